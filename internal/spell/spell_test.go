@@ -1,0 +1,24 @@
+package spell
+
+import "testing"
+
+func TestNearest(t *testing.T) {
+	known := []string{"sigma", "sigma_y", "mu", "N", "max_rhat", "county"}
+	for word, want := range map[string]string{
+		"sigam": "sigma", "Sigma": "sigma", "sigma_x": "sigma_y", "nu": "mu", "n": "N",
+		"max-rhat": "max_rhat", "country": "county", "x": "", "theta": "", "": "",
+	} {
+		if got := Nearest(word, known); got != want {
+			t.Errorf("Nearest(%q) = %q, want %q", word, got, want)
+		}
+	}
+}
+
+func TestHint(t *testing.T) {
+	if got, want := Hint("sigam", []string{"sigma"}), ` (did you mean "sigma"?)`; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := Hint("theta", []string{"sigma"}); got != "" {
+		t.Errorf("got %q for a name that is near nothing", got)
+	}
+}

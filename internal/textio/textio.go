@@ -1,0 +1,34 @@
+// Package textio turns the bytes of a user's text file into UTF-8.
+//
+// A byte-order mark is dropped, and selects UTF-16 if it is that encoding's.
+// Other input passes through unchanged, line endings included.
+package textio
+
+import (
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
+
+// NewReader returns the text of r.
+func NewReader(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
+
+// Decode returns the text in data.
+func Decode(data []byte) []byte {
+	// The decoders replace malformed input with U+FFFD, and never fail.
+	text, _, _ := transform.Bytes(decoder(), data)
+	return text
+}
+
+// ReadFile returns the text of the named file.
+func ReadFile(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(data), nil
+}
