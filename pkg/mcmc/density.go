@@ -1,0 +1,38 @@
+// Package mcmc draws from probability densities with Markov chains, and judges the draws.
+//
+// A [Chain] moves over a [Density] by NUTS, fixed-length HMC, Metropolis-Hastings or slice
+// sampling, with Gibbs steps for any integer parameters. The caller owns the loop, and can
+// checkpoint between any two steps. A chain depends on its density and its [Options] alone:
+// never on the clock, the processor, or where a checkpoint fell.
+package mcmc
+
+// Density is an unnormalised probability density over all of R^Dim.
+// A chain calls it from one goroutine at a time.
+type Density interface {
+	Dim() int
+	// LogProb returns the log density at q and fills grad with its gradient; grad is nil when
+	// only the value is needed. An error rejects the point. It keeps and changes no q.
+	LogProb(grad, q []float64) (float64, error)
+}
+
+// Discrete is a Density that also has bounded integer parameters, whose values it holds.
+type Discrete interface {
+	Density
+	NumInts() int
+	// IntRange returns the bounds of integer i, both included.
+	IntRange(i int) (lo, hi int)
+	SetInts(z []int)
+	// IntLogProb sets integer i to value and returns the log density at the q of the latest
+	// LogProb call, up to terms that do not depend on integer i; or -Inf if that is rejected.
+	// A chain ends each update by calling it with the value chosen.
+	IntLogProb(i, value int) float64
+}
+
+// Costed is a Density that knows how much work a gradient is. The automatic metric uses that to
+// judge how much linear algebra is worth doing.
+type Costed interface {
+	Density
+	// Cost estimates the arithmetic operations in one gradient. It must not be measured by a
+	// clock, since the draws depend on it.
+	Cost() int
+}
