@@ -1,0 +1,222 @@
+package graph
+
+import "slices"
+
+// code is a compiled trace. A machine's memory has a slot for each live lane,
+// starting with the inputs, and for the numbers that are read like lanes.
+type code struct {
+	main     routine
+	cones    []*routine // by integer input; nil where main has to serve
+	initial  []float64  // the memory, with its numbers in place
+	constant float64
+	outputs  []int32
+}
+
+// A routine is steps, and the weighted sum that they contribute to the target.
+type routine struct {
+	steps []step
+	terms []weightedSlots
+}
+
+// A step adds its instructions to a machine, bound to that machine's memory.
+type step func(b *binder)
+
+type weightedSlots struct {
+	first   int32
+	weights []float64
+}
+
+// addTerm adds weight times a slot to the routine's target. Slots come in
+// rising order, and near ones share a run.
+func (r *routine) addTerm(slot int32, weight float64) {
+	const widestGap = 24
+	if weight == 0 {
+		return
+	}
+	if len(r.terms) > 0 {
+		last := &r.terms[len(r.terms)-1]
+		if gap := int(slot-last.first) - len(last.weights); gap <= widestGap {
+			last.weights = append(append(last.weights, make([]float64, gap)...), weight)
+			return
+		}
+	}
+	r.terms = append(r.terms, weightedSlots{slot, []float64{weight}})
+}
+
+// An emitter chooses the instructions for batches.
+type emitter struct {
+	*compiler
+	code    *code
+	numbers map[Real]int32
+	routine *routine
+	scalars *scalarCode // the routine's last step, while it takes more
+}
+
+func (c *compiler) emit() *code {
+	e := &emitter{compiler: c, code: &code{constant: c.constant}, numbers: map[Real]int32{}}
+	e.routine = &e.code.main
+	e.assignSlots()
+	for _, b := range c.runs {
+		e.emitBatch(b)
+	}
+	e.code.outputs = e.slotsOf(c.outputs)
+	e.emitCones()
+	return e.code
+}
+
+// assignSlots lays out each node's lanes together, in the order of its batches.
+func (e *emitter) assignSlots() {
+	next := make([]int32, len(e.nodes))
+	for _, b := range e.runs {
+		next[b.node.id] += int32(len(b.lanes))
+	}
+	total := int32(0)
+	for id, count := range next {
+		next[id], total = total, total+count
+	}
+	e.code.initial = make([]float64, total)
+	weights := make([]float64, total)
+	for _, b := range e.runs {
+		n, f := b.node, &e.facts[b.node.id]
+		if f.slots == nil {
+			f.slots = make([]int32, n.n)
+			operandVaries := slices.ContainsFunc(f.reads, func(id int32) bool { return e.facts[id].varies })
+			f.varies = (n.id == 0 || f.cyclic || operandVaries) && (n.prim == nil || !n.prim.flat)
+		}
+		for _, lane := range b.lanes {
+			f.slots[lane] = next[n.id]
+			if f.weights != nil {
+				weights[next[n.id]] = f.weights[lane]
+			}
+			next[n.id]++
+		}
+	}
+	for slot, weight := range weights {
+		e.code.main.addTerm(int32(slot), weight)
+	}
+}
+
+// slotOf returns the slot that holds r.
+func (e *emitter) slotOf(r Real) int32 {
+	if !r.Known() {
+		return e.facts[r.node()].slots[r.lane()]
+	}
+	slot, ok := e.numbers[r]
+	if !ok {
+		slot = e.newSlot(r.Float())
+		e.numbers[r] = slot
+	}
+	return slot
+}
+
+func (e *emitter) newSlot(initial float64) int32 {
+	e.code.initial = append(e.code.initial, initial)
+	return int32(len(e.code.initial) - 1)
+}
+
+func (e *emitter) slotsOf(elems []Real) []int32 {
+	slots := make([]int32, len(elems))
+	for i, r := range elems {
+		slots[i] = e.slotOf(r)
+	}
+	return slots
+}
+
+func (e *emitter) varies(r Real) bool { return !r.Known() && e.facts[r.node()].varies }
+
+// An operand is where a vector instruction reads a list of values.
+type operand struct {
+	numbers []float64 // if all are numbers
+	first   int32     // else they are n slots from here,
+	n       int
+	slots   []int32 // or these, if set
+	varies  bool
+}
+
+func (e *emitter) operand(elems []Real) operand {
+	if allKnown(elems) {
+		return operand{numbers: slices.Clone(floats(elems)), n: len(elems)}
+	}
+	slots := e.slotsOf(elems)
+	o := operand{first: slots[0], n: len(elems), varies: slices.ContainsFunc(elems, e.varies)}
+	for i, slot := range slots {
+		if slot != o.first+int32(i) {
+			o.slots = slots
+			break
+		}
+	}
+	return o
+}
+
+// argument returns operand i of a batch: of length 1, if its lanes agree.
+func (e *emitter) argument(b batch, i int) operand {
+	arg := b.node.args[i]
+	first := at(arg, int(b.lanes[0]))
+	if !slices.ContainsFunc(b.lanes, func(lane int32) bool { return at(arg, int(lane)) != first }) {
+		return e.operand([]Real{first})
+	}
+	elems := make([]Real, len(b.lanes))
+	for j, lane := range b.lanes {
+		elems[j] = arg[lane]
+	}
+	return e.operand(elems)
+}
+
+// result returns the slots that a batch writes, which are consecutive.
+func (e *emitter) result(b batch) operand {
+	f := &e.facts[b.node.id]
+	return operand{first: f.slots[b.lanes[0]], n: len(b.lanes), varies: f.varies}
+}
+
+func (e *emitter) add(s step) {
+	e.scalars = nil
+	e.routine.steps = append(e.routine.steps, s)
+}
+
+func (e *emitter) emitBatch(b batch) {
+	n := b.node
+	switch {
+	case n.op == opInput:
+	case e.emitScalars(b):
+	case n.op == opCheck:
+		e.add(checkStep(e.argument(b, 0), n.lo, n.hi))
+	case n.op.isElementwise():
+		args := make([]operand, len(n.args))
+		for i := range args {
+			args[i] = e.argument(b, i)
+		}
+		e.add(elementwiseStep(n.prim, e.result(b), args))
+	case n.op == opPick:
+		e.add(pickStep(e.result(b), e.argument(b, 0), e.slotsOf(n.table)))
+	case n.op == opLinear:
+		matrix := make([]float64, len(b.lanes)*len(n.table))
+		for i, lane := range b.lanes {
+			for j, coef := range n.row(int(lane)) {
+				matrix[j*len(b.lanes)+i] = coef
+			}
+		}
+		e.add(linearStep(e.result(b), matrix, e.operand(n.table)))
+	case n.op == opBlock:
+		e.emitBlock(b)
+	default:
+		var elems []Real
+		ends := make([]int32, len(b.lanes))
+		for i, lane := range b.lanes {
+			elems = append(elems, n.segment(int(lane))...)
+			ends[i] = int32(len(elems))
+		}
+		e.add(reduceStep(n.op, e.result(b), e.operand(elems), ends))
+	}
+}
+
+func (e *emitter) emitBlock(b batch) {
+	table := b.node.table
+	in := make([]operand, len(b.node.block.sizes))
+	for i, size := range b.node.block.sizes {
+		in[i], table = e.operand(table[:size]), table[size:]
+		in[i].varies = b.node.block.varies[i]
+	}
+	out := e.result(b)
+	out.n = b.node.block.outputs
+	e.add(blockStep(b.node.block, out, in, e.slotOf(table[0])))
+}

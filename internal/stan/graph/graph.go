@@ -1,0 +1,270 @@
+package graph
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/vec"
+)
+
+// A Graph records operations. The zero Graph has no inputs, so it only
+// computes with numbers. A Graph belongs to one goroutine.
+type Graph struct {
+	nodes []*node
+	terms []Real // their sum, with constant, is the target
+	tape  *tape  // if set, operations go there and not into nodes
+	room  int    // how many more values the trace may hold
+
+	constant float64
+	mask     Real // a handle while the code being traced may not run
+
+	site     *Site
+	sequence int // operations since the site was entered
+
+	arena           []Real
+	point, partials [MaxArity]float64
+}
+
+// A Site is a place in the code. Operations that recur at one Site, in the
+// same position, are lanes of one node. Any choice of sites is correct; a good
+// one is fast. A Site belongs to one Graph.
+type Site struct{ positions [][]*node }
+
+// Recording reports whether operations become nodes, so that sites matter.
+func (g *Graph) Recording() bool { return len(g.nodes) > 0 }
+
+// Enter attributes the operations that follow to site.
+func (g *Graph) Enter(site *Site) { g.site, g.sequence = site, 0 }
+
+// Loop calls body for i from 0 to n-1, and batches the calls' operations.
+func (g *Graph) Loop(n int, body func(i int)) {
+	site, start, end := g.site, g.sequence, g.sequence
+	for i := range n {
+		g.site, g.sequence = site, start
+		body(i)
+		end = max(end, g.sequence)
+	}
+	g.site, g.sequence = site, end
+}
+
+// alloc returns n zeros. Most values are scalars, so they share chunks.
+func (g *Graph) alloc(n int) []Real {
+	const chunk = 512
+	if n > len(g.arena) {
+		if n > chunk/4 {
+			if n > limits.StanElements {
+				Rejectf("%d elements are more than the limit of %d", n, limits.StanElements)
+			}
+			return make([]Real, n)
+		}
+		g.arena = make([]Real, chunk)
+	}
+	elems := g.arena[:n:n]
+	g.arena = g.arena[n:]
+	return elems
+}
+
+// candidates returns the nodes at the current position, and moves on.
+func (g *Graph) candidates() *[]*node {
+	if g.site == nil {
+		g.site = new(Site)
+	}
+	for len(g.site.positions) <= g.sequence {
+		g.site.positions = append(g.site.positions, nil)
+	}
+	g.sequence++
+	return &g.site.positions[g.sequence-1]
+}
+
+// nodeHere returns the node that takes further lanes of an operation.
+func (g *Graph) nodeHere(o op, p *Primitive, traced Need) *node {
+	here := g.candidates()
+	for _, n := range *here {
+		if n.op == o && n.prim == p && n.traced == traced {
+			return n
+		}
+	}
+	n := g.newNode(o)
+	n.prim, n.traced = p, traced
+	if p != nil {
+		n.args = make([][]Real, p.arity)
+	}
+	*here = append(*here, n)
+	return n
+}
+
+// nodeLike is nodeHere for operations whose lanes share more than a primitive.
+// Only the latest few are tried, as each lane of a loop may differ.
+func (g *Graph) nodeLike(o op, fits func(*node) bool) (n *node, fresh bool) {
+	const tried = 8
+	here := g.candidates()
+	for _, n := range slices.Backward((*here)[max(0, len(*here)-tried):]) {
+		if n.op == o && fits(n) {
+			return n, false
+		}
+	}
+	n = g.newNode(o)
+	*here = append(*here, n)
+	return n, true
+}
+
+func (g *Graph) newNode(o op) *node {
+	if len(g.nodes) >= limits.TraceNodes {
+		panic(abort{ErrTooLarge})
+	}
+	const nodeCost = 8 // a node takes about as much memory as this many values
+	g.spend(nodeCost)
+	n := &node{id: len(g.nodes), op: o}
+	g.nodes = append(g.nodes, n)
+	return n
+}
+
+// spend takes the memory of count values from the trace's budget.
+func (g *Graph) spend(count int) {
+	if g.room -= count; g.room < 0 {
+		panic(abort{ErrTooLarge})
+	}
+}
+
+// grow adds a lane to n for each element of out, and stores its handle there.
+func (g *Graph) grow(n *node, out []Real) {
+	g.spend(len(out))
+	for i := range out {
+		out[i] = handle(n.id, n.n+i)
+	}
+	n.n += len(out)
+}
+
+func (g *Graph) growOne(n *node) Real {
+	var out [1]Real
+	g.grow(n, out[:])
+	return out[0]
+}
+
+func (g *Graph) reduce(o op, elems []Real) Real {
+	switch known := allKnown(elems); {
+	case known && o == opSum:
+		g.sequence++
+		return Number(vec.Sum(floats(elems)))
+	case known:
+		g.sequence++
+		return Number(largest(floats(elems)))
+	case g.tape != nil:
+		return g.tape.reduce(o, elems)
+	}
+	n := g.nodeHere(o, nil, 0)
+	g.spend(len(elems) / 2)
+	n.table = append(n.table, elems...)
+	n.ends = append(n.ends, int32(len(n.table)))
+	return g.growOne(n)
+}
+
+func largest(x []float64) float64 {
+	m := math.Inf(-1)
+	for _, v := range x {
+		m = max(m, v)
+	}
+	return m
+}
+
+// linear returns A x for the column-major matrix of numbers a.
+func (g *Graph) linear(a []float64, rows int, x []Real) Vec {
+	out := g.alloc(rows)
+	switch known := allKnown(x); {
+	case rows == 0 || len(x) == 0:
+	case known && rows == 1:
+		g.sequence++
+		out[0] = Number(vec.Dot(a, floats(x)))
+	case known:
+		g.sequence++
+		vec.MatVec(floats(out), a, floats(x))
+	case g.tape != nil:
+		g.tape.linear(out, a, x)
+	default:
+		return g.recordLinear(out, a, x)
+	}
+	return Vec{g, out}
+}
+
+func (g *Graph) recordLinear(out []Real, a []float64, x []Real) Vec {
+	// Short inner products with ever new vectors, as in x[n] * beta[group[n]],
+	// batch only as products and sums.
+	const patience, short = 8, 64
+	here, start := g.candidates(), g.sequence-1
+	defer func() { g.sequence = start + 3 }()
+	if len(out) == 1 && len(x) <= short && len(*here) >= patience {
+		return g.Consts(a).Mul(g.Vec(x)).Sum()
+	}
+	g.sequence = start
+	n, fresh := g.nodeLike(opLinear, func(n *node) bool { return slices.Equal(n.table, x) })
+	if fresh {
+		n.table = slices.Clone(x)
+	}
+	g.spend(len(a) / 4)
+	n.coefs = slices.Grow(n.coefs, len(a))
+	for row := range out {
+		for col := range x {
+			n.coefs = append(n.coefs, a[col*len(out)+row])
+		}
+	}
+	g.grow(n, out)
+	return Vec{g, out}
+}
+
+func (g *Graph) pick(table []Real, index Real) Real {
+	if index.Known() || g.tape != nil {
+		if i := g.Value(index); i >= 0 && i < float64(len(table)) {
+			return table[int(i)]
+		}
+		return Number(math.NaN())
+	}
+	n, fresh := g.nodeLike(opPick, func(n *node) bool { return slices.Equal(n.table, table) })
+	if fresh {
+		g.spend(len(table) / 2)
+		n.table, n.args, n.traced = slices.Clone(table), make([][]Real, 1), 1
+	}
+	n.extend(0, []Real{index}, 1)
+	return g.growOne(n)
+}
+
+// Value returns the number behind r. For a handle this forces the slow path.
+func (g *Graph) Value(r Real) float64 {
+	switch {
+	case r.Known():
+		return r.Float()
+	case g.tape != nil:
+		return g.tape.value(r)
+	}
+	panic(abort{errDynamic})
+}
+
+// Concrete reports whether [Graph.Value] can tell the number behind r as it is.
+func (g *Graph) Concrete(r Real) bool { return r.Known() || g.tape != nil }
+
+// AddTarget adds the elements of v to the program's target.
+func (g *Graph) AddTarget(v Vec) {
+	if !g.mask.Known() {
+		v = Where(g.Scalar(g.mask), v.Sum(), g.Const(0))
+	}
+	for _, r := range v.elems {
+		if r.Known() {
+			g.constant += r.Float()
+		} else {
+			g.terms = append(g.terms, r)
+		}
+	}
+}
+
+// Target returns the target so far.
+func (g *Graph) Target() Vec {
+	if len(g.terms) > 1 {
+		g.terms = append(g.terms[:0], g.reduce(opSum, g.terms))
+	}
+	return g.Concat(g.Vec(g.terms), g.Const(g.constant)).Sum()
+}
+
+// SetMask says that the code traced from now on runs only where mask is not 0:
+// elsewhere it adds nothing to the target and rejects nothing. A number lifts
+// the mask.
+func (g *Graph) SetMask(mask Real) { g.mask = mask }

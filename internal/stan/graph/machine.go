@@ -1,0 +1,131 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/vec"
+)
+
+// A buffer is values and, if they vary, their adjoints.
+type buffer struct{ val, adj []float64 }
+
+// A binder turns a routine's steps into instructions over one machine's memory.
+type binder struct {
+	buffer
+	forwards  []func() bool // false rejects the point
+	reverses  []func()      // run last to first
+	terms     []weightedSlots
+	afterStep func()
+}
+
+func bind(r *routine, memory buffer) *binder {
+	b := &binder{buffer: memory, terms: r.terms}
+	for _, step := range r.steps {
+		step(b)
+		if b.afterStep != nil {
+			b.afterStep()
+			b.afterStep = nil
+		}
+	}
+	return b
+}
+
+func (b *binder) forward(f func() bool) { b.forwards = append(b.forwards, f) }
+func (b *binder) reverse(f func())      { b.reverses = append(b.reverses, f) }
+
+// read returns an operand's values side by side, gathering them if they are not.
+func (b *binder) read(o operand) buffer {
+	switch {
+	case o.numbers != nil || o.n == 0:
+		return buffer{val: o.numbers}
+	case o.slots == nil && o.varies:
+		return buffer{b.val[o.first:][:o.n], b.adj[o.first:][:o.n]}
+	case o.slots == nil:
+		return buffer{val: b.val[o.first:][:o.n]}
+	}
+	x, val, adj := buffer{val: make([]float64, o.n)}, b.val, b.adj
+	b.forward(func() bool {
+		vec.Gather(x.val, val, o.slots)
+		return true
+	})
+	if o.varies {
+		x.adj = make([]float64, o.n)
+		b.reverse(func() {
+			vec.ScatterAdd(adj, o.slots, x.adj)
+			clear(x.adj)
+		})
+	}
+	return x
+}
+
+// run returns the routine's share of the target.
+func (b *binder) run() (float64, error) {
+	for _, f := range b.forwards {
+		if !f() {
+			return 0, ErrRejected
+		}
+	}
+	target := 0.0
+	for _, t := range b.terms {
+		target += vec.DotNonzero(t.weights, b.val[t.first:][:len(t.weights)])
+	}
+	return target, nil
+}
+
+// A fastMachine runs compiled code.
+type fastMachine struct {
+	program *Program
+	main    *binder
+	cones   []*binder
+	outputs []float64
+}
+
+func newFastMachine(p *Program) *fastMachine {
+	memory := buffer{slices.Clone(p.code.initial), make([]float64, len(p.code.initial))}
+	m := &fastMachine{program: p, main: bind(&p.code.main, memory), outputs: make([]float64, len(p.code.outputs))}
+	for _, cone := range p.code.cones {
+		if cone == nil {
+			m.cones = append(m.cones, m.main)
+		} else {
+			m.cones = append(m.cones, bind(cone, memory))
+		}
+	}
+	return m
+}
+
+func (m *fastMachine) Forward(x []float64) (float64, error) {
+	copy(m.main.val[:m.program.inputs], x)
+	target, err := m.main.run()
+	return target + m.program.code.constant, err
+}
+
+func (m *fastMachine) Outputs() []float64 {
+	vec.Gather(m.outputs, m.main.val, m.program.code.outputs)
+	return m.outputs
+}
+
+func (m *fastMachine) Reverse(grad, outAdj []float64) {
+	adj := m.main.adj
+	clear(adj)
+	for _, t := range m.main.terms {
+		copy(adj[t.first:], t.weights)
+	}
+	for i, d := range outAdj {
+		adj[m.program.code.outputs[i]] += d
+	}
+	for _, f := range slices.Backward(m.main.reverses) {
+		f()
+	}
+	copy(grad, adj)
+}
+
+func (m *fastMachine) SetInt(i int, value float64) (float64, error) {
+	m.main.val[m.program.inputs-m.program.ints+i] = value
+	return m.cones[i].run()
+}
+
+func (m *fastMachine) Explain() error {
+	slow := slowMachine{program: m.program}
+	_, err := slow.Forward(m.main.val[:m.program.inputs])
+	return err
+}

@@ -1,0 +1,165 @@
+package graph
+
+import (
+	"errors"
+
+	"github.com/bayesq/bayesq/internal/limits"
+)
+
+// ErrRejected reports that the fast path rejected a point. [Machine.Explain] says why.
+var ErrRejected = errors.New("the point is outside the model's support")
+
+// A Function is code over the inputs x. It returns its outputs, and may add to
+// the target. It may be called many times, from several goroutines at once.
+type Function func(g *Graph, x Vec) Vec
+
+// Options tune a [Trace].
+type Options struct {
+	// Ints is how many of the inputs, at the end, are integers. They have no
+	// derivative, and [Machine.SetInt] changes one cheaply.
+	Ints int
+	// Memory is about how many bytes the trace may take; 0 sets no limit of its own.
+	Memory int64
+	// Slow skips the trace, so that the Function runs on a tape every time.
+	Slow bool
+}
+
+// A Program is a traced Function. It is safe for concurrent use.
+type Program struct {
+	function Function
+	inputs   int
+	ints     int
+	room     int
+	code     *code // nil on the slow path
+}
+
+// bytesPerValue is the peak memory that tracing and compiling take per value.
+const bytesPerValue = 64
+
+// Trace records f over the given number of inputs. It fails if f rejects
+// whatever the inputs are, or with [ErrTooLarge].
+func Trace(inputs int, f Function, options Options) (*Program, error) {
+	p := &Program{function: f, inputs: inputs, ints: options.Ints, room: limits.TraceValues}
+	if options.Memory > 0 {
+		p.room = int(min(options.Memory/bytesPerValue, int64(p.room)))
+	}
+	if options.Slow {
+		return p, nil
+	}
+	g := &Graph{room: p.room}
+	var outputs Vec
+	err := run(func() {
+		x := g.alloc(inputs)
+		g.grow(g.newNode(opInput), x[:inputs-p.ints])
+		g.grow(g.newNode(opInput), x[inputs-p.ints:])
+		outputs = f(g, g.Vec(x))
+	})
+	switch {
+	case errors.Is(err, errDynamic):
+	case err != nil:
+		return nil, err
+	default:
+		p.code = compile(g, outputs.elems)
+	}
+	return p, nil
+}
+
+// run calls f, and returns the rejection or abort that ended it.
+func run(f func()) (err error) {
+	defer func() {
+		switch p := recover().(type) {
+		case nil:
+		case abort:
+			err = p.err
+		default:
+			panic(p)
+		}
+	}()
+	return Catch(f)
+}
+
+// Slow reports whether the Function runs anew for every evaluation.
+func (p *Program) Slow() bool { return p.code == nil }
+
+// A Machine evaluates a Program. It belongs to one goroutine.
+type Machine interface {
+	// Forward evaluates the program at x, and returns the target.
+	Forward(x []float64) (target float64, err error)
+	// Outputs returns the outputs of the latest Forward, valid until the next.
+	Outputs() []float64
+	// Reverse stores in grad the gradient, at the latest Forward, of the target
+	// plus the outputs weighted by outAdj, which may be nil. grad has an
+	// element for each input but the integers. It may be called repeatedly.
+	Reverse(grad, outAdj []float64)
+	// SetInt changes integer i of the latest Forward. It returns the target up
+	// to terms that do not depend on that integer.
+	SetInt(i int, value float64) (target float64, err error)
+	// Explain returns the rejection of the latest point in words, or nil. It is slow.
+	Explain() error
+}
+
+// NewMachine returns a Machine for p.
+func (p *Program) NewMachine() Machine {
+	if p.code == nil {
+		return &slowMachine{program: p}
+	}
+	return newFastMachine(p)
+}
+
+// A slowMachine runs the Function on a tape.
+type slowMachine struct {
+	program         *Program
+	tape            tape
+	x, adj, outputs []float64
+	target          Real
+	results         []Real
+	err             error
+}
+
+func (m *slowMachine) Forward(x []float64) (float64, error) {
+	m.x = append(m.x[:0], x...)
+	g := &Graph{tape: &m.tape, room: m.program.room}
+	m.tape.reset(g)
+	m.err = run(func() {
+		inputs := g.Consts(m.x)
+		for i, xi := range m.x[:len(x)-m.program.ints] {
+			inputs.elems[i] = m.tape.push(xi)
+		}
+		m.results = m.program.function(g, inputs).elems
+		m.target = g.Target().elems[0]
+	})
+	if m.err != nil {
+		return 0, m.err
+	}
+	return m.tape.value(m.target), nil
+}
+
+func (m *slowMachine) Outputs() []float64 {
+	m.outputs = m.outputs[:0]
+	for _, r := range m.results {
+		m.outputs = append(m.outputs, m.tape.value(r))
+	}
+	return m.outputs
+}
+
+func (m *slowMachine) Reverse(grad, outAdj []float64) {
+	m.adj = append(m.adj[:0], make([]float64, len(m.tape.values))...)
+	seed := func(r Real, weight float64) {
+		if !r.Known() {
+			m.adj[r.lane()] += weight
+		}
+	}
+	seed(m.target, 1)
+	for i, weight := range outAdj {
+		seed(m.results[i], weight)
+	}
+	m.tape.reverse(m.adj)
+	copy(grad, m.adj)
+}
+
+func (m *slowMachine) SetInt(i int, value float64) (float64, error) {
+	m.x[len(m.x)-m.program.ints+i] = value
+	return m.Forward(m.x)
+}
+
+func (m *slowMachine) Explain() error { return m.err }

@@ -1,0 +1,20 @@
+// Package standard gathers Stan's built-in functions into one table.
+package standard
+
+import (
+	"sync"
+
+	"github.com/bayesq/bayesq/internal/stan/library"
+)
+
+// families are the packages that define functions.
+var families = []func(*library.Table){}
+
+// Table returns every built-in function.
+var Table = sync.OnceValue(func() *library.Table {
+	table := library.NewTable()
+	for _, define := range families {
+		define(table)
+	}
+	return table
+})
