@@ -1,0 +1,111 @@
+package ngram
+
+import (
+	"bytes"
+	"fmt"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/words"
+)
+
+// TokenKind names a way of cutting text into tokens.
+type TokenKind string
+
+const (
+	// Whitespace cuts at space, tab, CR, LF and NUL, as KenLM does.
+	Whitespace TokenKind = "whitespace"
+	// Words follows Unicode's word rules (UAX #29). Punctuation marks and Han characters are tokens of their own.
+	Words TokenKind = "words"
+	// Chars makes a token of every code point. White space between two characters becomes one [SpaceToken].
+	Chars TokenKind = "chars"
+)
+
+// SpaceToken stands for white space under [Chars], because ARPA files cannot hold a blank word.
+const SpaceToken = "▁"
+
+// A Tokenizer cuts UTF-8 text into tokens. The zero value cuts at white space and keeps letter case.
+type Tokenizer struct {
+	Kind      TokenKind `json:"tokenizer"`
+	Lowercase bool      `json:"lowercase"`
+}
+
+// Validate reports an unknown Kind.
+func (t Tokenizer) Validate() error {
+	switch t.Kind {
+	case "", Whitespace, Words, Chars:
+		return nil
+	}
+	return fmt.Errorf("unknown tokenizer %q; use %s, %s or %s", t.Kind, Whitespace, Words, Chars)
+}
+
+// Tokens returns the tokens of text.
+func (t Tokenizer) Tokens(text string) []string {
+	var tokens []string
+	for _, token := range t.Append(nil, []byte(text)) {
+		tokens = append(tokens, string(token))
+	}
+	return tokens
+}
+
+// Append adds the tokens of text to dst. They may share memory with text, and must not be changed.
+func (t Tokenizer) Append(dst [][]byte, text []byte) [][]byte {
+	if t.Lowercase {
+		text = bytes.ToLower(text)
+	}
+	switch t.Kind {
+	case Words:
+		return appendWords(dst, text)
+	case Chars:
+		return appendChars(dst, text)
+	default:
+		return appendFields(dst, text)
+	}
+}
+
+func appendFields(dst [][]byte, text []byte) [][]byte {
+	const separators uint64 = 1<<' ' | 1<<'\t' | 1<<'\r' | 1<<'\n' | 1<<0
+	start := 0
+	for i, c := range text {
+		if c > ' ' || separators>>c&1 == 0 {
+			continue
+		}
+		if i > start {
+			dst = append(dst, text[start:i])
+		}
+		start = i + 1
+	}
+	if start < len(text) {
+		dst = append(dst, text[start:])
+	}
+	return dst
+}
+
+func appendWords(dst [][]byte, text []byte) [][]byte {
+	for segments := words.FromBytes(text); segments.Next(); {
+		// Unicode attaches a combining mark to the space before it, so a segment can be partly blank.
+		if word := bytes.TrimLeftFunc(segments.Value(), isBlank); len(word) > 0 {
+			dst = append(dst, word)
+		}
+	}
+	return dst
+}
+
+var spaceToken = []byte(SpaceToken)
+
+func appendChars(dst [][]byte, text []byte) [][]byte {
+	text = bytes.TrimFunc(text, isBlank)
+	for afterBlank := false; len(text) > 0; {
+		r, size := utf8.DecodeRune(text)
+		blank := isBlank(r)
+		if !blank {
+			dst = append(dst, text[:size])
+		} else if !afterBlank {
+			dst = append(dst, spaceToken)
+		}
+		text, afterBlank = text[size:], blank
+	}
+	return dst
+}
+
+func isBlank(r rune) bool { return r == 0 || unicode.IsSpace(r) }
