@@ -36,3 +36,10 @@ type Costed interface {
 	// clock, since the draws depend on it.
 	Cost() int
 }
+
+// Explainer is a Density that can say, in its user's terms, why a chain cannot start at a point.
+type Explainer interface {
+	Density
+	// Explain names what makes the log density or its gradient at q not finite, or returns nil.
+	Explain(q []float64) error
+}
