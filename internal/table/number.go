@@ -1,0 +1,114 @@
+package table
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// longestNumber spares long text the search for other notations.
+const longestNumber = 40
+
+var (
+	// Grouped numbers, with or without a fraction: 1,234.5 and 1.234,5.
+	commaGrouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`)
+	pointGrouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$`)
+
+	errNotNumber = errors.New("is not a number; correct it, or leave the cell empty if the value is missing")
+	errAmbiguous = errors.New("could have a decimal mark or a thousands separator; save the numbers with a decimal point and no thousands separators")
+)
+
+// A notation says which decimal marks a file has been seen to use. It matters
+// only for numbers such as 1,234 and 1.234, which can be read two ways.
+type notation struct {
+	point, comma bool
+	semicolons   bool // separate the cells, as they do where the comma is decimal
+}
+
+// observe notes the decimal mark of a cell that can be read only one way.
+func (n *notation) observe(cell string) {
+	if len(cell) > longestNumber {
+		return
+	}
+	mark := strings.LastIndexAny(cell, ".,")
+	if mark < 0 || (cell[mark] == '.' && n.point) || (cell[mark] == ',' && n.comma) || twoWays(cell) {
+		return
+	}
+	if _, err := n.parse(cell); err == nil && strings.IndexByte(cell, cell[mark]) == mark {
+		n.point, n.comma = n.point || cell[mark] == '.', n.comma || cell[mark] == ','
+	}
+}
+
+// twoWays reports whether the only mark in a number may or may not be decimal.
+func twoWays(cell string) bool {
+	mark := strings.IndexAny(cell, ".,")
+	return mark >= 0 && mark == len(cell)-4 && (commaGrouped.MatchString(cell) || pointGrouped.MatchString(cell))
+}
+
+func (n notation) parse(cell string) (float64, error) {
+	x, err := strconv.ParseFloat(cell, 64)
+	switch {
+	case err == nil && n.comma && !n.point && twoWays(cell):
+		return 0, errAmbiguous
+	case err == nil:
+		return x, nil
+	case strings.EqualFold(cell, "true"):
+		return 1, nil
+	case strings.EqualFold(cell, "false"):
+		return 0, nil
+	case len(cell) > longestNumber || !strings.ContainsAny(cell, ",.−"):
+		return 0, errNotNumber
+	}
+	cell = strings.ReplaceAll(cell, "−", "-")
+	switch {
+	case twoWays(cell):
+		if strings.Contains(cell, ",") && (n.point || !n.comma && !n.semicolons) {
+			return 0, errAmbiguous
+		}
+	case commaGrouped.MatchString(cell):
+		cell = strings.ReplaceAll(cell, ",", "")
+	case pointGrouped.MatchString(cell):
+		cell = strings.ReplaceAll(cell, ".", "")
+	}
+	if x, err = strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64); err != nil {
+		return 0, errNotNumber
+	}
+	return x, nil
+}
+
+// looksNumeric reports whether a cell is a number in some notation.
+func looksNumeric(cell string) bool {
+	_, err := notation{}.parse(cell)
+	return !errors.Is(err, errNotNumber)
+}
+
+func isMissing(cell string) bool {
+	switch cell {
+	case "", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "<NA>":
+		return true
+	}
+	return false
+}
+
+// formatNumber writes x so that it reads back exactly, and whole numbers in full.
+func formatNumber(x float64) string {
+	if x == math.Trunc(x) && math.Abs(x) < 1e21 {
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'g', -1, 64)
+}
+
+// SpreadsheetText returns text as a CSV cell that no spreadsheet will run as a
+// formula, by putting an apostrophe first where needed. Numbers are unchanged.
+func SpreadsheetText(text string) string {
+	trimmed := strings.TrimLeft(text, " ")
+	if trimmed == "" || !strings.ContainsRune("=+-@\t\r\n", rune(trimmed[0])) {
+		return text
+	}
+	if _, err := strconv.ParseFloat(trimmed, 64); err == nil {
+		return text
+	}
+	return "'" + text
+}

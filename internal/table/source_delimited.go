@@ -1,0 +1,104 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/textio"
+)
+
+// A delimitedSource serves CSV and TSV files.
+type delimitedSource struct {
+	scanner  *scanner
+	header   []string // a cell per cell of a row
+	named    []int    // the cells that have a name; the rest are row names or padding
+	notation notation
+}
+
+func openDelimited(name string, in io.Reader) (source, []string, error) {
+	in = textio.NewReader(in)
+	sample, err := io.ReadAll(io.LimitReader(in, sampleBytes))
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
+	}
+	l := detectLayout(sample)
+	s := &delimitedSource{scanner: newScanner(name, io.MultiReader(bytes.NewReader(sample), in), l.separator, l.newline)}
+	s.notation.semicolons = l.separator == ';'
+	names, err := s.readHeader(l)
+	return s, names, err
+}
+
+func (s *delimitedSource) readHeader(l layout) (names []string, err error) {
+	file := s.scanner.name
+	var header record
+	for header.line < l.headerLine || header.isBlank() {
+		if header, err = s.scanner.next(); errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%s: the file is empty; a table needs a row of column names", file)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if allNumeric(header.cells) {
+		return nil, lineErrorf(file, header.line, "the first row holds numbers; add a row of column names above it")
+	}
+	s.header = slices.Clone(header.cells)
+	s.header[0] = strings.TrimPrefix(s.header[0], "# ")
+	if l.rowNames {
+		s.header = slices.Insert(s.header, 0, "")
+	}
+	seen := map[string]bool{}
+	for i, name := range s.header {
+		if seen[name] {
+			return nil, lineErrorf(file, header.line, "two columns are named %s; rename one", quote(name))
+		}
+		if name != "" {
+			names, s.named, seen[name] = append(names, name), append(s.named, i), true
+		}
+	}
+	return names, nil
+}
+
+func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
+	for t.size < maxBytes {
+		r, err := s.nextRow()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		for i, column := range selected {
+			t.columns[i].texts = append(t.columns[i].texts, r.cells[s.named[column]])
+		}
+		for _, cell := range r.cells {
+			s.notation.observe(cell)
+		}
+		t.rows, t.lines, t.size = t.rows+1, append(t.lines, r.line), t.size+r.size+len(selected)*cellBytes
+	}
+	t.notation = s.notation
+	return nil
+}
+
+// nextRow skips empty rows, comments, and the header if files were joined.
+func (s *delimitedSource) nextRow() (record, error) {
+	for {
+		r, err := s.scanner.next()
+		if err != nil {
+			return r, err
+		}
+		width := len(s.header)
+		fits := len(r.cells) > s.named[len(s.named)-1] && (record{cells: r.cells[min(width, len(r.cells)):]}).isBlank()
+		switch {
+		case r.isBlank(), !fits && r.isComment(), width > 1 && slices.Equal(r.cells, s.header):
+		case fits:
+			return r, nil
+		case len(r.cells) > width:
+			return r, lineErrorf(s.scanner.name, r.line, "this row has %d cells but the header has %d; put quotes around cells that contain %q", len(r.cells), width, s.scanner.separator)
+		default:
+			return r, lineErrorf(s.scanner.name, r.line, "this row has only %d of the header's %d cells; complete it or remove it", len(r.cells), width)
+		}
+	}
+}
