@@ -30,6 +30,17 @@ type Program struct {
 	Blocks   [numBlocks][]Stmt // indexed by BlockKind; empty for Functions
 	Warnings []*Error
 	Slots    int // checked: the size of the frame that all the blocks share
+
+	oldSyntax bool
+}
+
+// WarnOldSyntax notes a construct that Stan has removed. Only the first gives a warning.
+func (p *Program) WarnOldSyntax(pos Pos, what string) {
+	if !p.oldSyntax {
+		p.oldSyntax = true
+		p.Warnings = append(p.Warnings, Errorf(pos,
+			"this program has syntax from before Stan 2.33, such as %s; bayesq reads it, but current Stan does not", what))
+	}
 }
 
 // Decls returns the variables declared at the top level of a block.

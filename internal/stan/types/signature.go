@@ -2,6 +2,7 @@ package types
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -33,12 +34,35 @@ import (
 //	rng(real)                           real, or real[] if a reals or ints argument is a
 //	                                    container or a vectors argument an array
 type Signature struct {
-	text   string
-	params []pattern
-	result pattern
+	text      string
+	paramText string
+	params    []pattern
+	result    pattern
 }
 
 func (s *Signature) String() string { return s.text }
+
+// Params returns the text of the parameter list.
+func (s *Signature) Params() string { return s.paramText }
+
+// Legend explains, to a user, the pattern names that occur in text.
+func Legend(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && r != '_' })
+	var meanings []string
+	for _, meaning := range []string{
+		"reals is a real, an array of them, a vector or a row_vector",
+		"ints is an int or an array of them",
+		"vectors is a vector or row_vector, or an array of them",
+		"T is a number or any container of numbers",
+		"I is an int or any array of ints",
+		"A is any one type",
+	} {
+		if name, _, _ := strings.Cut(meaning, " "); slices.Contains(words, name) {
+			meanings = append(meanings, meaning)
+		}
+	}
+	return strings.Join(meanings, "; ")
+}
 
 type patternKind uint8
 
@@ -76,7 +100,9 @@ var namedPatterns = map[string]pattern{
 // ParseSignature reads the text of a Signature.
 func ParseSignature(text string) (*Signature, error) {
 	p := patternParser{rest: text}
-	s := &Signature{text: text, params: p.list(), result: p.pattern()}
+	s := &Signature{text: text, params: p.list()}
+	s.paramText = text[:len(text)-len(p.rest)]
+	s.result = p.pattern()
 	if p.failed || p.rest != "" {
 		return nil, fmt.Errorf("signature %q: cannot read %q", text, p.rest)
 	}
