@@ -1,49 +1,37 @@
 package vec
 
-import "math"
+import (
+	"math"
 
-const (
-	// ln2Hi + ln2Lo is log 2 to twice the precision of a float64.
-	ln2Hi = 0.6931471805599453
-	ln2Lo = 2.3190468138462996e-17
-	// Adding roundShift rounds a small number to an integer, which is left in the low bits.
-	roundShift = 0x1.8p52
-	// Within ±expNormal, exp and the power of two that scales it are both normal numbers.
-	expNormal = 708
-	// Beyond ±expLimit, exp is zero or infinite.
-	expLimit = 746
-
-	mantissaBits = 52
-	oneBits      = 0x3ff << mantissaBits
-	exponentMask = 0xfff << mantissaBits
-	sqrtHalfBits = 0x3fe6a09e667f3bcd
+	"github.com/bayesq/bayesq/internal/vec/coef"
 )
 
 // expReduced returns m and k such that exp(x) = (1+m) 2^k, with k shifted to the exponent field.
 func expReduced(x float64) (m float64, k uint64) {
-	t := math.FMA(x, math.Log2E, roundShift)
-	n := t - roundShift
-	r := math.FMA(n, -ln2Lo, math.FMA(n, -ln2Hi, x))
-	c, r2 := &expPoly, r*r
+	t := math.FMA(x, math.Log2E, coef.RoundShift)
+	n := t - coef.RoundShift
+	r := math.FMA(n, -coef.Ln2Lo, math.FMA(n, -coef.Ln2Hi, x))
+	c, r2 := &coef.ExpPoly, r*r
 	even := math.FMA(math.FMA(math.FMA(math.FMA(c[8], r2, c[6]), r2, c[4]), r2, c[2]), r2, c[0])
 	odd := math.FMA(math.FMA(math.FMA(math.FMA(c[9], r2, c[7]), r2, c[5]), r2, c[3]), r2, c[1])
-	return math.FMA(math.FMA(odd, r, even), r2, r), math.Float64bits(t) << mantissaBits
+	return math.FMA(math.FMA(odd, r, even), r2, r), math.Float64bits(t) << coef.MantissaBits
 }
 
 // Exp returns e^x.
 func Exp(x float64) float64 {
+	const expNormal = 708 // up to here the result is a normal number
 	if math.Abs(x) <= expNormal {
 		m, k := expReduced(x)
 		return math.Float64frombits(math.Float64bits(m+1) + k)
 	}
 	switch {
-	case x < -expLimit:
+	case x < -coef.ExpLimit:
 		return 0
-	case x > expLimit || math.IsNaN(x):
+	case x > coef.ExpLimit || math.IsNaN(x):
 		return x + math.Inf(1)
 	}
 	// Scaling in two steps lets the last product round to a subnormal or overflow.
-	const step = 100 << mantissaBits
+	const step = 100 << coef.MantissaBits
 	m, k := expReduced(x)
 	if x < 0 {
 		return float64(math.Float64frombits(math.Float64bits(m+1)+k+step) * 0x1p-100)
@@ -60,24 +48,24 @@ func Expm1(x float64) float64 {
 		return Exp(x) - 1
 	}
 	m, k := expReduced(x)
-	scale := math.Float64frombits(oneBits + k)
+	scale := math.Float64frombits(coef.OneBits + k)
 	return math.FMA(m, scale, scale-1)
 }
 
 // logExponent returns the k that puts x/2^k in [√½, √2), shifted to the exponent field.
 func logExponent(x float64) uint64 {
-	return (math.Float64bits(x) - sqrtHalfBits) & exponentMask
+	return (math.Float64bits(x) - coef.SqrtHalfBits) & coef.ExponentMask
 }
 
 // logReduced returns log((1+f) 2^n), from log(1+f) = 2 atanh(s) with s = f/(2+f).
 func logReduced(f, n float64) float64 {
 	s := f / (f + 2)
-	c, z := &logPoly, s*s
+	c, z := &coef.LogPoly, s*s
 	z2 := z * z
 	even := math.FMA(math.FMA(math.FMA(c[6], z2, c[4]), z2, c[2]), z2, c[0])
 	odd := math.FMA(math.FMA(c[5], z2, c[3]), z2, c[1])
 	rest := math.FMA(math.FMA(odd, z, even), z, -f)
-	return math.FMA(n, ln2Hi, math.FMA(s, rest, math.FMA(n, ln2Lo, f)))
+	return math.FMA(n, coef.Ln2Hi, math.FMA(s, rest, math.FMA(n, coef.Ln2Lo, f)))
 }
 
 // Log returns the natural logarithm of x.
@@ -95,17 +83,20 @@ func Log(x float64) float64 {
 		x, shift = x*0x1p54, 54
 	}
 	k := logExponent(x)
-	return logReduced(math.Float64frombits(math.Float64bits(x)-k)-1, float64(int64(k)>>mantissaBits-shift))
+	return logReduced(math.Float64frombits(math.Float64bits(x)-k)-1, float64(int64(k)>>coef.MantissaBits-shift))
 }
 
 // Log1p returns log(1+x), accurately for small x.
 func Log1p(x float64) float64 {
+	if x == 0 {
+		return x
+	}
 	if !(x > -1 && x <= 0x1p1000) {
 		return Log(x + 1)
 	}
 	k := logExponent(x + 1)
-	scale := math.Float64frombits(oneBits - k)
-	return logReduced(math.FMA(x, scale, scale-1), float64(int64(k)>>mantissaBits))
+	scale := math.Float64frombits(coef.OneBits - k)
+	return logReduced(math.FMA(x, scale, scale-1), float64(int64(k)>>coef.MantissaBits))
 }
 
 // Log1pExp returns log(1+e^x) and its derivative, which is InvLogit(x).

@@ -1,14 +1,9 @@
 package vec
 
-import "math"
+import (
+	"math"
 
-const (
-	// From gammaTail up, the gamma functions use their asymptotic forms.
-	gammaTail = 8
-	// digammaRootHi + digammaRootLo is the positive zero of the digamma function.
-	digammaRootHi = 1.4616321449683622
-	digammaRootLo = 9.549995429965697e-17
-	logSqrt2Pi    = 0.91893853320467274178
+	"github.com/bayesq/bayesq/internal/vec/coef"
 )
 
 // Lgamma returns log|Γ(x)|, which is +Inf at zero and the negative integers.
@@ -16,8 +11,8 @@ func Lgamma(x float64) float64 {
 	switch {
 	case math.IsInf(x, 0):
 		return math.Inf(1)
-	case x >= gammaTail:
-		return math.FMA(x-0.5, Log(x)-1, StirlingError(x)+(logSqrt2Pi-0.5))
+	case x >= coef.GammaTail:
+		return math.FMA(x-0.5, Log(x)-1, StirlingError(x)+(coef.LogSqrt2Pi-0.5))
 	case x >= 1:
 		return float64((x-1)*(x-2)*lgammaRatio(x)) + 0 // adding zero turns -0 into 0
 	case x > -0x1p-60:
@@ -29,23 +24,25 @@ func Lgamma(x float64) float64 {
 	return x
 }
 
-func lgammaRatio(x float64) float64 { return horner(x, lgammaNum[:]) / horner(x, lgammaDen[:]) }
+func lgammaRatio(x float64) float64 {
+	return horner(x, coef.LgammaNum[:]) / horner(x, coef.LgammaDen[:])
+}
 
 // StirlingError returns Lgamma(x) - ((x-½) log x - x + ½ log 2π), for x > 0.
 func StirlingError(x float64) float64 {
-	if x < gammaTail {
-		return Lgamma(x) - math.FMA(x-0.5, Log(x), logSqrt2Pi-x)
+	if x < coef.GammaTail {
+		return Lgamma(x) - math.FMA(x-0.5, Log(x), coef.LogSqrt2Pi-x)
 	}
 	w := 1 / x
-	return float64(w * horner(w*w, stirlingPoly[:]))
+	return float64(w * horner(w*w, coef.StirlingPoly[:]))
 }
 
 // Digamma returns the derivative of Lgamma, which is NaN at zero and the negative integers.
 func Digamma(x float64) float64 {
 	switch {
-	case x >= gammaTail:
+	case x >= coef.GammaTail:
 		w := 1 / x
-		return math.FMA(-w, math.FMA(w, horner(w*w, digammaTailPoly[:]), 0.5), Log(x))
+		return math.FMA(-w, math.FMA(w, horner(w*w, coef.DigammaTailPoly[:]), 0.5), Log(x))
 	case x >= 1:
 		return digammaMiddle(x)
 	case x > 0:
@@ -58,7 +55,7 @@ func Digamma(x float64) float64 {
 }
 
 func digammaMiddle(x float64) float64 {
-	return float64((x - digammaRootHi - digammaRootLo) * (horner(x, digammaNum[:]) / horner(x, digammaDen[:])))
+	return float64((x - coef.DigammaRootHi - coef.DigammaRootLo) * (horner(x, coef.DigammaNum[:]) / horner(x, coef.DigammaDen[:])))
 }
 
 // Trigamma returns the derivative of Digamma.
@@ -93,4 +90,27 @@ func polygamma(order int, x float64) float64 {
 	}
 	series := horner(w*w, []float64{1, 1. / 2, -1. / 6, 1. / 6, -3. / 10, 5. / 6, -691. / 210, 35. / 2})
 	return -math.FMA(w*w, series+w, float64(2*cubes))
+}
+
+// Gamma returns Γ(x), exactly at small whole numbers.
+func Gamma(x float64) float64 {
+	switch {
+	case x == 0:
+		return 1 / x
+	case x < 0 && x == math.Floor(x):
+		return math.NaN()
+	case x < -1:
+		sin, _ := sinCosPi(x)
+		return -math.Pi / (sin * x) / Gamma(-x)
+	case x < 1:
+		return Gamma(x+1) / x
+	case x > 172:
+		return math.Inf(1)
+	}
+	product := 1.0
+	for x >= 2 {
+		x--
+		product *= x
+	}
+	return float64(product * Exp(Lgamma(x)))
 }
