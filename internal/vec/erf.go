@@ -36,3 +36,54 @@ func Erfcx(x float64) float64 {
 	z := 1 / (x * x)
 	return horner(z, coef.ErfcxTailNum[:]) / horner(z, coef.ErfcxTailDen[:]) / x
 }
+
+const sqrt2Pi = math.Sqrt2 * math.SqrtPi
+
+// InvPhi returns the quantile of the standard normal distribution at probability p.
+func InvPhi(p float64) float64 {
+	switch {
+	case p < 0.25:
+		return lowerQuantile(Log(p))
+	case p > 0.75:
+		return -lowerQuantile(Log(1 - p))
+	}
+	return centralQuantile(p - 0.5)
+}
+
+// InvLogPhi returns InvPhi(exp(logP)), accurately in both tails.
+func InvLogPhi(logP float64) float64 {
+	switch {
+	case logP < -2*math.Ln2:
+		return lowerQuantile(logP)
+	case logP > -0.25:
+		return -InvPhi(-Expm1(logP))
+	}
+	return centralQuantile(Expm1(logP+coef.Ln2Hi+coef.Ln2Lo) / 2)
+}
+
+// centralQuantile solves Φ(x) = ½ + q for small q, by Halley's method from the start of the series.
+func centralQuantile(q float64) float64 {
+	x := float64(sqrt2Pi * q * math.FMA(math.Pi/3*q, q, 1))
+	for range 2 {
+		step := math.FMA(0.5, Erf(x/math.Sqrt2), -q) * sqrt2Pi * Exp(x*x/2)
+		x -= step / math.FMA(x/2, step, 1)
+	}
+	return x
+}
+
+// lowerQuantile solves log Φ(x) = logP for x < 0, by Halley's method from formula 26.2.22 of
+// Abramowitz and Stegun.
+func lowerQuantile(logP float64) float64 {
+	t := float64(math.Sqrt2 * math.Sqrt(-logP))
+	if t > 1e10 {
+		return -t
+	}
+	x := math.FMA(0.27061, t, 2.30753)/horner(t, []float64{1, 0.99229, 0.04481}) - t
+	for range 2 {
+		scaled := Erfcx(-x/math.Sqrt2) / 2
+		slope := 1 / (sqrt2Pi * scaled)
+		step := (math.FMA(-x/2, x, -logP) + Log(scaled)) / slope
+		x -= step / math.FMA((x+slope)/2, step, 1)
+	}
+	return x
+}

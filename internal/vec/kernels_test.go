@@ -186,7 +186,7 @@ func TestBitsAreTheSameOnEveryProcessor(t *testing.T) {
 			SolveLowerT(l, x)
 			record(Sum(inverse.Data), Sum(x.Data))
 		}
-		if got, want := digest.Sum64(), uint64(0x0); got != want {
+		if got, want := digest.Sum64(), uint64(0x289c9370fbe24d0b); got != want {
 			t.Errorf("digest %#x, want %#x", got, want)
 		}
 	})
@@ -207,4 +207,29 @@ func BenchmarkKernels(b *testing.B) {
 			})
 		}
 	}
+}
+
+func TestLeapfrogKernelsMatchTheirParts(t *testing.T) {
+	inEveryMode(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(13, 14))
+		for n := range 70 {
+			x, p, force, span := uniform(rng, n), uniform(rng, n), uniform(rng, n), make([]float64, n)
+			wantX, wantP := slices.Clone(x), slices.Clone(p)
+			Axpy(wantP, 0.15, force)
+			Axpy(wantX, 0.3, wantP)
+			Axpy(wantP, 0.15, force)
+			KickDrift(x, p, x, p, force, 0.3)
+			if Kick(p, force, 0.3) != Dot(wantP, wantP) || !slices.Equal(x, wantX) || !slices.Equal(p, wantP) {
+				t.Fatalf("length %d: a leapfrog step differs from its parts", n)
+			}
+			Sub(span, p, x)
+			if a, b := SpanDots(x, p, force, p); a != Dot(span, force) || b != Dot(span, p) {
+				t.Fatalf("length %d: SpanDots differs from Dot", n)
+			}
+			AddProduct(wantX, p, force)
+			if MulAdd(x, p, force, x); !slices.Equal(x, wantX) {
+				t.Fatalf("length %d: MulAdd differs from AddProduct", n)
+			}
+		}
+	})
 }

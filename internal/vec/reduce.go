@@ -33,8 +33,7 @@ func DotNonzero(adj, d []float64) float64 {
 
 // reduce adds n terms in the order that every reduction uses, whatever the processor's vectors:
 // into 16 totals while 16 terms remain, then into 4, and then into one.
-func reduce(n int, add func(i int, total float64) float64) float64 {
-	total := 0.0
+func reduce(n int, add func(i int, total float64) float64) (total float64) {
 	if n >= 4 {
 		total = reduceLanes(n, add)
 	}

@@ -27,6 +27,7 @@ var scalars = map[string]scalarCase{
 	"Lgamma":   {Lgamma, func(x float64) float64 { y, _ := math.Lgamma(x); return math.Abs(y) }, 8},
 	"InvLogit": {InvLogit, func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }, 2},
 	"Log1pExp": {func(x float64) float64 { y, _ := Log1pExp(x); return y }, func(x float64) float64 { return math.Log1p(math.Exp(x)) }, 2},
+	"InvPhi":   {InvPhi, nil, 6}, "InvLogPhi": {InvLogPhi, nil, 6},
 	"PowOf1.3": {func(y float64) float64 { return Pow(1.3, y) }, nil, 4},
 	"PowTo2.7": {func(x float64) float64 { return Pow(x, 2.7) }, nil, 2},
 }

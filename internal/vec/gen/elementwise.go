@@ -12,7 +12,7 @@ func elementwise(name, pointers, scalars string, unroll int, effects ...*value) 
 	k := kernel{name: name, params: slices.Concat(params(intType, "n"), params(pointerType, pointers), params(floatType, scalars))}
 	partial := slices.ContainsFunc(p, func(v *value) bool { return v.op == opRequire })
 	if partial {
-		k.result = param{"left", intType}
+		k.results = params(intType, "left")
 	}
 	k.emit = func(f *function) {
 		f.machine.enter(p.usesConstants())

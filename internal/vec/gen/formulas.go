@@ -10,16 +10,28 @@ import (
 // kernels lists every assembly function. Each formula mirrors the Go function of its name in
 // package vec, operation for operation, and the tests there hold the two to the same bits.
 func kernels() []kernel {
-	return slices.Concat(arithmeticKernels(), functionKernels(), []kernel{
-		reduction("sum", "a", func(total *value) *value { return add(load("a"), total) }),
-		reduction("dot", "a b", func(total *value) *value { return fma(load("a"), load("b"), total) }),
-		reduction("dotNonzero", "adj d", func(total *value) *value {
-			adj, zero := load("adj"), number(0)
-			return fma(adj, choose(adj, equal, zero, zero, load("d")), total)
-		}),
-		product("addColumn", 1),
-		product("addFourColumns", 4),
-	})
+	products := []kernel{product("addColumn", 1), product("addFourColumns", 4)}
+	return slices.Concat(arithmeticKernels(), functionKernels(), reductionKernels(), leapfrogKernels(), products)
+}
+
+func reductionKernels() []kernel {
+	a, adj, zero := load("a"), load("adj"), number(0)
+	return []kernel{
+		reduction("sum", "a", "", add(a, total("sum"))),
+		reduction("dot", "a b", "", fma(a, load("b"), total("sum"))),
+		reduction("dotNonzero", "adj d", "", fma(adj, choose(adj, equal, zero, zero, load("d")), total("sum"))),
+	}
+}
+
+func leapfrogKernels() []kernel {
+	half, force := argument("half"), load("force")
+	started, ended, span := fma(half, force, load("p0")), fma(half, force, load("p")), sub(load("to"), load("from"))
+	return []kernel{
+		elementwise("mulAdd", "dst a b c", "", 2, store("dst", fma(load("a"), load("b"), load("c")))),
+		elementwise("kickDrift", "x p x0 p0 force", "half step", 2, store("x", fma(argument("step"), started, load("x0"))), store("p", started)),
+		reduction("kick", "p force", "half", store("p", ended), fma(ended, ended, total("sum"))),
+		reduction("spanDots", "from to a b", "", fma(span, load("a"), total("alongA")), fma(span, load("b"), total("alongB"))),
+	}
 }
 
 func arithmeticKernels() []kernel {
@@ -51,7 +63,7 @@ func functionKernels() []kernel {
 		elementwise("log1p", "y x", "", 1, require(number(-1), less, x), require(x, atMost, number(0x1p1000)),
 			store("y", choose(x, equal, number(0), x, log1p(x)))),
 		elementwise("invLogit", "y x", "", 2, store("y", logistic)),
-		elementwise("log1pExp", "y dy x", "", 2, store("dy", logistic), store("y", softplus)),
+		elementwise("log1pExp", "y dy x", "", 1, store("dy", logistic), store("y", softplus)),
 		elementwise("lgamma", "y dy x", "", 1, normal, finite, store("y", lgamma), store("dy", digamma)),
 	}
 }

@@ -61,6 +61,7 @@ func apply(op opcode, args ...*value) *value { return &value{op: op, args: args}
 
 func load(name string) *value     { return &value{op: opLoad, name: name} }
 func argument(name string) *value { return &value{op: opArgument, name: name} }
+func total(name string) *value    { return &value{op: opTotal, name: name} }
 func bits(b uint64) *value        { return &value{op: opConstant, bits: b} }
 func number(x float64) *value     { return bits(math.Float64bits(x)) }
 func add(a, b *value) *value      { return apply(opAdd, a, b) }

@@ -90,10 +90,7 @@ func assemble(newMachine func(*text) machine) string {
 	t.WriteString(header + "#include \"textflag.h\"\n")
 	for _, k := range kernels() {
 		f := &function{kernel: k, text: t, machine: newMachine(t)}
-		size := 8 * len(k.params)
-		if k.result.name != "" {
-			size += 8
-		}
+		size := 8 * (len(k.params) + len(k.results))
 		fmt.Fprintf(t, "\n// %s\nTEXT ·%sAsm(SB), NOSPLIT, $0-%d\n", k.signature(), k.name, size)
 		for _, p := range k.params {
 			if p.goType != floatType {
@@ -130,10 +127,7 @@ func (f *function) reg(name string) greg {
 
 // slot returns the place of an argument or result in the frame.
 func (f *function) slot(name string) string {
-	i := slices.IndexFunc(f.params, func(p param) bool { return p.name == name })
-	if i < 0 {
-		i = len(f.params)
-	}
+	i := slices.IndexFunc(slices.Concat(f.params, f.results), func(p param) bool { return p.name == name })
 	return fmt.Sprintf("%s+%d(FP)", name, 8*i)
 }
 

@@ -3,48 +3,69 @@ package main
 import "slices"
 
 // reduction returns a kernel that sums terms in the order that vec.reduce defines: over 16 lanes,
-// then over 4, then singly. step adds a term to the total, which must be its last operand.
-func reduction(name, pointers string, step func(total *value) *value) kernel {
-	total := &value{op: opTotal}
-	p := schedule(step(total))
-	emit := func(f *function) {
-		m := f.machine
-		m.enter(p.usesConstants())
-		write := func(m machine, lanes int) func() {
-			vectors := lanes / m.lanes()
-			b := newBody(f, m, p, vectors)
-			for vector := range vectors {
-				b.where[total.in(vector)] = b.allocate()
-			}
-			return b.write
-		}
-		for r := range 16 / m.lanes() {
-			m.constant(vreg(r), 0)
-		}
-		short := f.newLabel("short")
-		m.jumpIfBelow(f.reg("n"), 16, short)
-		f.loop("n", 16, nil, write(m, 16))
-		fold(m, 16, 4)
-		f.place(short)
-		f.loop("n", 4, nil, write(m, 4))
-		fold(m, 4, 1)
-		f.loop("n", 1, nil, write(m.withLanes(1), 1))
-		m.storeResult(f.slot("total"), 0)
+// then over 4, then singly. An effect that adds to a total must have it as its last operand.
+func reduction(name, pointers, scalars string, effects ...*value) kernel {
+	p := schedule(effects...)
+	totals := slices.DeleteFunc(slices.Clone(p), func(v *value) bool { return v.op != opTotal })
+	k := kernel{name: name, params: slices.Concat(params(intType, "n"), params(pointerType, pointers), params(floatType, scalars))}
+	for _, t := range totals {
+		k.results = append(k.results, param{t.name, floatType})
 	}
-	return kernel{name, slices.Concat(params(intType, "n"), params(pointerType, pointers)), param{"total", floatType}, emit}
+	k.emit = func(f *function) {
+		f.machine.enter(p.usesConstants())
+		reducer{f, p, totals}.write()
+	}
+	return k
 }
 
-// fold adds the upper half of the totals to the lower half until only so many lanes remain. The
-// totals are in the first registers.
-func fold(m machine, lanes, remain int) {
-	for ; lanes > remain; lanes /= 2 {
-		half := vreg(lanes / m.lanes() / 2)
-		for r := range half {
-			m.binary(opAdd, r, r, r+half)
+type reducer struct {
+	f       *function
+	program program
+	totals  []*value
+}
+
+// register returns where one vector of total t is kept.
+func (r reducer) register(t, vector int) vreg { return vreg(vector*len(r.totals) + t) }
+
+func (r reducer) write() {
+	f, m := r.f, r.f.machine
+	for reg := range r.register(0, 16/m.lanes()) {
+		m.constant(reg, 0)
+	}
+	short := f.newLabel("short")
+	m.jumpIfBelow(f.reg("n"), 16, short)
+	r.loop(m, 16)
+	r.fold(16, 4)
+	f.place(short)
+	r.loop(m, 4)
+	r.fold(4, 1)
+	r.loop(m.withLanes(1), 1)
+	for t, total := range r.totals {
+		m.storeResult(f.slot(total.name), r.register(t, 0))
+	}
+}
+
+func (r reducer) loop(m machine, lanes int) {
+	b := newBody(r.f, m, r.program, lanes/m.lanes())
+	for vector := range b.vectors {
+		for t, total := range r.totals {
+			b.where[total.in(vector)], b.busy[r.register(t, vector)] = r.register(t, vector), true
 		}
-		if half == 0 {
-			m.withLanes(lanes).upperHalf(1, 0)
-			m.withLanes(lanes/2).binary(opAdd, 0, 0, 1)
+	}
+	r.f.loop("n", lanes, b.setup, b.write)
+}
+
+// fold adds the upper half of each total's lanes to the lower half until only so many remain.
+func (r reducer) fold(lanes, remain int) {
+	m, spare := r.f.machine, r.register(0, 1)
+	for ; lanes > remain; lanes /= 2 {
+		half := r.register(0, lanes/m.lanes()/2)
+		for reg := range half {
+			m.binary(opAdd, reg, reg, reg+half)
+		}
+		for reg := vreg(0); half == 0 && reg < spare; reg++ {
+			m.withLanes(lanes).upperHalf(spare, reg)
+			m.withLanes(lanes/2).binary(opAdd, reg, reg, spare)
 		}
 	}
 }

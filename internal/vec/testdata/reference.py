@@ -21,6 +21,12 @@ def both_signs(xs: list[float]) -> list[float]:
     return [x * rng.choice((-1, 1)) for x in xs]
 
 
+def normal_quantile(log_p: mp.mpf) -> mp.mpf:
+    if log_p > -20:
+        return mp.sqrt(2) * mp.erfinv(2 * mp.exp(log_p) - 1)
+    return mp.findroot(lambda x: mp.log(mp.ncdf(x)) / log_p - 1, -mp.sqrt(-2 * log_p))
+
+
 small = both_signs(decades(-20, 0))
 positive = decades(-300, 300) + between(0.5, 2) + between(0, 10) + [5e-324, 1e-310, 1.7e308]
 angles = small + between(-10, 10) + both_signs(decades(1, 12) + decades(12, 300)) + [float(mp.pi), float(mp.pi / 2)]
@@ -57,6 +63,8 @@ cases: dict[str, tuple[Callable[[mp.mpf], mp.mpf], list[float]]] = {
     "Erf": (mp.erf, small + between(-1, 1) + between(-6, 6)),
     "Erfc": (mp.erfc, small + between(-1, 1) + between(-6, 6) + between(6, 26)),
     "Erfcx": (lambda x: mp.erfc(x) * mp.exp(x * x), between(-6, 8) + decades(0, 8)),
+    "InvPhi": (lambda p: normal_quantile(mp.log(p)), between(0, 1) + decades(-300, 0) + [0.5 + 1e-9, 1 - 1e-12]),
+    "InvLogPhi": (normal_quantile, [-x for x in decades(-20, -1) + decades(0, 12)]),
     "PowOf1.3": (lambda y: mp.mpf(1.3) ** y, wide + [3.0, -17.0, 900.0]),
     "PowTo2.7": (lambda x: x ** mp.mpf(2.7), decades(-100, 100) + between(0, 3)),
 }
