@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/spell"
@@ -172,25 +171,12 @@ func (c *checker) matchAny(e *syntax.Call, name string, args []types.Type) (best
 }
 
 func (c *checker) matchLibrary(name string, args []types.Type) (best match, found bool) {
-	for i, s := range c.librarySignatures(name) {
+	for _, s := range c.lib.Signatures(name) {
 		if result, cost, ok := s.Match(args); ok && (!found || cost < best.cost) {
-			best, found = match{syntax.Callee{Name: name, Overload: i}, s, result, cost}, true
+			best, found = match{syntax.Callee{Name: name}, s, result, cost}, true
 		}
 	}
 	return best, found
-}
-
-func (c *checker) librarySignatures(name string) []*types.Signature {
-	if c.signatures[name] == nil {
-		for _, text := range c.lib.Signatures(name) {
-			s, err := types.ParseSignature(text)
-			if err != nil {
-				panic(failure{fmt.Errorf("library function %s: %w", name, err)})
-			}
-			c.signatures[name] = append(c.signatures[name], s)
-		}
-	}
-	return c.signatures[name]
 }
 
 // overloads lists what the named functions do take.
@@ -200,7 +186,7 @@ func (c *checker) overloads(names []string) string {
 		for _, f := range c.funcs[name] {
 			lines = append(lines, header(f))
 		}
-		for _, s := range c.librarySignatures(name) {
+		for _, s := range c.lib.Signatures(name) {
 			lines = append(lines, name+s.Params())
 		}
 	}

@@ -14,8 +14,8 @@ import (
 
 // Library describes the built-in functions.
 type Library interface {
-	// Signatures returns a function's overloads in the form of types.Signature, or nil.
-	Signatures(name string) []string
+	// Signatures returns a function's overloads, or nil.
+	Signatures(name string) []*types.Signature
 	// Refusal says why a function that Stan has is not supported.
 	Refusal(name string) (reason string, refused bool)
 	// Names lists the functions, for spelling hints.
@@ -58,11 +58,10 @@ func Expr(e syntax.Expr, vars []Var, lib Library) (_ syntax.Expr, err error) {
 }
 
 type checker struct {
-	program    *syntax.Program
-	lib        Library
-	signatures map[string][]*types.Signature // of the library functions met so far
-	funcs      map[string][]*syntax.Func
-	block      syntax.BlockKind
+	program *syntax.Program
+	lib     Library
+	funcs   map[string][]*syntax.Func
+	block   syntax.BlockKind
 	frame
 	height int    // of the expression being checked
 	fixed  string // if set, names the expression being checked, which only data may enter
@@ -89,23 +88,21 @@ type symbol struct {
 }
 
 func newChecker(p *syntax.Program, lib Library) *checker {
-	return &checker{program: p, lib: lib, signatures: map[string][]*types.Signature{}, funcs: map[string][]*syntax.Func{}}
+	return &checker{program: p, lib: lib, funcs: map[string][]*syntax.Func{}}
 }
 
 func newFrame() frame { return frame{symbols: map[string]symbol{}} }
 
-// failure carries an error from fail to recoverError.
-type failure struct{ err error }
-
+// fail ends the check; see recoverError.
 func fail(node interface{ Position() syntax.Pos }, format string, args ...any) {
-	panic(failure{syntax.Errorf(node.Position(), format, args...)})
+	panic(syntax.Errorf(node.Position(), format, args...))
 }
 
 func recoverError(err *error) {
 	switch r := recover().(type) {
 	case nil:
-	case failure:
-		*err = r.err
+	case *syntax.Error:
+		*err = r
 	default:
 		panic(r)
 	}

@@ -40,8 +40,6 @@ type Callee struct {
 	// Name is the function's own name: normal_lpdf for normal_lupdf, normal_log
 	// and "~ normal"; add for "+".
 	Name string
-	// Overload is the index of the matching signature among the library's for Name.
-	Overload int
 	// Unnormalized marks "~", _lupdf and _lupmf. Inside a user's density it holds
 	// only if that density was itself called unnormalized.
 	Unnormalized bool
