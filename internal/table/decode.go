@@ -76,7 +76,7 @@ func (d decoder) appendPage(dst any, null *[]bool, page parquet.Page) error {
 	case *[]uint32:
 		return appendNumbers(dst, null, page, d)
 	case *[]string:
-		return appendValues(dst, null, page, d.text)
+		return appendStrings(dst, null, page, d)
 	case *[]bool:
 		if d.class == booleanClass {
 			return appendValues(dst, null, page, parquet.Value.Boolean)
@@ -89,19 +89,34 @@ func (d decoder) appendPage(dst any, null *[]bool, page parquet.Page) error {
 	return errors.New("holds values of another type")
 }
 
+// isPlain reports whether a page's data is just its values, which then need no boxing.
+func isPlain(page parquet.Page) bool { return page.Dictionary() == nil && page.NumNulls() == 0 }
+
+func appendStrings(dst *[]string, null *[]bool, page parquet.Page, d decoder) error {
+	if null != nil || !isPlain(page) || d.class != textClass || page.Type().Kind() != parquet.ByteArray {
+		return appendValues(dst, null, page, d.text)
+	}
+	data := page.Data()
+	bytes, offsets := data.ByteArray()
+	text := string(bytes)
+	for i := 1; i < len(offsets); i++ {
+		*dst = append(*dst, text[offsets[i-1]:offsets[i]])
+	}
+	return nil
+}
+
 func appendNumbers[T number](dst *[]T, null *[]bool, page parquet.Page, d decoder) error {
 	switch {
 	case d.class == textClass || d.class == timeClass:
 		return errors.New("does not hold numbers")
 	case d.class == decimalClass || d.class == booleanClass || d.unsigned:
 		return appendValues(dst, null, page, func(v parquet.Value) T { return T(d.float(v)) })
-	case null != nil || page.Dictionary() != nil || page.NumNulls() > 0:
+	case null != nil || !isPlain(page):
 		if d.class == integerClass {
 			return appendValues(dst, null, page, func(v parquet.Value) T { return T(signed(v)) })
 		}
 		return appendValues(dst, null, page, func(v parquet.Value) T { return T(d.float(v)) })
 	}
-	// The page is a plain slice, so there is no need to box each value.
 	switch data := page.Data(); page.Type().Kind() {
 	case parquet.Int32:
 		*dst = appendConverted(*dst, data.Int32())

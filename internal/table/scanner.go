@@ -46,13 +46,17 @@ type scanner struct {
 func newScanner(name string, in io.Reader, separator, newline byte) *scanner {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(make([]byte, 16<<10), limits.TableRowBytes)
+	searched := 0 // so that a long line, which arrives in pieces, is searched once
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if i := bytes.IndexByte(data, newline); i >= 0 {
+		if i := bytes.IndexByte(data[searched:], newline); i >= 0 {
+			i, searched = i+searched, 0
 			return i + 1, bytes.TrimRight(data[:i], "\r"), nil
 		}
 		if atEOF && len(data) > 0 {
+			searched = 0
 			return len(data), data, nil
 		}
+		searched = len(data)
 		return 0, nil, nil
 	})
 	return &scanner{name: name, lines: lines, separator: separator}
