@@ -31,7 +31,7 @@ type schedule struct {
 func (c *Chain) schedule() schedule {
 	if c.opts.Sampler == Metropolis {
 		// A random walk needs some multiple of the dimension to move as far as one trajectory.
-		n := min(len(c.at.q), 100) + 3
+		n := min(len(c.at.q), walkDimLimit) + 3
 		return schedule{window: 10 * n, early: 60 * n, shortest: 300 * n, longest: 1000 * n, closing: 500}
 	}
 	return schedule{window: 8, early: 40, shortest: 120, longest: 900, closing: 50}
@@ -96,7 +96,7 @@ func (c *Chain) adapt(stats Stats) error {
 		c.stepSize = w.Tuner.update(c.stepSize, c.acceptanceError(stats))
 	}
 	if w.WindowEnd > 0 {
-		w.Newer.add(c.at, stats.Steps, c.largestRank() > 0)
+		w.Newer.add(c.at, stats.Steps, c.keepsPoint())
 	}
 	switch w.Iter {
 	case w.End:
@@ -110,6 +110,12 @@ func (c *Chain) adapt(stats Stats) error {
 		return c.endWindow()
 	}
 	return nil
+}
+
+// keepsPoint reports whether the fit of the metric needs the present point itself.
+func (c *Chain) keepsPoint() bool {
+	// Neighbouring points of a random walk say nearly the same.
+	return c.fitsCorrelations() && (c.opts.Sampler != Metropolis || c.warmup.Iter%min(len(c.at.q), walkDimLimit) == 0)
 }
 
 // acceptanceError is positive if the step size could be larger.
