@@ -219,7 +219,7 @@ func TestStepsDoNotAllocate(t *testing.T) {
 
 func TestHopelessDensitiesAreNamed(t *testing.T) {
 	flat := densityOf(1, func(_, _ []float64) float64 { return 0 })
-	for _, sampler := range samplers {
+	for _, sampler := range []Sampler{NUTS, HMC, Metropolis} {
 		if _, err := Sample(flat, Options{Sampler: sampler}, 1000); !errors.Is(err, ErrImproper) {
 			t.Errorf("%s on a flat density: %v", sampler, err)
 		}
