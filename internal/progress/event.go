@@ -1,0 +1,51 @@
+// Package progress describes what a job is doing, and shows it on a terminal or in a log.
+package progress
+
+// An Event is a Chain, Stage, Trial, Status, Waiting, Note or Warning. Losing one is harmless.
+type Event interface{ event() }
+
+// Chain is the state of one Markov chain.
+type Chain struct {
+	Chain       int    // from 1
+	Phase       string // such as "warm-up" or "sampling"
+	Done, Total int    // iterations of this phase
+	Divergences int
+	StepSize    float64
+	Worker      string
+}
+
+// Stage is the state of a batch of tasks.
+type Stage struct {
+	Title       string
+	Done, Total int64
+	Unit        string // "B" for bytes, else a plural noun; empty for tasks
+}
+
+// Trial is the end of one trial of a study.
+type Trial struct {
+	Number, Total int
+	State         string  // "complete", or why there is no value
+	Value, Best   float64 // NaN where there is none
+	Params        string
+	Worker        string
+}
+
+// Status is a line that stands under the rest until the next one replaces it.
+type Status string
+
+// Waiting says why no task is running. An empty one says that work has resumed.
+type Waiting string
+
+// Note is something worth a line that needs nothing of the user.
+type Note string
+
+// Warning is shown even when progress is not.
+type Warning string
+
+func (Chain) event()   {}
+func (Stage) event()   {}
+func (Trial) event()   {}
+func (Status) event()  {}
+func (Waiting) event() {}
+func (Note) event()    {}
+func (Warning) event() {}

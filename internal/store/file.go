@@ -1,0 +1,155 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"strings"
+)
+
+// A File is read at any offset, from any number of goroutines.
+type File interface {
+	io.ReaderAt
+	io.Closer
+	Size() int64
+}
+
+// Section returns size bytes of f from offset. Closing it closes f.
+func Section(f File, offset, size int64) File {
+	return section{io.NewSectionReader(f, offset, size), f}
+}
+
+type section struct {
+	*io.SectionReader
+	io.Closer
+}
+
+// FromOS returns an open file as a File. It closes f if it fails.
+func FromOS(f *os.File) (File, error) {
+	info, err := f.Stat()
+	if err == nil && info.IsDir() {
+		err = fmt.Errorf("%s is a folder, not a file", f.Name())
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	return section{io.NewSectionReader(f, 0, info.Size()), f}, nil
+}
+
+// OpenIn opens a blob of s for random access.
+func OpenIn(ctx context.Context, s Store, name string) (File, error) {
+	if dir, ok := s.(Dir); ok {
+		f, err := dir.openFile(name)
+		if err != nil {
+			return nil, err
+		}
+		return FromOS(f)
+	}
+	size, err := s.Size(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return remoteFile{ctx, s, name, size}, nil
+}
+
+// A remoteFile makes a request of each read.
+type remoteFile struct {
+	ctx   context.Context
+	store Store
+	name  string
+	size  int64
+}
+
+func (f remoteFile) Size() int64  { return f.size }
+func (f remoteFile) Close() error { return nil }
+
+func (f remoteFile) ReadAt(p []byte, offset int64) (int, error) {
+	r, err := f.store.Open(f.ctx, f.name, offset, int64(len(p)))
+	if err != nil {
+		return 0, err
+	}
+	defer r.Close()
+	n, err := io.ReadFull(r, p)
+	if err == io.ErrUnexpectedEOF {
+		err = io.EOF
+	}
+	return n, err
+}
+
+// splitURL returns the bucket of an s3:// URL and the key within it.
+func splitURL(location string) (s3, string, error) {
+	bucket, key, _ := strings.Cut(strings.TrimPrefix(location, s3Scheme), "/")
+	s, err := newS3(s3Scheme + bucket)
+	return s, key, err
+}
+
+// OpenFile opens a user's file, given by path or by s3:// URL.
+func OpenFile(ctx context.Context, location string) (File, error) {
+	if !IsURL(location) {
+		f, err := os.Open(location)
+		if err != nil {
+			return nil, err
+		}
+		return FromOS(f)
+	}
+	bucket, key, err := splitURL(location)
+	if err != nil {
+		return nil, err
+	}
+	return OpenIn(ctx, bucket, key)
+}
+
+// Stream reads size bytes of f from offset in order, which for a remote file
+// takes one request. Closing the result closes f.
+func Stream(f File, offset, size int64) (io.ReadCloser, error) {
+	if remote, ok := f.(remoteFile); ok {
+		return remote.store.Open(remote.ctx, remote.name, offset, size)
+	}
+	return ReadCloser{io.NewSectionReader(f, offset, sizeOrMax(offset, size)), f}, nil
+}
+
+// ListURL returns the objects whose s3:// URLs start with prefix, by URL.
+func ListURL(ctx context.Context, prefix string) ([]Info, error) {
+	bucket, key, err := splitURL(prefix)
+	if err != nil {
+		return nil, err
+	}
+	found, err := bucket.List(ctx, key)
+	for i := range found {
+		found[i].Name = bucket.Locate(found[i].Name)
+	}
+	return found, err
+}
+
+// Fingerprint returns a short text that changes when data does.
+func Fingerprint(data []byte) string {
+	return fingerprint(int64(len(data)), crc32.Checksum(data, castagnoli))
+}
+
+func fingerprint(size int64, sum uint32) string { return fmt.Sprintf("%d-%08x", size, sum) }
+
+// FingerprintFile is Fingerprint for a user's file. To spare a pass over a
+// huge corpus, it trusts the ETag in S3, and the time of a file above 1 GiB.
+func FingerprintFile(ctx context.Context, location string) (string, error) {
+	if IsURL(location) {
+		bucket, key, err := splitURL(location)
+		if err != nil {
+			return "", err
+		}
+		info, err := bucket.stat(ctx, key)
+		return fmt.Sprintf("%d-%s", info.Size, info.ETag), err
+	}
+	f, err := os.Open(location)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > 1<<30 {
+		return fmt.Sprintf("%d-t%d", info.Size(), info.ModTime().Unix()), nil
+	}
+	blob, err := Measure(f)
+	return fingerprint(blob.Size, blob.Sum), err
+}
