@@ -40,21 +40,41 @@ func (g *Graph) Block(n int, newKernel func(varies []bool) Kernel, in ...Vec) Ve
 	case g.tape != nil:
 		g.tape.block(b, out, in)
 	default:
-		n := g.newNode(opBlock)
-		n.block = b
-		for _, v := range in {
-			n.table = append(n.table, v.elems...)
-		}
-		n.table = append(n.table, Bool(true))
-		if !g.mask.Known() {
-			n.table[len(n.table)-1] = g.mask
-		}
-		g.spend(len(n.table) / 2)
-		g.grow(n, out)
-		n.n = max(n.n, 1) // a check needs a lane to be scheduled by
+		g.recordBlock(b, out, in)
 	}
 	return Vec{g, out}
 }
+
+func (g *Graph) recordBlock(b *block, out []Real, in []Vec) {
+	n := g.newNode(opBlock)
+	n.block = b
+	for _, v := range in {
+		n.table = append(n.table, v.elems...)
+	}
+	n.table = append(n.table, Bool(true))
+	if !g.mask.Known() {
+		n.table[len(n.table)-1] = g.mask
+	}
+	g.spend(len(n.table) / 2)
+	g.grow(n, out)
+	n.n = max(n.n, 1) // a check needs a lane to be scheduled by
+}
+
+// Effect calls f with the numbers behind v: now, or in a trace at every
+// evaluation that gets here. An error rejects the point.
+func (g *Graph) Effect(v Vec, f func(numbers []float64) error) {
+	if !g.Recording() {
+		forward(effect(f), nil, []Vec{v})
+		return
+	}
+	b := &block{newKernel: func([]bool) Kernel { return effect(f) }, sizes: []int{v.Len()}, varies: []bool{false}}
+	g.recordBlock(b, nil, []Vec{v})
+}
+
+type effect func(numbers []float64) error
+
+func (e effect) Forward(_ []float64, in [][]float64) error          { return e(in[0]) }
+func (effect) Reverse(_ [][]float64, _, _ []float64, _ [][]float64) {}
 
 // forward runs a kernel on the numbers behind in, and returns those.
 func forward(k Kernel, out []float64, in []Vec) [][]float64 {

@@ -1,6 +1,9 @@
 package graph
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // code is a compiled trace. A machine's memory has a slot for each live lane,
 // starting with the inputs, and for the numbers that are read like lanes.
@@ -10,6 +13,7 @@ type code struct {
 	initial  []float64  // the memory, with its numbers in place
 	constant float64
 	outputs  []int32
+	cost     int
 }
 
 // A routine is steps, and the weighted sum that they contribute to the target.
@@ -58,10 +62,28 @@ func (c *compiler) emit() *code {
 	e.assignSlots()
 	for _, b := range c.runs {
 		e.emitBatch(b)
+		e.code.cost += b.cost()
 	}
 	e.code.outputs = e.slotsOf(c.outputs)
 	e.emitCones()
 	return e.code
+}
+
+// cost estimates the arithmetic operations of a batch, forward and in reverse.
+func (b batch) cost() int {
+	switch n := b.node; {
+	case n.op == opBlock:
+		// Most are matrix algorithms, which take k³ steps on k² elements.
+		size := float64(len(n.table) + n.n)
+		return int(size * math.Sqrt(size))
+	case n.op == opLinear:
+		return 4 * len(b.lanes) * len(n.table)
+	case n.op == opExp || n.op == opLog || n.op == opApply:
+		return 20 * len(b.lanes)
+	case n.ends != nil:
+		return 2 * len(n.table) * len(b.lanes) / n.n
+	}
+	return 4 * len(b.lanes)
 }
 
 // assignSlots lays out each node's lanes together, in the order of its batches.

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/vec"
@@ -16,6 +17,7 @@ type binder struct {
 	reverses  []func()      // run last to first
 	terms     []weightedSlots
 	afterStep func()
+	failure   error // of the kernel that rejected the point, if one did
 }
 
 func bind(r *routine, memory buffer) *binder {
@@ -60,9 +62,10 @@ func (b *binder) read(o operand) buffer {
 
 // run returns the routine's share of the target.
 func (b *binder) run() (float64, error) {
+	b.failure = nil
 	for _, f := range b.forwards {
 		if !f() {
-			return 0, ErrRejected
+			return 0, cmp.Or(b.failure, ErrRejected)
 		}
 	}
 	target := 0.0
@@ -122,10 +125,4 @@ func (m *fastMachine) Reverse(grad, outAdj []float64) {
 func (m *fastMachine) SetInt(i int, value float64) (float64, error) {
 	m.main.val[m.program.inputs-m.program.ints+i] = value
 	return m.cones[i].run()
-}
-
-func (m *fastMachine) Explain() error {
-	slow := slowMachine{program: m.program}
-	_, err := slow.Forward(m.main.val[:m.program.inputs])
-	return err
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/bayesq/bayesq/internal/limits"
 )
 
-// ErrRejected reports that the fast path rejected a point. [Machine.Explain] says why.
+// ErrRejected reports that the fast path rejected a point. The slow path says why.
 var ErrRejected = errors.New("the point is outside the model's support")
 
 // A Function is code over the inputs x. It returns its outputs, and may add to
@@ -81,6 +81,15 @@ func run(f func()) (err error) {
 // Slow reports whether the Function runs anew for every evaluation.
 func (p *Program) Slow() bool { return p.code == nil }
 
+// Cost estimates the arithmetic operations in one gradient.
+func (p *Program) Cost() int {
+	const slowCost = 1 << 20
+	if p.code == nil {
+		return slowCost
+	}
+	return p.code.cost
+}
+
 // A Machine evaluates a Program. It belongs to one goroutine.
 type Machine interface {
 	// Forward evaluates the program at x, and returns the target.
@@ -94,8 +103,6 @@ type Machine interface {
 	// SetInt changes integer i of the latest Forward. It returns the target up
 	// to terms that do not depend on that integer.
 	SetInt(i int, value float64) (target float64, err error)
-	// Explain returns the rejection of the latest point in words, or nil. It is slow.
-	Explain() error
 }
 
 // NewMachine returns a Machine for p.
@@ -113,14 +120,13 @@ type slowMachine struct {
 	x, adj, outputs []float64
 	target          Real
 	results         []Real
-	err             error
 }
 
 func (m *slowMachine) Forward(x []float64) (float64, error) {
 	m.x = append(m.x[:0], x...)
 	g := &Graph{tape: &m.tape, room: m.program.room}
 	m.tape.reset(g)
-	m.err = run(func() {
+	err := run(func() {
 		inputs := g.Consts(m.x)
 		for i, xi := range m.x[:len(x)-m.program.ints] {
 			inputs.elems[i] = m.tape.push(xi)
@@ -128,8 +134,8 @@ func (m *slowMachine) Forward(x []float64) (float64, error) {
 		m.results = m.program.function(g, inputs).elems
 		m.target = g.Target().elems[0]
 	})
-	if m.err != nil {
-		return 0, m.err
+	if err != nil {
+		return 0, err
 	}
 	return m.tape.value(m.target), nil
 }
@@ -161,5 +167,3 @@ func (m *slowMachine) SetInt(i int, value float64) (float64, error) {
 	m.x[len(m.x)-m.program.ints+i] = value
 	return m.Forward(m.x)
 }
-
-func (m *slowMachine) Explain() error { return m.err }

@@ -140,7 +140,12 @@ func blockStep(blk *block, result operand, args []operand, mask int32) step {
 			in[i], inAdj[i] = x.val, x.adj
 		}
 		kernel, y, val := blk.newKernel(blk.varies), b.read(result), b.val
-		b.forward(func() bool { return val[mask] == 0 || kernel.Forward(y.val, in) == nil })
+		b.forward(func() bool {
+			if val[mask] != 0 {
+				b.failure = kernel.Forward(y.val, in)
+			}
+			return b.failure == nil
+		})
 		b.reverse(func() {
 			if val[mask] != 0 && !allZero(y.adj) {
 				kernel.Reverse(inAdj, y.adj, y.val, in)

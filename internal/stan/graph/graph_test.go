@@ -1,0 +1,271 @@
+package graph
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"testing"
+)
+
+func gradient(t *testing.T, m Machine, x []float64, reals int) (float64, []float64) {
+	t.Helper()
+	target, err := m.Forward(x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	grad := make([]float64, reals)
+	m.Reverse(grad, nil)
+	return target, grad
+}
+
+func near(a, b, tolerance float64) bool {
+	return a == b || math.Abs(a-b) <= tolerance*max(1, math.Abs(a), math.Abs(b))
+}
+
+func mustTrace(t *testing.T, inputs int, f Function, options Options) *Program {
+	t.Helper()
+	p, err := Trace(inputs, f, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// checkAgainstTape holds the fast path to the tape, and the tape to finite differences.
+func checkAgainstTape(t *testing.T, f Function, x []float64) *Program {
+	t.Helper()
+	fast := mustTrace(t, len(x), f, Options{})
+	if fast.Slow() {
+		t.Fatal("the trace took the slow path")
+	}
+	slow := mustTrace(t, len(x), f, Options{Slow: true}).NewMachine()
+	want, wantGrad := gradient(t, slow, x, len(x))
+	machine := fast.NewMachine()
+	for range 2 { // the second time finds what the first left behind
+		got, grad := gradient(t, machine, x, len(x))
+		if !near(got, want, 1e-10) {
+			t.Fatalf("target %v, but the tape gives %v", got, want)
+		}
+		for i := range grad {
+			if !near(grad[i], wantGrad[i], 1e-9) {
+				t.Fatalf("gradient %d is %v, but the tape gives %v", i, grad[i], wantGrad[i])
+			}
+		}
+	}
+	const h = 1e-6
+	for i := range x {
+		x[i] += h
+		up, _ := slow.Forward(x)
+		x[i] -= 2 * h
+		down, _ := slow.Forward(x)
+		x[i] += h
+		if slope := (up - down) / (2 * h); !near(slope, wantGrad[i], 1e-4+1e-9*math.Abs(want)) {
+			t.Fatalf("gradient %d is %v, but finite differences give %v", i, wantGrad[i], slope)
+		}
+	}
+	return fast
+}
+
+func normals(r *rand.Rand, n int) []float64 {
+	x := make([]float64, n)
+	for i := range x {
+		x[i] = r.NormFloat64()
+	}
+	return x
+}
+
+// randomOperation combines two Vecs of one length into a third that stays small.
+func randomOperation(kind int, a, b Vec, r *rand.Rand) Vec {
+	g, n := a.g, a.Len()
+	switch kind {
+	case 0:
+		return a.Add(b).Scale(0.5)
+	case 1:
+		return a.Sub(b.At(0)).InvLogit()
+	case 2:
+		return a.InvLogit().Mul(b)
+	case 3:
+		return a.Div(b.Square().Shift(1))
+	case 4:
+		return a.Square().Shift(0.5).Log().Sub(b.Square().Neg().Exp())
+	case 5:
+		return Where(a.Lt(g.Const(0.1234)), b, a.Sqrt()) // the root is NaN where it is not taken
+	case 6:
+		return a.Log1pExp().Shift(1).Lgamma().InvLogit()
+	case 7:
+		return a.Sub(b.LogSumExp()).Exp().Log1p()
+	case 8:
+		return g.Consts(normals(r, n*n)).MatVec(n, a).InvLogit()
+	case 9:
+		return a.Dot(b).InvLogit().Broadcast(n)
+	case 10:
+		return a.Gather(n, func(int) int { return r.IntN(min(n, 2)) }).InvLogit().Mul(b.At(0))
+	case 11:
+		return g.Concat(a, b).MatVec(2, b).Sum().InvLogit().Sub(a)
+	}
+	return a.At(0).Div(b.Square().Shift(1)).Add(a.Mul(g.Consts(normals(r, n))).InvLogit())
+}
+
+// randomFunction has loops whose rounds are independent, or feed each other.
+func randomFunction(seed uint64) Function {
+	return func(g *Graph, x Vec) Vec {
+		r := rand.New(rand.NewPCG(seed, 1))
+		n := []int{1, 2, 3, 8, 21}[r.IntN(5)]
+		fresh := func() Vec { return x.Gather(n, func(int) int { return r.IntN(x.Len()) }) }
+		pool := []Vec{fresh(), fresh(), g.Consts(normals(r, n))}
+		for range 1 + r.IntN(4) {
+			kinds, recurs := []int{r.IntN(13), r.IntN(13)}, r.IntN(2) == 0
+			state, other := pool[r.IntN(len(pool))], pool[r.IntN(len(pool))]
+			g.Enter(new(Site))
+			g.Loop(1+r.IntN(12), func(int) {
+				if !recurs {
+					state = fresh()
+				}
+				state = randomOperation(kinds[1], randomOperation(kinds[0], state, other, r), fresh(), r)
+				g.AddTarget(state.Square().Sum().Scale(-0.5))
+			})
+			pool = append(pool, state)
+		}
+		return pool[len(pool)-1]
+	}
+}
+
+func TestRandomFunctionsMatchTheTape(t *testing.T) {
+	for seed := range uint64(300) {
+		t.Run("", func(t *testing.T) {
+			checkAgainstTape(t, randomFunction(seed), normals(rand.New(rand.NewPCG(seed, 2)), 6))
+		})
+	}
+}
+
+func TestOutputsAndTheirAdjoints(t *testing.T) {
+	for seed := range uint64(50) {
+		r := rand.New(rand.NewPCG(seed, 3))
+		x := normals(r, 6)
+		var outputs, grads [2][]float64
+		var weights []float64
+		for i, slow := range []bool{false, true} {
+			m := mustTrace(t, len(x), randomFunction(seed), Options{Slow: slow}).NewMachine()
+			_, grads[i] = gradient(t, m, x, len(x))
+			if outputs[i] = m.Outputs(); weights == nil {
+				weights = normals(r, len(outputs[i]))
+			}
+			m.Reverse(grads[i], weights)
+		}
+		got, want := append(outputs[0], grads[0]...), append(outputs[1], grads[1]...)
+		for i := range want {
+			if !near(got[i], want[i], 1e-9) {
+				t.Fatalf("seed %d: outputs and gradient %v, but the tape gives %v", seed, got, want)
+			}
+		}
+	}
+}
+
+// regression is a varying-intercept model written as a loop, far from the origin.
+func regression(rows, groups int) Function {
+	return func(g *Graph, x Vec) Vec {
+		r := rand.New(rand.NewPCG(7, 7))
+		sigma := x.At(1).Exp()
+		g.Loop(rows, func(int) {
+			mean := x.At(2 + r.IntN(groups)).Add(x.At(0).Scale(r.NormFloat64()))
+			z := g.Const(100 + r.NormFloat64()).Sub(mean).Div(sigma)
+			g.AddTarget(z.Square().Scale(-0.5).Sub(sigma.Log()))
+		})
+		return g.Zeros(0)
+	}
+}
+
+func TestSquaredResidualsBecomeSufficientStatistics(t *testing.T) {
+	for _, groups := range []int{1, 40} {
+		x := normals(rand.New(rand.NewPCG(1, 1)), 2+groups)
+		small := checkAgainstTape(t, regression(400, groups), x)
+		large := mustTrace(t, len(x), regression(4000, groups), Options{})
+		if large.Cost() > small.Cost() {
+			t.Errorf("%d groups: ten times the rows cost %d, up from %d", groups, large.Cost(), small.Cost())
+		}
+	}
+}
+
+func TestEqualRowsAreMerged(t *testing.T) {
+	logistic := func(rows int) Function {
+		return func(g *Graph, x Vec) Vec {
+			g.Loop(rows, func(i int) { g.AddTarget(x.At(0).Add(x.At(1).Scale(float64(i % 7))).Log1pExp().Neg()) })
+			return g.Zeros(0)
+		}
+	}
+	small := checkAgainstTape(t, logistic(70), []float64{0.3, -0.2})
+	if large := mustTrace(t, 2, logistic(7000), Options{}); large.Cost() != small.Cost() {
+		t.Errorf("repeating the rows raised the cost from %d to %d", small.Cost(), large.Cost())
+	}
+}
+
+func TestSetIntRecomputesWhatDependsOnIt(t *testing.T) {
+	const labels = 30
+	mixture := func(g *Graph, x Vec) Vec {
+		means, previous := x.Slice(0, 3), g.Const(0)
+		g.Loop(labels, func(i int) {
+			label := x.At(3 + i)
+			g.AddTarget(means.Pick(label).Shift(float64(-i)).Square().Log1p().Add(label.Eq(previous)))
+			previous = label
+		})
+		g.AddTarget(x.Slice(3, 3+labels).Sum().Mul(x.At(0)).InvLogit())
+		return g.Zeros(0)
+	}
+	r := rand.New(rand.NewPCG(5, 5))
+	x := append(normals(r, 3), make([]float64, labels)...)
+	fast := mustTrace(t, len(x), mixture, Options{Ints: labels}).NewMachine()
+	slow := mustTrace(t, len(x), mixture, Options{Ints: labels, Slow: true}).NewMachine()
+	gradient(t, fast, x, 3)
+	gradient(t, slow, x, 3)
+	for range 100 {
+		i, from, to := r.IntN(labels), float64(r.IntN(3)), float64(r.IntN(3))
+		var change [2]float64
+		for k, m := range []Machine{fast, slow} {
+			before, _ := m.SetInt(i, from)
+			after, _ := m.SetInt(i, to)
+			change[k] = after - before
+		}
+		if !near(change[0], change[1], 1e-11) {
+			t.Fatalf("label %d from %v to %v changes the target by %v, but on the tape by %v", i, from, to, change[0], change[1])
+		}
+	}
+}
+
+func TestRequireRejectsOnBothPaths(t *testing.T) {
+	f := func(g *Graph, x Vec) Vec {
+		x.Require(0, 1, func(int, float64) string { return "outside" })
+		return g.Zeros(0)
+	}
+	for _, slow := range []bool{false, true} {
+		m := mustTrace(t, 2, f, Options{Slow: slow}).NewMachine()
+		for _, c := range []struct {
+			x  float64
+			ok bool
+		}{{1, true}, {1.5, false}, {math.NaN(), false}, {0, true}} {
+			if _, err := m.Forward([]float64{0.5, c.x}); (err == nil) != c.ok {
+				t.Errorf("slow %v, x %v: error %v", slow, c.x, err)
+			}
+		}
+	}
+}
+
+func TestATraceOverBudgetIsRefused(t *testing.T) {
+	if _, err := Trace(3, regression(1<<30, 1), Options{Memory: 1 << 20}); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v, want ErrTooLarge", err)
+	}
+}
+
+func TestAGradientAllocatesNothing(t *testing.T) {
+	x, grad := normals(rand.New(rand.NewPCG(1, 1)), 6), make([]float64, 6)
+	for seed := range uint64(20) {
+		m := mustTrace(t, len(x), randomFunction(seed), Options{}).NewMachine()
+		allocations := testing.AllocsPerRun(3, func() {
+			if _, err := m.Forward(x); err == nil {
+				m.Reverse(grad, nil)
+			}
+		})
+		if allocations > 0 {
+			t.Errorf("seed %d: %v allocations", seed, allocations)
+		}
+	}
+}
