@@ -67,9 +67,6 @@ func (g *Graph) alloc(n int) []Real {
 
 // candidates returns the nodes at the current position, and moves on.
 func (g *Graph) candidates() *[]*node {
-	if g.site == nil {
-		g.site = new(Site)
-	}
 	for len(g.site.positions) <= g.sequence {
 		g.site.positions = append(g.site.positions, nil)
 	}

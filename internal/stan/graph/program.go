@@ -46,7 +46,7 @@ func Trace(inputs int, f Function, options Options) (*Program, error) {
 	if options.Slow {
 		return p, nil
 	}
-	g := &Graph{room: p.room}
+	g := &Graph{room: p.room, site: new(Site)}
 	var outputs Vec
 	err := run(func() {
 		x := g.alloc(inputs)
