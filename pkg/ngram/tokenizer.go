@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/clipperhouse/uax29/v2/words"
+
+	"github.com/bayesq/bayesq/internal/lmfile"
 )
 
 // TokenKind names a way of cutting text into tokens.
@@ -59,26 +61,8 @@ func (t Tokenizer) Append(dst [][]byte, text []byte) [][]byte {
 	case Chars:
 		return appendChars(dst, text)
 	default:
-		return appendFields(dst, text)
+		return lmfile.AppendFields(dst, text)
 	}
-}
-
-func appendFields(dst [][]byte, text []byte) [][]byte {
-	const separators uint64 = 1<<' ' | 1<<'\t' | 1<<'\r' | 1<<'\n' | 1<<0
-	start := 0
-	for i, c := range text {
-		if c > ' ' || separators>>c&1 == 0 {
-			continue
-		}
-		if i > start {
-			dst = append(dst, text[start:i])
-		}
-		start = i + 1
-	}
-	if start < len(text) {
-		dst = append(dst, text[start:])
-	}
-	return dst
 }
 
 func appendWords(dst [][]byte, text []byte) [][]byte {

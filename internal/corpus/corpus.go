@@ -1,0 +1,149 @@
+// Package corpus reads the text that n-gram models are trained on and applied to:
+// plain text, JSON Lines or Parquet, compressed or not, whole or by ranges.
+package corpus
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"iter"
+	"path"
+	"strings"
+
+	"github.com/clipperhouse/uax29/v2/sentences"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+)
+
+// Format says how to find sentences in a file. The zero value reads lines of UTF-8.
+type Format struct {
+	TextField   string `json:",omitempty"` // of JSON Lines or Parquet; "text" if empty
+	Encoding    string `json:",omitempty"` // a WHATWG label
+	Sentences   bool   `json:",omitempty"` // cut lines further, by Unicode's sentence rules
+	SkipInvalid bool   `json:",omitempty"` // count and skip lines that cannot be read
+	WholeRows bool `json:",omitempty"` // fill in Record.Raw for Parquet too
+}
+
+// Validate reports an unknown encoding.
+func (f Format) Validate() error {
+	_, err := f.encoding()
+	return err
+}
+
+// encoding returns nil for UTF-8, which is checked instead of transcoded.
+func (f Format) encoding() (encoding.Encoding, error) {
+	if f.Encoding == "" {
+		return nil, nil
+	}
+	enc, err := htmlindex.Get(f.Encoding)
+	if err != nil {
+		return nil, fmt.Errorf("unknown encoding %q; try utf-8, utf-16le, latin1, gb18030, big5 or shift_jis", f.Encoding)
+	}
+	if name, _ := htmlindex.Name(enc); name == "utf-8" {
+		return nil, nil
+	}
+	return enc, nil
+}
+
+func (f Format) field() string {
+	if f.TextField == "" {
+		return "text"
+	}
+	return f.TextField
+}
+
+// isJSON reports whether the named file holds JSON Lines.
+func (f Format) isJSON(name string) bool {
+	name = strings.ToLower(name)
+	for _, suffix := range []string{".gz", ".zst", ".bz2", ".xz"} {
+		name = strings.TrimSuffix(name, suffix)
+	}
+	switch path.Ext(name) {
+	case ".jsonl", ".ndjson", ".json":
+		return true
+	case ".txt":
+		return false
+	}
+	return f.TextField != ""
+}
+
+// Split yields the sentences of a record's text, blank ones included, and whether each is the last.
+func (f Format) Split(text []byte) iter.Seq2[[]byte, bool] {
+	return func(yield func([]byte, bool) bool) {
+		for more := true; more; {
+			var line []byte
+			line, text, _ = bytes.Cut(text, []byte{'\n'})
+			more = len(text) > 0
+			if !f.Sentences || len(line) == 0 {
+				if !yield(line, !more) {
+					return
+				}
+				continue
+			}
+			for s := sentences.FromBytes(line); s.Next(); {
+				if !yield(s.Value(), !more && s.End() == len(line)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A File is an input that can be read at any offset.
+type File interface {
+	io.ReaderAt
+	io.Closer
+	Size() int64
+}
+
+// A Range is the part of a file that one reader takes: the lines that start in
+// bytes [Start, End), or those row groups of a Parquet file.
+type Range struct {
+	Start, End int64
+	Bytes      int64 // a guess at the size of the text
+}
+
+// compressionRatio is a typical ratio of text to its archive. It only sizes tasks.
+const compressionRatio = 3
+
+// Cut divides a file into ranges of about size bytes of text. Archives and
+// encodings other than UTF-8 can only be read from the start, and stay whole.
+func Cut(name string, file File, format Format, size int64) ([]Range, error) {
+	head, err := readHead(name, file)
+	if err != nil {
+		return nil, err
+	}
+	total := file.Size()
+	enc, err := format.encoding()
+	switch {
+	case err != nil:
+		return nil, err
+	case isParquet(head):
+		return cutParquet(name, file, format, size)
+	case archiveOf(head) != nil:
+		return []Range{{End: total, Bytes: total * compressionRatio}}, nil
+	case enc != nil || isUTF16(head):
+		return []Range{{End: total, Bytes: total}}, nil
+	}
+	n := (total + size - 1) / size
+	ranges := make([]Range, n)
+	for i := range n {
+		start, end := total*i/n, total*(i+1)/n
+		ranges[i] = Range{start, end, end - start}
+	}
+	return ranges, nil
+}
+
+const headSize = 10
+
+func readHead(name string, file File) ([]byte, error) {
+	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(headSize, file.Size())))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return head, nil
+}
+
+func isUTF16(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
+}

@@ -1,0 +1,246 @@
+package corpus
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/textio"
+)
+
+const readSize = 1 << 20
+
+// A Record is a line of text, a JSON record or a Parquet row. Its slices last until the next one is read.
+type Record struct {
+	Raw  []byte // as written, with its line ending; a Parquet row as a line of JSON
+	Text []byte
+	More bool // a long line goes on in the next record; it was cut at white space
+}
+
+// A Reader yields the records of one input.
+type Reader interface {
+	// Next returns io.EOF after the last record.
+	Next() (Record, error)
+	// Skipped counts the records passed over under Format.SkipInvalid.
+	Skipped() int64
+	// Waiting reports whether Next would have to read more input.
+	Waiting() bool
+}
+
+// Open reads a range that Cut returned.
+func Open(name string, file File, part Range, format Format) (Reader, error) {
+	head, err := readHead(name, file)
+	if err != nil {
+		return nil, err
+	}
+	if isParquet(head) {
+		return openParquet(name, file, part, format)
+	}
+	if part.Start == 0 && part.End == file.Size() {
+		return NewReader(name, io.NewSectionReader(file, 0, file.Size()), format)
+	}
+	// Start a byte early, to see whether a line starts exactly at Start.
+	from := max(part.Start-1, 0)
+	r := newLineReader(name, io.NewSectionReader(file, from, file.Size()-from), format)
+	r.offset, r.end = from, part.End
+	if part.Start > 0 {
+		err = r.skipLine()
+		r.before = io.NewSectionReader(file, 0, r.offset)
+	} else if bom := []byte("\ufeff"); bytes.HasPrefix(head, bom) {
+		r.offset = int64(len(bom))
+		_, err = r.in.Discard(len(bom))
+	}
+	return r, err
+}
+
+// NewReader reads a whole stream.
+func NewReader(name string, stream io.Reader, format Format) (Reader, error) {
+	stream, err := Decompress(name, stream)
+	if err != nil {
+		return nil, err
+	}
+	buffered := bufio.NewReaderSize(stream, readSize)
+	if _, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	head, _ := buffered.Peek(min(headSize, buffered.Buffered()))
+	if isParquet(head) {
+		return nil, badinput.Errorf("%s: Parquet cannot be read from a pipe or an archive; give the path of the file itself", name)
+	}
+	enc, err := format.encoding()
+	if err != nil {
+		return nil, err
+	}
+	if stream = buffered; isUTF16(head) || bytes.HasPrefix(head, []byte("\ufeff")) {
+		stream, enc = textio.NewReader(stream), nil
+	} else if enc != nil {
+		stream = enc.NewDecoder().Reader(stream)
+	}
+	r := newLineReader(name, stream, format)
+	r.transcoded = enc != nil
+	return r, nil
+}
+
+type lineReader struct {
+	name        string
+	format      Format
+	isJSON      bool
+	transcoded  bool
+	in          *bufio.Reader
+	offset, end int64     // of the next byte; lines that start at end or later are another reader's
+	before      io.Reader // the lines before this range, read only to number a bad line
+	line        int64     // within the range
+	midLine     bool
+	skipped     int64
+	held        []byte // a JSON record longer than the buffer
+}
+
+func newLineReader(name string, r io.Reader, format Format) *lineReader {
+	return &lineReader{name: name, format: format, isJSON: format.isJSON(name), in: bufio.NewReaderSize(r, limits.TokenBytes), end: math.MaxInt64}
+}
+
+func (r *lineReader) Skipped() int64 { return r.skipped }
+func (r *lineReader) Waiting() bool  { return r.in.Buffered() == 0 }
+
+func (r *lineReader) Next() (Record, error) {
+	for {
+		continued := r.midLine
+		raw, err := r.read()
+		if err != nil {
+			return Record{}, err
+		}
+		if r.isJSON && len(bytes.TrimSpace(raw)) == 0 {
+			continue
+		}
+		text, problem := r.decode(raw)
+		if problem == "" {
+			return Record{Raw: raw, Text: text, More: r.midLine}, nil
+		}
+		if !r.format.SkipInvalid {
+			return Record{}, r.errorf("%s, or skip such lines with skip_invalid (--skip-invalid)", problem)
+		}
+		r.skipped++
+		if r.midLine {
+			r.midLine = false
+			if err := r.skipLine(); err != nil {
+				return Record{}, err
+			}
+		}
+		if continued { // the start of the line has been handed out, and needs an end
+			return Record{Raw: []byte{'\n'}}, nil
+		}
+	}
+}
+
+// read returns the next line, or for long plain text the next piece of one.
+func (r *lineReader) read() ([]byte, error) {
+	continued := r.midLine
+	if !continued {
+		if r.offset >= r.end {
+			return nil, io.EOF
+		}
+		r.line++
+	}
+	r.midLine = false
+	raw, err := r.in.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) || continued {
+		raw, err = r.readLong(raw, err, continued)
+	}
+	r.offset += int64(len(raw))
+	if errors.Is(err, io.EOF) && (len(raw) > 0 || continued) {
+		err = nil
+	}
+	return raw, err
+}
+
+// readLong goes on with a line that does not fit the buffer. Between pieces, held keeps the word that was cut.
+func (r *lineReader) readLong(raw []byte, err error, continued bool) ([]byte, error) {
+	if !continued {
+		r.held = nil
+	}
+	r.held = append(r.held, raw...)
+	for r.isJSON && errors.Is(err, bufio.ErrBufferFull) {
+		if len(r.held) > limits.RecordBytes {
+			return nil, r.errorf("a JSON record is longer than %d MiB; write one record to a line", limits.RecordBytes>>20)
+		}
+		raw, err = r.in.ReadSlice('\n')
+		r.held = append(r.held, raw...)
+	}
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return r.held, err
+	}
+	cut := bytes.LastIndexAny(r.held, " \t\r\x00") + 1
+	if cut == 0 {
+		return nil, r.errorf("more than %d MiB of text without a space or a line break; break the line", limits.TokenBytes>>20)
+	}
+	raw, r.held, r.midLine = r.held[:cut], bytes.Clone(r.held[cut:]), true
+	return raw, nil
+}
+
+// skipLine passes over the rest of a line, but not beyond the range.
+func (r *lineReader) skipLine() error {
+	r.offset += int64(len(r.held))
+	r.held = nil
+	for r.offset < r.end {
+		raw, err := r.in.ReadSlice('\n')
+		r.offset += int64(len(raw))
+		if err == nil || errors.Is(err, io.EOF) {
+			break
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
+	}
+	return nil
+}
+
+// decode returns the text of a line, or what is wrong with it and a remedy.
+func (r *lineReader) decode(raw []byte) (text []byte, problem string) {
+	if !utf8.Valid(raw) {
+		return nil, "the text is not UTF-8; set encoding (such as --encoding latin1 or gb18030)"
+	}
+	if r.transcoded && bytes.ContainsRune(raw, utf8.RuneError) {
+		return nil, fmt.Sprintf("the text is not %s; set another encoding", r.format.Encoding)
+	}
+	if !r.isJSON {
+		return raw, ""
+	}
+	var record map[string]json.RawMessage
+	if err := json.Unmarshal(raw, &record); err != nil {
+		return nil, "not a JSON object; write one object to a line"
+	}
+	value, ok := record[r.format.field()]
+	if !ok {
+		fields := strings.Join(slices.Sorted(maps.Keys(record)), ", ")
+		return nil, fmt.Sprintf("the record has no field %q; set text_field to one of: %s", r.format.field(), fields)
+	}
+	var s string
+	if err := json.Unmarshal(value, &s); err != nil {
+		return nil, fmt.Sprintf("the field %q is not text; set text_field to one that is", r.format.field())
+	}
+	return []byte(s), ""
+}
+
+func (r *lineReader) errorf(format string, args ...any) error {
+	line := r.line
+	for buf := make([]byte, readSize); r.before != nil; {
+		n, err := r.before.Read(buf)
+		line += int64(bytes.Count(buf[:n], []byte{'\n'}))
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return badinput.Errorf("%s:%d: %s", r.name, line, fmt.Sprintf(format, args...))
+}

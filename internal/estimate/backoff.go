@@ -1,0 +1,112 @@
+package estimate
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/lmfile"
+)
+
+// A backoffTask sends each context's backoff to the partition that holds the context
+// as an n-gram, and those of single words to one more section for the unigrams.
+//
+// A backoff travels with only the context's last word. That is enough, because among
+// the n-grams that end in one word, the receiver's walk has the same order as the sender's.
+type backoffTask struct {
+	Tree     tree
+	Smoother smoother
+	Unigrams Blob
+}
+
+func (t *backoffTask) run(w *work) *Sections {
+	bounds := t.Tree.Bounds
+	outs, lastWords := make([]*spool, len(bounds)+1), make([]uint32, len(bounds)+1)
+	for i := range outs {
+		outs[i] = w.scratch.newSpool()
+	}
+	var unigrams []float64
+	if t.Smoother.Smoothing == lmfile.Katz { // the only backoff that depends on the lower orders
+		unigrams = t.Smoother.unigrams(w.open(t.Unigrams), false)
+	}
+	k, partition := t.Tree.walker(w), 0
+	k.smooth(&t.Smoother, unigrams, func(n *node, depth int) {
+		if !n.owned || depth > 1 && n.raw <= t.Smoother.Orders[depth-1].Prune {
+			return
+		}
+		to := len(bounds)
+		if depth > 1 {
+			key := keyOf(k.path[1], 0)
+			if depth > 2 {
+				key = keyOf(k.path[1], k.path[2])
+			}
+			if !bounds.holds(partition, key) {
+				partition = bounds.find(key)
+			}
+			to = partition
+		}
+		outs[to].putID(k.path[0] - lastWords[to])
+		outs[to].putFloat(log10(n.backoff))
+		lastWords[to] = k.path[0]
+	})
+	k.walk()
+
+	out, sections := w.create("backoffs"), &Sections{}
+	for _, p := range outs {
+		sections.add(out.take(p))
+	}
+	sections.Whole = out.commit()
+	return sections
+}
+
+// readBackoffs calls use with each backoff, in the order of the last words.
+func (w *work) readBackoffs(blobs []Blob, use func(word uint32, backoff float32)) {
+	for _, blob := range blobs {
+		word := uint32(0)
+		for in := w.open(blob); in.more(); {
+			word += in.getID()
+			use(word, in.getFloat())
+		}
+	}
+}
+
+// A backoffTable hands out the backoffs of one partition, with a cursor for each last word.
+type backoffTable struct {
+	scratch *scratch
+	pages   []extent
+	cursors []uint32
+}
+
+const backoffsPerPage = 1 << 12
+
+func (w *work) loadBackoffs(blobs []Blob, vocabulary int) *backoffTable {
+	t := &backoffTable{scratch: w.scratch, cursors: make([]uint32, vocabulary)}
+	page := make([]byte, 0, 4*backoffsPerPage)
+	n, previous := uint32(0), uint32(noWord)
+	w.readBackoffs(blobs, func(word uint32, backoff float32) {
+		if word != previous {
+			t.cursors[word], previous = n, word
+		}
+		if n++; n == math.MaxUint32 {
+			check(badinput.Errorf("a partition holds more than %d n-grams; raise partitions", n))
+		}
+		if page = binary.LittleEndian.AppendUint32(page, math.Float32bits(backoff)); len(page) == cap(page) {
+			t.pages, page = append(t.pages, must(t.scratch.keep(page))), page[:0]
+		}
+	})
+	t.pages = append(t.pages, extent{data: page})
+	return t
+}
+
+func (t *backoffTable) next(word uint32) float32 {
+	i := t.cursors[word]
+	t.cursors[word]++
+	page, offset := &t.pages[i/backoffsPerPage], int(i%backoffsPerPage)*4
+	data := page.data
+	if data == nil {
+		data = make([]byte, 4)
+		t.scratch.readAt(data, page, offset)
+		offset = 0
+	}
+	return math.Float32frombits(binary.LittleEndian.Uint32(data[offset:]))
+}

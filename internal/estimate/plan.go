@@ -1,0 +1,44 @@
+package estimate
+
+// A Plan divides the input into shards, each the work of one scan task. It depends on
+// the input alone, and must be kept if a training is to be resumed.
+type Plan struct {
+	Corpus, Dev, Vocab [][]Piece
+	BatchBytes         int64 // of text for one count task, where a shard could not be cut to size
+	ChunkWords         int
+	SampleEvery        int
+}
+
+// ShardBytes returns how much text a task should take, of a corpus of the given size.
+// Larger shards combine more repeats before the shuffle, and smaller ones use more workers.
+func ShardBytes(total int64) int64 {
+	const smallest, usual, fewestShards, mostShards = 1 << 20, 8 << 20, 16, 2048
+	return max(min(total/fewestShards+1, usual), total/mostShards, smallest)
+}
+
+// NewPlan groups pieces, cut to about shardBytes where they could be, into shards.
+func NewPlan(corpus, dev, vocab []Piece, shardBytes int64) Plan {
+	const chunkWords, bytesPerSampleStep, sparsestSample = 1 << 18, 1 << 20, 61
+	var total int64
+	for _, p := range corpus {
+		total += p.Bytes
+	}
+	return Plan{
+		Corpus: group(corpus, shardBytes), Dev: group(dev, shardBytes), Vocab: group(vocab, shardBytes),
+		BatchBytes: 2 * shardBytes, ChunkWords: chunkWords, SampleEvery: int(min(total/bytesPerSampleStep+1, sparsestSample)),
+	}
+}
+
+func group(pieces []Piece, shardBytes int64) (shards [][]Piece) {
+	const mostPieces = 1000
+	var size int64
+	for _, p := range pieces {
+		last := len(shards) - 1
+		if size += p.Bytes; last < 0 || size > shardBytes || len(shards[last]) == mostPieces {
+			shards, size = append(shards, []Piece{p}), p.Bytes
+		} else {
+			shards[last] = append(shards[last], p)
+		}
+	}
+	return shards
+}

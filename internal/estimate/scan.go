@@ -1,0 +1,268 @@
+package estimate
+
+import (
+	"errors"
+	"io"
+	"math"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/corpus"
+	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/pkg/ngram"
+)
+
+// A Piece is a range of a file of text, or a whole file of an earlier run's n-grams.
+type Piece struct {
+	File string
+	corpus.Range
+	Counts *Counts `json:",omitempty"`
+}
+
+// Counts describes a file of n-grams.
+type Counts struct {
+	Vocab string // the file of its vocabulary
+	Order int
+	Top   bool // whether that is the top order of its run
+}
+
+// A scanTask turns text into batches, each the input of one count task. A batch
+// is a series of chunks, each with ids of its own, so that the words held at once
+// are bounded and the text is read only once.
+type scanTask struct {
+	Pieces      []Piece
+	Format      corpus.Format
+	Tokenizer   ngram.Tokenizer
+	BlankLines  bool
+	BatchBytes  int64
+	ChunkWords  int
+	SampleEvery int
+}
+
+type scanned struct {
+	Whole Blob
+	// Batches hold ids, with <s> and </s>. If Weighted, they hold n-grams instead: a length, a count and the ids.
+	Batches []batch
+	// Chunks holds for each chunk: its number of ids or n-grams, whether it ends a batch, its words
+	// with their counts, and a sample of the keys of its records.
+	Chunks     Blob
+	Weighted   bool
+	Samples    int64
+	Skipped    int64
+	Boundaries int64 // literal <s> and </s>
+}
+
+type batch struct {
+	Blob    Blob
+	Entries int64
+}
+
+type scanner struct {
+	*scanTask
+	*work
+	result scanned
+	out    output
+	chunks *spool
+
+	lexicon      *lmfile.Lexicon
+	counts       []uint64
+	samples      []Key
+	entries      int // in the chunk
+	batchEntries int64
+	batchBytes   int64
+	untilSample  int
+	last, second uint32 // the two words before, or noWord if they were in another chunk
+	inSentence   bool
+	tokens       [][]byte
+}
+
+const (
+	noWord = math.MaxUint32
+	// chunkTextBytes and chunkSamples bound a chunk whose words are long or few.
+	chunkTextBytes = 4 << 20
+	chunkSamples   = 1 << 18
+)
+
+func (t *scanTask) run(w *work) *scanned {
+	s := &scanner{scanTask: t, work: w, out: w.create("ids"), chunks: w.scratch.newSpool()}
+	s.startChunk()
+	var vocab *lmfile.Words
+	for i, p := range t.Pieces {
+		if p.Counts == nil {
+			s.read(p.File, func(f corpus.File) error { return s.scanText(p, f) })
+			continue
+		}
+		if i == 0 || p.Counts.Vocab != t.Pieces[i-1].Counts.Vocab {
+			s.read(p.Counts.Vocab, func(f corpus.File) (err error) {
+				vocab, err = lmfile.ReadVocab(p.Counts.Vocab, f, math.MaxInt32)
+				return badinput.Wrap(err)
+			})
+		}
+		s.result.Weighted = true
+		s.read(p.File, func(f corpus.File) error { return badinput.Wrap(s.scanCounts(p, f, vocab)) })
+	}
+	s.endChunk(true)
+	s.result.Chunks = s.out.take(s.chunks)
+	s.result.Whole = s.out.commit()
+	return &s.result
+}
+
+func (s *scanner) read(name string, use func(corpus.File) error) {
+	f := must(s.OpenInput(name))
+	defer func() { _ = f.Close() }()
+	check(use(f))
+}
+
+func (s *scanner) scanText(p Piece, f corpus.File) error {
+	records, err := corpus.Open(p.File, f, p.Range, s.Format)
+	for err == nil {
+		var record corpus.Record
+		if record, err = records.Next(); err != nil {
+			break
+		}
+		for sentence, last := range s.Format.Split(record.Text) {
+			s.addText(sentence)
+			if !last || !record.More {
+				s.endSentence()
+			}
+		}
+		err = s.ctx.Err()
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	s.result.Skipped += records.Skipped()
+	return nil
+}
+
+func (s *scanner) addText(text []byte) {
+	s.batchBytes += int64(len(text))
+	s.tokens = s.Tokenizer.Append(s.tokens[:0], text)
+	for _, token := range s.tokens {
+		if lmfile.IsBoundary(token) {
+			s.result.Boundaries++
+			continue
+		}
+		if !s.inSentence {
+			s.startSentence()
+		}
+		s.addID(s.intern(token))
+		if s.chunkIsFull() {
+			s.endChunk(false)
+		}
+	}
+}
+
+func (s *scanner) startSentence() {
+	s.out.putID(lmfile.SentenceStart)
+	s.entries++
+	s.inSentence, s.last, s.second = true, lmfile.SentenceStart, lmfile.SentenceStart
+}
+
+func (s *scanner) endSentence() {
+	if !s.inSentence {
+		if !s.BlankLines {
+			return
+		}
+		s.startSentence()
+	}
+	s.addID(lmfile.SentenceEnd)
+	s.inSentence = false
+	s.endIfFull()
+}
+
+func (s *scanner) intern(word []byte) uint32 {
+	id := s.lexicon.Add(word)
+	if int(id) == len(s.counts) {
+		s.counts = append(s.counts, 0)
+	}
+	return id
+}
+
+func (s *scanner) addID(id uint32) {
+	s.out.putID(id)
+	s.entries++
+	s.counts[id]++
+	s.sample(s.last, s.second)
+	s.last, s.second = id, s.last
+}
+
+func (s *scanner) sample(last, second uint32) {
+	if s.untilSample--; s.untilSample <= 0 && second != noWord {
+		s.samples, s.untilSample = append(s.samples, keyOf(last, second)), s.SampleEvery
+	}
+}
+
+// scanCounts recovers the records of an earlier run: its n-grams of the top order, and those that start with <s>.
+func (s *scanner) scanCounts(p Piece, f corpus.File, vocab *lmfile.Words) error {
+	var ids []uint32
+	return lmfile.ReadPart(p.File, f, p.Counts.Order, vocab.Len(), func(rows *lmfile.Rows) error {
+		for row, count := range rows.Count {
+			ids = rows.IDs(ids[:0], row)
+			if count <= 0 || ids[len(ids)-1] == lmfile.SentenceStart || !p.Counts.Top && ids[0] != lmfile.SentenceStart {
+				continue
+			}
+			ids = ids[max(len(ids)-s.Order, 0):]
+			for i, id := range ids {
+				ids[i] = s.intern(vocab.At(id))
+			}
+			s.addGram(ids, uint64(count))
+		}
+		check(s.ctx.Err())
+		return nil
+	})
+}
+
+func (s *scanner) addGram(ids []uint32, count uint64) {
+	const bytesPerID = 5 // as if it were text
+	n := len(ids)
+	s.out.putInt(n)
+	s.out.put(count)
+	for _, id := range ids {
+		s.out.putID(id)
+	}
+	s.entries++
+	s.batchBytes += int64(n) * bytesPerID
+	s.counts[ids[n-1]] += count
+	if n > 1 {
+		s.sample(ids[n-2], ids[max(n-3, 0)])
+	}
+	s.endIfFull()
+}
+
+func (s *scanner) chunkIsFull() bool {
+	return len(s.counts) >= s.ChunkWords || len(s.lexicon.Text) >= chunkTextBytes || len(s.samples) >= chunkSamples
+}
+
+// endIfFull is called between sentences. A shard that could be cut to size makes one batch.
+func (s *scanner) endIfFull() {
+	if endsBatch := s.batchBytes >= s.BatchBytes; endsBatch || s.chunkIsFull() {
+		s.endChunk(endsBatch)
+	}
+}
+
+func (s *scanner) startChunk() {
+	s.lexicon, s.counts = lmfile.NewLexicon(), append(s.counts[:0], make([]uint64, lmfile.FirstWord)...)
+	s.samples, s.entries, s.last, s.second = s.samples[:0], 0, noWord, noWord
+}
+
+func (s *scanner) endChunk(endsBatch bool) {
+	c := s.chunks
+	c.putInt(s.entries)
+	c.putBool(endsBatch)
+	c.putInt(len(s.counts))
+	for id, count := range s.counts {
+		c.putBytes(s.lexicon.At(uint32(id)))
+		c.put(count)
+	}
+	c.putInt(len(s.samples))
+	for _, key := range s.samples {
+		c.putID(key.word())
+		c.putID(uint32(key))
+	}
+	s.result.Samples += int64(len(s.samples))
+	if s.batchEntries += int64(s.entries); endsBatch {
+		s.result.Batches = append(s.result.Batches, batch{s.out.cut(), s.batchEntries})
+		s.batchEntries, s.batchBytes = 0, 0
+	}
+	s.startChunk()
+}

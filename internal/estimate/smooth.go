@@ -1,0 +1,203 @@
+package estimate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/lmfile"
+)
+
+// A smoother holds the parameters of a smoothing. Each of them is a case of
+//
+//	p(w | c) = unit(c)·(count − discount[count]) + mix(c)·p(w | c without its first word)
+//
+// for an n-gram that is kept, and backoff(c)·p(w | c without its first word) for
+// any other. Below the unigrams is the uniform distribution.
+type smoother struct {
+	Smoothing  lmfile.Smoothing
+	Orders     []orderParams
+	K          float64
+	Vocabulary int // the words that can be predicted: all but <s>
+}
+
+type orderParams struct {
+	Discount [maxDiscounted + 2]float64 // by count; the last is for all higher ones
+	Share    float64                    // of the relative frequency, against the lower orders
+	Prune    uint64
+}
+
+func (p *orderParams) discounted(count uint64) float64 {
+	return float64(int64(count)) - p.Discount[min(count, maxDiscounted+1)]
+}
+
+// mass sums over the followers of a context.
+type mass struct {
+	total uint64  // counts, pruned or not
+	kept  float64 // discounted counts
+	lower float64 // lower-order probabilities of those kept
+	words int     // kept
+}
+
+type weights struct{ unit, mix, backoff float64 }
+
+// weights returns the factors of a context. It is full if no longer context includes it.
+func (s *smoother) weights(order int, m mass, full bool) weights {
+	total := float64(int64(m.total))
+	switch s.Smoothing {
+	case lmfile.KneserNey, lmfile.MLE:
+		return interpolate(1, m.kept, total)
+	case lmfile.Interpolated:
+		return interpolate(s.Orders[order-1].Share, m.kept, total)
+	case lmfile.AddK:
+		// Add-k backs off to the uniform distribution, so that is what the lower orders must hold.
+		if !full {
+			return weights{0, 1, 1}
+		}
+		return interpolate(1, m.kept, total+s.K*float64(s.Vocabulary))
+	case lmfile.Katz:
+		return s.katzWeights(m)
+	}
+	return weights{1 / total, 0, lmfile.StupidWeight}
+}
+
+func interpolate(share, kept, total float64) weights {
+	rest := (total - share*kept) / total
+	return weights{share / total, rest, rest}
+}
+
+func (s *smoother) katzWeights(m mass) weights {
+	total := float64(m.total)
+	if m.words == s.Vocabulary || m.lower >= 1 {
+		return weights{1 / m.kept, 0, 1}
+	}
+	if m.kept == total { // Nothing was discounted. As SRILM does, keep one count for the unseen.
+		total++
+	}
+	return weights{1 / total, 0, (total - m.kept) / total / (1 - m.lower)}
+}
+
+// unseenBackoff is the backoff of a context that was never seen.
+func (s *smoother) unseenBackoff() float64 {
+	if s.Smoothing == lmfile.StupidBackoff {
+		return lmfile.StupidWeight
+	}
+	return 1
+}
+
+// unigrams reads counts by id, and returns the probabilities of the words that are kept.
+func (s *smoother) unigrams(counts *decoder, full bool) []float64 {
+	p, uniform := &s.Orders[0], 1/float64(s.Vocabulary)
+	probs := make([]float64, s.Vocabulary+1)
+	var m mass
+	for id := 0; counts.more(); id++ {
+		count := counts.get()
+		if m.total += count; count > 0 && id < len(probs) {
+			probs[id] = p.discounted(count)
+			m.kept, m.words = m.kept+probs[id], m.words+1
+		}
+	}
+	m.lower = float64(m.words) * uniform
+	w := s.weights(1, m, full)
+	for id, discounted := range probs {
+		if probs[id] = w.backoff * uniform; discounted > 0 {
+			probs[id] = w.unit*discounted + w.mix*uniform
+		}
+	}
+	probs[lmfile.SentenceStart] = 1
+	return probs
+}
+
+// setWeights sets the shares from the weights of the uniform distribution and of each order.
+// Where the longer contexts were never seen, the weights of the others are scaled up to 1.
+func (s *smoother) setWeights(weights []float64) {
+	sum := weights[0]
+	for i, weight := range weights[1:] {
+		if sum += weight; sum > 0 {
+			s.Orders[i].Share = weight / sum
+		} else {
+			s.Orders[i].Share = 1
+		}
+	}
+}
+
+// setDiscounts estimates the discounts of each order, and returns them with any warning.
+func (s *smoother) setDiscounts(counts []stats) (discounts [][]float64, warning string) {
+	var fellBack []int
+	discounts = [][]float64{}
+	for i, t := range counts {
+		var d []float64
+		var ok bool
+		table := &s.Orders[i].Discount
+		switch s.Smoothing {
+		case lmfile.KneserNey:
+			d, ok = kneserNeyDiscounts(t)
+			for count := 1; count < len(table); count++ {
+				table[count] = d[min(count, len(d))-1]
+			}
+		case lmfile.Katz:
+			d, ok = katzRatios(t)
+			for r, ratio := range d {
+				table[r+1] = float64(r+1) * (1 - ratio)
+			}
+		default:
+			return discounts, ""
+		}
+		if discounts = append(discounts, d); !ok {
+			fellBack = append(fellBack, i+1)
+		}
+	}
+	if len(fellBack) > 0 {
+		warning = fmt.Sprintf("the discounts of orders %v cannot be estimated from so small or regular a text, so fixed ones are used (see discounts in result.json)", fellBack)
+	}
+	return discounts, warning
+}
+
+// kneserNeyDiscounts follows Chen and Goodman (1998), equation 26.
+func kneserNeyDiscounts(t stats) (discounts []float64, ok bool) {
+	y := float64(t[1]) / float64(t[1]+2*t[2])
+	for k := 1; k <= 3; k++ {
+		d := float64(k) - float64(k+1)*y*float64(t[k+1])/float64(t[k])
+		if !(d > 0 && d <= float64(k)) {
+			return []float64{0.5, 1, 1.5}, false
+		}
+		discounts = append(discounts, d)
+	}
+	return discounts, true
+}
+
+// katzRatios returns the Good-Turing ratios of Katz (1987), or those of taking 0.5 from each count.
+func katzRatios(t stats) (ratios []float64, ok bool) {
+	common := (maxDiscounted + 1) * float64(t[maxDiscounted+1]) / float64(t[1])
+	for r := 1; r <= maxDiscounted; r++ {
+		turing := float64(r+1) * float64(t[r+1]) / (float64(r) * float64(t[r]))
+		ratios = append(ratios, (turing-common)/(1-common))
+	}
+	if common < 1 && !slices.ContainsFunc(ratios, func(d float64) bool { return !(d > 0 && d <= 1) }) {
+		return ratios, true
+	}
+	for i := range ratios {
+		ratios[i] = 1 - 0.5/float64(i+1)
+	}
+	return ratios, false
+}
+
+// logSteps holds the reciprocal and the logarithm of 1 + i/256.
+var logSteps = func() (steps [256]struct{ inverse, log float64 }) {
+	for i := range steps {
+		x := 1 + float64(i)/256
+		steps[i].inverse, steps[i].log = 1/x, math.Log10(x)
+	}
+	return steps
+}()
+
+// log10 is accurate to 1e-10, which is enough for a float32, and several times faster than math.Log10.
+func log10(x float64) float32 {
+	if x < 0x1p-1022 {
+		return float32(math.Inf(-1))
+	}
+	b := math.Float64bits(x)
+	step := &logSteps[uint8(b>>44)]
+	r := math.Float64frombits(b&(1<<52-1)|1023<<52)*step.inverse - 1
+	return float32(float64(int64(b>>52)-1023)*(math.Ln2/math.Ln10) + step.log + r*(1-r*(0.5-r*(1.0/3)))*math.Log10E)
+}

@@ -1,0 +1,357 @@
+package estimate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/corpus"
+	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/pkg/ngram"
+)
+
+// Options are the checked settings of a training.
+type Options struct {
+	Order      int
+	Smoothing  lmfile.Smoothing
+	K          float64
+	Weights    []float64 // of the uniform distribution, then of each order; unless there is held-out text
+	Prune      []int     // by order, never falling; the last repeats
+	MinCount   int
+	VocabSize  int
+	Format     corpus.Format
+	Tokenizer  ngram.Tokenizer
+	BlankLines bool
+	Words      bool
+	Partitions int // 0 to choose
+}
+
+// A Stage is a set of tasks that may run at once.
+type Stage struct {
+	Name, Title string
+	Tasks       []Task
+}
+
+// A Cluster runs tasks, and keeps what they write.
+type Cluster interface {
+	Run(ctx context.Context, stage Stage) ([]Outcome, error)
+	// Release deletes whole blobs that no later stage reads.
+	Release(ctx context.Context, blobs ...Blob)
+	// Publish makes a whole blob a file of the run folder.
+	Publish(ctx context.Context, blob Blob, name string) error
+}
+
+// A Result describes a model whose files are published.
+type Result struct {
+	// Summary lacks the Settings, and Top, which Spell fills in.
+	Summary  lmfile.Summary
+	Top      [][]lmfile.Gram
+	Warnings []string
+}
+
+// Spell fills in the summary's most frequent n-grams from the published vocabulary.
+func (r *Result) Spell(vocab lmfile.File) error {
+	highest := uint32(0)
+	for _, g := range slices.Concat(r.Top...) {
+		highest = max(highest, slices.Max(g.Words[:]))
+	}
+	words, err := lmfile.ReadVocab(lmfile.VocabFile, vocab, int(highest)+1)
+	if err != nil {
+		return err
+	}
+	r.Summary.Top = nil
+	for i, grams := range r.Top {
+		r.Summary.Top = append(r.Summary.Top, words.Spell(grams, i+1))
+	}
+	return nil
+}
+
+// A training holds the outcomes of the stages so far.
+type training struct {
+	Options
+	Result
+	plan    Plan
+	cluster Cluster
+
+	scans    []*scanned // of the corpus, the held-out text and the given vocabulary
+	vocab    *ranked
+	runs     []*Sections // of the corpus
+	devRuns  []*Sections
+	trees    []*merged
+	totals   *gathered
+	smoother smoother
+	backoffs []*Sections
+}
+
+// Train runs every stage. Called again, it asks for the same tasks under the same names.
+func Train(ctx context.Context, cluster Cluster, plan Plan, options Options) (*Result, error) {
+	t := &training{Options: options, plan: plan, cluster: cluster}
+	for _, stage := range []func(context.Context) error{t.scan, t.rank, t.count, t.merge, t.gather, t.fit, t.backoff, t.write} {
+		if err := stage(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &t.Result, nil
+}
+
+func (t *training) run(ctx context.Context, name, title string, tasks ...Task) ([]Outcome, error) {
+	if len(tasks) == 0 {
+		return nil, nil
+	}
+	for i := range tasks {
+		tasks[i].Order = t.Order
+	}
+	return t.cluster.Run(ctx, Stage{name, title, tasks})
+}
+
+func (t *training) warn(format string, args ...any) {
+	t.Warnings = append(t.Warnings, fmt.Sprintf(format, args...))
+}
+
+func each[T, U any](items []T, f func(T) U) []U {
+	results := make([]U, len(items))
+	for i, item := range items {
+		results[i] = f(item)
+	}
+	return results
+}
+
+func sectionsOf(outcomes []Outcome) []*Sections {
+	return each(outcomes, func(o Outcome) *Sections { return o.Sections })
+}
+
+func wholes(all []*Sections) []Blob { return each(all, func(s *Sections) Blob { return s.Whole }) }
+
+// column returns the sections of one partition that are not empty.
+func column(all []*Sections, partition int) []Blob {
+	blobs := each(all, func(s *Sections) Blob { return s.at(partition) })
+	return slices.DeleteFunc(blobs, func(b Blob) bool { return b.Size == 0 })
+}
+
+func (t *training) threshold(order int) uint64 {
+	if len(t.Prune) == 0 {
+		return 0
+	}
+	return uint64(t.Prune[min(order, len(t.Prune))-1])
+}
+
+// partitions returns how many trees there are. A unigram model needs none.
+func (t *training) partitions() int {
+	if t.Order == 1 {
+		return 0
+	}
+	return len(t.vocab.Bounds)
+}
+
+func (t *training) scan(ctx context.Context) error {
+	var tasks []Task
+	for i, pieces := range slices.Concat(t.plan.Corpus, t.plan.Dev, t.plan.Vocab) {
+		scan := &scanTask{pieces, t.Format, t.Tokenizer, t.BlankLines, t.plan.BatchBytes, t.plan.ChunkWords, t.plan.SampleEvery}
+		if i >= len(t.plan.Corpus)+len(t.plan.Dev) {
+			scan.Format, scan.Tokenizer.Kind = corpus.Format{Encoding: t.Format.Encoding}, ngram.Whitespace
+		}
+		tasks = append(tasks, Task{Scan: scan})
+	}
+	outcomes, err := t.run(ctx, "scan", "Reading the text", tasks...)
+	if err != nil {
+		return err
+	}
+	t.scans = each(outcomes, func(o Outcome) *scanned { return o.Scanned })
+	var boundaries int64
+	for _, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
+		t.Summary.Skipped, boundaries = t.Summary.Skipped+s.Skipped, boundaries+s.Boundaries
+	}
+	if t.Summary.Skipped > 0 {
+		t.warn("lines skipped because they could not be read: %d", t.Summary.Skipped)
+	}
+	if boundaries > 0 {
+		t.warn("the text holds %d literal <s> or </s>; they were left out, because every sentence gets its own", boundaries)
+	}
+	return nil
+}
+
+func (t *training) rank(ctx context.Context) error {
+	chunks := each(t.scans, func(s *scanned) Blob { return s.Chunks })
+	dev, given := len(t.plan.Corpus), len(t.plan.Corpus)+len(t.plan.Dev)
+	rank := &rankTask{
+		Corpus: chunks[:dev], Dev: chunks[dev:given], Given: chunks[given:],
+		MinCount: uint64(t.MinCount), MaxWords: t.VocabSize, PruneWords: t.threshold(1), Partitions: t.Partitions,
+	}
+	for _, s := range t.scans[:dev] {
+		rank.Samples += s.Samples
+	}
+	outcomes, err := t.run(ctx, "rank", "Ranking the words", Task{Rank: rank})
+	if err != nil {
+		return err
+	}
+	t.vocab = outcomes[0].Ranked
+	t.Summary.Order, t.Summary.Sentences, t.Summary.Tokens = t.Order, t.vocab.Sentences, t.vocab.Tokens
+	t.Summary.Pruned = t.threshold(t.Order) > 0
+	if t.vocab.Tokens == 0 {
+		return badinput.Errorf("the corpus is empty: it holds no words (lines skipped as invalid: %d)", t.Summary.Skipped)
+	}
+	if t.vocab.Unsegmented {
+		t.warn("much of the text is Chinese or Japanese without spaces, so whole phrases count as words; set tokenizer to words or chars")
+	}
+	return t.cluster.Publish(ctx, t.vocab.File, lmfile.VocabFile)
+}
+
+func (t *training) count(ctx context.Context) error {
+	var tasks, devTasks []Task
+	maps := 0
+	for i, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
+		for _, b := range s.Batches {
+			task := Task{Count: &countTask{b, t.vocab.Maps.at(maps), s.Weighted, t.vocab.Size, t.vocab.Bounds}}
+			if maps++; b.Entries > 0 && i >= len(t.plan.Corpus) {
+				devTasks = append(devTasks, task)
+			} else if b.Entries > 0 && t.Order > 1 {
+				tasks = append(tasks, task)
+			}
+		}
+	}
+	if len(t.plan.Dev) > 0 && len(devTasks) == 0 {
+		return badinput.Errorf("the dev text is empty: it holds no words")
+	}
+	outcomes, err := t.run(ctx, "count", "Counting n-grams", append(tasks, devTasks...)...)
+	if err != nil {
+		return err
+	}
+	t.runs, t.devRuns = sectionsOf(outcomes[:len(tasks)]), sectionsOf(outcomes[len(tasks):])
+	t.cluster.Release(ctx, each(t.scans, func(s *scanned) Blob { return s.Whole })...)
+	return nil
+}
+
+func (t *training) merge(ctx context.Context) error {
+	tasks := make([]Task, t.partitions())
+	for p := range tasks {
+		tasks[p].Merge = &mergeTask{column(t.runs, p), t.vocab.Bounds.splitWords(p), t.Smoothing == lmfile.KneserNey, t.vocab.Size}
+	}
+	outcomes, err := t.run(ctx, "merge", "Merging counts", tasks...)
+	if err != nil {
+		return err
+	}
+	t.trees = each(outcomes, func(o Outcome) *merged { return o.Merged })
+	t.Summary.PartitionRecords = each(t.trees, func(m *merged) int64 { return m.Records })
+	t.cluster.Release(ctx, wholes(t.runs)...)
+	return nil
+}
+
+func (t *training) gather(ctx context.Context) error {
+	outcomes, err := t.run(ctx, "gather", "Gathering unigrams", Task{Gather: &gatherTask{
+		Split: each(t.trees, func(m *merged) Blob { return m.Split }), Lefts: each(t.trees, func(m *merged) Blob { return m.Lefts }),
+		Counts: t.vocab.Counts, Adjust: t.Smoothing == lmfile.KneserNey, Vocabulary: t.vocab.Size,
+	}})
+	if err != nil {
+		return err
+	}
+	t.totals = outcomes[0].Gathered
+	counts := make([]stats, t.Order)
+	copy(counts, []stats{t.totals.Unigrams, t.totals.Bigram})
+	for _, m := range t.trees {
+		for i, s := range m.Stats {
+			counts[i+1].addAll(s)
+		}
+	}
+	t.smoother = smoother{Smoothing: t.Smoothing, Orders: make([]orderParams, t.Order), K: t.K, Vocabulary: t.vocab.Kept - 1}
+	for i := range t.smoother.Orders {
+		t.smoother.Orders[i].Prune = t.threshold(i + 1)
+	}
+	var warning string
+	if t.Summary.Discounts, warning = t.smoother.setDiscounts(counts); warning != "" {
+		t.warn("%s", warning)
+	}
+	t.Summary.CountsOfCounts = each(counts, func(s stats) []int64 { return s[1 : maxDiscounted+2] })
+	return nil
+}
+
+func (t *training) tree(partition int) tree {
+	split := map[uint32]Blob{}
+	for _, word := range t.vocab.Bounds.splitWords(partition) {
+		split[word] = t.totals.Split[word]
+	}
+	return tree{partition, t.vocab.Bounds, t.trees[partition].Levels, split}
+}
+
+func (t *training) fit(ctx context.Context) error {
+	if t.Smoothing != lmfile.Interpolated {
+		return nil
+	}
+	if t.Summary.Weights = t.Weights; len(t.devRuns) > 0 {
+		probes := make([]Task, t.partitions())
+		for p := range probes {
+			probes[p].Probe = &probeTask{t.tree(p), column(t.devRuns, p), t.vocab.Size}
+		}
+		outcomes, err := t.run(ctx, "probe", "Looking up the dev text", probes...)
+		if err != nil {
+			return err
+		}
+		fit := &fitTask{Probes: wholes(sectionsOf(outcomes)), Counts: t.totals.Counts, Vocabulary: t.vocab.Size - 1}
+		if t.Order == 1 {
+			fit.Runs = column(t.devRuns, 0)
+		}
+		if outcomes, err = t.run(ctx, "fit", "Fitting the weights", Task{Fit: fit}); err != nil {
+			return err
+		}
+		t.Summary.Weights = outcomes[0].Weights
+		t.cluster.Release(ctx, append(wholes(t.devRuns), fit.Probes...)...)
+	}
+	t.smoother.setWeights(t.Summary.Weights)
+	return nil
+}
+
+func (t *training) backoff(ctx context.Context) error {
+	if t.Smoothing == lmfile.CountsOnly {
+		return nil
+	}
+	tasks := make([]Task, t.partitions())
+	for p := range tasks {
+		tasks[p].Backoff = &backoffTask{t.tree(p), t.smoother, t.totals.Counts}
+	}
+	outcomes, err := t.run(ctx, "backoff", "Computing backoffs", tasks...)
+	t.backoffs = sectionsOf(outcomes)
+	return err
+}
+
+func (t *training) model(partition int) model {
+	m := model{Smoother: t.smoother, Unigrams: t.totals.Counts, Backoffs: column(t.backoffs, partition)}
+	if t.Words {
+		m.Words = t.vocab.Words
+	}
+	return m
+}
+
+func (t *training) write(ctx context.Context) error {
+	var tasks []Task
+	for p, m := range t.trees {
+		rows := each(m.Stats, func(s stats) int64 { return s.total() })
+		if len(t.vocab.Bounds.splitWords(p)) > 0 {
+			rows[0] += t.totals.Bigram.total()
+		}
+		tasks = append(tasks, Task{Write: &writeTask{t.model(p), t.tree(p), rows}})
+	}
+	tasks = append(tasks, Task{Unigrams: &unigramTask{t.model(len(t.trees)), t.vocab.Counts}})
+	outcomes, err := t.run(ctx, "write", "Writing the model", tasks...)
+	if err != nil {
+		return err
+	}
+	t.Summary.Ngrams = make([]int64, t.Order)
+	tops := slices.Repeat([]lmfile.Top{{K: summaryTop}}, t.Order)
+	for p, outcome := range outcomes {
+		for i, part := range outcome.Written {
+			order, partition := i+2, p
+			if p == len(t.trees) {
+				order, partition = 1, 0
+			}
+			t.Summary.Ngrams[order-1] += part.Rows
+			for _, g := range part.Top {
+				tops[order-1].Add(g)
+			}
+			if err := t.cluster.Publish(ctx, part.File, lmfile.PartFile(order, partition)); err != nil {
+				return err
+			}
+		}
+	}
+	t.Top = each(tops, func(top lmfile.Top) []lmfile.Gram { return top.Sorted() })
+	return nil
+}

@@ -1,0 +1,197 @@
+package lmfile
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/bits"
+	"strconv"
+	"sync"
+
+	"github.com/bayesq/bayesq/internal/inorder"
+)
+
+// A Header describes a model.
+type Header struct {
+	Settings
+	Ngrams []int64 // by order
+}
+
+// A Source is a run folder or an ARPA file. Its orders must be read once each, from 1 upwards.
+type Source interface {
+	Header() Header
+	Vocab() (*Words, error)
+	Read(order int, use func(*Rows) error) error
+}
+
+// settingsComment starts a line before \data\, where KenLM and SRILM allow comments.
+const settingsComment = "# bayesq 1 "
+
+// arpaSettings are those of an ARPA file that does not state its own.
+var arpaSettings = Settings{Tokenizer: "whitespace", Split: "lines"}
+
+// ErrCountsOnly is returned when probabilities are needed from a model that has none.
+var ErrCountsOnly = errors.New("the model holds only counts (smoothing: none); smooth them with: bayesq ngram train --from RUN")
+
+// WriteARPA writes a model as lmplz does: with tabs, and a backoff on every line below the top order.
+func WriteARPA(ctx context.Context, out io.Writer, model Source, threads int) error {
+	h := model.Header()
+	if h.Smoothing == CountsOnly {
+		return ErrCountsOnly
+	}
+	words, err := model.Vocab()
+	if err != nil {
+		return err
+	}
+	if _, err := out.Write(arpaHeader(h)); err != nil {
+		return err
+	}
+	for order := 1; order <= len(h.Ngrams); order++ {
+		if _, err := fmt.Fprintf(out, "\n\\%d-grams:\n", order); err != nil {
+			return err
+		}
+		err := writeLines(ctx, out, model, order, threads, func(dst []byte, rows *Rows) []byte {
+			return appendARPA(dst, rows, words, order < len(h.Ngrams))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	_, err = io.WriteString(out, "\n\\end\\\n")
+	return err
+}
+
+// WriteCounts writes every n-gram, a tab and its count, as SRILM's ngram-count reads them.
+func WriteCounts(ctx context.Context, out io.Writer, run *Run, threads int) error {
+	words, err := run.Vocab()
+	for order := 1; order <= run.Order && err == nil; order++ {
+		err = writeLines(ctx, out, run, order, threads, func(dst []byte, rows *Rows) []byte {
+			for i, count := range rows.Count {
+				dst = append(strconv.AppendInt(append(appendWords(dst, rows, i, words), '\t'), count, 10), '\n')
+			}
+			return dst
+		})
+	}
+	return err
+}
+
+func arpaHeader(h Header) []byte {
+	var text []byte
+	stated := h.Settings
+	if stated.Smoothing != StupidBackoff { // the others leave no trace in how a model is queried
+		stated.Smoothing = ""
+	}
+	if stated != arpaSettings {
+		settings, _ := json.Marshal(h.Settings) // strings and a bool cannot fail
+		text = fmt.Appendf(text, "%s%s\n", settingsComment, settings)
+	}
+	text = append(text, "\\data\\\n"...)
+	for i, n := range h.Ngrams {
+		text = fmt.Appendf(text, "ngram %d=%d\n", i+1, n)
+	}
+	return text
+}
+
+// A textBatch is few enough rows for their text to stay in the processor's cache until it is written.
+type textBatch struct {
+	rows *Rows
+	text []byte
+}
+
+const textBatchRows = 1 << 13
+
+// writeLines formats the rows of an order on several threads, and writes them in order.
+func writeLines(ctx context.Context, out io.Writer, model Source, order, threads int, format func([]byte, *Rows) []byte) error {
+	batches := sync.Pool{New: func() any { return &textBatch{rows: NewRows(order)} }}
+	return inorder.Run(ctx, threads, func(emit func(*textBatch) error) error {
+		return model.Read(order, func(rows *Rows) (err error) {
+			for from := 0; from < rows.Len() && err == nil; from += textBatchRows {
+				b := batches.Get().(*textBatch)
+				b.rows.copyFrom(rows, from, from+textBatchRows)
+				err = emit(b)
+			}
+			return err
+		})
+	}, func(b *textBatch) {
+		b.text = format(b.text[:0], b.rows)
+	}, func(b *textBatch) error {
+		defer batches.Put(b)
+		_, err := out.Write(b.text)
+		return err
+	})
+}
+
+func (r *Rows) copyFrom(source *Rows, from, to int) {
+	for i, ids := range source.Words {
+		r.Words[i] = copyRange(r.Words[i], ids, from, to)
+	}
+	r.Count = copyRange(r.Count, source.Count, from, to)
+	r.Prob = copyRange(r.Prob, source.Prob, from, to)
+	r.Backoff = copyRange(r.Backoff, source.Backoff, from, to)
+}
+
+func copyRange[T any](dst, source []T, from, to int) []T {
+	return append(dst[:0], source[min(from, len(source)):min(to, len(source))]...)
+}
+
+func appendARPA(dst []byte, rows *Rows, words *Words, withBackoff bool) []byte {
+	for i, prob := range rows.Prob {
+		dst = appendWords(append(appendLog(dst, prob), '\t'), rows, i, words)
+		if withBackoff {
+			dst = appendLog(append(dst, '\t'), rows.Backoff[i])
+		}
+		dst = append(dst, '\n')
+	}
+	return dst
+}
+
+func appendWords(dst []byte, rows *Rows, row int, words *Words) []byte {
+	const short = 16
+	for _, column := range rows.Words {
+		word := words.At(column[row])
+		if n := len(dst); len(word) <= short && cap(word) >= short && cap(dst)-n > short {
+			// A move of a fixed size needs neither a call nor a guess at the length.
+			*(*[short]byte)(dst[n : n+short]) = [short]byte(word[:short])
+			dst = dst[:n+len(word)]
+		} else {
+			dst = append(dst, word...)
+		}
+		dst = append(dst, ' ')
+	}
+	return dst[:len(dst)-1]
+}
+
+// arpaZero stands for the logarithm of 0, because loaders refuse an infinite backoff.
+const arpaZero = -99
+
+// appendLog writes a logarithm to 8 decimals, several times faster than strconv.
+func appendLog(dst []byte, x float32) []byte {
+	const scale = 1e8
+	if math.IsInf(float64(x), -1) {
+		x = arpaZero
+	}
+	if !(-10 < x && x < 10) {
+		return strconv.AppendFloat(dst, float64(x), 'f', -1, 32)
+	}
+	scaled := uint64(math.Abs(float64(x))*scale + 0.5)
+	if x < 0 && scaled > 0 {
+		dst = append(dst, '-')
+	}
+	dst = append(dst, '0'+byte(scaled/scale))
+	fraction := scaled % scale
+	if fraction == 0 {
+		return dst
+	}
+	// Split 8 digits into 2 fours, 4 pairs and 8 bytes, dividing all lanes at once.
+	fours := fraction/10000 | fraction%10000<<32
+	high := fours * 10486 >> 20 & 0x0000007f_0000007f
+	pairs := high | (fours-100*high)<<16
+	high = pairs * 103 >> 10 & 0x000f_000f_000f_000f
+	digits := high | (pairs-10*high)<<8
+	dst = binary.LittleEndian.AppendUint64(append(dst, '.'), digits|0x30303030_30303030)
+	return dst[:len(dst)-bits.LeadingZeros64(digits)/8]
+}

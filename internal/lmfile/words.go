@@ -1,0 +1,120 @@
+package lmfile
+
+import (
+	"bytes"
+	"hash/maphash"
+)
+
+// Words is a list of words, at 4 bytes each beyond their text, which must stay under 4 GiB.
+type Words struct {
+	Text []byte
+	Ends []uint32
+}
+
+// Len returns the number of words.
+func (w *Words) Len() int { return len(w.Ends) }
+
+// At returns a word, which must not be changed.
+func (w *Words) At(id uint32) []byte {
+	start := uint32(0)
+	if id > 0 {
+		start = w.Ends[id-1]
+	}
+	return w.Text[start:w.Ends[id]]
+}
+
+// Append adds a word.
+func (w *Words) Append(word []byte) {
+	w.Text = append(w.Text, word...)
+	w.Ends = append(w.Ends, uint32(len(w.Text)))
+}
+
+// Join appends the words of ids to dst, with spaces between them.
+func (w *Words) Join(dst []byte, ids []uint32) []byte {
+	for i, id := range ids {
+		if i > 0 {
+			dst = append(dst, ' ')
+		}
+		dst = append(dst, w.At(id)...)
+	}
+	return dst
+}
+
+// A Lexicon numbers distinct words in the order of their arrival, after the Reserved ones.
+// It takes a fifth of the memory of a map, and holds no pointers for the collector to follow.
+type Lexicon struct {
+	Words
+	seed maphash.Seed
+	// A slot is 0 if free. Else its low bits, as many as index the slots, are an id + 1,
+	// and the others come from the word's hash, to spare most comparisons of text.
+	slots []uint32
+}
+
+// NewLexicon returns a lexicon of the Reserved words.
+func NewLexicon() *Lexicon {
+	l := &Lexicon{seed: maphash.MakeSeed(), slots: make([]uint32, 1<<10)}
+	for _, word := range Reserved {
+		l.Add([]byte(word))
+	}
+	return l
+}
+
+// Bytes returns the memory in use.
+func (l *Lexicon) Bytes() int64 { return int64(cap(l.Text) + 4*cap(l.Ends) + 4*len(l.slots)) }
+
+// find returns the slot of word, or the free one where it belongs, and the hash bits for that slot.
+func (l *Lexicon) find(word []byte) (slot *uint32, tag uint32) {
+	hash, mask := maphash.Bytes(l.seed, word), uint32(len(l.slots)-1)
+	tag = uint32(hash>>32) &^ mask
+	for i := uint32(hash); ; i++ {
+		slot = &l.slots[i&mask]
+		if *slot == 0 || *slot&^mask == tag && bytes.Equal(l.At(*slot&mask-1), word) {
+			return slot, tag
+		}
+	}
+}
+
+// Lookup returns the id of word, or Unknown and false.
+func (l *Lexicon) Lookup(word []byte) (uint32, bool) {
+	if slot, tag := l.find(word); *slot != 0 {
+		return *slot - tag - 1, true
+	}
+	return Unknown, false
+}
+
+// Add returns the id of word, which is Len()-1 if the word was new.
+func (l *Lexicon) Add(word []byte) uint32 {
+	slot, tag := l.find(word)
+	if *slot != 0 {
+		return *slot - tag - 1
+	}
+	l.Append(word)
+	*slot = tag | uint32(l.Len())
+	if 3*l.Len() > 2*len(l.slots) {
+		l.slots = make([]uint32, 2*len(l.slots))
+		for id := range uint32(l.Len()) {
+			slot, tag := l.find(l.At(id))
+			*slot = tag | (id + 1)
+		}
+	}
+	return uint32(l.Len() - 1)
+}
+
+// AppendFields adds the words of text to dst. They are separated by space, tab, CR, LF or NUL, as in KenLM.
+func AppendFields(dst [][]byte, text []byte) [][]byte {
+	const separators uint64 = 1<<' ' | 1<<'\t' | 1<<'\r' | 1<<'\n' | 1<<0
+	start := 0
+	for i, c := range text {
+		if c > ' ' || separators>>c&1 == 0 {
+			continue
+		}
+		if i > start {
+			dst = append(dst, text[start:i])
+		}
+		start = i + 1
+	}
+	if start < len(text) {
+		dst = append(dst, text[start:])
+	}
+	return dst
+}
