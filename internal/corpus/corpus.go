@@ -13,6 +13,8 @@ import (
 	"github.com/clipperhouse/uax29/v2/sentences"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/bayesq/bayesq/internal/store"
 )
 
 // Format says how to find sentences in a file. The zero value reads lines of UTF-8.
@@ -21,7 +23,7 @@ type Format struct {
 	Encoding    string `json:",omitempty"` // a WHATWG label
 	Sentences   bool   `json:",omitempty"` // cut lines further, by Unicode's sentence rules
 	SkipInvalid bool   `json:",omitempty"` // count and skip lines that cannot be read
-	WholeRows bool `json:",omitempty"` // fill in Record.Raw for Parquet too
+	WholeRows   bool   `json:",omitempty"` // fill in Record.Raw for Parquet too
 }
 
 // Validate reports an unknown encoding.
@@ -89,13 +91,6 @@ func (f Format) Split(text []byte) iter.Seq2[[]byte, bool] {
 	}
 }
 
-// A File is an input that can be read at any offset.
-type File interface {
-	io.ReaderAt
-	io.Closer
-	Size() int64
-}
-
 // A Range is the part of a file that one reader takes: the lines that start in
 // bytes [Start, End), or those row groups of a Parquet file.
 type Range struct {
@@ -108,7 +103,7 @@ const compressionRatio = 3
 
 // Cut divides a file into ranges of about size bytes of text. Archives and
 // encodings other than UTF-8 can only be read from the start, and stay whole.
-func Cut(name string, file File, format Format, size int64) ([]Range, error) {
+func Cut(name string, file store.File, format Format, size int64) ([]Range, error) {
 	head, err := readHead(name, file)
 	if err != nil {
 		return nil, err
@@ -136,7 +131,7 @@ func Cut(name string, file File, format Format, size int64) ([]Range, error) {
 
 const headSize = 10
 
-func readHead(name string, file File) ([]byte, error) {
+func readHead(name string, file store.File) ([]byte, error) {
 	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(headSize, file.Size())))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/internal/textio"
 )
 
@@ -38,7 +39,7 @@ type Reader interface {
 }
 
 // Open reads a range that Cut returned.
-func Open(name string, file File, part Range, format Format) (Reader, error) {
+func Open(name string, file store.File, part Range, format Format) (Reader, error) {
 	head, err := readHead(name, file)
 	if err != nil {
 		return nil, err

@@ -11,12 +11,13 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/store"
 )
 
 func isParquet(head []byte) bool { return bytes.HasPrefix(head, []byte("PAR1\x15")) }
 
 // openColumn returns the row groups of a file, and the index of its text column.
-func openColumn(name string, file File, format Format) (_ *parquet.File, column int, err error) {
+func openColumn(name string, file store.File, format Format) (_ *parquet.File, column int, err error) {
 	defer reportDamage(name, &err)
 	f, err := parquet.OpenFile(file, file.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(readSize/4))
 	if err != nil {
@@ -46,7 +47,7 @@ func reportDamage(name string, err *error) {
 	}
 }
 
-func cutParquet(name string, file File, format Format, size int64) ([]Range, error) {
+func cutParquet(name string, file store.File, format Format, size int64) ([]Range, error) {
 	f, column, err := openColumn(name, file, format)
 	if err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ type parquetReader struct {
 	rows   *parquet.Reader // of the same row group, under Format.WholeRows
 }
 
-func openParquet(name string, file File, part Range, format Format) (Reader, error) {
+func openParquet(name string, file store.File, part Range, format Format) (Reader, error) {
 	f, column, err := openColumn(name, file, format)
 	if err != nil {
 		return nil, err

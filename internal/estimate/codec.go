@@ -127,7 +127,7 @@ func (d *decoder) get() uint64 {
 }
 
 func (d *decoder) getInt() int       { return int(d.get()) }
-func (d *decoder) getBool() bool { return d.get() != 0 }
+func (d *decoder) getBool() bool     { return d.get() != 0 }
 func (d *decoder) getID() uint32     { return uint32(d.get()) }
 func (d *decoder) getFloat() float32 { return math.Float32frombits(uint32(d.get())) }
 

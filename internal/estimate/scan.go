@@ -8,6 +8,7 @@ import (
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/corpus"
 	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
@@ -88,17 +89,17 @@ func (t *scanTask) run(w *work) *scanned {
 	var vocab *lmfile.Words
 	for i, p := range t.Pieces {
 		if p.Counts == nil {
-			s.read(p.File, func(f corpus.File) error { return s.scanText(p, f) })
+			s.read(p.File, func(f store.File) error { return s.scanText(p, f) })
 			continue
 		}
 		if i == 0 || p.Counts.Vocab != t.Pieces[i-1].Counts.Vocab {
-			s.read(p.Counts.Vocab, func(f corpus.File) (err error) {
+			s.read(p.Counts.Vocab, func(f store.File) (err error) {
 				vocab, err = lmfile.ReadVocab(p.Counts.Vocab, f, math.MaxInt32)
 				return badinput.Wrap(err)
 			})
 		}
 		s.result.Weighted = true
-		s.read(p.File, func(f corpus.File) error { return badinput.Wrap(s.scanCounts(p, f, vocab)) })
+		s.read(p.File, func(f store.File) error { return badinput.Wrap(s.scanCounts(p, f, vocab)) })
 	}
 	s.endChunk(true)
 	s.result.Chunks = s.out.take(s.chunks)
@@ -106,13 +107,13 @@ func (t *scanTask) run(w *work) *scanned {
 	return &s.result
 }
 
-func (s *scanner) read(name string, use func(corpus.File) error) {
+func (s *scanner) read(name string, use func(store.File) error) {
 	f := must(s.OpenInput(name))
 	defer func() { _ = f.Close() }()
 	check(use(f))
 }
 
-func (s *scanner) scanText(p Piece, f corpus.File) error {
+func (s *scanner) scanText(p Piece, f store.File) error {
 	records, err := corpus.Open(p.File, f, p.Range, s.Format)
 	for err == nil {
 		var record corpus.Record
@@ -193,7 +194,7 @@ func (s *scanner) sample(last, second uint32) {
 }
 
 // scanCounts recovers the records of an earlier run: its n-grams of the top order, and those that start with <s>.
-func (s *scanner) scanCounts(p Piece, f corpus.File, vocab *lmfile.Words) error {
+func (s *scanner) scanCounts(p Piece, f store.File, vocab *lmfile.Words) error {
 	var ids []uint32
 	return lmfile.ReadPart(p.File, f, p.Counts.Order, vocab.Len(), func(rows *lmfile.Rows) error {
 		for row, count := range rows.Count {

@@ -19,16 +19,11 @@ import (
 	"errors"
 	"io"
 
-	"github.com/bayesq/bayesq/internal/corpus"
+	"github.com/bayesq/bayesq/internal/store"
 )
 
 // A Blob is a checksummed range of bytes in the store. The zero value is empty.
-type Blob struct {
-	Name   string `json:"name,omitempty"`
-	Offset int64  `json:"offset,omitempty"`
-	Size   int64  `json:"size,omitempty"`
-	Sum    uint32 `json:"sum,omitempty"`
-}
+type Blob = store.Blob
 
 // Sections is a blob cut into one range per partition. There are as many of these
 // as partitions, so they are kept small.
@@ -47,7 +42,7 @@ func (s *Sections) at(i int) Blob {
 	if i > 0 {
 		start = s.Ends[i-1]
 	}
-	return Blob{s.Whole.Name, start, s.Ends[i] - start, s.Sums[i]}
+	return Blob{Name: s.Whole.Name, Offset: start, Size: s.Ends[i] - start, Sum: s.Sums[i]}
 }
 
 // A BlobWriter writes a new blob.
@@ -64,7 +59,7 @@ type Env struct {
 	// Create starts a blob under a new name. The worker discards those that are not committed.
 	Create    func(label string) (BlobWriter, error)
 	Open      func(Blob) (io.ReadCloser, error)
-	OpenInput func(name string) (corpus.File, error)
+	OpenInput func(name string) (store.File, error)
 	TempDir   func() (string, error)
 	// Memory is this task's share in bytes, and ProcessMemory the budget that it is a share of.
 	Memory, ProcessMemory int64
