@@ -1,0 +1,149 @@
+package container
+
+import (
+	"fmt"
+
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/types"
+)
+
+func defineProducts(t *library.Table) {
+	t.Define("rows_dot_product", dotsOf(asMatrix), "(vector, vector) vector", "(row_vector, row_vector) vector", "(matrix, matrix) vector")
+	t.Define("columns_dot_product", dotsOf(transposed), "(vector, vector) row_vector", "(row_vector, row_vector) row_vector", "(matrix, matrix) row_vector")
+	t.Define("rows_dot_self", dotsOf(asMatrix), "("+linear+") vector")
+	t.Define("columns_dot_self", dotsOf(transposed), "("+linear+") row_vector")
+
+	t.Define("tcrossprod", func(c *library.Call) library.Value { return gram(c.Args[0]) }, "(matrix) matrix")
+	t.Define("crossprod", func(c *library.Call) library.Value { return gram(transposed(c.Args[0])) }, "(matrix) matrix")
+	t.Define("multiply_lower_tri_self_transpose", lowerGram, "(matrix) matrix")
+
+	t.Define("add_diag", addDiagonal, "(matrix, real|"+anyVector+") matrix")
+	t.Define("diag_pre_multiply", scaleRows, "("+anyVector+", matrix) matrix")
+	t.Define("diag_post_multiply", scaleColumns, "(matrix, "+anyVector+") matrix")
+	t.Define("quad_form_diag", quadFormDiagonal, "(matrix, "+anyVector+") matrix")
+	t.Define("quad_form", quadForm, "(matrix, vector) real", "(matrix, matrix) matrix")
+	t.Define("quad_form_sym", quadFormSymmetric, "(matrix, vector) real", "(matrix, matrix) matrix")
+
+	t.Define("trace", func(c *library.Call) library.Value { return library.Scalar(diagonal(c.Args[0]).Sum()) }, "(matrix) real")
+	t.Define("trace_dot", func(c *library.Call) library.Value { return traceOfProduct(c.Args[0], c.Args[1]) }, "(matrix, matrix) real")
+	t.Define("trace_quad_form", traceQuadForm, "(matrix, vector|matrix) real")
+	t.Define("trace_gen_quad_form", traceGeneralQuadForm, "(matrix, matrix, matrix) real")
+}
+
+// dotsOf gives the inner products of the rows of its two arguments, or of its one
+// with itself, after orient has turned them.
+func dotsOf(orient func(library.Value) library.Value) library.Impl {
+	return func(c *library.Call) library.Value {
+		a, b := c.Args[0], c.Args[len(c.Args)-1]
+		requireSameShape(a, b)
+		return library.Vector(rowSums(orient(a.With(a.Mul(b.Vec)))))
+	}
+}
+
+// rowSums adds whole columns if there are few, since each is then one vector operation.
+func rowSums(m library.Value) graph.Vec {
+	const few = 32
+	if m.Cols() == 0 || m.Cols() > min(few, m.Rows()) {
+		return collect(m.Graph(), m.Rows(), func(i int) graph.Vec { return m.Row(i).Sum() })
+	}
+	sum := m.Col(0)
+	for j := 1; j < m.Cols(); j++ {
+		sum = sum.Add(m.Col(j))
+	}
+	return sum
+}
+
+func matrixProduct(a, b library.Value) library.Value {
+	requireEqual("the columns of the left matrix and the rows of the right", a.Cols(), b.Rows())
+	parts := make([]graph.Vec, b.Cols())
+	a.Graph().Loop(len(parts), func(j int) { parts[j] = times(a, b.Col(j)) })
+	return library.Matrix(a.Rows(), b.Cols(), a.Graph().Concat(parts...))
+}
+
+// gram returns m m', exactly symmetric.
+func gram(m library.Value) library.Value { return mirrored(matrixProduct(m, transposed(m))) }
+
+func lowerGram(c *library.Call) library.Value {
+	lower := c.Args[0].With(c.G.Concat(c.Args[0].Vec))
+	for j := range lower.Cols() {
+		clear(lower.Col(j).Elems()[:min(j, lower.Rows())])
+	}
+	return gram(lower)
+}
+
+func addDiagonal(c *library.Call) library.Value {
+	m, d := c.Args[0], c.Args[1]
+	old := diagonal(m)
+	if !d.IsScalar() {
+		requireEqual("the sizes of the diagonal and the vector", old.Len(), d.Len())
+	}
+	out := c.G.Concat(m.Vec)
+	for i, x := range old.Add(d.Vec).Elems() {
+		out.Elems()[i*(m.Rows()+1)] = x
+	}
+	return m.With(out)
+}
+
+func scaleRows(c *library.Call) library.Value {
+	d, m := c.Args[0], c.Args[1]
+	requireEqual("the vector's size and the matrix's rows", d.Len(), m.Rows())
+	return m.With(m.Mul(asColumns(d.Vec, m.Cols()).Vec))
+}
+
+func scaleColumns(c *library.Call) library.Value {
+	m, d := c.Args[0], c.Args[1]
+	requireEqual("the matrix's columns and the vector's size", m.Cols(), d.Len())
+	return m.With(m.Mul(asRows(d.Vec, m.Rows()).Vec))
+}
+
+func quadFormDiagonal(c *library.Call) library.Value {
+	m, d := c.Args[0], c.Args[1]
+	requireSquare(m)
+	requireEqual("the matrix's rows and the vector's size", m.Rows(), d.Len())
+	return m.With(m.Mul(outer(d.Vec, d.Vec).Vec))
+}
+
+// sandwich returns b' a b.
+func sandwich(a, b library.Value) library.Value {
+	requireSquare(a)
+	return matrixProduct(transposed(b), matrixProduct(a, b))
+}
+
+func quadForm(c *library.Call) library.Value {
+	a, b := c.Args[0], c.Args[1]
+	if b.Base == types.Vector {
+		return traceQuadForm(c)
+	}
+	return sandwich(a, b)
+}
+
+func quadFormSymmetric(c *library.Call) library.Value {
+	const tolerance = 1e-8 // Stan's
+	a := c.Args[0]
+	requireSquare(a)
+	a.Sub(transposed(a).Vec).Require(-tolerance, tolerance, func(i int, gap float64) string {
+		return fmt.Sprintf("the matrix must be symmetric, but element %s differs from its mirror image by %v", a.Subscript(i), gap)
+	})
+	form := quadForm(c)
+	if form.IsScalar() {
+		return form
+	}
+	return form.With(form.Add(transposed(form).Vec).Scale(0.5))
+}
+
+func traceOfProduct(a, b library.Value) library.Value {
+	b = transposed(b)
+	requireSameShape(a, b)
+	return library.Scalar(dot(a.Vec, b.Vec))
+}
+
+func traceQuadForm(c *library.Call) library.Value {
+	a, b := c.Args[0], asMatrix(c.Args[1])
+	requireSquare(a)
+	return library.Scalar(dot(b.Vec, matrixProduct(a, b).Vec))
+}
+
+func traceGeneralQuadForm(c *library.Call) library.Value {
+	return traceOfProduct(c.Args[0], sandwich(c.Args[1], c.Args[2]))
+}
