@@ -5,10 +5,14 @@ import (
 	"sync"
 
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/library/container"
 )
 
 // families are the packages that define functions.
-var families = []func(*library.Table){}
+var families = []func(*library.Table){
+	container.Define,
+	refuse,
+}
 
 // Table returns every built-in function.
 var Table = sync.OnceValue(func() *library.Table {
