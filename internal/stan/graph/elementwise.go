@@ -73,14 +73,13 @@ func bindArithmetic(b *binder, o op, y, left, right buffer) {
 		}
 	case opDiv:
 		if y.adj != nil {
-			b.reverse(reverseQuotient(y, left, right))
+			b.reverse(reverseQuotient(y, left, right, b.scratch(len(right.val))))
 		}
 	}
 }
 
 // reverseQuotient is the reverse rule of y = top / bottom.
-func reverseQuotient(y, top, bottom buffer) func() {
-	inverse := make([]float64, len(bottom.val))
+func reverseQuotient(y, top, bottom buffer, inverse []float64) func() {
 	if len(bottom.val) == 1 {
 		return func() {
 			inverse[0] = 1 / bottom.val[0]
@@ -167,7 +166,7 @@ func bindPrimitive(b *binder, p *Primitive, y buffer, in []buffer) {
 			need |= 1 << i
 		}
 		if need.Has(i) || p.unary != nil {
-			partials[i] = make([]float64, len(y.val))
+			partials[i] = b.scratch(len(y.val))
 			b.chain(x, y, partials[i])
 		}
 	}

@@ -9,6 +9,7 @@ import (
 // starting with the inputs, and for the numbers that are read like lanes.
 type code struct {
 	main     routine
+	tiles    []*tile    // run after main
 	cones    []*routine // by integer input; nil where main has to serve
 	initial  []float64  // the memory, with its numbers in place
 	constant float64
@@ -59,12 +60,16 @@ type emitter struct {
 func (c *compiler) emit() *code {
 	e := &emitter{compiler: c, code: &code{constant: c.constant}, numbers: map[Real]int32{}}
 	e.routine = &e.code.main
+	tiled := c.takeTiled()
 	e.assignSlots()
 	for _, b := range c.runs {
 		e.emitBatch(b)
 		e.code.cost += b.cost()
 	}
 	e.code.outputs = e.slotsOf(c.outputs)
+	for _, group := range tiled {
+		e.emitTiles(group)
+	}
 	e.emitCones()
 	return e.code
 }
@@ -99,12 +104,7 @@ func (e *emitter) assignSlots() {
 	e.code.initial = make([]float64, total)
 	weights := make([]float64, total)
 	for _, b := range e.runs {
-		n, f := b.node, &e.facts[b.node.id]
-		if f.slots == nil {
-			f.slots = make([]int32, n.n)
-			operandVaries := slices.ContainsFunc(f.reads, func(id int32) bool { return e.facts[id].varies })
-			f.varies = (n.id == 0 || f.cyclic || operandVaries) && (n.prim == nil || !n.prim.flat)
-		}
+		n, f := b.node, e.prepare(b.node)
 		for _, lane := range b.lanes {
 			f.slots[lane] = next[n.id]
 			if f.weights != nil {
@@ -116,6 +116,17 @@ func (e *emitter) assignSlots() {
 	for slot, weight := range weights {
 		e.code.main.addTerm(int32(slot), weight)
 	}
+}
+
+// prepare readies a node's facts for its slots. Operands come first.
+func (e *emitter) prepare(n *node) *facts {
+	f := &e.facts[n.id]
+	if f.slots == nil {
+		f.slots = make([]int32, n.n)
+		operandVaries := slices.ContainsFunc(f.reads, func(id int32) bool { return e.facts[id].varies })
+		f.varies = (n.id == 0 || f.cyclic || operandVaries) && (n.prim == nil || !n.prim.flat)
+	}
+	return f
 }
 
 // slotOf returns the slot that holds r.
@@ -151,7 +162,8 @@ type operand struct {
 	numbers []float64 // if all are numbers
 	first   int32     // else they are n slots from here,
 	n       int
-	slots   []int32 // or these, if set
+	slots   []int32 // or these, if set,
+	ends    []int32 // each repeated up to here, if set
 	varies  bool
 }
 
@@ -163,11 +175,26 @@ func (e *emitter) operand(elems []Real) operand {
 	o := operand{first: slots[0], n: len(elems), varies: slices.ContainsFunc(elems, e.varies)}
 	for i, slot := range slots {
 		if slot != o.first+int32(i) {
-			o.slots = slots
+			o.slots, o.ends = compressRepeats(slots)
 			break
 		}
 	}
 	return o
+}
+
+// compressRepeats returns each run of equal slots once, and where the runs end,
+// if they are long, as they are for data sorted by group. Else it returns slots.
+func compressRepeats(slots []int32) (distinct, ends []int32) {
+	const shortestMeanRun = 12
+	for i, slot := range slots {
+		if i+1 < len(slots) && slots[i+1] == slot {
+			continue
+		}
+		if distinct, ends = append(distinct, slot), append(ends, int32(i+1)); shortestMeanRun*len(ends) > len(slots) {
+			return slots, nil
+		}
+	}
+	return distinct, ends
 }
 
 // argument returns operand i of a batch: of length 1, if its lanes agree.
@@ -196,10 +223,13 @@ func (e *emitter) add(s step) {
 }
 
 func (e *emitter) emitBatch(b batch) {
-	n := b.node
-	switch {
-	case n.op == opInput:
-	case e.emitScalars(b):
+	if b.node.op != opInput && !e.emitScalars(b) {
+		e.emitVector(b)
+	}
+}
+
+func (e *emitter) emitVector(b batch) {
+	switch n := b.node; {
 	case n.op == opCheck:
 		e.add(checkStep(e.argument(b, 0), n.lo, n.hi))
 	case n.op.isElementwise():

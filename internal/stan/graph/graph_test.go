@@ -199,6 +199,24 @@ func TestEqualRowsAreMerged(t *testing.T) {
 	}
 }
 
+func TestLongDataIsTiled(t *testing.T) {
+	const rows = fewestTiled + tileLanes + 1
+	f := func(g *Graph, x Vec) Vec {
+		r := rand.New(rand.NewPCG(9, 9))
+		sorted := x.Gather(rows, func(i int) int { return i * x.Len() / rows })
+		shuffled := x.Gather(rows, func(int) int { return r.IntN(x.Len()) })
+		eta := g.Consts(normals(r, rows*x.Len())).MatVec(rows, x).Add(sorted).Div(shuffled.Exp())
+		eta.Exp().Require(0, math.Inf(1), nil)
+		g.AddTarget(eta.Log1pExp().Mul(g.Consts(normals(r, rows))))
+		kept := sorted.Mul(g.Consts(normals(r, rows))).InvLogit() // read whole, so not tiled
+		g.AddTarget(kept.Sub(kept.Sum().Sqrt()).Abs())
+		return g.Zeros(0)
+	}
+	if p := checkAgainstTape(t, f, []float64{0.1, -0.4, 0.3, 0.2}); len(p.code.tiles) != 6 {
+		t.Errorf("%d tiles, want 6", len(p.code.tiles))
+	}
+}
+
 func TestSetIntRecomputesWhatDependsOnIt(t *testing.T) {
 	const labels = 30
 	mixture := func(g *Graph, x Vec) Vec {

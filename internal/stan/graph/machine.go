@@ -16,12 +16,16 @@ type binder struct {
 	forwards  []func() bool // false rejects the point
 	reverses  []func()      // run last to first
 	terms     []weightedSlots
+	gathered  [][]float64           // the adjoints of gathered operands
+	scratch   func(n int) []float64 // returns memory that only lasts from a forward pass to its reverse
 	afterStep func()
 	failure   error // of the kernel that rejected the point, if one did
 }
 
-func bind(r *routine, memory buffer) *binder {
-	b := &binder{buffer: memory, terms: r.terms}
+func newScratch(n int) []float64 { return make([]float64, n) }
+
+func bind(r *routine, memory buffer, scratch func(n int) []float64) *binder {
+	b := &binder{buffer: memory, terms: r.terms, scratch: scratch}
 	for _, step := range r.steps {
 		step(b)
 		if b.afterStep != nil {
@@ -45,19 +49,54 @@ func (b *binder) read(o operand) buffer {
 	case o.slots == nil:
 		return buffer{val: b.val[o.first:][:o.n]}
 	}
-	x, val, adj := buffer{val: make([]float64, o.n)}, b.val, b.adj
+	x, val, adj := buffer{val: b.scratch(o.n)}, b.val, b.adj
+	gather, scatter := func() { vec.Gather(x.val, val, o.slots) }, func() { vec.ScatterAdd(adj, o.slots, x.adj) }
+	if o.ends != nil {
+		gather, scatter = func() { o.repeat(x.val, val) }, func() { o.sumRepeats(adj, x.adj) }
+	}
 	b.forward(func() bool {
-		vec.Gather(x.val, val, o.slots)
+		gather()
 		return true
 	})
 	if o.varies {
-		x.adj = make([]float64, o.n)
-		b.reverse(func() {
-			vec.ScatterAdd(adj, o.slots, x.adj)
-			clear(x.adj)
-		})
+		x.adj = b.scratch(o.n)
+		b.reverse(scatter)
+		b.gathered = append(b.gathered, x.adj)
 	}
 	return x
+}
+
+func (o *operand) repeat(dst, val []float64) {
+	start := int32(0)
+	for i, end := range o.ends {
+		fill(dst[start:end], val[o.slots[i]])
+		start = end
+	}
+}
+
+func (o *operand) sumRepeats(adj, src []float64) {
+	start := int32(0)
+	for i, end := range o.ends {
+		adj[o.slots[i]] += vec.Sum(src[start:end])
+		start = end
+	}
+}
+
+// seed adds the target's weights to the adjoints.
+func (b *binder) seed() {
+	for _, t := range b.terms {
+		adj := b.adj[t.first:][:len(t.weights)]
+		vec.Add(adj, adj, t.weights)
+	}
+}
+
+func (b *binder) runReverse() {
+	for _, adj := range b.gathered {
+		clear(adj)
+	}
+	for _, f := range slices.Backward(b.reverses) {
+		f()
+	}
 }
 
 // run returns the routine's share of the target.
@@ -79,18 +118,22 @@ func (b *binder) run() (float64, error) {
 type fastMachine struct {
 	program *Program
 	main    *binder
+	tiles   *boundTiles // nil if there are none
 	cones   []*binder
 	outputs []float64
 }
 
 func newFastMachine(p *Program) *fastMachine {
 	memory := buffer{slices.Clone(p.code.initial), make([]float64, len(p.code.initial))}
-	m := &fastMachine{program: p, main: bind(&p.code.main, memory), outputs: make([]float64, len(p.code.outputs))}
+	m := &fastMachine{program: p, main: bind(&p.code.main, memory, newScratch), outputs: make([]float64, len(p.code.outputs))}
+	if p.code.tiles != nil {
+		m.tiles = bindTiles(p.code.tiles, memory.val)
+	}
 	for _, cone := range p.code.cones {
 		if cone == nil {
 			m.cones = append(m.cones, m.main)
 		} else {
-			m.cones = append(m.cones, bind(cone, memory))
+			m.cones = append(m.cones, bind(cone, memory, newScratch))
 		}
 	}
 	return m
@@ -99,6 +142,11 @@ func newFastMachine(p *Program) *fastMachine {
 func (m *fastMachine) Forward(x []float64) (float64, error) {
 	copy(m.main.val[:m.program.inputs], x)
 	target, err := m.main.run()
+	if err == nil && m.tiles != nil {
+		var share float64
+		share, err = m.tiles.run()
+		target += share
+	}
 	return target + m.program.code.constant, err
 }
 
@@ -109,16 +157,16 @@ func (m *fastMachine) Outputs() []float64 {
 
 func (m *fastMachine) Reverse(grad, outAdj []float64) {
 	adj := m.main.adj
-	clear(adj)
-	for _, t := range m.main.terms {
-		copy(adj[t.first:], t.weights)
+	if m.tiles != nil {
+		copy(adj, m.tiles.adj)
+	} else {
+		clear(adj)
 	}
+	m.main.seed()
 	for i, d := range outAdj {
 		adj[m.program.code.outputs[i]] += d
 	}
-	for _, f := range slices.Backward(m.main.reverses) {
-		f()
-	}
+	m.main.runReverse()
 	copy(grad, adj)
 }
 
