@@ -1,0 +1,162 @@
+package naive
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/pkg/bayes"
+	"github.com/bayesq/bayesq/pkg/ngram"
+)
+
+// Examples are rows that have been checked against a schema.
+type Examples struct {
+	// Labels has an entry per row: "" where the label is missing, or has no column.
+	Labels []string
+
+	schema  Schema
+	columns []column // per feature
+	values  []bayes.Value
+}
+
+type column struct {
+	texts   []string  // a missing category is ""
+	numbers []float64 // of a Gaussian feature; NaN where missing
+	buffer  []byte    // the current row's text, which its words point into
+}
+
+func (s Schema) newExamples(rows int) *Examples {
+	n := len(s.Features)
+	return &Examples{Labels: make([]string, rows), schema: s, columns: make([]column, n), values: make([]bayes.Value, n)}
+}
+
+// Bind takes the features from t, and the labels if it has them.
+func (s Schema) Bind(t *table.Table) (*Examples, error) {
+	e := s.newExamples(t.Len())
+	if labels, ok := t.Lookup(s.Label); ok {
+		e.Labels = categories(labels, t.Len())
+	}
+	for f, feature := range s.Features {
+		cells, err := t.Column(feature.Name)
+		if err != nil {
+			return nil, err
+		}
+		switch feature.Kind {
+		case bayes.Gaussian:
+			if e.columns[f].numbers, err = measurements(t, cells); err != nil {
+				return nil, err
+			}
+		case bayes.Categorical:
+			e.columns[f].texts = categories(cells, t.Len())
+		default:
+			e.columns[f].texts = cells.Strings()
+		}
+	}
+	return e, nil
+}
+
+func categories(c *table.Cells, rows int) []string {
+	texts := make([]string, rows)
+	for row := range texts {
+		texts[row] = category(c, row)
+	}
+	return texts
+}
+
+func measurements(t *table.Table, c *table.Cells) ([]float64, error) {
+	const largest = 1e150 // so that squares are finite
+	numbers, err := c.Floats()
+	if err != nil {
+		return nil, fmt.Errorf("%w\nIf the column does not hold measurements, train with it as --text, --categorical or --ignore", err)
+	}
+	if row := slices.IndexFunc(numbers, func(x float64) bool { return math.Abs(x) > largest }); row >= 0 {
+		return nil, t.Errorf(row, "%v in column %q is too large for a normal distribution; correct it, or leave the cell empty", numbers[row], c.Name())
+	}
+	return numbers, nil
+}
+
+// BindTexts makes unlabelled examples for a schema that has OnlyText.
+func (s Schema) BindTexts(texts []string) *Examples {
+	e := s.newExamples(len(texts))
+	e.columns[0].texts = texts
+	return e
+}
+
+// Values returns the features of a row, valid until the next call.
+func (e *Examples) Values(row int) []bayes.Value {
+	tokenizer := ngram.Tokenizer{Kind: e.schema.Tokenizer, Lowercase: e.schema.Lowercase}
+	for f, feature := range e.schema.Features {
+		c, v := &e.columns[f], &e.values[f]
+		if feature.Kind == bayes.Gaussian {
+			v.Number = c.numbers[row]
+			continue
+		}
+		c.buffer, v.Words = append(c.buffer[:0], c.texts[row]...), v.Words[:0]
+		if isText(feature.Kind) {
+			v.Words = tokenizer.Append(v.Words, c.buffer)
+		} else if len(c.buffer) > 0 {
+			v.Words = append(v.Words, c.buffer)
+		}
+	}
+	return e.values
+}
+
+// Missing returns the number of labelled rows in which a feature is missing or empty.
+func (e *Examples) Missing(feature int) (n int64) {
+	c := e.columns[feature]
+	for row, label := range e.Labels {
+		if label != "" && (c.numbers != nil && math.IsNaN(c.numbers[row]) || c.texts != nil && c.texts[row] == "") {
+			n++
+		}
+	}
+	return n
+}
+
+// Count counts the labelled rows, class by class.
+func (e *Examples) Count() *bayes.Counts {
+	rowsOf := map[string][]int{}
+	for row, label := range e.Labels {
+		if label != "" {
+			rowsOf[label] = append(rowsOf[label], row)
+		}
+	}
+	counts := bayes.NewCounts(e.schema.Features)
+	for _, label := range slices.Sorted(maps.Keys(rowsOf)) {
+		for _, row := range rowsOf[label] {
+			counts.Add(label, e.Values(row))
+		}
+	}
+	return counts
+}
+
+// WriteShard writes the examples for ReadShard: Parquet, with the labels and
+// then a column per feature, named by its position.
+func (e *Examples) WriteShard(out io.Writer) error {
+	cols := []table.Column{table.Col("label", e.Labels)}
+	for f, c := range e.columns {
+		if e.schema.Features[f].Kind == bayes.Gaussian {
+			cols = append(cols, table.Col(strconv.Itoa(f), c.numbers))
+		} else {
+			cols = append(cols, table.Col(strconv.Itoa(f), c.texts))
+		}
+	}
+	return table.Write(out, nil, cols...)
+}
+
+// ReadShard reads what WriteShard wrote.
+func (s Schema) ReadShard(file *table.File) (e *Examples, err error) {
+	e = s.newExamples(0)
+	e.Labels, err = table.Read[string](file, "label")
+	for f := 0; f < len(s.Features) && err == nil; f++ {
+		if s.Features[f].Kind == bayes.Gaussian {
+			e.columns[f].numbers, err = table.Read[float64](file, strconv.Itoa(f))
+		} else {
+			e.columns[f].texts, err = table.Read[string](file, strconv.Itoa(f))
+		}
+	}
+	return e, err
+}

@@ -1,0 +1,256 @@
+package bayes
+
+import (
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+)
+
+// A Kind is the distribution that naive Bayes gives a feature within a class.
+type Kind string
+
+// The kinds of feature.
+const (
+	Multinomial Kind = "multinomial" // a text, by how often each word occurs
+	Bernoulli   Kind = "bernoulli"   // a text, by which words occur and which do not
+	Categorical Kind = "categorical" // one word
+	Gaussian    Kind = "gaussian"    // a number
+)
+
+// A Feature is one thing that is known of every example.
+type Feature struct {
+	Name string `json:"name"`
+	Kind Kind   `json:"kind"`
+}
+
+// A Value is one feature of one example.
+type Value struct {
+	Words  [][]byte // of a text; or a category, with none if it is missing
+	Number float64  // for a Gaussian feature; NaN if it is missing
+}
+
+// Counts is what naive Bayes learns from examples. Counts made from shards of
+// the examples merge into those of the whole.
+type Counts struct {
+	features []Feature
+	classes  index
+	examples []int64 // per class
+	tallies  []tally // per feature
+	added    int64   // calls of Add
+}
+
+// An index numbers names in the order that they are first seen.
+type index struct {
+	names []string
+	ids   map[string]int32
+}
+
+func (x *index) id(name string) int32 {
+	id, ok := x.ids[name]
+	if !ok {
+		if x.ids == nil {
+			x.ids = map[string]int32{}
+		}
+		id = int32(len(x.names))
+		x.names, x.ids[name] = append(x.names, name), id
+	}
+	return id
+}
+
+// A tally holds one feature's counts. They are sparse, since most words occur
+// in few classes.
+type tally struct {
+	words   index
+	cells   [][]cell  // per word
+	seenIn  []int64   // per word, the last example that had it; for Bernoulli
+	moments []moments // per class; for Gaussian
+}
+
+type cell struct {
+	class int32
+	count int64
+}
+
+func (t *tally) wordID(word string) int32 {
+	id := t.words.id(word)
+	if int(id) == len(t.cells) {
+		t.cells, t.seenIn = append(t.cells, nil), append(t.seenIn, 0)
+	}
+	return id
+}
+
+// add searches from the end, which is at once when examples come class by class.
+func (t *tally) add(word, class int32, count int64) {
+	cells := t.cells[word]
+	for i := len(cells) - 1; i >= 0; i-- {
+		if cells[i].class == class {
+			cells[i].count += count
+			return
+		}
+	}
+	t.cells[word] = append(cells, cell{class, count})
+}
+
+// moments are the count, mean and variance (over n) of some numbers.
+type moments struct{ n, mean, variance float64 }
+
+// merge follows Chan, Golub and LeVeque (1979), and so loses no digits to a large mean.
+func (m *moments) merge(other moments) {
+	if other.n == 0 {
+		return
+	}
+	m.n += other.n
+	gap, share := other.mean-m.mean, other.n/m.n
+	m.mean += gap * share
+	m.variance += share * (other.variance - m.variance + (1-share)*gap*gap)
+}
+
+// NewCounts returns the counts of no examples.
+func NewCounts(features []Feature) *Counts {
+	return &Counts{features: slices.Clone(features), tallies: make([]tally, len(features))}
+}
+
+func (c *Counts) classID(label string) int32 {
+	id := c.classes.id(label)
+	if int(id) == len(c.examples) {
+		c.examples = append(c.examples, 0)
+		for f, feature := range c.features {
+			if feature.Kind == Gaussian {
+				c.tallies[f].moments = append(c.tallies[f].moments, moments{})
+			}
+		}
+	}
+	return id
+}
+
+// Add counts an example, which has a value per feature. It keeps no slice, and
+// is fastest when the examples of a class come together.
+func (c *Counts) Add(label string, values []Value) {
+	class := c.classID(label)
+	c.examples[class]++
+	c.added++
+	for f, feature := range c.features {
+		t := &c.tallies[f]
+		if feature.Kind == Gaussian {
+			if x := values[f].Number; !math.IsNaN(x) {
+				t.moments[class].merge(moments{n: 1, mean: x})
+			}
+			continue
+		}
+		for _, word := range values[f].Words {
+			id, known := t.words.ids[string(word)] // which does not copy the word
+			if !known {
+				id = t.wordID(string(word))
+			}
+			if feature.Kind == Bernoulli {
+				if t.seenIn[id] == c.added {
+					continue
+				}
+				t.seenIn[id] = c.added
+			}
+			t.add(id, class, 1)
+		}
+	}
+}
+
+// A Statistic is one entry of Counts: the form in which they are stored and merged.
+type Statistic struct {
+	Label   string
+	Feature string // "" for the number of examples of the class
+	Value   string // the word or category
+	// Count is of the word's occurrences (Multinomial), or else of examples.
+	Count          int64
+	Mean, Variance float64 // of a Gaussian feature
+}
+
+// Statistics yields every entry, in an order that depends only on the order in
+// which they were added.
+func (c *Counts) Statistics() iter.Seq[Statistic] {
+	return func(yield func(Statistic) bool) {
+		for class, label := range c.classes.names {
+			if !yield(Statistic{Label: label, Count: c.examples[class]}) {
+				return
+			}
+		}
+		for f, t := range c.tallies {
+			name := c.features[f].Name
+			for class, m := range t.moments {
+				if m.n > 0 && !yield(Statistic{c.classes.names[class], name, "", int64(m.n), m.mean, m.variance}) {
+					return
+				}
+			}
+			for word, cells := range t.cells {
+				for _, cell := range cells {
+					if !yield(Statistic{Label: c.classes.names[cell.class], Feature: name, Value: t.words.names[word], Count: cell.count}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Merge adds the statistics of other examples of the same features.
+func (c *Counts) Merge(statistics iter.Seq[Statistic]) error {
+	f, word := -1, int32(-1) // those of the last statistic, which the next mostly shares
+	for s := range statistics {
+		if s.Count <= 0 || !nonNegative(s.Variance) || !finite(s.Mean) {
+			return fmt.Errorf("feature %q of class %q has an impossible count, mean or variance", s.Feature, s.Label)
+		}
+		class := c.classID(s.Label)
+		if s.Feature == "" {
+			c.examples[class] += s.Count
+			continue
+		}
+		if f < 0 || c.features[f].Name != s.Feature {
+			if f, word = slices.IndexFunc(c.features, func(x Feature) bool { return x.Name == s.Feature }), -1; f < 0 {
+				return fmt.Errorf("unknown feature %q", s.Feature)
+			}
+		}
+		t := &c.tallies[f]
+		if c.features[f].Kind == Gaussian {
+			t.moments[class].merge(moments{float64(s.Count), s.Mean, s.Variance})
+			continue
+		}
+		if word < 0 || t.words.names[word] != s.Value {
+			word = t.wordID(s.Value)
+		}
+		t.add(word, class, s.Count)
+	}
+	return nil
+}
+
+// Labels returns the classes, in the order first seen.
+func (c *Counts) Labels() []string { return c.classes.names }
+
+// Examples returns the number of examples of each class, in the order of Labels.
+func (c *Counts) Examples() []int64 { return c.examples }
+
+// Distinct returns the number of different words or categories of a feature.
+func (c *Counts) Distinct(feature int) int { return len(c.tallies[feature].cells) }
+
+// totals returns, per class, what a word's count is a share of.
+func (c *Counts) totals(feature int) []float64 {
+	totals := make([]float64, len(c.examples))
+	if c.features[feature].Kind == Bernoulli {
+		for class, n := range c.examples {
+			totals[class] = float64(n)
+		}
+		return totals
+	}
+	for _, cells := range c.tallies[feature].cells {
+		for _, cell := range cells {
+			totals[cell.class] += float64(cell.count)
+		}
+	}
+	return totals
+}
+
+// outcomes returns the number of outcomes that smoothing adds alpha to.
+func (c *Counts) outcomes(feature int) float64 {
+	if c.features[feature].Kind == Bernoulli {
+		return 2
+	}
+	return float64(c.Distinct(feature))
+}
