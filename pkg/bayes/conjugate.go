@@ -67,7 +67,7 @@ func (m BetaBinomial) Update(d Data) (Conjugate, error) {
 
 // Marginals returns the distribution of p.
 func (m BetaBinomial) Marginals() []Marginal {
-	return []Marginal{{"p", distuv.Beta{Alpha: m.Alpha, Beta: m.Beta}}}
+	return []Marginal{{"p", newBeta(m.Alpha, m.Beta)}}
 }
 
 // Predict describes the successes in n more trials.
@@ -204,7 +204,7 @@ func (m DirichletMultinomial) Update(d Data) (Conjugate, error) {
 func (m DirichletMultinomial) Marginals() (marginals []Marginal) {
 	total := floats.Sum(m.Alpha)
 	for i, a := range m.Alpha {
-		marginals = append(marginals, Marginal{"p[" + m.Categories[i] + "]", distuv.Beta{Alpha: a, Beta: total - a}})
+		marginals = append(marginals, Marginal{"p[" + m.Categories[i] + "]", newBeta(a, total-a)})
 	}
 	return marginals
 }

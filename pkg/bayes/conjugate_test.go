@@ -86,6 +86,7 @@ func TestProbabilityGreaterAgreesWithSciPy(t *testing.T) {
 	for name, pair := range map[string][2]Distribution{
 		"beta":    {distuv.Beta{Alpha: 68, Beta: 34}, distuv.Beta{Alpha: 51, Beta: 51}},
 		"unequal": {distuv.Beta{Alpha: 3001, Beta: 7001}, distuv.Beta{Alpha: 0.5, Beta: 3.5}},
+		"huge":    {newBeta(2e5, 1e9), newBeta(200300, 1e9)},
 		"gamma":   {distuv.Gamma{Alpha: 49, Beta: 13}, distuv.Gamma{Alpha: 3, Beta: 1}},
 		"student": {distuv.StudentsT{Mu: 1, Sigma: 0.5, Nu: 3}, distuv.StudentsT{Sigma: 1, Nu: 5}},
 	} {

@@ -67,6 +67,37 @@ func ProbabilityGreater(a, b Distribution) float64 {
 	return sum / total
 }
 
+// newBeta returns Beta(a, b). gonum's CDF cuts its continued fraction short when
+// both are large, but by then the distribution is all but normal.
+func newBeta(a, b float64) Distribution {
+	beta := distuv.Beta{Alpha: a, Beta: b}
+	if min(a, b) < 1e5 {
+		return beta
+	}
+	return largeBeta{beta, 2 * (b - a) * math.Sqrt(a+b+1) / ((a + b + 2) * math.Sqrt(a*b)), beta.ExKurtosis()}
+}
+
+// largeBeta corrects the normal for skewness and kurtosis, by the expansions of
+// Cornish and Fisher (Abramowitz and Stegun, 26.2.49 and 26.2.50). The error
+// is of the order of min(a, b)^-1.5 standard deviations.
+type largeBeta struct {
+	distuv.Beta
+	skew, kurtosis float64
+}
+
+func (d largeBeta) Quantile(p float64) float64 {
+	z := distuv.UnitNormal.Quantile(p)
+	z += d.skew*(z*z-1)/6 + d.kurtosis*z*(z*z-3)/24 - d.skew*d.skew*z*(2*z*z-5)/36
+	return d.Mean() + d.StdDev()*z
+}
+
+func (d largeBeta) CDF(x float64) float64 {
+	const certain = 40 // standard deviations; further out the polynomial turns back
+	z := max(-certain, min((x-d.Mean())/d.StdDev(), certain))
+	z -= d.skew*(z*z-1)/6 + d.kurtosis*z*(z*z-3)/24 - d.skew*d.skew*z*(4*z*z-7)/36
+	return distuv.UnitNormal.CDF(z)
+}
+
 // betaBinomial is the successes in n trials whose probability is Beta(a, b).
 type betaBinomial struct {
 	n    int

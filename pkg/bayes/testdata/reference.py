@@ -46,6 +46,7 @@ def main() -> None:
         "greater": {
             "beta": greater(stats.beta(68, 34), stats.beta(51, 51)),
             "unequal": greater(stats.beta(3001, 7001), stats.beta(0.5, 3.5)),
+            "huge": greater(stats.beta(2e5, 1e9), stats.beta(200300, 1e9)),
             "gamma": greater(stats.gamma(49, scale=1 / 13), stats.gamma(3, scale=1)),
             "student": greater(stats.t(3, 1, 0.5), stats.t(5, 0, 1)),
         },
