@@ -125,3 +125,17 @@ func horner(x float64, c []float64) float64 {
 	}
 	return y
 }
+
+// LogSumExp returns log(e^a + e^b) and its derivatives.
+func LogSumExp(a, b float64) (y, da, db float64) {
+	gap := a - b
+	if a == b {
+		gap = 0 // even if they are infinite
+	}
+	e := Exp(-math.Abs(gap))
+	share := 1 / (e + 1)
+	if gap < 0 {
+		return b + Log1p(e), float64(e * share), share
+	}
+	return a + Log1p(e), share, float64(e * share)
+}

@@ -1,0 +1,165 @@
+package algebra
+
+import (
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/types"
+	"github.com/bayesq/bayesq/internal/vec"
+)
+
+func defineProducts(t *library.Table) {
+	t.Define("tcrossprod", ofMatrix(Tcrossprod), "(matrix) matrix")
+	t.Define("crossprod", ofMatrix(crossprod), "(matrix) matrix")
+	t.Define("multiply_lower_tri_self_transpose", ofMatrix(func(m library.Value) library.Value {
+		return Tcrossprod(lowerTriangle(m))
+	}), "(matrix) matrix")
+	t.Define("matrix_power", matrixPower, "(matrix, int) matrix")
+	t.Define("trace_dot", func(c *library.Call) library.Value { return traceOfProduct(c.Args[0], c.Args[1]) }, "(matrix, matrix) real")
+
+	t.Define("quad_form", func(c *library.Call) library.Value {
+		return quadForm(c.Args[0], c.Args[1])
+	}, "(matrix, vector) real", "(matrix, matrix) matrix")
+	t.Define("quad_form_sym", quadFormSym, "(matrix, vector) real", "(matrix, matrix) matrix")
+	t.Define("quad_form_diag", quadFormDiag, "(matrix, vector|row_vector) matrix")
+	t.Define("trace_quad_form", func(c *library.Call) library.Value {
+		return traceOfQuadForm(c.Args[0], c.Args[1])
+	}, "(matrix, vector|matrix) real")
+	t.Define("trace_gen_quad_form", func(c *library.Call) library.Value {
+		return traceOfProduct(c.Args[0], quadForm(c.Args[1], c.Args[2]))
+	}, "(matrix, matrix, matrix) real")
+}
+
+// Multiply returns the matrix a b.
+func Multiply(a, b library.Value) library.Value {
+	requireProduct(a, b)
+	k, g := productKernel{a.Rows(), a.Cols(), b.Cols()}, a.Graph()
+	switch {
+	case k.rows*k.depth*k.cols == 0:
+		return library.Matrix(k.rows, k.cols, g.Zeros(k.rows*k.cols))
+	case k.cols == 1:
+		return library.Matrix(k.rows, 1, a.MatVec(k.rows, b.Vec))
+	case k.rows == 1 && b.Known():
+		return library.Matrix(1, k.cols, Transpose(b).MatVec(k.cols, a.Vec))
+	}
+	return library.Matrix(k.rows, k.cols, g.Block(k.rows*k.cols, func([]bool) graph.Kernel { return k }, a.Vec, b.Vec))
+}
+
+type productKernel struct{ rows, depth, cols int }
+
+func (k productKernel) left(x []float64) vec.Matrix  { return vec.AsMatrix(k.rows, k.depth, x) }
+func (k productKernel) right(x []float64) vec.Matrix { return vec.AsMatrix(k.depth, k.cols, x) }
+
+func (k productKernel) Forward(out []float64, in [][]float64) error {
+	clear(out)
+	vec.Gemm(vec.AsMatrix(k.rows, k.cols, out), 1, k.left(in[0]), false, k.right(in[1]), false)
+	return nil
+}
+
+func (k productKernel) Reverse(inAdj [][]float64, outAdj, _ []float64, in [][]float64) {
+	adj := vec.AsMatrix(k.rows, k.cols, outAdj)
+	if inAdj[0] != nil {
+		vec.Gemm(k.left(inAdj[0]), 1, adj, false, k.right(in[1]), true)
+	}
+	if inAdj[1] != nil {
+		vec.Gemm(k.right(inAdj[1]), 1, k.left(in[0]), true, adj, false)
+	}
+}
+
+// Tcrossprod returns m m'.
+func Tcrossprod(m library.Value) library.Value { return gram(m, m.Rows(), false) }
+
+func crossprod(m library.Value) library.Value { return gram(m, m.Cols(), true) }
+
+// gram returns op(m) op(m)', of order n. Its upper triangle is the very elements of its lower.
+func gram(m library.Value, n int, transposed bool) library.Value {
+	k := gramKernel{m.Rows(), m.Cols(), n, transposed}
+	lower := m.Graph().Block(n*n, func([]bool) graph.Kernel { return k }, m.Vec)
+	return library.Matrix(n, n, lower.Gather(n*n, func(i int) int { return max(i%n, i/n) + n*min(i%n, i/n) }))
+}
+
+// A gramKernel computes the lower triangle of op(A) op(A)'.
+type gramKernel struct {
+	rows, cols, order int
+	transposed        bool
+}
+
+func (k gramKernel) Forward(out []float64, in [][]float64) error {
+	clear(out)
+	a := vec.AsMatrix(k.rows, k.cols, in[0])
+	vec.GemmLower(vec.AsMatrix(k.order, k.order, out), 1, a, k.transposed, a, !k.transposed)
+	return nil
+}
+
+func (k gramKernel) Reverse(inAdj [][]float64, outAdj, _ []float64, in [][]float64) {
+	adj := vec.AsMatrix(k.order, k.order, outAdj)
+	vec.MirrorLower(adj)
+	for i := range k.order {
+		adj.Set(i, i, 2*adj.At(i, i))
+	}
+	a, aAdj := vec.AsMatrix(k.rows, k.cols, in[0]), vec.AsMatrix(k.rows, k.cols, inAdj[0])
+	if k.transposed {
+		vec.Gemm(aAdj, 1, a, false, adj, false)
+	} else {
+		vec.Gemm(aAdj, 1, adj, false, a, false)
+	}
+}
+
+func matrixPower(c *library.Call) library.Value {
+	m, exponent := c.Args[0], c.Args[1].Int()
+	n := RequireSquare(theMatrix, m)
+	library.Nonnegative.Require("the power", c.Args[1])
+	library.Finite.Require(theMatrix, m)
+	var power func(k int) library.Value
+	power = func(k int) library.Value {
+		switch {
+		case k == 0:
+			return identity(c.G, n)
+		case k == 1:
+			return m
+		case k%2 == 1:
+			return Multiply(power(k-1), m)
+		}
+		root := power(k / 2)
+		return Multiply(root, root)
+	}
+	return power(exponent)
+}
+
+func traceOfProduct(a, b library.Value) library.Value {
+	requireProduct(a, b)
+	requireProduct(b, a)
+	return library.Scalar(Transpose(a).Dot(b.Vec))
+}
+
+func traceOfQuadForm(a, b library.Value) library.Value {
+	RequireSquare("the first argument", a)
+	return library.Scalar(Multiply(a, b).Dot(b.Vec))
+}
+
+// quadForm returns b' a b.
+func quadForm(a, b library.Value) library.Value {
+	if b.Base == types.Vector {
+		return traceOfQuadForm(a, b)
+	}
+	RequireSquare("the first argument", a)
+	return Multiply(Transpose(b), Multiply(a, b))
+}
+
+func quadFormSym(c *library.Call) library.Value {
+	RequireSymmetric("the first argument", c.Args[0])
+	form := quadForm(c.Args[0], c.Args[1])
+	if form.IsScalar() {
+		return form
+	}
+	return symmetrize(form)
+}
+
+func quadFormDiag(c *library.Call) library.Value {
+	m, v := c.Args[0], c.Args[1]
+	n := RequireSquare(theMatrix, m)
+	if v.Len() != n {
+		graph.Rejectf("the matrix has %d rows but the vector has size %d", n, v.Len())
+	}
+	scales := v.Gather(n*n, func(i int) int { return i % n }).Mul(v.Gather(n*n, func(i int) int { return i / n }))
+	return m.With(m.Mul(scales))
+}

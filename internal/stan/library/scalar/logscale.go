@@ -1,0 +1,103 @@
+package scalar
+
+import (
+	"math"
+
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/vec"
+)
+
+// defineLogScale defines the link functions, and arithmetic on logarithms.
+func defineLogScale(t *library.Table) {
+	for name, f := range map[string]unaryFunc{
+		"inv_logit": graph.Vec.InvLogit, "logit": Logit, "log1p_exp": graph.Vec.Log1pExp, "log1m_exp": Log1mExp,
+		"log_inv_logit":   func(x graph.Vec) graph.Vec { return x.Neg().Log1pExp().Neg() },
+		"log1m_inv_logit": func(x graph.Vec) graph.Vec { return x.Log1pExp().Neg() },
+		"inv_cloglog":     func(x graph.Vec) graph.Vec { return x.Exp().Neg().Expm1().Neg() },
+	} {
+		t.Define(name, unary(f), "(T) T")
+	}
+	for name, f := range map[string]binaryFunc{
+		"log_sum_exp": LogSumExp, "log_diff_exp": LogDiffExp, "lmultiply": MultiplyLog,
+		"log_inv_logit_diff": func(a, b graph.Vec) graph.Vec {
+			return Log1mExp(b.Sub(a)).Sub(a.Neg().Log1pExp()).Sub(b.Log1pExp())
+		},
+	} {
+		t.Define(name, binary(f), "(T, T) T")
+	}
+	t.Define("binary_log_loss", binary(func(y, p graph.Vec) graph.Vec { return graph.Where(y, p.Log(), log1m(p)).Neg() }), "(I, T) T")
+	t.Define("log_mix", logMixOfTwo, "(real, real, real) real")
+	t.Define("log_mix", logMix, "(real[]|vector|row_vector, real[]|vector|row_vector|vector[]|row_vector[]) real")
+}
+
+// Logit returns log(p / (1-p)).
+func Logit(p graph.Vec) graph.Vec { return p.Div(p.From(1)).Log() }
+
+var (
+	// LogSumExp returns log(exp(a) + exp(b)).
+	LogSumExp = primitive2(vec.LogSumExp)
+
+	// Log1mExp returns log(1 - exp(x)).
+	Log1mExp = primitive(log1mExp)
+
+	// LogDiffExp returns log(exp(a) - exp(b)).
+	LogDiffExp = primitive2(func(a, b float64) (y, da, db float64) {
+		if math.IsInf(b, -1) {
+			return a, 1, 0
+		}
+		y, db = log1mExp(b - a)
+		return a + y, 1 - db, db
+	})
+
+	multiplyLog = primitive2(func(a, b float64) (y, da, db float64) {
+		if a == 0 && b == 0 {
+			return 0, 0, 0
+		}
+		da = vec.Log(b)
+		return a * da, da, a / b
+	})
+)
+
+// log1mExp changes formula at -log 2, after Mächler (2012).
+func log1mExp(x float64) (y, dy float64) {
+	if x > -math.Ln2 {
+		rest := 0 - vec.Expm1(x)
+		return vec.Log(rest), (rest - 1) / rest
+	}
+	e := vec.Exp(x)
+	return vec.Log1p(-e), e / (e - 1)
+}
+
+// MultiplyLog returns a log(b), which is 0 where both are.
+func MultiplyLog(a, b graph.Vec) graph.Vec {
+	if a.Known() && !b.Known() {
+		return a.Mul(graph.Where(a, b, b.Graph().Const(1)).Log())
+	}
+	return multiplyLog(a, b)
+}
+
+func logMixOfTwo(c *library.Call) library.Value {
+	weight, first, second := c.Args[0], c.Args[1], c.Args[2]
+	library.Probability.Require("the mixing proportion", weight)
+	library.NotNaN.Require("the first log density", first)
+	library.NotNaN.Require("the second log density", second)
+	return library.Scalar(LogSumExp(weight.Log().Add(first.Vec), log1m(weight.Vec).Add(second.Vec)))
+}
+
+// logMix sums the mixtures of each vector of log densities.
+func logMix(c *library.Call) library.Value {
+	weights, densities := c.Args[0], c.Args[1]
+	library.Probability.Require("the mixing proportions", weights)
+	library.Finite.Require("the log densities", densities)
+	k := weights.Len()
+	if densities.Len() == 0 {
+		return library.Scalar(c.G.Const(0))
+	}
+	if size := densities.Dims[len(densities.Dims)-1]; size != k {
+		graph.Rejectf("there are %d mixing proportions but %d log densities", k, size)
+	}
+	logWeights, mixtures := weights.Log(), make([]graph.Vec, densities.Len()/k)
+	c.G.Loop(len(mixtures), func(i int) { mixtures[i] = densities.Slice(i*k, (i+1)*k).Add(logWeights).LogSumExp() })
+	return library.Scalar(c.G.Concat(mixtures...).Sum())
+}
