@@ -17,13 +17,13 @@ import (
 
 // Define adds the functions of this package to t.
 func Define(t *library.Table) {
-	defineProducts(t)
 	defineSolves(t)
 	defineDeterminants(t)
 	defineEigen(t)
 	defineQR(t)
 	defineSVD(t)
 	defineExponential(t)
+	t.Define("matrix_power", matrixPower, "(matrix, int) matrix")
 	t.Define("cholesky_decompose", ofMatrix(Cholesky), "(matrix) matrix")
 }
 
@@ -60,8 +60,8 @@ func identity(g *graph.Graph, n int) library.Value {
 	return library.Matrix(n, n, m)
 }
 
-// lowerTriangle returns m with zeros above the diagonal.
-func lowerTriangle(m library.Value) library.Value {
+// LowerTriangle returns m with zeros above the diagonal.
+func LowerTriangle(m library.Value) library.Value {
 	lower := m.With(m.Graph().Concat(m.Vec))
 	for j := range m.Cols() {
 		clear(lower.Col(j).Elems()[:min(j, m.Rows())])
@@ -69,8 +69,8 @@ func lowerTriangle(m library.Value) library.Value {
 	return lower
 }
 
-// symmetrize returns (m + m') / 2.
-func symmetrize(m library.Value) library.Value { return m.With(m.Add(Transpose(m).Vec).Scale(0.5)) }
+// Symmetrize returns (m + m') / 2.
+func Symmetrize(m library.Value) library.Value { return m.With(m.Add(Transpose(m).Vec).Scale(0.5)) }
 
 // A workspace hands out matrices, and allocates only until it has grown to a kernel's needs.
 type workspace struct {

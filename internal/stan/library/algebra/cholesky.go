@@ -11,7 +11,7 @@ import (
 func Cholesky(m library.Value) library.Value {
 	n := RequireSymmetric(theMatrix, m)
 	factor := m.Graph().Block(n*n, func([]bool) graph.Kernel { return choleskyKernel{n} }, m.Vec)
-	return lowerTriangle(library.Matrix(n, n, factor))
+	return LowerTriangle(library.Matrix(n, n, factor))
 }
 
 type choleskyKernel struct{ n int }

@@ -3,31 +3,8 @@ package algebra
 import (
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
-	"github.com/bayesq/bayesq/internal/stan/types"
 	"github.com/bayesq/bayesq/internal/vec"
 )
-
-func defineProducts(t *library.Table) {
-	t.Define("tcrossprod", ofMatrix(Tcrossprod), "(matrix) matrix")
-	t.Define("crossprod", ofMatrix(crossprod), "(matrix) matrix")
-	t.Define("multiply_lower_tri_self_transpose", ofMatrix(func(m library.Value) library.Value {
-		return Tcrossprod(lowerTriangle(m))
-	}), "(matrix) matrix")
-	t.Define("matrix_power", matrixPower, "(matrix, int) matrix")
-	t.Define("trace_dot", func(c *library.Call) library.Value { return traceOfProduct(c.Args[0], c.Args[1]) }, "(matrix, matrix) real")
-
-	t.Define("quad_form", func(c *library.Call) library.Value {
-		return quadForm(c.Args[0], c.Args[1])
-	}, "(matrix, vector) real", "(matrix, matrix) matrix")
-	t.Define("quad_form_sym", quadFormSym, "(matrix, vector) real", "(matrix, matrix) matrix")
-	t.Define("quad_form_diag", quadFormDiag, "(matrix, vector|row_vector) matrix")
-	t.Define("trace_quad_form", func(c *library.Call) library.Value {
-		return traceOfQuadForm(c.Args[0], c.Args[1])
-	}, "(matrix, vector|matrix) real")
-	t.Define("trace_gen_quad_form", func(c *library.Call) library.Value {
-		return traceOfProduct(c.Args[0], quadForm(c.Args[1], c.Args[2]))
-	}, "(matrix, matrix, matrix) real")
-}
 
 // Multiply returns the matrix a b.
 func Multiply(a, b library.Value) library.Value {
@@ -68,7 +45,8 @@ func (k productKernel) Reverse(inAdj [][]float64, outAdj, _ []float64, in [][]fl
 // Tcrossprod returns m m'.
 func Tcrossprod(m library.Value) library.Value { return gram(m, m.Rows(), false) }
 
-func crossprod(m library.Value) library.Value { return gram(m, m.Cols(), true) }
+// Crossprod returns m' m.
+func Crossprod(m library.Value) library.Value { return gram(m, m.Cols(), true) }
 
 // gram returns op(m) op(m)', of order n. Its upper triangle is the very elements of its lower.
 func gram(m library.Value, n int, transposed bool) library.Value {
@@ -123,43 +101,4 @@ func matrixPower(c *library.Call) library.Value {
 		return Multiply(root, root)
 	}
 	return power(exponent)
-}
-
-func traceOfProduct(a, b library.Value) library.Value {
-	requireProduct(a, b)
-	requireProduct(b, a)
-	return library.Scalar(Transpose(a).Dot(b.Vec))
-}
-
-func traceOfQuadForm(a, b library.Value) library.Value {
-	RequireSquare("the first argument", a)
-	return library.Scalar(Multiply(a, b).Dot(b.Vec))
-}
-
-// quadForm returns b' a b.
-func quadForm(a, b library.Value) library.Value {
-	if b.Base == types.Vector {
-		return traceOfQuadForm(a, b)
-	}
-	RequireSquare("the first argument", a)
-	return Multiply(Transpose(b), Multiply(a, b))
-}
-
-func quadFormSym(c *library.Call) library.Value {
-	RequireSymmetric("the first argument", c.Args[0])
-	form := quadForm(c.Args[0], c.Args[1])
-	if form.IsScalar() {
-		return form
-	}
-	return symmetrize(form)
-}
-
-func quadFormDiag(c *library.Call) library.Value {
-	m, v := c.Args[0], c.Args[1]
-	n := RequireSquare(theMatrix, m)
-	if v.Len() != n {
-		graph.Rejectf("the matrix has %d rows but the vector has size %d", n, v.Len())
-	}
-	scales := v.Gather(n*n, func(i int) int { return i % n }).Mul(v.Gather(n*n, func(i int) int { return i / n }))
-	return m.With(m.Mul(scales))
 }

@@ -32,7 +32,7 @@ func qr(m library.Value, width int) library.Value {
 	rows, cols := m.Rows(), m.Cols()
 	out := m.Graph().Block(width*(rows+cols), func([]bool) graph.Kernel { return newQRKernel(rows, cols, width) }, m.Vec)
 	r := library.Matrix(width, cols, out.Slice(rows*width, out.Len()))
-	return library.Tuple(library.Matrix(rows, width, out.Slice(0, rows*width)), Transpose(lowerTriangle(Transpose(r))))
+	return library.Tuple(library.Matrix(rows, width, out.Slice(0, rows*width)), Transpose(LowerTriangle(Transpose(r))))
 }
 
 // reflector sets u to the unit vector whose reflection I - 2uu' takes x to its first axis, away from

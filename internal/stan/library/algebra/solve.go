@@ -17,10 +17,10 @@ func defineSolves(t *library.Table) {
 		}, "(row_vector|matrix, matrix) $1")
 	}
 	t.Define("inverse", ofMatrix(general.inverse), "(matrix) matrix")
-	t.Define("inverse_spd", ofMatrix(func(m library.Value) library.Value { return symmetrize(positiveDefinite.inverse(m)) }), "(matrix) matrix")
+	t.Define("inverse_spd", ofMatrix(func(m library.Value) library.Value { return Symmetrize(positiveDefinite.inverse(m)) }), "(matrix) matrix")
 	t.Define("chol2inv", ofMatrix(func(l library.Value) library.Value {
 		RequireLowerTriangular(theMatrix, l)
-		return crossprod(lowerTriangular.inverse(l))
+		return Crossprod(lowerTriangular.inverse(l))
 	}), "(matrix) matrix")
 }
 

@@ -8,31 +8,12 @@ import (
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/stan/library/algebra"
-)
-
-// A Kind is a constrained type.
-type Kind int
-
-// The kinds. None is a type that has only bounds, or an offset and multiplier, or nothing.
-const (
-	None Kind = iota
-	Ordered
-	PositiveOrdered
-	Simplex
-	UnitVector
-	SumToZeroVector
-	SumToZeroMatrix
-	RowStochastic
-	ColumnStochastic
-	CorrMatrix
-	CovMatrix
-	CholeskyCorr
-	CholeskyCov
+	"github.com/bayesq/bayesq/internal/stan/syntax"
 )
 
 // A Constraint is what a declaration requires of a variable.
 type Constraint struct {
-	Kind Kind
+	Kind syntax.Constraint
 	// Each of these is empty if absent, and otherwise has one element, or one for each of the variable's.
 	Lower, Upper, Offset, Multiplier graph.Vec
 }
@@ -42,7 +23,7 @@ type shape struct{ count, rows, cols int }
 
 func shapeOf(v library.Value) shape { return shape{library.Size(v.ArrayDims()), v.Rows(), v.Cols()} }
 
-// A transform is the definition of a Kind. It works on whole arrays, so that their items batch.
+// A transform is the definition of a constrained type. It works on whole arrays, so that their items batch.
 type transform struct {
 	// freeSize is the number of free values in one item. It rejects impossible sizes.
 	freeSize func(rows, cols int) int
@@ -53,16 +34,16 @@ type transform struct {
 	validate func(name string, item library.Value)
 }
 
-var transforms = [...]transform{
-	Ordered: ordered, PositiveOrdered: positiveOrdered, UnitVector: unitVector,
-	Simplex: columnStochastic, ColumnStochastic: columnStochastic, RowStochastic: rowStochastic,
-	SumToZeroVector: sumToZeroVector, SumToZeroMatrix: sumToZeroMatrix,
-	CorrMatrix: corrMatrix, CovMatrix: covMatrix, CholeskyCorr: choleskyCorr, CholeskyCov: choleskyCov,
+var transforms = map[syntax.Constraint]transform{
+	syntax.Ordered: ordered, syntax.PositiveOrdered: positiveOrdered, syntax.UnitVector: unitVector,
+	syntax.Simplex: columnStochastic, syntax.ColumnStochasticMatrix: columnStochastic, syntax.RowStochasticMatrix: rowStochastic,
+	syntax.SumToZeroVector: sumToZeroVector, syntax.SumToZeroMatrix: sumToZeroMatrix,
+	syntax.CorrMatrix: corrMatrix, syntax.CovMatrix: covMatrix, syntax.CholeskyFactorCorr: choleskyCorr, syntax.CholeskyFactorCov: choleskyCov,
 }
 
 // FreeSize returns how many unconstrained numbers stand for a variable with the Dims and Base of v.
 func (c Constraint) FreeSize(v library.Value) int {
-	if c.Kind == None {
+	if c.Kind == syntax.Unconstrained {
 		return library.Size(v.Dims)
 	}
 	s := shapeOf(v)
@@ -78,7 +59,7 @@ func (c Constraint) Constrain(v library.Value, free graph.Vec) (elems, logJacobi
 	switch {
 	case library.Size(v.Dims) == 0:
 		return free, free
-	case c.Kind != None:
+	case c.Kind != syntax.Unconstrained:
 		return transforms[c.Kind].constrain(shapeOf(v), free)
 	case c.bounded():
 		return c.constrainBounds(free)
@@ -96,7 +77,7 @@ func (c Constraint) free(name string, v library.Value) graph.Vec {
 	switch {
 	case v.Len() == 0:
 		return v.Vec
-	case c.Kind != None:
+	case c.Kind != syntax.Unconstrained:
 		return transforms[c.Kind].unconstrain(shapeOf(v), v.Vec)
 	case c.bounded():
 		return c.unconstrainBounds(v.Vec)
@@ -106,7 +87,7 @@ func (c Constraint) free(name string, v library.Value) graph.Vec {
 
 // Validate rejects the point unless v, called name, meets the constraint.
 func (c Constraint) Validate(name string, v library.Value) {
-	if c.Kind == None {
+	if c.Kind == syntax.Unconstrained {
 		c.validateBounds(name, v)
 		return
 	}

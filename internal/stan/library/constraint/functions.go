@@ -6,8 +6,8 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
-	"github.com/bayesq/bayesq/internal/stan/library/constraint"
 	"github.com/bayesq/bayesq/internal/stan/library/scalar"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
 )
 
@@ -22,18 +22,18 @@ func Define(t *library.Table) {
 		return Constraint{Offset: a[1].Vec, Multiplier: a[2].Vec}
 	})
 	for _, f := range []family{
-		{"ordered", Ordered, []int{0}, 0},
-		{"positive_ordered", PositiveOrdered, []int{0}, 0},
-		{"unit_vector", UnitVector, []int{0}, 0},
-		{"simplex", Simplex, []int{1}, 0},
-		{"sum_to_zero", SumToZeroVector, []int{1}, 0},
-		{"sum_to_zero", SumToZeroMatrix, []int{1, 1}, 0},
-		{"stochastic_column", ColumnStochastic, []int{1, 0}, 0},
-		{"stochastic_row", RowStochastic, []int{0, 1}, 0},
-		{"corr_matrix", CorrMatrix, nil, 1},
-		{"cov_matrix", CovMatrix, nil, 1},
-		{"cholesky_factor_corr", CholeskyCorr, nil, 1},
-		{"cholesky_factor_cov", CholeskyCov, nil, 2},
+		{"ordered", syntax.Ordered, []int{0}, 0},
+		{"positive_ordered", syntax.PositiveOrdered, []int{0}, 0},
+		{"unit_vector", syntax.UnitVector, []int{0}, 0},
+		{"simplex", syntax.Simplex, []int{1}, 0},
+		{"sum_to_zero", syntax.SumToZeroVector, []int{1}, 0},
+		{"sum_to_zero", syntax.SumToZeroMatrix, []int{1, 1}, 0},
+		{"stochastic_column", syntax.ColumnStochasticMatrix, []int{1, 0}, 0},
+		{"stochastic_row", syntax.RowStochasticMatrix, []int{0, 1}, 0},
+		{"corr_matrix", syntax.CorrMatrix, nil, 1},
+		{"cov_matrix", syntax.CovMatrix, nil, 1},
+		{"cholesky_factor_corr", syntax.CholeskyFactorCorr, nil, 1},
+		{"cholesky_factor_cov", syntax.CholeskyFactorCov, nil, 2},
 	} {
 		f.define(t)
 	}
@@ -75,10 +75,10 @@ func defineElementwise(t *library.Table, name, signature string, constraint func
 	}, signature)
 }
 
-// A family is the functions of a Kind. They take arrays of any depth.
+// A family is the functions of a constrained type. They take arrays of any depth.
 type family struct {
 	name string
-	kind Kind
+	kind syntax.Constraint
 	// Either the result is the free vector or matrix with each dimension grown by so much, or it is
 	// a matrix whose sizes are so many further arguments, and the free values are a vector.
 	growth []int

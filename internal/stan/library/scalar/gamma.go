@@ -28,7 +28,7 @@ func defineGamma(t *library.Table) {
 	choose := mapBinary(graph.Step(2, binomialCoefficient))
 	t.Define("choose", binary(func(n, k graph.Vec) graph.Vec {
 		ways := choose(n, k)
-		intRange.Require("the result", library.Scalar(ways))
+		atMost(math.MaxInt32).Require("the result", library.Scalar(ways))
 		return ways
 	}, library.Nonnegative, library.Nonnegative), "(I, I) I")
 	t.Define("rising_factorial", binary(factorialPower(1), library.NotNaN, library.Nonnegative), "(T, I) I")

@@ -27,8 +27,7 @@ func defineLogScale(t *library.Table) {
 		t.Define(name, binary(f), "(T, T) T")
 	}
 	t.Define("binary_log_loss", binary(func(y, p graph.Vec) graph.Vec { return graph.Where(y, p.Log(), log1m(p)).Neg() }), "(I, T) T")
-	t.Define("log_mix", logMixOfTwo, "(real, real, real) real")
-	t.Define("log_mix", logMix, "(real[]|vector|row_vector, real[]|vector|row_vector|vector[]|row_vector[]) real")
+	t.Define("log_mix", logMix, "(real, real, real) real")
 }
 
 // Logit returns log(p / (1-p)).
@@ -77,27 +76,10 @@ func MultiplyLog(a, b graph.Vec) graph.Vec {
 	return multiplyLog(a, b)
 }
 
-func logMixOfTwo(c *library.Call) library.Value {
+func logMix(c *library.Call) library.Value {
 	weight, first, second := c.Args[0], c.Args[1], c.Args[2]
 	library.Probability.Require("the mixing proportion", weight)
 	library.NotNaN.Require("the first log density", first)
 	library.NotNaN.Require("the second log density", second)
 	return library.Scalar(LogSumExp(weight.Log().Add(first.Vec), log1m(weight.Vec).Add(second.Vec)))
-}
-
-// logMix sums the mixtures of each vector of log densities.
-func logMix(c *library.Call) library.Value {
-	weights, densities := c.Args[0], c.Args[1]
-	library.Probability.Require("the mixing proportions", weights)
-	library.Finite.Require("the log densities", densities)
-	k := weights.Len()
-	if densities.Len() == 0 {
-		return library.Scalar(c.G.Const(0))
-	}
-	if size := densities.Dims[len(densities.Dims)-1]; size != k {
-		graph.Rejectf("there are %d mixing proportions but %d log densities", k, size)
-	}
-	logWeights, mixtures := weights.Log(), make([]graph.Vec, densities.Len()/k)
-	c.G.Loop(len(mixtures), func(i int) { mixtures[i] = densities.Slice(i*k, (i+1)*k).Add(logWeights).LogSumExp() })
-	return library.Scalar(c.G.Concat(mixtures...).Sum())
 }

@@ -24,8 +24,6 @@ func Define(t *library.Table) {
 	defineNormal(t)
 	defineGamma(t)
 	defineBessel(t)
-	t.Refuse("the hypergeometric functions are not implemented",
-		"hypergeometric_1F0", "hypergeometric_2F1", "hypergeometric_3F2", "hypergeometric_pFq")
 }
 
 func defineConstants(t *library.Table) {

@@ -12,7 +12,6 @@ func defineSteps(t *library.Table) {
 	for name, f := range map[string]func(float64) float64{"floor": math.Floor, "ceil": math.Ceil, "round": math.Round, "trunc": math.Trunc} {
 		t.Define(name, unary(flat(f)), "(T) T")
 	}
-	t.Define("to_int", unary(flat(func(x float64) float64 { return math.Trunc(x) + 0 }), intRange), "(T) int")
 	t.Define("step", unary(test(func(x float64) bool { return !(x < 0) })), "(real) real")
 	t.Define("int_step", unary(test(func(x float64) bool { return x > 0 })), "(real) int")
 	t.Define("is_inf", unary(test(func(x float64) bool { return math.IsInf(x, 0) })), "(real) int")
@@ -25,8 +24,6 @@ func defineSteps(t *library.Table) {
 	t.Define("fmod", binary(primitive2(func(a, b float64) (y, da, db float64) { return math.Mod(a, b), 1, -math.Trunc(a / b) })), "(T, T) T")
 	defineLogic(t)
 }
-
-var intRange = library.Domain{Lo: math.MinInt32, Hi: math.MaxInt32, Words: "within the range of an int"}
 
 func defineLogic(t *library.Table) {
 	isZero := test(func(x float64) bool { return x == 0 })

@@ -5,12 +5,18 @@ import (
 	"sync"
 
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/library/algebra"
+	"github.com/bayesq/bayesq/internal/stan/library/constraint"
 	"github.com/bayesq/bayesq/internal/stan/library/container"
+	"github.com/bayesq/bayesq/internal/stan/library/scalar"
 )
 
 // families are the packages that define functions.
 var families = []func(*library.Table){
 	container.Define,
+	scalar.Define,
+	algebra.Define,
+	constraint.Define,
 	refuse,
 }
 
