@@ -6,22 +6,20 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"iter"
 	"path"
 	"strings"
 
-	"github.com/clipperhouse/uax29/v2/sentences"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/bayesq/bayesq/internal/archive"
 	"github.com/bayesq/bayesq/internal/store"
 )
 
-// Format says how to find sentences in a file. The zero value reads lines of UTF-8.
+// Format says how to find the text in a file. The zero value reads lines of UTF-8.
 type Format struct {
 	TextField   string `json:",omitempty"` // of JSON Lines or Parquet; "text" if empty
 	Encoding    string `json:",omitempty"` // a WHATWG label
-	Sentences   bool   `json:",omitempty"` // cut lines further, by Unicode's sentence rules
 	SkipInvalid bool   `json:",omitempty"` // count and skip lines that cannot be read
 	WholeRows   bool   `json:",omitempty"` // fill in Record.Raw for Parquet too
 }
@@ -69,28 +67,6 @@ func (f Format) isJSON(name string) bool {
 	return f.TextField != ""
 }
 
-// Split yields the sentences of a record's text, blank ones included, and whether each is the last.
-func (f Format) Split(text []byte) iter.Seq2[[]byte, bool] {
-	return func(yield func([]byte, bool) bool) {
-		for more := true; more; {
-			var line []byte
-			line, text, _ = bytes.Cut(text, []byte{'\n'})
-			more = len(text) > 0
-			if !f.Sentences || len(line) == 0 {
-				if !yield(line, !more) {
-					return
-				}
-				continue
-			}
-			for s := sentences.FromBytes(line); s.Next(); {
-				if !yield(s.Value(), !more && s.End() == len(line)) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // A Range is the part of a file that one reader takes: the lines that start in
 // bytes [Start, End), or those row groups of a Parquet file.
 type Range struct {
@@ -115,7 +91,7 @@ func Cut(name string, file store.File, format Format, size int64) ([]Range, erro
 		return nil, err
 	case isParquet(head):
 		return cutParquet(name, file, format, size)
-	case archiveOf(head) != nil:
+	case archive.Is(head):
 		return []Range{{End: total, Bytes: total * compressionRatio}}, nil
 	case enc != nil || isUTF16(head):
 		return []Range{{End: total, Bytes: total}}, nil
@@ -129,10 +105,8 @@ func Cut(name string, file store.File, format Format, size int64) ([]Range, erro
 	return ranges, nil
 }
 
-const headSize = 10
-
 func readHead(name string, file store.File) ([]byte, error) {
-	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(headSize, file.Size())))
+	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(archive.HeadSize, file.Size())))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/bayesq/bayesq/internal/archive"
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/limits"
 	"github.com/bayesq/bayesq/internal/store"
@@ -66,7 +67,7 @@ func Open(name string, file store.File, part Range, format Format) (Reader, erro
 
 // NewReader reads a whole stream.
 func NewReader(name string, stream io.Reader, format Format) (Reader, error) {
-	stream, err := Decompress(name, stream)
+	stream, err := archive.Decompress(name, stream)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +75,7 @@ func NewReader(name string, stream io.Reader, format Format) (Reader, error) {
 	if _, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	head, _ := buffered.Peek(min(headSize, buffered.Buffered()))
+	head, _ := buffered.Peek(min(archive.HeadSize, buffered.Buffered()))
 	if isParquet(head) {
 		return nil, badinput.Errorf("%s: Parquet cannot be read from a pipe or an archive; give the path of the file itself", name)
 	}

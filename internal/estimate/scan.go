@@ -33,6 +33,7 @@ type scanTask struct {
 	Pieces      []Piece
 	Format      corpus.Format
 	Tokenizer   ngram.Tokenizer
+	Split       lmfile.Split
 	BlankLines  bool
 	BatchBytes  int64
 	ChunkWords  int
@@ -120,7 +121,7 @@ func (s *scanner) scanText(p Piece, f store.File) error {
 		if record, err = records.Next(); err != nil {
 			break
 		}
-		for sentence, last := range s.Format.Split(record.Text) {
+		for sentence, last := range s.Split.Sentences(record.Text) {
 			s.addText(sentence)
 			if !last || !record.More {
 				s.endSentence()

@@ -13,16 +13,14 @@ import (
 
 // Options are the checked settings of a training.
 type Options struct {
+	lmfile.Settings
 	Order      int
-	Smoothing  lmfile.Smoothing
 	K          float64
 	Weights    []float64 // of the uniform distribution, then of each order; unless there is held-out text
 	Prune      []int     // by order, never falling; the last repeats
 	MinCount   int
 	VocabSize  int
 	Format     corpus.Format
-	Tokenizer  ngram.Tokenizer
-	BlankLines bool
 	Words      bool
 	Partitions int // 0 to choose
 }
@@ -44,7 +42,7 @@ type Cluster interface {
 
 // A Result describes a model whose files are published.
 type Result struct {
-	// Summary lacks the Settings, and Top, which Spell fills in.
+	// Summary lacks Top, which Spell fills in.
 	Summary  lmfile.Summary
 	Top      [][]lmfile.Gram
 	Warnings []string
@@ -87,6 +85,7 @@ type training struct {
 // Train runs every stage. Called again, it asks for the same tasks under the same names.
 func Train(ctx context.Context, cluster Cluster, plan Plan, options Options) (*Result, error) {
 	t := &training{Options: options, plan: plan, cluster: cluster}
+	t.Summary.Settings = options.Settings
 	for _, stage := range []func(context.Context) error{t.scan, t.rank, t.count, t.merge, t.gather, t.fit, t.backoff, t.write} {
 		if err := stage(ctx); err != nil {
 			return nil, err
@@ -145,9 +144,10 @@ func (t *training) partitions() int {
 }
 
 func (t *training) scan(ctx context.Context) error {
+	tokenizer := ngram.Tokenizer{Kind: ngram.TokenKind(t.Tokenizer), Lowercase: t.Lowercase}
 	var tasks []Task
 	for i, pieces := range slices.Concat(t.plan.Corpus, t.plan.Dev, t.plan.Vocab) {
-		scan := &scanTask{pieces, t.Format, t.Tokenizer, t.BlankLines, t.plan.BatchBytes, t.plan.ChunkWords, t.plan.SampleEvery}
+		scan := &scanTask{pieces, t.Format, tokenizer, t.Split, t.BlankLines, t.plan.BatchBytes, t.plan.ChunkWords, t.plan.SampleEvery}
 		if i >= len(t.plan.Corpus)+len(t.plan.Dev) {
 			scan.Format, scan.Tokenizer.Kind = corpus.Format{Encoding: t.Format.Encoding}, ngram.Whitespace
 		}

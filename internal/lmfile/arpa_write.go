@@ -32,7 +32,7 @@ type Source interface {
 const settingsComment = "# bayesq 1 "
 
 // arpaSettings are those of an ARPA file that does not state its own.
-var arpaSettings = Settings{Tokenizer: "whitespace", Split: "lines"}
+var arpaSettings = Settings{Tokenizer: "whitespace", Split: SplitLines}
 
 // ErrCountsOnly is returned when probabilities are needed from a model that has none.
 var ErrCountsOnly = errors.New("the model holds only counts (smoothing: none); smooth them with: bayesq ngram train --from RUN")
@@ -85,6 +85,7 @@ func arpaHeader(h Header) []byte {
 	if stated.Smoothing != StupidBackoff { // the others leave no trace in how a model is queried
 		stated.Smoothing = ""
 	}
+	stated.BlankLines = false
 	if stated != arpaSettings {
 		settings, _ := json.Marshal(h.Settings) // strings and a bool cannot fail
 		text = fmt.Appendf(text, "%s%s\n", settingsComment, settings)

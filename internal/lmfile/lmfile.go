@@ -45,14 +45,12 @@ const StupidWeight = 0.4
 
 // Settings are what a query must know of how a model was trained.
 type Settings struct {
-	Smoothing Smoothing `json:"smoothing"`
-	Tokenizer string    `json:"tokenizer"`
-	Lowercase bool      `json:"lowercase"`
-	Split     string    `json:"split"`
+	Smoothing  Smoothing `json:"smoothing"`
+	Tokenizer  string    `json:"tokenizer"`
+	Lowercase  bool      `json:"lowercase"`
+	Split      Split     `json:"split"`
+	BlankLines bool      `json:"blank_lines"`
 }
-
-// SplitSentences is the value of Settings.Split for Unicode's sentence rules.
-const SplitSentences = "sentences"
 
 // A Summary is what an n-gram run adds to result.json.
 type Summary struct {
@@ -109,6 +107,7 @@ type File interface {
 type Run struct {
 	Summary
 	Location string
+	Stamp    string // differs between trainings
 	Open     func(name string) (File, error)
 }
 
@@ -123,8 +122,8 @@ func OpenRun(location string, open func(name string) (File, error)) (*Run, error
 	}
 	defer func() { _ = f.Close() }()
 	var result struct {
-		Version      int `json:"format_version"`
-		Kind, Status string
+		Version               int `json:"format_version"`
+		Kind, Status, Started string
 		Summary
 	}
 	switch err := json.NewDecoder(io.NewSectionReader(f, 0, f.Size())).Decode(&result); {
@@ -139,5 +138,5 @@ func OpenRun(location string, open func(name string) (File, error)) (*Run, error
 	case result.Order < 1 || result.Order > len(Gram{}.Words) || len(result.Ngrams) != result.Order || slices.Min(result.Ngrams) < 0:
 		return nil, fmt.Errorf("%s/%s: the order and the n-gram counts do not agree", location, ResultFile)
 	}
-	return &Run{result.Summary, location, open}, nil
+	return &Run{result.Summary, location, fmt.Sprint(result.Started, result.Settings, result.Ngrams), open}, nil
 }

@@ -22,7 +22,7 @@ func Nearest(word string, candidates []string) string {
 		if candidate == word || len(known) > len(typed)+limit || len(typed) > len(known)+limit {
 			continue
 		}
-		if d := distance(typed, known); d <= limit {
+		if d := Distance(typed, known); d <= limit {
 			best, limit = candidate, d-1
 		}
 	}
@@ -37,9 +37,9 @@ func Hint(word string, candidates []string) string {
 	return ""
 }
 
-// distance counts the insertions, deletions, substitutions and swaps of
+// Distance counts the insertions, deletions, substitutions and swaps of
 // neighbours that turn a into b (the optimal string alignment distance).
-func distance(a, b []rune) int {
+func Distance(a, b []rune) int {
 	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

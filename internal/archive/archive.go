@@ -1,4 +1,5 @@
-package corpus
+// Package archive reads and writes compressed files.
+package archive
 
 import (
 	"bufio"
@@ -6,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"regexp"
 
 	"github.com/klauspost/compress/gzip"
@@ -15,14 +17,20 @@ import (
 	"github.com/bayesq/bayesq/internal/badinput"
 )
 
-// An archive is a kind of compressed file. It is known by its first bytes, because standard input has no name.
-type archive struct {
+// HeadSize is how many bytes tell the kind of a file.
+const HeadSize = 10
+
+// readSize keeps the requests few when the file is remote.
+const readSize = 1 << 20
+
+// A format is a kind of compressed file. It is known by its first bytes, because standard input has no name.
+type format struct {
 	name  string
 	magic *regexp.Regexp // over the first bytes in hexadecimal
 	open  func(io.Reader) (io.Reader, error)
 }
 
-var archives = []archive{
+var formats = []format{
 	{"gzip", regexp.MustCompile(`^1f8b`), func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
 	{"zstd", regexp.MustCompile(`^(28b52ffd|5.2a4d18)`), func(r io.Reader) (io.Reader, error) {
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) // starts no goroutine, so needs no Close
@@ -31,11 +39,14 @@ var archives = []archive{
 	{"xz", regexp.MustCompile(`^fd377a585a00`), func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }},
 }
 
-func archiveOf(head []byte) *archive {
+// Is reports whether a file with these first bytes is an archive.
+func Is(head []byte) bool { return formatOf(head) != nil }
+
+func formatOf(head []byte) *format {
 	hex := fmt.Sprintf("%x", head)
-	for i := range archives {
-		if archives[i].magic.MatchString(hex) {
-			return &archives[i]
+	for i := range formats {
+		if formats[i].magic.MatchString(hex) {
+			return &formats[i]
 		}
 	}
 	return nil
@@ -49,8 +60,8 @@ func Decompress(name string, r io.Reader) (io.Reader, error) {
 	if _, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	head, _ := buffered.Peek(min(headSize, buffered.Buffered()))
-	kind := archiveOf(head)
+	head, _ := buffered.Peek(min(HeadSize, buffered.Buffered()))
+	kind := formatOf(head)
 	if kind == nil {
 		return buffered, nil
 	}
@@ -96,3 +107,23 @@ func (a *archiveReader) explain(err error) error {
 	}
 	return badinput.Errorf("%s: the %s archive is truncated or damaged (%v); copy or download it again", a.name, a.kind, err)
 }
+
+// Compress returns a writer that compresses as the name's extension says, if it says anything.
+// Closing it leaves w open.
+func Compress(name string, w io.Writer) (io.WriteCloser, error) {
+	switch path.Ext(name) {
+	case ".gz":
+		return gzip.NewWriter(w), nil
+	case ".zst":
+		return zstd.NewWriter(w)
+	case ".xz":
+		return xz.NewWriter(w)
+	case ".bz2":
+		return nil, badinput.Errorf("%s: bzip2 can be read but not written; use .gz, .zst or .xz", name)
+	}
+	return plainWriter{w}, nil
+}
+
+type plainWriter struct{ io.Writer }
+
+func (plainWriter) Close() error { return nil }

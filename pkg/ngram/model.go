@@ -1,0 +1,117 @@
+package ngram
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/lmindex"
+)
+
+// A Model is a backoff n-gram model. It is safe for concurrent use, until it is closed.
+type Model struct {
+	index     *lmindex.Index
+	tokenizer Tokenizer
+	// unseenBackoff is the backoff of a context that is not in the model.
+	unseenBackoff float32
+	scorers       sync.Pool
+	spellings     func() []spelling
+}
+
+// Open returns the model in a run folder or an ARPA file, plain or compressed.
+//
+// The first time, it writes an index beside a large model, or in the user's cache
+// if it cannot. From then on it only maps that file into memory.
+func Open(ctx context.Context, path string) (*Model, error) {
+	source, err := lmindex.LocalModel(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = source.Close() }()
+	index, err := source.Index(ctx, func(string) {})
+	if err != nil {
+		return nil, err
+	}
+	return FromIndex(index)
+}
+
+// FromIndex serves bayesq's own commands, which also read models in S3. Other programs call [Open].
+func FromIndex(index *lmindex.Index) (*Model, error) {
+	m := &Model{index: index, tokenizer: Tokenizer{TokenKind(index.Tokenizer), index.Lowercase}}
+	if err := m.tokenizer.Validate(); err != nil {
+		_ = index.Close()
+		return nil, fmt.Errorf("the model needs a newer bayesq: %w", err)
+	}
+	if !m.Normalized() {
+		m.unseenBackoff = float32(math.Log10(lmfile.StupidWeight))
+	}
+	m.scorers.New = func() any { return &scorer{Model: m} }
+	m.spellings = sync.OnceValue(m.indexSpellings)
+	return m, nil
+}
+
+// Close unmaps the index.
+func (m *Model) Close() error { return m.index.Close() }
+
+// Order returns the length of the longest n-grams.
+func (m *Model) Order() int { return len(m.index.Ngrams) }
+
+// Tokenizer returns the tokenizer that the model applies to all text.
+func (m *Model) Tokenizer() Tokenizer { return m.tokenizer }
+
+// Normalized reports whether the model's scores are probabilities. Those of stupid backoff
+// are not, and have no perplexity.
+func (m *Model) Normalized() bool { return m.index.Smoothing != lmfile.StupidBackoff }
+
+// tokens appends the tokens of text to dst, without any literal <s> or </s>.
+func (m *Model) tokens(dst [][]byte, text []byte) [][]byte {
+	return slices.DeleteFunc(m.tokenizer.Append(dst, text), lmfile.IsBoundary)
+}
+
+// sentenceStart returns the ids of a sentence that starts with text.
+func (m *Model) sentenceStart(text string) []uint32 {
+	return m.index.IDs([]uint32{lmfile.SentenceStart}, m.tokens(nil, []byte(text)))
+}
+
+// history is the part of the words so far that the model can use: the keys and backoffs of
+// its last 1, 2, ... words.
+type history struct {
+	keys []uint64
+	// backoffs[n] is the sum of the backoffs of all contexts longer than n words.
+	backoffs []float32
+}
+
+func (m *Model) history(ids []uint32) history {
+	n := min(len(ids), m.Order()-1)
+	h := history{make([]uint64, n), make([]float32, n+1)}
+	for length := n; length > 0; length-- {
+		var key uint64
+		for _, id := range ids[len(ids)-length:] {
+			key = lmindex.Extend(key, id)
+		}
+		backoff := m.unseenBackoff
+		if length == 1 {
+			backoff = m.index.Backoff[ids[len(ids)-1]]
+		} else if _, b, found := m.index.Tables[length-2].Find(key); found {
+			backoff = b
+		}
+		h.keys[length-1], h.backoffs[length-1] = key, h.backoffs[length]+backoff
+	}
+	return h
+}
+
+// logProb returns the log probability of one word. It is the plain twin of scorer.score.
+func (m *Model) logProb(h history, word uint32) float32 {
+	result := m.index.Prob[word] + h.backoffs[0]
+	for i, key := range h.keys {
+		if prob, _, found := m.index.Tables[i].Find(lmindex.Extend(key, word)); found {
+			result = prob + h.backoffs[i+1]
+		} else if m.index.Closed {
+			break
+		}
+	}
+	return result
+}
