@@ -1,0 +1,73 @@
+package eval
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
+)
+
+// Inputs returns the length of the model's input.
+func (m *Model) Inputs() int { return m.Dim + len(m.Ints) }
+
+// trace traces body, which gets a frame that has the parameters. If the result
+// takes the slow path, slowAt is the statement that forced it.
+func (m *Model) trace(s settings, options graph.Options, body func(f *frame) graph.Vec) (p *graph.Program, slowAt syntax.Pos, err error) {
+	var traced *frame
+	options.Ints = len(m.Ints)
+	p, err = graph.Trace(m.Inputs(), func(g *graph.Graph, x graph.Vec) (outputs graph.Vec) {
+		f := m.newFrame(g, s)
+		if g.Recording() {
+			traced = f
+		}
+		f.placing(func() {
+			m.constrain(f, x)
+			outputs = body(f)
+		})
+		return outputs
+	}, options)
+	if traced != nil && traced.statement != nil {
+		slowAt = *traced.statement
+	}
+	return p, slowAt, err
+}
+
+func (m *Model) logDensity(f *frame) graph.Vec {
+	m.blocks[syntax.TransformedParameters].run(f)
+	m.blocks[syntax.Model].body(f)
+	return f.g.Zeros(0)
+}
+
+// TraceDensity returns the program whose target is the log density. stoppedAt
+// is the statement that forced the slow path, or at which the trace grew too large.
+func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, stoppedAt syntax.Pos, err error) {
+	return m.trace(m.settings, options, m.logDensity)
+}
+
+// Explain says why the log density or its gradient is not finite at the input
+// x, or returns nil if they are.
+func (m *Model) Explain(x []float64) error {
+	s := m.settings
+	s.watchTarget, s.print = true, nil
+	p, _, err := m.trace(s, graph.Options{Slow: true}, m.logDensity)
+	if err != nil {
+		return err
+	}
+	machine := p.NewMachine()
+	if _, err := machine.Forward(x); err != nil {
+		return err
+	}
+	grad := make([]float64, m.Dim)
+	machine.Reverse(grad, nil)
+	i := slices.IndexFunc(grad, func(d float64) bool { return !isFinite(d) })
+	if i < 0 {
+		return nil
+	}
+	o := m.owners[sort.Search(len(m.owners), func(k int) bool { return m.owners[k].end > i })]
+	name := o.name
+	if o.t.Constraint == syntax.Unconstrained {
+		name += o.Subscript(i - (o.end - o.Len()))
+	}
+	return syntax.Errorf(o.t.Pos, "the gradient of the log density in %s is %v, at the unconstrained value %v", name, grad[i], x[i])
+}

@@ -1,0 +1,170 @@
+// Package eval runs checked Stan programs over graph values. On numbers that
+// is a plain interpreter; on a trace's inputs the same run records the model,
+// and loops, indexing and calls leave nothing behind but their arithmetic.
+//
+// The syntax tree is compiled to closures once, and these are safe to run on
+// any number of machines at a time.
+package eval
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
+)
+
+// ErrFatal marks the error of a fatal_error statement, after which sampling must stop.
+var ErrFatal = errors.New("fatal error")
+
+// settings are the choices that hold for a whole run of some blocks.
+type settings struct {
+	print    io.Writer
+	rand     *rand.Rand
+	jacobian bool
+	// keepConstants makes "~" drop no terms. Stan's rule for dropping them takes
+	// ints for constants, which integer parameters are not.
+	keepConstants bool
+	// watchTarget rejects at the first statement that makes the target infinite.
+	watchTarget bool
+}
+
+// A machine is the state of one run, on one graph.
+type machine struct {
+	settings
+	g *graph.Graph
+	// mask is 1 while the code runs, 0 after a jump, and a traced value in a
+	// branch that depends on a parameter.
+	mask graph.Real
+
+	statement *syntax.Pos
+	calling   *callSite // the library function that is running, if any
+	calls     []*library.Call
+	callDepth int // how many of calls are in use
+}
+
+func newMachine(g *graph.Graph, s settings) *machine {
+	return &machine{settings: s, g: g, mask: running}
+}
+
+// A frame holds the variables of the program's blocks, or of one call.
+type frame struct {
+	*machine
+	scalars []graph.Real
+	values  []library.Value
+	// declaredUnder is the mask at each variable's declaration.
+	declaredUnder []graph.Real
+
+	autodiff syntax.Autodiff
+	propto   bool
+	path     *callPath
+
+	function *function
+	caller   *frame
+	depth    int
+	entered  graph.Real // the mask at the call
+
+	jumps
+	result   library.Value
+	returned bool
+}
+
+func (m *machine) newFrame(slots int) *frame {
+	scalars := make([]graph.Real, 2*slots)
+	return &frame{
+		machine: m, scalars: scalars[:slots], declaredUnder: scalars[slots:], values: make([]library.Value, slots),
+		autodiff: syntax.FromParameters, propto: !m.keepConstants,
+	}
+}
+
+// A callPath has the sites of one function as reached through one chain of
+// calls, so that two uses of a function do not look like a recurrence.
+type callPath struct {
+	sites   []*graph.Site
+	callees map[int]*callPath
+}
+
+// enter attributes the graph operations that follow to a site of this function.
+func (f *frame) enter(site int) {
+	if !f.g.Recording() {
+		return
+	}
+	if f.path == nil {
+		f.path = new(callPath)
+	}
+	for len(f.path.sites) <= site {
+		f.path.sites = append(f.path.sites, new(graph.Site))
+	}
+	f.g.Enter(f.path.sites[site])
+}
+
+// pathTo returns the path of a function called at site.
+func (f *frame) pathTo(site int) *callPath {
+	if !f.g.Recording() {
+		return nil
+	}
+	f.enter(site)
+	if f.path.callees == nil {
+		f.path.callees = map[int]*callPath{}
+	}
+	if f.path.callees[site] == nil {
+		f.path.callees[site] = new(callPath)
+	}
+	return f.path.callees[site]
+}
+
+// catch runs body, and returns its rejection with the place where it arose.
+func (m *machine) catch(body func()) error {
+	depth := m.callDepth
+	err := graph.Catch(body)
+	if err == nil {
+		return nil
+	}
+	calling := m.calling
+	m.calling, m.callDepth = nil, depth
+	var placed *syntax.Error
+	switch {
+	case errors.As(err, &placed) || errors.As(err, new(selfContained)):
+		return err
+	case calling != nil:
+		return syntax.Errorf(calling.pos, "%s: %v", calling.name, err)
+	case m.statement != nil:
+		return syntax.Errorf(*m.statement, "%v", err)
+	}
+	return err
+}
+
+// placing runs body, and gives any rejection its place before passing it on.
+func (m *machine) placing(body func()) {
+	if err := m.catch(body); err != nil {
+		graph.Reject(err)
+	}
+}
+
+func rejectAt(pos syntax.Pos, format string, args ...any) {
+	graph.Reject(syntax.Errorf(pos, format, args...))
+}
+
+// selfContained is an error that names its own place, such as one in a data file.
+type selfContained struct{ error }
+
+// fatalError is the error of a fatal_error statement.
+type fatalError struct{ placed *syntax.Error }
+
+func (e fatalError) Error() string   { return e.placed.Error() }
+func (e fatalError) Unwrap() []error { return []error{e.placed, ErrFatal} }
+
+// rebind returns v as a value of the graph g. The elements are shared.
+func rebind(g *graph.Graph, v library.Value) library.Value {
+	v.Vec = g.Vec(v.Elems())
+	if v.Fields != nil {
+		fields := make([]library.Value, len(v.Fields))
+		for i, field := range v.Fields {
+			fields[i] = rebind(g, field)
+		}
+		v.Fields = fields
+	}
+	return v
+}

@@ -1,0 +1,100 @@
+package eval
+
+import (
+	"math"
+
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
+	"github.com/bayesq/bayesq/internal/stan/types"
+)
+
+// shortcuts are the operators on two numbers that skip the library's calling
+// convention, since loop counters and indexes are made of them. They report
+// false where the library has something to say, such as division by zero.
+// Adding 0 keeps an int from being -0.
+var (
+	realShortcuts = map[string]func(a, b float64) (float64, bool){
+		"add":         func(a, b float64) (float64, bool) { return a + b, true },
+		"subtract":    func(a, b float64) (float64, bool) { return a - b, true },
+		"multiply":    func(a, b float64) (float64, bool) { return a * b, true },
+		"divide":      func(a, b float64) (float64, bool) { return a / b, true },
+		"logical_eq":  func(a, b float64) (float64, bool) { return graph.Bool(a == b).Float(), true },
+		"logical_neq": func(a, b float64) (float64, bool) { return graph.Bool(a != b).Float(), true },
+		"logical_lt":  func(a, b float64) (float64, bool) { return graph.Bool(a < b).Float(), true },
+		"logical_lte": func(a, b float64) (float64, bool) { return graph.Bool(a <= b).Float(), true },
+		"logical_gt":  func(a, b float64) (float64, bool) { return graph.Bool(a > b).Float(), true },
+		"logical_gte": func(a, b float64) (float64, bool) { return graph.Bool(a >= b).Float(), true },
+	}
+	intShortcuts = map[string]func(a, b float64) (float64, bool){
+		"multiply": func(a, b float64) (float64, bool) { return float64(a*b) + 0, true },
+		"divide":   func(a, b float64) (float64, bool) { return math.Trunc(a/b) + 0, b != 0 },
+		"modulus":  func(a, b float64) (float64, bool) { return math.Mod(a, b) + 0, b != 0 },
+	}
+)
+
+// scalarBinary compiles an operator on two scalars, or returns nil.
+func (c *compiler) scalarBinary(e *syntax.Binary) scalarExpr {
+	name := e.Callee.Name
+	if name == "logical_and" || name == "logical_or" {
+		return c.shortCircuit(e)
+	}
+	shortcut := realShortcuts[name]
+	if s := intShortcuts[name]; s != nil && e.Type.Base == types.Int {
+		shortcut = s
+	}
+	if shortcut == nil || !e.X.Info().Type.IsScalar() || !e.Y.Info().Type.IsScalar() {
+		return nil
+	}
+	x, y, site := c.scalar(e.X), c.scalar(e.Y), c.callSite(e, e.Callee, e.X, e.Y)
+	xBase, yBase := e.X.Info().Type.Base, e.Y.Info().Type.Base
+	return func(f *frame) graph.Real {
+		a, b := x(f), y(f)
+		if a.Known() && b.Known() {
+			if result, ok := shortcut(a.Float(), b.Float()); ok {
+				return graph.Number(result)
+			}
+		}
+		call := f.beginCall()
+		call.Args = append(call.Args, library.Value{Vec: f.g.Scalar(a), Base: xBase}, library.Value{Vec: f.g.Scalar(b), Base: yBase})
+		return only(site.invoke(f, call).Vec)
+	}
+}
+
+// scalarUnary compiles the negation of a literal, or returns nil.
+func (c *compiler) scalarUnary(e *syntax.Unary) scalarExpr {
+	literal, isLiteral := e.X.(*syntax.Number)
+	if !isLiteral || e.Op != "-" || literal.Value == 0 {
+		return nil
+	}
+	x := graph.Number(-literal.Value)
+	return func(*frame) graph.Real { return x }
+}
+
+// shortCircuit compiles && and ||, whose right side runs only if it matters.
+func (c *compiler) shortCircuit(e *syntax.Binary) scalarExpr {
+	x, y, site := c.scalar(e.X), c.scalar(e.Y), c.newSites(3)
+	isOr := e.Callee.Name == "logical_or"
+	right := func(f *frame) graph.Real {
+		r := y(f)
+		if f.g.Concrete(r) {
+			return graph.Bool(f.g.Value(r) != 0)
+		}
+		f.enter(site + 2)
+		return only(f.g.Scalar(r).Eq(f.g.Const(0)).Eq(f.g.Const(0)))
+	}
+	then := func(f *frame) library.Value { return library.Scalar(f.g.Scalar(right(f))) }
+	otherwise := func(f *frame) library.Value { return library.Scalar(f.g.Scalar(graph.Bool(isOr))) }
+	if isOr {
+		then, otherwise = otherwise, then
+	}
+	return func(f *frame) graph.Real {
+		switch left := x(f); {
+		case !f.g.Concrete(left):
+			return only(f.choose(site, left, then, otherwise).Vec)
+		case (f.g.Value(left) != 0) == isOr:
+			return graph.Bool(isOr)
+		}
+		return right(f)
+	}
+}

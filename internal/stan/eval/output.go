@@ -1,0 +1,118 @@
+package eval
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
+)
+
+// An OutputPlan says which of a model's columns a traced program computes.
+// The plain evaluator does the rest, such as those that are random.
+type OutputPlan struct {
+	model   *Model
+	program *graph.Program // nil if it computes none
+	blocks  int            // how many of outputBlocks it covers
+}
+
+// PlanOutputs traces as many of the output blocks as can be traced.
+func (m *Model) PlanOutputs(options graph.Options) *OutputPlan {
+	s := m.settings
+	s.jacobian = false
+	for blocks := len(outputBlocks); blocks >= 2; blocks-- {
+		p, _, err := m.trace(s, options, func(f *frame) graph.Vec {
+			var columns []graph.Real
+			for _, kind := range outputBlocks[:blocks] {
+				if kind != syntax.Parameters {
+					m.blocks[kind].run(f)
+				}
+				m.eachColumn(f, kind, func(r *graph.Real) { columns = append(columns, *r) })
+			}
+			return f.g.Vec(columns)
+		})
+		if err == nil && !p.Slow() {
+			return &OutputPlan{m, p, blocks}
+		}
+	}
+	return &OutputPlan{model: m}
+}
+
+// eachColumn visits the elements of a block's variables in the order of their columns.
+func (m *Model) eachColumn(f *frame, kind syntax.BlockKind, visit func(*graph.Real)) {
+	for _, v := range m.blocks[kind].variables {
+		v.eachLeaf(f, func(l leaf) {
+			l.eachColumn(func(position int) { visit(&l.Elems()[position]) })
+		})
+	}
+}
+
+// An Output computes the columns of draws. It belongs to one goroutine.
+type Output struct {
+	*OutputPlan
+	machine graph.Machine
+	frame   *frame
+}
+
+// NewOutput returns an Output that follows the plan.
+func (p *OutputPlan) NewOutput() *Output {
+	o := &Output{OutputPlan: p, frame: p.model.newFrame(new(graph.Graph), settings{print: p.model.settings.print})}
+	for _, kind := range outputBlocks {
+		for _, v := range p.model.blocks[kind].variables {
+			v.create(o.frame, func(leaf) {})
+		}
+	}
+	if p.program != nil {
+		o.machine = p.program.NewMachine()
+	}
+	return o
+}
+
+// Draw stores the columns at the input x in dst. If a block rejects, its columns
+// and those after it are NaN.
+func (o *Output) Draw(dst, x []float64, random *rand.Rand) error {
+	if o.machine != nil {
+		if _, err := o.machine.Forward(x); err == nil {
+			copy(dst, o.machine.Outputs())
+			return o.finish(dst, o.blocks, random)
+		}
+	}
+	f, rest := o.frame, dst
+	if err := f.catch(func() { o.model.constrain(f, f.g.Consts(x)) }); err != nil {
+		fillNaN(dst)
+		return err
+	}
+	o.model.eachColumn(f, syntax.Parameters, func(r *graph.Real) { rest[0], rest = r.Float(), rest[1:] })
+	return o.finish(dst, 1, random)
+}
+
+// Generate is Draw from the columns of the parameters.
+func (o *Output) Generate(dst, parameters []float64, random *rand.Rand) error {
+	copy(dst, parameters)
+	return o.finish(dst, 1, random)
+}
+
+// finish computes the output blocks after the first few, whose columns dst has.
+func (o *Output) finish(dst []float64, done int, random *rand.Rand) error {
+	if done == len(outputBlocks) {
+		return nil
+	}
+	f := o.frame
+	f.rand = random
+	f.setMask(running)
+	err := f.catch(func() {
+		for i, kind := range outputBlocks {
+			if i < done {
+				o.model.eachColumn(f, kind, func(r *graph.Real) { *r, dst = graph.Number(dst[0]), dst[1:] })
+				continue
+			}
+			o.model.blocks[kind].run(f)
+			o.model.eachColumn(f, kind, func(r *graph.Real) { dst[0], dst = r.Float(), dst[1:] })
+		}
+	})
+	fillNaN(dst)
+	return err
+}
+
+func fillNaN(dst []float64) { copy(dst, slices.Repeat([]float64{math.NaN()}, len(dst))) }

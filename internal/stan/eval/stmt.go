@@ -1,0 +1,237 @@
+package eval
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
+	"github.com/bayesq/bayesq/internal/stan/types"
+)
+
+type stmt func(f *frame)
+
+// A compiler turns the statements of one frame into closures.
+type compiler struct {
+	table     *library.Table
+	functions map[*syntax.Func]*function
+	sites     int
+}
+
+// newSites reserves n sites, and returns the first. Site 0 is for rejections.
+func (c *compiler) newSites(n int) int {
+	c.sites += n
+	return c.sites - n + 1
+}
+
+func (c *compiler) stmts(list []syntax.Stmt) stmt {
+	body, places := make([]stmt, len(list)), make([]syntax.Pos, len(list))
+	for i, s := range list {
+		body[i], places[i] = c.bareStmt(s), s.Position()
+	}
+	return func(f *frame) {
+		for i, s := range body {
+			f.statement = &places[i]
+			f.run(s)
+		}
+	}
+}
+
+// stmt compiles a statement that may be absent.
+func (c *compiler) stmt(s syntax.Stmt) stmt {
+	switch s := s.(type) {
+	case nil:
+		return func(*frame) {}
+	case *syntax.Block:
+		return c.stmts(s.Stmts)
+	}
+	return c.stmts([]syntax.Stmt{s})
+}
+
+func (c *compiler) bareStmt(s syntax.Stmt) stmt {
+	switch s := s.(type) {
+	case *syntax.Decl:
+		return c.decl(s)
+	case *syntax.Assign:
+		return c.assign(s.Target, s.Value)
+	case *syntax.Increment:
+		return c.increment(s.Value, s.Jacobian)
+	case *syntax.Tilde:
+		density := c.increment(s.Density, false)
+		if s.Truncation == nil {
+			return density
+		}
+		truncation := c.stmt(s.Truncation)
+		return func(f *frame) {
+			density(f)
+			truncation(f)
+		}
+	case *syntax.CallStmt:
+		call := c.value(s.Call)
+		return func(f *frame) { call(f) }
+	case *syntax.Message:
+		return c.message(s)
+	case *syntax.If:
+		return c.ifStmt(s)
+	case *syntax.While:
+		return c.while(s)
+	case *syntax.For:
+		return c.forRange(s)
+	case *syntax.ForEach:
+		return c.forEach(s)
+	case *syntax.Block:
+		return c.stmts(s.Stmts)
+	case *syntax.Return:
+		return c.returnStmt(s)
+	case *syntax.Break:
+		return c.jump(func(f *frame) (*graph.Real, *int) { return &f.broke, &f.breaks })
+	case *syntax.Continue:
+		return c.jump(func(f *frame) (*graph.Real, *int) { return &f.continued, &f.continues })
+	}
+	panic(fmt.Sprintf("eval: unknown statement %T", s))
+}
+
+func (c *compiler) increment(e syntax.Expr, isJacobian bool) stmt {
+	term, site, blame := c.value(e), c.newSites(1), c.blame(e)
+	return func(f *frame) {
+		v := term(f)
+		if isJacobian && !f.jacobian {
+			return
+		}
+		f.enter(site)
+		f.g.AddTarget(v.Vec)
+		if f.watchTarget {
+			if sum := v.Sum().Float(); !isFinite(sum) {
+				rejectAt(e.Position(), "this adds %v to the log density%s", sum, blame(f))
+			}
+		}
+	}
+}
+
+func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+func (c *compiler) ifStmt(s *syntax.If) stmt {
+	cond, then, otherwise, site := c.scalar(s.Cond), c.stmt(s.Then), c.stmt(s.Else), c.newSites(2)
+	return func(f *frame) {
+		switch test := cond(f); {
+		case !f.g.Concrete(test):
+			f.branch(site, test, then, otherwise)
+		case f.g.Value(test) != 0:
+			then(f)
+		default:
+			otherwise(f)
+		}
+	}
+}
+
+func (c *compiler) while(s *syntax.While) stmt {
+	cond, body, site := c.scalar(s.Cond), c.stmt(s.Body), c.newSites(2)
+	return func(f *frame) {
+		l := f.startLoop(site)
+		for f.g.Value(cond(f)) != 0 && l.round(body) {
+			f.statement = &s.Pos
+			if f.mask != l.entry {
+				f.needNumber(f.mask) // nothing bounds the rounds but a parameter
+			}
+		}
+		l.end()
+	}
+}
+
+func (c *compiler) forRange(s *syntax.For) stmt {
+	from, to, body, site := c.scalar(s.From), c.scalar(s.To), c.stmt(s.Body), c.newSites(2)
+	return func(f *frame) {
+		l := f.startLoop(site)
+		// Stan reads the upper bound anew in every round.
+		for i := f.g.Value(from(f)); i <= f.g.Value(to(f)); i++ {
+			f.scalars[s.Slot] = graph.Number(i)
+			if !l.round(body) {
+				break
+			}
+		}
+		l.end()
+	}
+}
+
+func (c *compiler) forEach(s *syntax.ForEach) stmt {
+	over, body, site := c.value(s.Over), c.stmt(s.Body), c.newSites(2)
+	t := s.Over.Info().Type
+	overScalars := t.Dims == 0 || t.Array(-1).IsScalar()
+	return func(f *frame) {
+		items, l := over(f), f.startLoop(site)
+		n := items.Len()
+		if !overScalars {
+			n = items.Dims[0]
+		}
+		for i := range n {
+			if overScalars {
+				f.scalars[s.Slot] = items.Elems()[i]
+			} else {
+				f.values[s.Slot] = items.Item(i)
+			}
+			if !l.round(body) {
+				break
+			}
+		}
+		l.end()
+	}
+}
+
+// jump compiles break or continue, which moves the mask to its destination.
+func (c *compiler) jump(destination func(*frame) (mask *graph.Real, count *int)) stmt {
+	site := c.newSites(1)
+	return func(f *frame) {
+		mask, count := destination(f)
+		*mask = f.either(site, *mask, f.mask)
+		*count++
+		f.setMask(stopped)
+	}
+}
+
+func (c *compiler) returnStmt(s *syntax.Return) stmt {
+	var value valueExpr
+	if s.Value != nil {
+		value = c.value(s.Value)
+	}
+	site := c.newSites(1)
+	return func(f *frame) {
+		if value != nil {
+			result := value(f)
+			if f.returned {
+				f.enter(site)
+				result = f.where(f.mask, result, f.result)
+			}
+			f.result = result
+		}
+		f.returned = true
+		f.returns++
+		f.setMask(stopped)
+	}
+}
+
+// decl gives a variable fresh memory, which holds Stan's marks for "not assigned".
+func (c *compiler) decl(d *syntax.Decl) stmt {
+	create := func(f *frame) { f.scalars[d.Slot] = unassigned(d.Type.Type.Base) }
+	if !d.Type.Type.IsScalar() {
+		t := c.sizedType(d.Type)
+		create = func(f *frame) { f.values[d.Slot] = t.blank(f, d.Name, nil) }
+	}
+	initialise := func(*frame) {}
+	if d.Init != nil {
+		name := &syntax.Variable{ExprInfo: syntax.ExprInfo{Pos: d.Pos, Type: d.Type.Type}, Name: d.Name, Slot: d.Slot}
+		initialise = c.assign(name, d.Init)
+	}
+	return func(f *frame) {
+		f.declaredUnder[d.Slot] = f.mask
+		create(f)
+		initialise(f)
+	}
+}
+
+func unassigned(base types.Base) graph.Real {
+	if base == types.Int {
+		return graph.Number(math.MinInt32)
+	}
+	return graph.Number(math.NaN())
+}

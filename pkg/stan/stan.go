@@ -1,0 +1,182 @@
+// Package stan turns a Stan program and its data into a density that package
+// mcmc can sample, with no C++ compiler.
+//
+// [Compile] checks the text, [Program.Load] adds the data, and
+// [Model.NewInstance] gives each chain a density of its own.
+package stan
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"path/filepath"
+	"sync"
+
+	"github.com/bayesq/bayesq/internal/stan/check"
+	"github.com/bayesq/bayesq/internal/stan/data"
+	"github.com/bayesq/bayesq/internal/stan/eval"
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/library/standard"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
+	"github.com/bayesq/bayesq/internal/textio"
+)
+
+// A Program is a Stan program that has passed the type checker.
+type Program struct{ tree *syntax.Program }
+
+// CompileOptions are the options of [Compile].
+type CompileOptions struct {
+	// Include returns a file that the program includes. The path is relative to
+	// the folder of the program. If Include is nil, #include is refused.
+	Include func(path string) ([]byte, error)
+}
+
+// Compile parses and checks a program. Errors give the name, line and column.
+func Compile(name string, source []byte, options CompileOptions) (*Program, error) {
+	var include syntax.Includer
+	if options.Include != nil {
+		include = func(_, path string) (string, string, error) {
+			content, err := options.Include(path)
+			return filepath.Join(filepath.Dir(name), path), string(textio.Decode(content)), err
+		}
+	}
+	tree, err := syntax.Parse(name, string(textio.Decode(source)), include)
+	if err == nil {
+		err = check.Program(tree, standard.Table())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Program{tree}, nil
+}
+
+// Warnings returns what the author should know of the program's text.
+func (p *Program) Warnings() []string {
+	warnings := make([]string, len(p.tree.Warnings))
+	for i, w := range p.tree.Warnings {
+		warnings[i] = w.Error()
+	}
+	return warnings
+}
+
+// LoadOptions are the options of [Program.Load].
+type LoadOptions struct {
+	// DataName is what errors call the data.
+	DataName string
+	// Seed seeds the _rng functions of the transformed data.
+	Seed uint64
+	// Memory is about how many bytes tracing may take; 0 means 8 GiB.
+	Memory int64
+	// Print receives the program's print statements, from every Instance; nil drops them.
+	Print io.Writer
+	// NoJacobian leaves out the adjustments for constraints, as for a posterior mode.
+	NoJacobian bool
+}
+
+// A Model is a Program with its data. It is safe for concurrent use.
+type Model struct {
+	model    *eval.Model
+	density  *graph.Program
+	outputs  func() *eval.OutputPlan
+	warnings []string
+}
+
+// Load reads data in CmdStan's JSON, runs the transformed data, and traces the log density.
+func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
+	set, err := data.ParseJSON(options.DataName, dataJSON)
+	if err != nil {
+		return nil, err
+	}
+	const transformedDataStream = 0x7464617461
+	model, err := eval.NewModel(p.tree, standard.Table(), set, eval.Options{
+		Rand: rand.New(rand.NewPCG(options.Seed, transformedDataStream)), Print: options.Print, Jacobian: !options.NoJacobian,
+	})
+	if err != nil {
+		return nil, err
+	}
+	budget := graph.Options{Memory: options.Memory}
+	density, stoppedAt, err := model.TraceDensity(budget)
+	if errors.Is(err, graph.ErrTooLarge) {
+		err = syntax.Errorf(stoppedAt, "the model takes more memory than it may, by this statement\n"+
+			"Raise --memory, use fewer data, or move what needs no parameter to the transformed data.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{model: model, density: density}
+	m.outputs = sync.OnceValue(func() *eval.OutputPlan { return model.PlanOutputs(budget) })
+	if density.Slow() {
+		m.warnings = append(m.warnings, fmt.Sprintf(
+			"%s: a loop, a size, a recursion or an assigned index here depends on a parameter, "+
+				"so the model is interpreted for every gradient: the answers are right, but come many times slower", stoppedAt))
+	}
+	return m, nil
+}
+
+// Warnings returns what the user should know of how the model will run.
+func (m *Model) Warnings() []string { return m.warnings }
+
+// Dim returns the number of unconstrained real parameters.
+func (m *Model) Dim() int { return m.model.Dim }
+
+// NumInts returns the number of integer parameters.
+func (m *Model) NumInts() int { return len(m.model.Ints) }
+
+// A Block is a part of a program whose variables are written with each draw.
+type Block int
+
+// The blocks that have columns.
+const (
+	Parameters Block = iota
+	TransformedParameters
+	GeneratedQuantities
+)
+
+// A Column is one number in a draw.
+type Column struct {
+	Name     string // such as Sigma[2,1]
+	Variable string // such as Sigma
+	Int      bool
+	Block    Block
+}
+
+// Columns returns the columns of a draw: in the order of declaration, and with
+// the first index running fastest.
+func (m *Model) Columns() []Column {
+	blocks := map[syntax.BlockKind]Block{
+		syntax.Parameters: Parameters, syntax.TransformedParameters: TransformedParameters, syntax.GeneratedQuantities: GeneratedQuantities,
+	}
+	columns := make([]Column, len(m.model.Columns))
+	for i, c := range m.model.Columns {
+		columns[i] = Column{c.Name, c.Variable, c.Int, blocks[c.Block]}
+	}
+	return columns
+}
+
+// Unconstrain reads parameters in the form of CmdStan's inits from a file of the
+// given name. It overwrites their entries in q and z, leaves the others, and
+// reports whether all parameters were given.
+func (m *Model) Unconstrain(name string, initJSON []byte, q []float64, z []int) (complete bool, err error) {
+	set, err := data.ParseJSON(name, initJSON)
+	if err != nil {
+		return false, err
+	}
+	x := joinInput(nil, q, z)
+	if complete, err = m.model.Unconstrain(set, x); err != nil {
+		return false, fmt.Errorf("%s: %w", name, err)
+	}
+	for i, value := range x[copy(q, x):] {
+		z[i] = int(value)
+	}
+	return complete, nil
+}
+
+// joinInput appends a model's input to x.
+func joinInput(x, q []float64, z []int) []float64 {
+	x = append(x, q...)
+	for _, value := range z {
+		x = append(x, float64(value))
+	}
+	return x
+}
