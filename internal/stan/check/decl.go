@@ -11,11 +11,11 @@ func (c *checker) decl(d *syntax.Decl) {
 		c.blockVariable(d)
 	}
 	c.sizedType(d.Type)
+	d.Slot = c.declare(d.Pos, d.Name, symbol{typ: t, autodiff: c.localAutodiff()})
 	if d.Init != nil {
 		d.Init = c.expr(d.Init)
 		requireAssignable(d.Name, t, d.Init)
 	}
-	d.Slot = c.declare(d.Pos, d.Name, symbol{typ: t, autodiff: c.localAutodiff()})
 }
 
 // blockVariable applies the rules for a variable at the top level of a block.

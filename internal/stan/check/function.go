@@ -91,6 +91,10 @@ func neverEnds(s syntax.Stmt) bool {
 		return slices.ContainsFunc(s.Stmts, neverEnds)
 	case *syntax.If:
 		return neverEnds(s.Then) && neverEnds(s.Else)
+	case *syntax.For: // Stan trusts a loop to run; the evaluator catches one that does not
+		return neverEnds(s.Body) && !breaks(s.Body)
+	case *syntax.ForEach:
+		return neverEnds(s.Body) && !breaks(s.Body)
 	case *syntax.While:
 		n, constant := s.Cond.(*syntax.Number)
 		return constant && n.Value != 0 && !breaks(s.Body)

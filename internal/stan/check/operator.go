@@ -46,14 +46,12 @@ func (c *checker) resolveBinary(e *syntax.Binary) {
 		name = "mdivide_right"
 	}
 	m, ok := c.matchLibrary(name, []types.Type{x, y})
-	switch e.Op {
-	case "%/%":
-		ok = ok && m.result.Is(types.Int)
-	case "^":
-		ok = ok && m.result.IsScalar()
-	}
-	if !ok {
+	if !ok || e.Op == "%/%" && !m.result.Is(types.Int) {
 		fail(e, "%s %s %s is not defined%s", x, e.Op, y, operatorHint(x, e.Op, y))
+	}
+	if e.Op == "^" && x.Is(types.Matrix) && e.Callee.Name == "" {
+		c.program.Warnings = append(c.program.Warnings,
+			syntax.Errorf(e.Pos, `"^" on a matrix works element by element; write ".^" for that, or matrix_power for repeated products`))
 	}
 	e.Callee = m.callee
 	annotate(e, m.result, e.X, e.Y)
@@ -64,7 +62,7 @@ func operatorHint(x types.Type, op string, y types.Type) string {
 	case !x.IsNumeric() || !y.IsNumeric():
 	case op == "%" || op == "%/%":
 		return "; it takes two ints"
-	case op == "^", (op == "*" || op == "/") && x.Equal(y) && x.Dims == 0:
+	case (op == "*" || op == "/") && x.Equal(y) && x.Dims == 0:
 		return `; ".` + op + `" works element by element`
 	case op[0] == '<' || op[0] == '>' || op == "==" || op == "!=":
 		return "; compare one element at a time"

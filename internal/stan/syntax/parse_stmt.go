@@ -13,7 +13,7 @@ func (p *parser) stmt() Stmt {
 		return &Block{pos, p.decls()}
 	case p.accept(";"):
 		return &Block{Pos: pos}
-	case p.at("{"):
+	case p.at("{") && !p.atArrayVariate():
 		return p.block()
 	case p.accept("if"):
 		s := &If{Pos: pos, Cond: p.parenthesised(), Then: p.stmt()}
@@ -31,6 +31,24 @@ func (p *parser) stmt() Stmt {
 	s := p.simpleStmt(pos)
 	p.expect(";")
 	return s
+}
+
+// atArrayVariate looks ahead to tell "{a, b} ~ ..." from a block.
+func (p *parser) atArrayVariate() bool {
+	const deepest = 4 // more than any distribution takes, and it keeps looking ahead cheap
+	probe := *p
+	probe.open = slices.Clone(p.open)
+	for depth := 0; depth <= deepest && !probe.at(";") && probe.tok.kind != endToken; {
+		switch probe.next().text {
+		case "{":
+			depth++
+		case "}":
+			if depth--; depth == 0 {
+				return probe.at("~")
+			}
+		}
+	}
+	return false
 }
 
 // block = "{" {decls | stmt} "}"

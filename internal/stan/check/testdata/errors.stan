@@ -106,8 +106,6 @@ model { target += (1, 2).3; } // want: has members 1 to 2, got 3
 ---
 model { vector[2] v; target += v * v; } // want: vector * vector is not defined; ".*" works element by element
 ---
-model { vector[2] v; target += v ^ 2; } // want: ".^" works element by element
----
 model { array[2] real a; target += a + 1; } // want: arithmetic needs vectors or matrices
 ---
 model { target += 1.5 %/% 2; } // want: it takes two ints

@@ -58,6 +58,7 @@ model {
   }
   target += ode_rk45(decay, s, 0, {1.0}, a, ints)[1];
   prior_lp(a);
+  {a, b} ~ normal(0, 1);
   rate ~ normal(rate, 1) T[0, 10];
   print("target is ", target());
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/library/algebra"
 )
 
 // Define adds the package's functions to t.
@@ -73,7 +74,7 @@ func requireSameShape(a, b library.Value) {
 }
 
 func requireSquare(m library.Value) {
-	requireEqual("the matrix's rows and columns", m.Rows(), m.Cols())
+	algebra.RequireSquare("the matrix", m)
 }
 
 func requireElements(v library.Value) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/library/algebra"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
@@ -153,11 +154,11 @@ func dotProductCovariance(c *library.Call) library.Value {
 	var products library.Value
 	switch {
 	case p.symmetric:
-		products = gram(p.a)
+		products = algebra.Tcrossprod(p.a)
 	case p.len() == 0:
 		return library.Matrix(p.a.Rows(), p.b.Rows(), c.G.Zeros(0))
 	default:
-		products = matrixProduct(p.a, transposed(p.b))
+		products = algebra.Multiply(p.a, transposed(p.b))
 	}
 	return products.With(products.Add(args[0].Square()))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/library/algebra"
 	"github.com/bayesq/bayesq/internal/stan/types"
 )
 
@@ -25,6 +26,7 @@ func defineOperators(t *library.Table) {
 	t.Define("divide", intDivision(quotient), ints)
 	t.Define("modulus", intDivision(remainder), ints)
 
+	t.Define("multiply", func(c *library.Call) library.Value { return algebra.Multiply(c.Args[0], c.Args[1]) }, "(matrix, matrix) matrix")
 	t.Define("multiply", matrixTimesVector, "(matrix, vector) vector")
 	t.Define("multiply", rowTimesMatrix, "(row_vector, matrix) row_vector")
 	t.Define("multiply", dotProduct, "(row_vector, vector) real")

@@ -1,10 +1,9 @@
 package container
 
 import (
-	"fmt"
-
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/library/algebra"
 	"github.com/bayesq/bayesq/internal/stan/types"
 )
 
@@ -14,9 +13,11 @@ func defineProducts(t *library.Table) {
 	t.Define("rows_dot_self", dotsOf(asMatrix), "("+linear+") vector")
 	t.Define("columns_dot_self", dotsOf(transposed), "("+linear+") row_vector")
 
-	t.Define("tcrossprod", func(c *library.Call) library.Value { return gram(c.Args[0]) }, "(matrix) matrix")
-	t.Define("crossprod", func(c *library.Call) library.Value { return gram(transposed(c.Args[0])) }, "(matrix) matrix")
-	t.Define("multiply_lower_tri_self_transpose", lowerGram, "(matrix) matrix")
+	t.Define("tcrossprod", func(c *library.Call) library.Value { return algebra.Tcrossprod(c.Args[0]) }, "(matrix) matrix")
+	t.Define("crossprod", func(c *library.Call) library.Value { return algebra.Crossprod(c.Args[0]) }, "(matrix) matrix")
+	t.Define("multiply_lower_tri_self_transpose", func(c *library.Call) library.Value {
+		return algebra.Tcrossprod(algebra.LowerTriangle(c.Args[0]))
+	}, "(matrix) matrix")
 
 	t.Define("add_diag", addDiagonal, "(matrix, real|"+anyVector+") matrix")
 	t.Define("diag_pre_multiply", scaleRows, "("+anyVector+", matrix) matrix")
@@ -54,24 +55,6 @@ func rowSums(m library.Value) graph.Vec {
 	return sum
 }
 
-func matrixProduct(a, b library.Value) library.Value {
-	requireEqual("the columns of the left matrix and the rows of the right", a.Cols(), b.Rows())
-	parts := make([]graph.Vec, b.Cols())
-	a.Graph().Loop(len(parts), func(j int) { parts[j] = times(a, b.Col(j)) })
-	return library.Matrix(a.Rows(), b.Cols(), a.Graph().Concat(parts...))
-}
-
-// gram returns m m', exactly symmetric.
-func gram(m library.Value) library.Value { return mirrored(matrixProduct(m, transposed(m))) }
-
-func lowerGram(c *library.Call) library.Value {
-	lower := c.Args[0].With(c.G.Concat(c.Args[0].Vec))
-	for j := range lower.Cols() {
-		clear(lower.Col(j).Elems()[:min(j, lower.Rows())])
-	}
-	return gram(lower)
-}
-
 func addDiagonal(c *library.Call) library.Value {
 	m, d := c.Args[0], c.Args[1]
 	old := diagonal(m)
@@ -107,7 +90,7 @@ func quadFormDiagonal(c *library.Call) library.Value {
 // sandwich returns b' a b.
 func sandwich(a, b library.Value) library.Value {
 	requireSquare(a)
-	return matrixProduct(transposed(b), matrixProduct(a, b))
+	return algebra.Multiply(transposed(b), algebra.Multiply(a, b))
 }
 
 func quadForm(c *library.Call) library.Value {
@@ -119,17 +102,12 @@ func quadForm(c *library.Call) library.Value {
 }
 
 func quadFormSymmetric(c *library.Call) library.Value {
-	const tolerance = 1e-8 // Stan's
-	a := c.Args[0]
-	requireSquare(a)
-	a.Sub(transposed(a).Vec).Require(-tolerance, tolerance, func(i int, gap float64) string {
-		return fmt.Sprintf("the matrix must be symmetric, but element %s differs from its mirror image by %v", a.Subscript(i), gap)
-	})
+	algebra.RequireSymmetric("the matrix", c.Args[0])
 	form := quadForm(c)
 	if form.IsScalar() {
 		return form
 	}
-	return form.With(form.Add(transposed(form).Vec).Scale(0.5))
+	return algebra.Symmetrize(form)
 }
 
 func traceOfProduct(a, b library.Value) library.Value {
@@ -141,7 +119,7 @@ func traceOfProduct(a, b library.Value) library.Value {
 func traceQuadForm(c *library.Call) library.Value {
 	a, b := c.Args[0], asMatrix(c.Args[1])
 	requireSquare(a)
-	return library.Scalar(dot(b.Vec, matrixProduct(a, b).Vec))
+	return library.Scalar(dot(b.Vec, algebra.Multiply(a, b).Vec))
 }
 
 func traceGeneralQuadForm(c *library.Call) library.Value {
