@@ -1,5 +1,10 @@
 package estimate
 
+import (
+	"github.com/bayesq/bayesq/internal/corpus"
+	"github.com/bayesq/bayesq/internal/lmfile"
+)
+
 // A Plan divides the input into shards, each the work of one scan task. It depends on
 // the input alone, and must be kept if a training is to be resumed.
 type Plan struct {
@@ -17,14 +22,14 @@ func ShardBytes(total int64) int64 {
 }
 
 // NewPlan groups pieces, cut to about shardBytes where they could be, into shards.
-func NewPlan(corpus, dev, vocab []Piece, shardBytes int64) Plan {
+func NewPlan(text, dev, vocab []Piece, shardBytes int64) Plan {
 	const chunkWords, bytesPerSampleStep, sparsestSample = 1 << 18, 1 << 20, 61
 	var total int64
-	for _, p := range corpus {
+	for _, p := range text {
 		total += p.Bytes
 	}
 	return Plan{
-		Corpus: group(corpus, shardBytes), Dev: group(dev, shardBytes), Vocab: group(vocab, shardBytes),
+		Corpus: group(text, shardBytes), Dev: group(dev, shardBytes), Vocab: group(vocab, shardBytes),
 		BatchBytes: 2 * shardBytes, ChunkWords: chunkWords, SampleEvery: int(min(total/bytesPerSampleStep+1, sparsestSample)),
 	}
 }
@@ -41,4 +46,19 @@ func group(pieces []Piece, shardBytes int64) (shards [][]Piece) {
 		}
 	}
 	return shards
+}
+
+// CountPieces returns the files that hold an earlier run's records, under the names that locate gives them.
+func CountPieces(run *lmfile.Run, locate func(name string) string) (pieces []Piece) {
+	for order := min(run.Order, 2); order <= run.Order; order++ {
+		parts, counts := run.Parts(order), &Counts{locate(lmfile.VocabFile), order, order == run.Order}
+		size := run.Ngrams[order-1] * int64(order) * bytesPerID / int64(len(parts))
+		if !counts.Top { // only those that start with <s> are needed
+			size /= 10
+		}
+		for _, name := range parts {
+			pieces = append(pieces, Piece{locate(name), corpus.Range{Bytes: size}, counts})
+		}
+	}
+	return pieces
 }

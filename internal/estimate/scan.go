@@ -79,6 +79,8 @@ type scanner struct {
 
 const (
 	noWord = math.MaxUint32
+	// bytesPerID sizes counts as if they were text.
+	bytesPerID = 5
 	// chunkTextBytes and chunkSamples bound a chunk whose words are long or few.
 	chunkTextBytes = 4 << 20
 	chunkSamples   = 1 << 18
@@ -215,7 +217,6 @@ func (s *scanner) scanCounts(p Piece, f store.File, vocab *lmfile.Words) error {
 }
 
 func (s *scanner) addGram(ids []uint32, count uint64) {
-	const bytesPerID = 5 // as if it were text
 	n := len(ids)
 	s.out.putInt(n)
 	s.out.put(count)

@@ -18,8 +18,8 @@ import (
 // A Model is a run folder or an ARPA file, not yet read.
 type Model struct {
 	Location string
-	// Beside is where its index belongs, or "" if it is not on this machine.
-	Beside string
+	// beside is where its index belongs, or "" if it is not on this machine.
+	beside string
 	stamp  string
 	run    *lmfile.Run
 	arpa   lmfile.File
@@ -65,7 +65,7 @@ func LocalModel(path string) (*Model, error) {
 	if info.IsDir() {
 		m, err := RunModel(path, func(name string) (lmfile.File, error) { return openLocal(filepath.Join(path, name)) })
 		if err == nil {
-			m.Beside = filepath.Join(path, "query.index")
+			m.beside = filepath.Join(path, "query.index")
 		}
 		return m, err
 	}
@@ -74,7 +74,7 @@ func LocalModel(path string) (*Model, error) {
 		return nil, err
 	}
 	m := ARPAModel(path, f, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
-	m.Beside = path + ".index"
+	m.beside = path + ".index"
 	return m, nil
 }
 
@@ -102,8 +102,8 @@ func (m *Model) Source() (lmfile.Source, error) {
 func (m *Model) places() []string {
 	var paths []string
 	identity := m.Location
-	if m.Beside != "" {
-		paths = append(paths, m.Beside)
+	if m.beside != "" {
+		paths = append(paths, m.beside)
 		identity, _ = filepath.Abs(m.Location) // on failure all models share one place, and the stamp tells them apart
 	}
 	if cache, err := os.UserCacheDir(); err == nil {
@@ -115,10 +115,23 @@ func (m *Model) places() []string {
 // smallModel is the most n-grams that are indexed in a few hundredths of a second, and so not worth a file.
 const smallModel = 100_000
 
-// Index maps the model's index. If there is none that is current, it calls building and makes one.
-func (m *Model) Index(ctx context.Context, building func(path string)) (*Index, error) {
+// Load returns the index of the run folder or ARPA file at path, or the index that is there itself.
+func Load(ctx context.Context, path string) (*Index, error) {
+	if x, err := open(path); err == nil {
+		return x, nil
+	}
+	m, err := LocalModel(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = m.Close() }()
+	return m.Index(ctx)
+}
+
+// Index maps the model's index, after making it if there is none that is current.
+func (m *Model) Index(ctx context.Context) (*Index, error) {
 	for _, path := range m.places() {
-		if x, err := Open(path); err == nil && x.stamp == m.stamp {
+		if x, err := open(path); err == nil && x.stamp == m.stamp {
 			return x, nil
 		} else if err == nil {
 			_ = x.Close()
@@ -135,13 +148,11 @@ func (m *Model) Index(ctx context.Context, building func(path string)) (*Index, 
 	for _, n := range source.Header().Ngrams {
 		total += n
 	}
-	for _, path := range m.places() {
-		if total <= smallModel {
-			break
-		}
-		if temp, err := createBeside(path); err == nil {
-			building(path)
-			return m.buildFile(ctx, source, temp, path)
+	if total > smallModel || m.beside == "" {
+		for _, path := range m.places() {
+			if temp, err := createBeside(path); err == nil {
+				return m.buildFile(ctx, source, temp, path)
+			}
 		}
 	}
 	var data bytes.Buffer
@@ -167,11 +178,11 @@ func (m *Model) buildFile(ctx context.Context, source lmfile.Source, temp *os.Fi
 	if err := os.Rename(temp.Name(), path); err != nil {
 		return nil, err
 	}
-	return Open(path)
+	return open(path)
 }
 
-// Open maps an index file.
-func Open(path string) (*Index, error) {
+// open maps an index file.
+func open(path string) (*Index, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -189,6 +200,6 @@ func Open(path string) (*Index, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), release())
 	}
-	x.release = release
+	x.Path, x.release = path, release
 	return x, nil
 }

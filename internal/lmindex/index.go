@@ -31,6 +31,7 @@ type footer struct {
 // An Index is a model in memory. It is never changed.
 type Index struct {
 	lmfile.Header
+	Path string // empty if the index is only in memory
 	// Closed reports whether each n-gram's two (n-1)-grams are in the model too, as in all of ours.
 	Closed bool
 	Words  lmfile.Words

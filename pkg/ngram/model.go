@@ -24,22 +24,13 @@ type Model struct {
 // Open returns the model in a run folder or an ARPA file, plain or compressed.
 //
 // The first time, it writes an index beside a large model, or in the user's cache
-// if it cannot. From then on it only maps that file into memory.
+// if it cannot. From then on it only maps that file into memory. The index may also be
+// opened by its own path, by the release that wrote it.
 func Open(ctx context.Context, path string) (*Model, error) {
-	source, err := lmindex.LocalModel(path)
+	index, err := lmindex.Load(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = source.Close() }()
-	index, err := source.Index(ctx, func(string) {})
-	if err != nil {
-		return nil, err
-	}
-	return FromIndex(index)
-}
-
-// FromIndex serves bayesq's own commands, which also read models in S3. Other programs call [Open].
-func FromIndex(index *lmindex.Index) (*Model, error) {
 	m := &Model{index: index, tokenizer: Tokenizer{TokenKind(index.Tokenizer), index.Lowercase}}
 	if err := m.tokenizer.Validate(); err != nil {
 		_ = index.Close()
