@@ -3,7 +3,7 @@ package job
 // Kinds returns an empty Spec of each kind of job.
 func Kinds() []Spec {
 	return []Spec{
-		// new(MCMC),
+		new(MCMC),
 
 		// new(NGram),
 

@@ -85,3 +85,19 @@ func (m *metric) pull(force, grad []float64) {
 		m.stretch(force)
 	}
 }
+
+// Variances returns the variance of each coordinate as the metric has it: the diagonal of what Stan
+// calls the inverse mass matrix.
+func (c *Chain) Variances() []float64 {
+	m := &c.metric
+	variances := make([]float64, len(m.Scale))
+	for i, scale := range m.Scale {
+		relative := 1.0
+		for j, s := range m.Stretch {
+			u := column(m.Basis, len(m.Scale), j)[i]
+			relative += (s*s - 1) * u * u
+		}
+		variances[i] = scale * scale * relative
+	}
+	return variances
+}

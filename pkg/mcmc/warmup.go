@@ -59,6 +59,15 @@ func (c *Chain) startWarmup() {
 	c.planWindow()
 }
 
+// WarmupLeft returns how many iterations of warm-up remain, at the least.
+func (c *Chain) WarmupLeft() int {
+	w, plan := c.warmup, c.schedule()
+	if w == nil {
+		return 0
+	}
+	return cmp.Or(w.End, max(w.WindowEnd, plan.shortest)+plan.closing) - w.Iter
+}
+
 // naturalStepSize suits a standard normal density.
 func (c *Chain) naturalStepSize() float64 {
 	dim := float64(max(len(c.at.q), 1))

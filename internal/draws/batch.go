@@ -1,0 +1,109 @@
+package draws
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/internal/task"
+)
+
+// Buffer gathers draws in the layout of a [task.Batch].
+type Buffer struct {
+	data           []byte
+	rows, capacity int
+}
+
+// NewBuffer returns a buffer for the given number of draws.
+func NewBuffer(columns, capacity int) *Buffer {
+	return &Buffer{data: make([]byte, 8*columns*capacity), capacity: capacity}
+}
+
+// Add stores a draw, and reports whether the buffer is now full.
+func (b *Buffer) Add(row []float64) (full bool) {
+	at, stride := 8*b.rows, 8*b.capacity
+	for _, v := range row {
+		binary.LittleEndian.PutUint64(b.data[at:], math.Float64bits(v))
+		at += stride
+	}
+	b.rows++
+	return b.rows == b.capacity
+}
+
+// Take empties the buffer. The bytes of the batch are valid until the next Add.
+func (b *Buffer) Take() (rows int, batch []byte) {
+	rows, b.rows = b.rows, 0
+	if rows == b.capacity {
+		return rows, b.data
+	}
+	batch = b.data[:0]
+	for column := range slices.Chunk(b.data, 8*b.capacity) {
+		batch = append(batch, column[:8*rows]...)
+	}
+	return rows, batch
+}
+
+// batchSource reads draws from the batches that chains have stored.
+type batchSource struct {
+	blobs  store.Store
+	chains [][]task.Batch
+
+	mu       sync.Mutex
+	verified map[task.Blob]bool
+	scratch  []byte
+}
+
+func (s *batchSource) read(ctx context.Context, chains []Chain, first int, dst [][]float64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := 0
+	for _, chain := range chains {
+		end := at + chain.Len
+		for _, batch := range s.chains[chain.place] {
+			rows := min(batch.Rows, end-at)
+			if rows == 0 {
+				break
+			}
+			data, err := s.readColumns(ctx, batch, first, len(dst))
+			if err != nil {
+				return fmt.Errorf("draws of chain %d: %w", chain.ID, err)
+			}
+			for j, column := range dst {
+				decode(column[at:at+rows], data[8*j*batch.Rows:])
+			}
+			at += rows
+		}
+	}
+	return nil
+}
+
+// readColumns returns the bytes of some columns of a batch. A checksum covers only the whole, so
+// that is read through the first time.
+func (s *batchSource) readColumns(ctx context.Context, batch task.Batch, first, count int) ([]byte, error) {
+	if !s.verified[batch.Blob] {
+		if err := store.Verify(ctx, s.blobs, batch.Blob); err != nil {
+			return nil, err
+		}
+		s.verified[batch.Blob] = true
+	}
+	size := 8 * count * batch.Rows
+	r, err := s.blobs.Open(ctx, batch.Blob.Name, batch.Blob.Offset+int64(8*first*batch.Rows), int64(size))
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	s.scratch = slices.Grow(s.scratch[:0], size)[:size]
+	_, err = io.ReadFull(r, s.scratch)
+	return s.scratch, err
+}
+
+func decode(dst []float64, data []byte) {
+	for i := range dst {
+		dst[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i : 8*i+8]))
+	}
+}

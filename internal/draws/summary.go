@@ -1,0 +1,143 @@
+package draws
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bayesq/bayesq/pkg/mcmc"
+)
+
+// Verdict says whether a column's draws can be trusted.
+type Verdict string
+
+// The verdicts.
+const (
+	OK       Verdict = "ok"
+	Constant Verdict = "constant"
+	Failed   Verdict = "failed"
+)
+
+// Criteria are what a column must meet. MinESS counts all chains together.
+type Criteria struct{ MaxRHat, MinESS float64 }
+
+// DefaultLevel is the probability of the interval in a summary.
+const DefaultLevel = 0.95
+
+// SummaryOptions say how to summarise.
+type SummaryOptions struct {
+	Criteria
+	Level  float64 // of the central interval
+	Memory int64
+}
+
+// Row is the summary of a column. Its quantiles are the interval's lower end, the median and the upper end.
+type Row struct {
+	Column
+	mcmc.Summary
+	Verdict Verdict
+
+	index int
+	// lean is where the divergent draws lie on average: 0 at the median, ±1 at the ends of the interval.
+	lean float64
+}
+
+// SummaryHeader names the fields of a summary, as [Row.Numbers] orders those between the first and last.
+func SummaryHeader(level float64) []string {
+	header := []string{"variable", "mean", "sd"}
+	for _, p := range probabilities(level) {
+		percent := strconv.FormatFloat(100*p, 'f', -1, 32)
+		header = append(header, "q"+strings.Replace(percent, ".", "_", 1))
+	}
+	return append(header, "mcse_mean", "ess_bulk", "ess_tail", "rhat", "verdict")
+}
+
+// LabelField follows the fields of [SummaryHeader] in a summary that is [Labelled].
+const LabelField = "label"
+
+// Labelled reports whether any row has a label.
+func Labelled(rows []Row) bool {
+	return slices.ContainsFunc(rows, func(r Row) bool { return r.Label != "" })
+}
+
+// Numbers returns the row's numeric fields.
+func (r Row) Numbers() []float64 {
+	return []float64{r.Mean, r.SD, r.Quantiles[0], r.Quantiles[1], r.Quantiles[2], r.MCSE, r.ESSBulk, r.ESSTail, r.RHat}
+}
+
+func probabilities(level float64) []float64 { return []float64{(1 - level) / 2, 0.5, (1 + level) / 2} }
+
+// summarizers keeps working space, and the tables of normal scores in it, from one pass to the next.
+var summarizers = sync.Pool{New: func() any { return new(mcmc.Summarizer) }}
+
+// Summarize returns a row for each of the given columns. It uses every core that the memory allows.
+func (s *Set) Summarize(ctx context.Context, columns []int, opts SummaryOptions) ([]Row, error) {
+	divergent, err := s.divergentDraws(ctx)
+	if err != nil {
+		return nil, err
+	}
+	const bytesPerDraw = 80 // in a Summarizer
+	workers := min(runtime.GOMAXPROCS(0), max(1, int(opts.Memory/2/bytesPerDraw)/max(s.Len(), 1)))
+	rows := make([]Row, 0, len(columns))
+	err = s.Scan(ctx, columns, opts.Memory/2, func(block []int, values [][]float64) error {
+		out := rows[len(rows) : len(rows)+len(block)]
+		var next atomic.Int64
+		var group sync.WaitGroup
+		for range min(workers, len(block)) {
+			group.Go(func() {
+				summarizer := summarizers.Get().(*mcmc.Summarizer)
+				defer summarizers.Put(summarizer)
+				for j := next.Add(1) - 1; j < int64(len(block)); j = next.Add(1) - 1 {
+					summary := summarizer.Summarize(s.ByChain(values[j]), probabilities(opts.Level)...)
+					column := s.Columns[block[j]]
+					out[j] = Row{column, summary, opts.Judge(column, summary), block[j], lean(values[j], divergent, summary.Quantiles)}
+				}
+			})
+		}
+		group.Wait()
+		rows = rows[:len(rows)+len(block)]
+		return nil
+	})
+	return rows, err
+}
+
+// Judge gives the verdict on a column with this summary.
+func (c Criteria) Judge(column Column, s mcmc.Summary) Verdict {
+	switch {
+	case s.Constant && !column.Free:
+		return Constant
+	case s.RHat <= c.MaxRHat && min(s.ESSBulk, s.ESSTail) >= c.MinESS:
+		return OK
+	}
+	return Failed
+}
+
+// divergentDraws returns the places of the draws whose trajectories diverged.
+func (s *Set) divergentDraws(ctx context.Context) ([]int, error) {
+	flags, err := s.Named(ctx, Divergent)
+	var places []int
+	for i, flag := range flags {
+		if flag > 0 {
+			places = append(places, i)
+		}
+	}
+	return places, err
+}
+
+func lean(values []float64, places []int, quantiles []float64) float64 {
+	low, median, high := quantiles[0], quantiles[1], quantiles[2]
+	sum := 0.0
+	for _, i := range places {
+		if offset := values[i] - median; offset > 0 {
+			sum += math.Min(offset/(high-median), 1)
+		} else if offset < 0 {
+			sum += math.Max(offset/(median-low), -1)
+		}
+	}
+	return sum / float64(max(len(places), 1))
+}

@@ -1,0 +1,71 @@
+// Package stanfile reads a Stan program and its data from a user's files, into the form that a run
+// keeps and ships.
+package stanfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/stan/data"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
+	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/textio"
+	"github.com/bayesq/bayesq/pkg/stan"
+)
+
+// ReadFile returns a local or s3:// file. what names its purpose, for the error.
+func ReadFile(ctx context.Context, what, path string) ([]byte, error) {
+	f, err := store.OpenFile(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the %s file %s does not exist", what, path)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read the %s file: %w", what, err)
+	}
+	defer f.Close()
+	content := make([]byte, f.Size())
+	_, err = io.ReadFull(io.NewSectionReader(f, 0, f.Size()), content)
+	return content, err
+}
+
+// Compile reads and checks a program, and gathers the files that it includes.
+func Compile(ctx context.Context, path string) (task.StanModel, *stan.Program, error) {
+	source, err := ReadFile(ctx, "model", path)
+	if err != nil {
+		return task.StanModel{}, nil, err
+	}
+	model := task.StanModel{Name: path, Source: string(textio.Decode(source)), Includes: map[string]string{}}
+	program, err := stan.Compile(path, []byte(model.Source), stan.CompileOptions{Include: func(included string) ([]byte, error) {
+		location := included
+		if !filepath.IsAbs(included) {
+			location = strings.TrimSuffix(path, filepath.Base(path)) + included
+		}
+		content, err := ReadFile(ctx, "included", location)
+		model.Includes[included] = string(textio.Decode(content))
+		return content, err
+	}})
+	return model, program, err
+}
+
+// Bind reads the data of a program that has compiled, as CmdStan JSON.
+func Bind(ctx context.Context, model task.StanModel, paths []string, options data.Options) (*data.Bound, error) {
+	tree, err := syntax.Parse(model.Name, model.Source, func(_, path string) (string, string, error) {
+		return path, model.Includes[path], nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	files := make([]data.File, len(paths))
+	for i, path := range paths {
+		files[i].Name = path
+		if files[i].Content, err = ReadFile(ctx, "data", path); err != nil {
+			return nil, err
+		}
+	}
+	return data.Bind(tree, files, options)
+}

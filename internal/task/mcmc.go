@@ -1,0 +1,87 @@
+package task
+
+import (
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/bayesq/bayesq/pkg/mcmc"
+	"github.com/bayesq/bayesq/pkg/stan"
+)
+
+// Sample advances one chain from one number of draws to another.
+var Sample = Type[ChainIn, Segment]{Kind: "mcmc", Name: "sample"}
+
+// StanModel is all that it takes, but for the data, to build the same model anywhere.
+type StanModel struct {
+	Name     string            `json:"name"` // for messages, as is DataName
+	Source   string            `json:"source"`
+	Includes map[string]string `json:"includes,omitempty"`
+	DataName string            `json:"data_name,omitempty"`
+	Seed     uint64            `json:"seed"`
+}
+
+// ModelKey is the key under which a process caches a run's loaded model.
+const ModelKey = "stan-model"
+
+// Compile checks the program.
+func (m StanModel) Compile() (*stan.Program, error) {
+	return stan.Compile(m.Name, []byte(m.Source), stan.CompileOptions{Include: func(path string) ([]byte, error) {
+		if text, ok := m.Includes[path]; ok {
+			return []byte(text), nil
+		}
+		return nil, fs.ErrNotExist
+	}})
+}
+
+// LoadOptions returns the options with which to load the program.
+func (m StanModel) LoadOptions(memory int64, printTo io.Writer) stan.LoadOptions {
+	return stan.LoadOptions{DataName: m.DataName, Seed: m.Seed, Memory: memory, Print: printTo}
+}
+
+// ChainIn asks for the draws after From, up to To, of a chain. Both count draws before thinning.
+type ChainIn struct {
+	Model StanModel `json:"model"`
+	Data  Blob      `json:"data"`
+	// Options has no Init, since JSON cannot hold its NaNs.
+	Options mcmc.Options `json:"options"`
+	Init    []Float      `json:"init,omitempty"`
+	// Stored lists, as [first, end) pairs, the model's columns to store after the sampler's own.
+	Stored          [][2]int      `json:"stored"`
+	Thin            int           `json:"thin"`
+	SaveWarmup      bool          `json:"save_warmup,omitempty"`
+	CheckpointEvery time.Duration `json:"checkpoint_every"`
+
+	From  int    `json:"from"`
+	To    int    `json:"to"`
+	State []byte `json:"state,omitempty"` // of the chain at From; none at 0
+}
+
+// Segment is a stretch of a chain. As a checkpoint, it has not yet reached To.
+type Segment struct {
+	Chain int    `json:"chain"`
+	From  int    `json:"from"`
+	To    int    `json:"to"`
+	State []byte `json:"state"` // from mcmc.Chain.MarshalBinary
+
+	Batches          []Batch `json:"batches,omitempty"`
+	Warmup           []Batch `json:"warmup,omitempty"`
+	WarmupIterations int     `json:"warmup_iterations,omitempty"`
+	Divergences      int     `json:"divergences,omitempty"`
+	// Rejections counts the stored draws whose generated quantities failed; Rejection is the first reason.
+	Rejections int    `json:"rejections,omitempty"`
+	Rejection  string `json:"rejection,omitempty"`
+
+	// Evaluations counts those of the density since the chain began.
+	Evaluations  int64         `json:"evaluations"`
+	Variances    []Float       `json:"variances,omitempty"` // the metric's diagonal
+	WarmupTime   time.Duration `json:"warmup_time,omitempty"`
+	SamplingTime time.Duration `json:"sampling_time,omitempty"`
+}
+
+// Batch is some consecutive stored draws of a chain: one column after another, each of Rows
+// little-endian float64s.
+type Batch struct {
+	Rows int  `json:"rows"`
+	Blob Blob `json:"blob"`
+}
