@@ -1,6 +1,8 @@
 package data
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -46,6 +48,9 @@ func TestBind(t *testing.T) {
 	for _, c := range []bindCase{
 		{"text becomes codes after gaps are dropped", groupModel, files("d.csv", groupTable), drop,
 			"N=[3] J=[2] county=[2 1 2] y=[1.5 2 -3]"},
+		{"a number among names is a name", groupModel, files("d.csv", "county,y\nb,1\n1860,2\na,3\n"), Options{},
+			"N=[3] J=[3] county=[3 1 2] y=[1 2 3]"},
+		{"TRUE and FALSE are numbers", "int N; array[N] int y;", files("d.csv", "y\nTRUE\nFALSE\n"), Options{}, "N=[2] y=[1 0]"},
 		{"numeric codes set their bound", groupModel, files("d.tsv", "county\ty\n3\t1\n1\t2\n"), Options{},
 			"N=[2] J=[3] county=[3 1] y=[1 2]"},
 		{"columns make a matrix", "int N; int K; matrix[N, K] X; array[N] row_vector[2] Z;", files("d.csv", "a,b\n1,2\n3,Inf\n"),
@@ -87,6 +92,7 @@ func TestBindErrors(t *testing.T) {
 		{"size given otherwise", groupModel, files("d.csv", groupTable, "n.json", `{"N": 4}`), drop, "N must be 3, because d.csv has 3 rows that are used; but it is 4, because n.json gives it"},
 		{"given twice", groupModel, files("d.csv", groupTable, "y.json", `{"y": [1]}`), drop, "y is given twice"},
 		{"out of bounds", "int N; vector<lower=0>[N] y;", files("d.csv", groupTable), drop, `d.csv:5: y[3] is -3 in column "y", but it must be at least 0`},
+		{"a word among numbers", groupModel, files("d.csv", "county,y\n1,1\n?,2\n2,3\n"), Options{}, `d.csv:3: "?" in column "county" is not a number`},
 		{"fraction", "int N; array[N] int y;", files("d.csv", groupTable), drop, "d.csv:2: y[1] is 1.5"},
 		{"text as reals", "int N; vector[N] county;", files("d.csv", groupTable), drop, "text binds to an array of ints"},
 		{"one answer of two", "int N; array[N] int<lower=0, upper=1> y;", files("d.csv", "y\nyes\nyes\n"), Options{}, "1 different values"},
@@ -119,6 +125,15 @@ func TestLabels(t *testing.T) {
 	}
 }
 
+func TestGroupsThatLookAlikeAreNoted(t *testing.T) {
+	for _, twin := range []string{"josé", "José.", "Jose\u0301"} {
+		bound, err := Bind(parse(t, groupModel), files("d.csv", "county,y\nJosé,1\n"+twin+",2\n"), Options{})
+		if err != nil || !strings.Contains(strings.Join(bound.Notes, "\n"), "look alike") {
+			t.Errorf("%q: got %+v, %v", twin, bound, err)
+		}
+	}
+}
+
 // FuzzBind holds that whatever a table binds to reads back under the same declarations.
 func FuzzBind(f *testing.F) {
 	f.Add([]byte(groupTable))
@@ -131,6 +146,31 @@ func FuzzBind(f *testing.F) {
 		}
 		if _, err := readAll(p, bound.JSON); err != nil {
 			t.Errorf("%s: %v", bound.JSON, err)
+		}
+	})
+}
+
+func BenchmarkMillionRows(b *testing.B) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	content := []byte("county,y\n")
+	for range 1_000_000 {
+		content = fmt.Appendf(content, "county %d,%v\n", rng.IntN(1000), rng.NormFloat64())
+	}
+	p, list := parse(b, groupModel), []File{{"d.csv", content}}
+	var bound *Bound
+	var err error
+	b.Run("bind", func(b *testing.B) {
+		for b.Loop() {
+			if bound, err = Bind(p, list, Options{}); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("read", func(b *testing.B) {
+		for b.Loop() {
+			if _, err = readValues(p, bound.JSON); err != nil {
+				b.Fatal(err)
+			}
 		}
 	})
 }

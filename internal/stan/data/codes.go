@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/bayesq/bayesq/internal/stan/types"
 	"github.com/bayesq/bayesq/internal/table"
 )
@@ -14,21 +16,21 @@ import (
 // findLevels gives codes to text that is bound to ints. Variables with the same
 // upper bound, such as home and away teams, share their codes.
 func (b *binder) findLevels() error {
-	texts := map[string]map[string]bool{}
+	texts := map[string]map[string]int{}
 	var coded []*binding
 	for _, v := range b.bindings {
-		if !b.isCoded(v) {
+		if v.Type.Type.Base != types.Int {
+			continue
+		}
+		counts := v.countTexts()
+		if _, earlier := b.Earlier.Codes[v.Name]; !earlier && !v.isText(counts) {
 			continue
 		}
 		coding := codingOf(v)
 		if texts[coding.Levels] == nil {
-			texts[coding.Levels] = map[string]bool{}
+			texts[coding.Levels] = map[string]int{}
 		}
-		for _, c := range v.columns {
-			for _, row := range v.sheet.rows {
-				texts[coding.Levels][c.Text(row)] = true
-			}
-		}
+		maps.Copy(texts[coding.Levels], counts)
 		b.Labels.Codes[v.Name], coded = coding, append(coded, v)
 	}
 	for _, v := range coded {
@@ -49,9 +51,31 @@ func (b *binder) findLevels() error {
 	return nil
 }
 
-func (b *binder) isCoded(v *binding) bool {
-	_, earlier := b.Earlier.Codes[v.Name]
-	return v.Type.Type.Base == types.Int && (earlier || slices.ContainsFunc(v.columns, (*table.Cells).IsText))
+func (v *binding) countTexts() map[string]int {
+	counts := map[string]int{}
+	for _, c := range v.columns {
+		for _, row := range v.sheet.rows {
+			counts[c.Text(row)]++
+		}
+	}
+	return counts
+}
+
+// isText reports whether most cells are not numbers. A few numbers among names
+// are names too, but a few words among numbers are mistakes.
+func (v *binding) isText(counts map[string]int) bool {
+	balance := 0
+	for text, n := range counts {
+		if _, err := strconv.ParseFloat(text, 64); err == nil {
+			n = -n
+		}
+		balance += n
+	}
+	// Floats knows more notations, such as TRUE and 1,000.
+	return balance > 0 && slices.ContainsFunc(v.columns, func(c *table.Cells) bool {
+		_, err := c.Floats()
+		return err != nil
+	})
 }
 
 // codingOf starts codes at 1, but at 0 for an outcome declared <lower=0, upper=1>.
@@ -69,9 +93,9 @@ func codingOf(v *binding) Coding {
 func (b *binder) noteLookalikes(variable string, levels []string) {
 	seen := map[string]string{}
 	for _, level := range levels {
-		folded := strings.ToLower(level)
+		folded := strings.ToLower(strings.Trim(norm.NFKC.String(level), " ."))
 		if other, ok := seen[folded]; ok {
-			b.notef("%s: %q and %q differ only in letter case, and are counted as two groups", variable, other, level)
+			b.notef("%s: %+q and %+q look alike, but are counted as two groups", variable, other, level)
 			return
 		}
 		seen[folded] = level

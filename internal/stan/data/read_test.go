@@ -17,11 +17,11 @@ func parse(t testing.TB, source string) *syntax.Program {
 	return p
 }
 
-// readAll reads the data block, whose sizes are numbers or earlier variables, and shows each value.
-func readAll(p *syntax.Program, content []byte) (string, error) {
+// readValues reads the data block, whose sizes are numbers or earlier variables.
+func readValues(p *syntax.Program, content []byte) (map[string]Value, error) {
 	set, err := ParseJSON("d.json", content)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	values := map[string]Value{}
 	size := func(e syntax.Expr) int {
@@ -30,14 +30,22 @@ func readAll(p *syntax.Program, content []byte) (string, error) {
 		}
 		return int(values[variableName(e)].Elems[0])
 	}
-	var shown []string
 	for _, d := range p.Decls(syntax.Data) {
 		if values[d.Name], err = set.Read(d, size); err != nil {
-			return "", err
+			return nil, err
 		}
+	}
+	return values, nil
+}
+
+// readAll shows each value of the data block.
+func readAll(p *syntax.Program, content []byte) (string, error) {
+	values, err := readValues(p, content)
+	var shown []string
+	for _, d := range p.Decls(syntax.Data) {
 		shown = append(shown, d.Name+"="+show(values[d.Name]))
 	}
-	return strings.Join(shown, " "), nil
+	return strings.Join(shown, " "), err
 }
 
 func show(v Value) string {
