@@ -3,6 +3,7 @@ package exact
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
@@ -72,6 +73,12 @@ type Analysis struct {
 	Predictive []bayes.Summary
 }
 
+// Stages returns the stages that the user chose, and then the posterior.
+func (a Analysis) Stages() []Stage {
+	isLast := func(s Stage) bool { return s.Observations == a.Posterior.Observations }
+	return append(slices.DeleteFunc(slices.Clone(a.After), isLast), a.Posterior)
+}
+
 // A Question is a prior, and what to report of its posterior.
 type Question struct {
 	Prior   bayes.Conjugate
@@ -118,4 +125,8 @@ func Contrasts(analyses []Analysis) (contrasts []Contrast) {
 		}
 	}
 	return contrasts
+}
+
+func (c Contrast) String() string {
+	return fmt.Sprintf("P(%s is greater in %s than in %s) = %.4f", c.Parameter, c.Group, c.Than, c.Probability)
 }

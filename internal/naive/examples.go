@@ -79,13 +79,6 @@ func measurements(t *table.Table, c *table.Cells) ([]float64, error) {
 	return numbers, nil
 }
 
-// BindTexts makes unlabelled examples for a schema that has OnlyText.
-func (s Schema) BindTexts(texts []string) *Examples {
-	e := s.newExamples(len(texts))
-	e.columns[0].texts = texts
-	return e
-}
-
 // Values returns the features of a row, valid until the next call.
 func (e *Examples) Values(row int) []bayes.Value {
 	tokenizer := ngram.Tokenizer{Kind: e.schema.Tokenizer, Lowercase: e.schema.Lowercase}
@@ -105,8 +98,8 @@ func (e *Examples) Values(row int) []bayes.Value {
 	return e.values
 }
 
-// Missing returns the number of labelled rows in which a feature is missing or empty.
-func (e *Examples) Missing(feature int) (n int64) {
+// missing returns the number of labelled rows in which a feature is missing or empty.
+func (e *Examples) missing(feature int) (n int64) {
 	c := e.columns[feature]
 	for row, label := range e.Labels {
 		if label != "" && (c.numbers != nil && math.IsNaN(c.numbers[row]) || c.texts != nil && c.texts[row] == "") {
@@ -148,8 +141,12 @@ func (e *Examples) WriteShard(out io.Writer) error {
 }
 
 // ReadShard reads what WriteShard wrote.
-func (s Schema) ReadShard(file *table.File) (e *Examples, err error) {
-	e = s.newExamples(0)
+func (s Schema) ReadShard(data []byte) (*Examples, error) {
+	file, err := table.ParseParquet("shard", data)
+	if err != nil {
+		return nil, err
+	}
+	e := s.newExamples(0)
 	e.Labels, err = table.Read[string](file, "label")
 	for f := 0; f < len(s.Features) && err == nil; f++ {
 		if s.Features[f].Kind == bayes.Gaussian {

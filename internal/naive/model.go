@@ -26,6 +26,11 @@ type Model struct {
 	Counts *bayes.Counts
 }
 
+// NewModel returns the model of no examples.
+func NewModel(schema Schema, alpha float64) *Model {
+	return &Model{schema, alpha, bayes.NewCounts(schema.Features)}
+}
+
 // header is kept as JSON in the file's metadata.
 type header struct {
 	FormatVersion int     `json:"format_version"`
@@ -100,28 +105,40 @@ func (m *Model) Write(out io.Writer) error {
 	return w.Close()
 }
 
-// ReadModel reads what Model.Write wrote.
-func ReadModel(file *table.File) (*Model, error) {
+// ReadModel reads what Model.Write wrote. The name is for messages.
+func ReadModel(name string, data []byte) (*Model, error) {
+	file, err := table.ParseParquet(name, data)
+	if err != nil {
+		return nil, err
+	}
 	var h header
 	if err := json.Unmarshal([]byte(file.Meta(headerKey)), &h); err != nil || len(h.Features) == 0 {
-		return nil, errors.New("not a naive Bayes model that bayesq wrote")
+		return nil, fmt.Errorf("%s: not a naive Bayes model that bayesq wrote", name)
 	}
 	if h.FormatVersion > formatVersion {
-		return nil, fmt.Errorf("the model has format %d, and this release reads up to %d; upgrade bayesq", h.FormatVersion, formatVersion)
+		return nil, fmt.Errorf("%s: the model has format %d, and this release reads up to %d; upgrade bayesq", name, h.FormatVersion, formatVersion)
 	}
-	m := &Model{h.Schema, h.Alpha, bayes.NewCounts(h.Features)}
-	return m, m.Merge(file)
+	m := NewModel(h.Schema, h.Alpha)
+	return m, m.merge(name, file)
 }
 
 // Merge adds the counts of a model file with the same schema.
-func (m *Model) Merge(file *table.File) error {
+func (m *Model) Merge(name string, data []byte) error {
+	file, err := table.ParseParquet(name, data)
+	if err != nil {
+		return err
+	}
+	return m.merge(name, file)
+}
+
+func (m *Model) merge(name string, file *table.File) error {
 	var r rows
 	for group := range file.RowGroups() {
 		if err := r.read(file, group); err != nil {
 			return err
 		}
 		if err := m.Counts.Merge(r.all); err != nil {
-			return err
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package naive
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/bayesq/bayesq/pkg/bayes"
@@ -32,34 +33,13 @@ type FeatureSummary struct {
 	Missing  int64 `json:"missing"`
 }
 
-// Gaps counts what the training rows lacked.
-type Gaps struct {
-	Unlabelled int64
-	Missing    []int64 // per feature
-}
-
-// Add counts the gaps of more examples.
-func (g *Gaps) Add(e *Examples) {
-	if g.Missing == nil {
-		g.Missing = make([]int64, len(e.columns))
-	}
-	for f := range g.Missing {
-		g.Missing[f] += e.Missing(f)
-	}
-	for _, label := range e.Labels {
-		if label == "" {
-			g.Unlabelled++
-		}
-	}
-}
-
 // Summarize describes a finished model.
-func (m *Model) Summarize(gaps Gaps) (*Result, error) {
+func (m *Model) Summarize(census *Census) (*Result, error) {
 	classifier, err := bayes.NewClassifier(m.Counts, m.Alpha)
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{Unlabelled: gaps.Unlabelled}
+	r := &Result{Unlabelled: census.unlabelled}
 	for class, telling := range classifier.Telling(cluesPerClass) {
 		n := m.Counts.Examples()[class]
 		r.Examples, r.Classes = r.Examples+n, append(r.Classes, ClassSummary{m.Counts.Labels()[class], n, append([]bayes.Clue{}, telling...)})
@@ -68,7 +48,42 @@ func (m *Model) Summarize(gaps Gaps) (*Result, error) {
 		return cmp.Or(cmp.Compare(b.Examples, a.Examples), cmp.Compare(a.Label, b.Label))
 	})
 	for f, feature := range m.Schema.Features {
-		r.Features = append(r.Features, FeatureSummary{feature, m.Counts.Distinct(f), gaps.Missing[f]})
+		r.Features = append(r.Features, FeatureSummary{feature, m.Counts.Distinct(f), census.missing[f]})
 	}
 	return r, nil
+}
+
+// Warnings says what training left out, and which columns may have the wrong role.
+func (r *Result) Warnings() (warnings []string) {
+	if r.Unlabelled > 0 {
+		warnings = append(warnings, fmt.Sprintf("rows left out for having no label: %d", r.Unlabelled))
+	}
+	for _, f := range r.Features {
+		if f.Missing > 0 {
+			warnings = append(warnings, fmt.Sprintf("column %q is missing in %d of %d rows, whose other columns still count", f.Name, f.Missing, r.Examples))
+		}
+		if f.Kind == bayes.Categorical && f.Distinct > 5 && 10*int64(f.Distinct) > 8*r.Examples {
+			warnings = append(warnings, fmt.Sprintf("column %q was taken as categories, but nearly every row has its own; give it as --text, or --ignore it", f.Name))
+		}
+	}
+	return warnings
+}
+
+// Top names a class's n most telling features.
+func (r *Result) Top(class ClassSummary, n int) (names []string) {
+	for _, clue := range class.Telling[:min(n, len(class.Telling))] {
+		names = append(names, ClueName(clue, len(r.Features)))
+	}
+	return names
+}
+
+// ClueName names a clue as briefly as a model with this many features allows.
+func ClueName(clue bayes.Clue, features int) string {
+	switch {
+	case clue.Value == "":
+		return clue.Feature
+	case features == 1:
+		return clue.Value
+	}
+	return clue.Feature + "=" + clue.Value
 }

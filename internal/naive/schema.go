@@ -4,7 +4,6 @@ package naive
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/table"
@@ -94,11 +93,4 @@ func category(c *table.Cells, row int) string {
 	}
 }
 
-// OnlyText returns the name of the schema's one feature, if that is a text.
-func (s Schema) OnlyText() (name string, ok bool) {
-	return s.Features[0].Name, len(s.Features) == 1 && isText(s.Features[0].Kind)
-}
-
-func isText(kind bayes.Kind) bool {
-	return slices.Contains([]bayes.Kind{bayes.Multinomial, bayes.Bernoulli}, kind)
-}
+func isText(kind bayes.Kind) bool { return kind == bayes.Multinomial || kind == bayes.Bernoulli }

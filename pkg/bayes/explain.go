@@ -19,6 +19,9 @@ type Clue struct {
 // Explain returns the k parts of an example that most moved the odds between
 // the predicted class and the runner-up. Negative ones spoke for the runner-up.
 func (m *Classifier) Explain(values []Value, p Prediction, k int) []Clue {
+	if k <= 0 {
+		return nil
+	}
 	var clues []Clue
 	scores, runnerUp := make([]float64, len(m.base)), m.best(p.LogProbs, p.Class)
 	note := func(f int, value string) {

@@ -1,0 +1,80 @@
+package naive
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/internal/textio"
+)
+
+const batchBytes = 4 << 20
+
+// ReadFile yields the examples of a table in batches, and stops after an error.
+func (s Schema) ReadFile(path string) iter.Seq2[*Examples, error] {
+	return func(yield func(*Examples, error) bool) {
+		reader, err := table.Open(path)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer reader.Close()
+		s.readTable(reader, yield)
+	}
+}
+
+// ReadStream is like ReadFile. If the schema's one feature is a text, and the
+// stream is not a table with that column, each of its lines is an example.
+func (s Schema) ReadStream(name string, in io.Reader) iter.Seq2[*Examples, error] {
+	return func(yield func(*Examples, error) bool) {
+		if len(s.Features) == 1 && isText(s.Features[0].Kind) {
+			var start bytes.Buffer
+			probe, err := table.NewReader(name, io.TeeReader(in, &start))
+			if in = io.MultiReader(&start, in); err != nil || probe.Select(s.Features[0].Name) != nil {
+				s.readLines(name, in, yield)
+				return
+			}
+		}
+		reader, err := table.NewReader(name, in)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		s.readTable(reader, yield)
+	}
+}
+
+func (s Schema) readTable(reader *table.Reader, yield func(*Examples, error) bool) {
+	for {
+		batch, err := reader.Next(batchBytes)
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		var examples *Examples
+		if err == nil {
+			examples, err = s.Bind(batch)
+		}
+		if !yield(examples, err) || err != nil {
+			return
+		}
+	}
+}
+
+func (s Schema) readLines(name string, in io.Reader, yield func(*Examples, error) bool) {
+	lines := bufio.NewScanner(textio.NewReader(in))
+	lines.Buffer(nil, limits.TableRowBytes)
+	e := s.newExamples(1)
+	for lines.Scan() {
+		if e.columns[0].texts = []string{lines.Text()}; !yield(e, nil) {
+			return
+		}
+	}
+	if err := lines.Err(); err != nil {
+		yield(nil, fmt.Errorf("%s: %w", name, err))
+	}
+}

@@ -1,0 +1,133 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bayesq/bayesq/internal/exact"
+	"github.com/bayesq/bayesq/internal/plot"
+	"github.com/bayesq/bayesq/internal/version"
+	"github.com/bayesq/bayesq/pkg/bayes"
+)
+
+// mostConjugatePlots limits both the groups and the parameters that are drawn.
+const mostConjugatePlots = 8
+
+// Conjugate writes a page that shows a conjugate posterior as the data comes in.
+// Each analysis needs its History.
+func Conjugate(out io.Writer, model string, analyses []exact.Analysis) error {
+	first := analyses[0]
+	p := &page{Title: model, Tone: good, Subtitle: fmt.Sprintf("prior %v · bayesq %s", first.History[0].Belief, version.Release())}
+	chief := first.Posterior.Belief.Marginals()[0].Summary()
+	p.Verdict = fmt.Sprintf("%s is about %s, and lies between %s and %s with 95%% probability.", chief.Name, number(chief.Mean), number(chief.Lower), number(chief.Upper))
+	if len(analyses) > 1 {
+		p.Verdict = "In group " + first.Group + ", " + p.Verdict
+	}
+	for _, c := range exact.Contrasts(analyses) {
+		p.Notes = append(p.Notes, c.String())
+	}
+
+	summaries := newGrid("parameter", "observations", "mean", "sd", "2.5%", "median", "97.5%", "posterior")
+	p.section("Posterior", "").Table = summaries
+	for _, a := range analyses {
+		for _, stage := range a.Stages() {
+			for _, m := range stage.Belief.Marginals() {
+				s := m.Summary()
+				summaries.add(false, inGroup(s.Name, a, analyses), number(stage.Observations), number(s.Mean), number(s.SD), number(s.Lower), number(s.Median), number(s.Upper), fmt.Sprintf("%.60s", stage.Belief))
+			}
+		}
+	}
+	section := p.section("As the data comes in", "")
+	for i := range min(len(first.Posterior.Belief.Marginals()), mostConjugatePlots) {
+		addParameter(section, analyses[:min(len(analyses), mostConjugatePlots)], i)
+	}
+	return p.write(out)
+}
+
+func inGroup(name string, a exact.Analysis, all []exact.Analysis) string {
+	if len(all) == 1 {
+		return name
+	}
+	return name + " in " + a.Group
+}
+
+// addParameter draws the i-th parameter of each group, and of all side by side.
+func addParameter(s *section, analyses []exact.Analysis, i int) {
+	var groups []string
+	var posteriors []bayes.Marginal
+	for _, a := range analyses {
+		posterior := a.Posterior.Belief.Marginals()[i]
+		groups, posteriors = append(groups, a.Group), append(posteriors, posterior)
+
+		stages := a.Stages()
+		if len(a.After) == 0 {
+			last := len(a.History) - 1
+			stages = nil
+			for _, at := range slices.Compact([]int{0, last / 10, 3 * last / 10, last}) {
+				stages = append(stages, a.History[at])
+			}
+		}
+		var names []string
+		var beliefs []bayes.Marginal
+		for _, stage := range stages {
+			names, beliefs = append(names, "after "+number(stage.Observations)), append(beliefs, stage.Belief.Marginals()[i])
+		}
+		name := inGroup(posterior.Name, a, analyses)
+		s.figure("Belief about "+name, "A curve after each number of observations. A narrower curve is more certain.", densityChart(names, beliefs))
+		if len(a.History) > 2 {
+			s.figure("Interval of "+name, "The line is the median, and the band holds 95% of the belief.", historyChart(a.History, i))
+		}
+	}
+	if len(analyses) > 1 {
+		s.figure(posteriors[0].Name+" by group", "The less the posteriors overlap, the surer the difference.", densityChart(groups, posteriors))
+	}
+}
+
+// densityChart leaves out the tails of beliefs that are far wider than the last.
+func densityChart(names []string, beliefs []bayes.Marginal) *plot.Chart {
+	const points, widest, tail = 120, 8, 5e-4
+	last := beliefs[len(beliefs)-1]
+	lo, hi := last.Quantile(tail), last.Quantile(1-tail)
+	reach := widest * (hi - lo)
+	for _, b := range beliefs {
+		if from, to := b.Quantile(tail), b.Quantile(1-tail); to-from < reach {
+			lo, hi = min(lo, from), max(hi, to)
+		}
+	}
+	xs, densities, peaks := make([][]float64, len(beliefs)), make([][]float64, len(beliefs)), make([]float64, len(beliefs))
+	for i, b := range beliefs {
+		from, to := max(lo, b.Quantile(tail/10)), min(hi, b.Quantile(1-tail/10))
+		if from < to {
+			xs[i] = floats.Span(make([]float64, points), from, to)
+		}
+		for _, x := range xs[i] {
+			densities[i] = append(densities[i], b.Prob(x))
+		}
+		if len(xs[i]) > 0 {
+			peaks[i] = slices.Max(densities[i][2 : points-2]) // a density may be infinite at an end
+		}
+	}
+	chart := plot.New(plot.Linear(last.Name, []float64{lo, hi}), plot.FromZero("density", peaks))
+	for i, name := range names {
+		chart.Line(plot.Pen{Color: plot.Series(i), Width: 2}, xs[i], densities[i])
+		chart.Legend(plot.Series(i), name)
+	}
+	return chart
+}
+
+func historyChart(history []exact.Stage, i int) *plot.Chart {
+	var ns, lowers, medians, uppers []float64
+	var name string
+	for _, stage := range history {
+		s := stage.Belief.Marginals()[i].Summary()
+		name, ns, lowers, medians, uppers = s.Name, append(ns, stage.Observations), append(lowers, s.Lower), append(medians, s.Median), append(uppers, s.Upper)
+	}
+	settled := 1 + len(ns)/20 // a vague prior would flatten the rest
+	chart := plot.New(plot.FromZero("observations", ns).Whole(), plot.Linear(name, lowers[settled:], uppers[settled:]))
+	chart.Band(plot.Pen{Opacity: 0.25}, ns, lowers, uppers)
+	chart.Line(plot.Pen{Width: 2}, ns, medians)
+	return chart
+}

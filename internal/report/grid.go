@@ -1,0 +1,35 @@
+package report
+
+import (
+	"html"
+	"html/template"
+	"strings"
+)
+
+// A grid is a table that the reader can sort and filter. It writes its rows
+// itself, since a template takes far longer over tens of thousands of them.
+type grid struct {
+	Columns []string
+	Rows    int
+	body    strings.Builder
+}
+
+func newGrid(columns ...string) *grid { return &grid{Columns: columns} }
+
+// add adds a row, which is marked out if flagged.
+func (g *grid) add(flagged bool, cells ...string) {
+	g.Rows++
+	if flagged {
+		g.body.WriteString(`<tr class="flagged">`)
+	} else {
+		g.body.WriteString("<tr>")
+	}
+	for _, cell := range cells {
+		g.body.WriteString("<td>") // HTML lets the end tags go, which saves a third of the size
+		g.body.WriteString(html.EscapeString(cell))
+	}
+	g.body.WriteByte('\n')
+}
+
+// Body returns the rows.
+func (g *grid) Body() template.HTML { return template.HTML(g.body.String()) }
