@@ -1,0 +1,119 @@
+// Package solve defines Stan's higher-order functions: the solvers of ordinary differential
+// equations, one-dimensional integration, and reduce_sum.
+//
+// A solver is one block of the graph. The user's function is traced once, as a program of its own,
+// which the solver then evaluates and differentiates at each point that it visits.
+package solve
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/types"
+	"github.com/bayesq/bayesq/internal/vec"
+)
+
+// Define adds the functions of this package to t.
+func Define(t *library.Table) {
+	defineODEs(t)
+	const integrand = "func(real, real, real[], real[], int[]) real, real, real, real[], data real[], data int[]"
+	t.Define("integrate_1d", integrate, "("+integrand+") real", "("+integrand+", data real) real")
+	for _, name := range []string{"reduce_sum", "reduce_sum_static"} {
+		t.Define(name, reduceSum, "(func(A[], int, int, ...) real, A[], int, ...) real")
+	}
+}
+
+// reduceSum takes the whole array as one slice: cores go to chains, and the sum must not depend on them.
+func reduceSum(c *library.Call) library.Value {
+	library.Positive.Require("the grain size", c.Args[2])
+	all := c.Args[1]
+	if all.Dims[0] == 0 {
+		return library.Scalar(c.G.Const(0))
+	}
+	first, last := library.Scalar(c.G.Const(1)), library.Scalar(c.G.Const(float64(all.Dims[0])))
+	return c.Func(c.G, append([]library.Value{all, first, last}, c.Args[3:]...))
+}
+
+// extras are the arguments that a solver passes on to the user's function.
+type extras struct {
+	values []library.Value
+	// whole has bit i set if even the known elements of values[i] are to be inputs.
+	whole uint64
+}
+
+// each calls f on every vector of numbers in the arguments, and returns the arguments with its results.
+func (e extras) each(f func(v graph.Vec, whole bool) graph.Vec) []library.Value {
+	var visit func(v library.Value, whole bool) library.Value
+	visit = func(v library.Value, whole bool) library.Value {
+		v.Vec, v.Fields = f(v.Vec, whole && v.Base != types.Int), slices.Clone(v.Fields)
+		for i, field := range v.Fields {
+			v.Fields[i] = visit(field, whole)
+		}
+		return v
+	}
+	values := make([]library.Value, len(e.values))
+	for i, v := range e.values {
+		values[i] = visit(v, e.whole>>i&1 != 0)
+	}
+	return values
+}
+
+// inputs returns the elements that the traced function takes as inputs. The rest are its constants.
+func (e extras) inputs(g *graph.Graph) graph.Vec {
+	var inputs []graph.Real
+	e.each(func(v graph.Vec, whole bool) graph.Vec {
+		for _, r := range v.Elems() {
+			if whole || !r.Known() {
+				inputs = append(inputs, r)
+			}
+		}
+		return v
+	})
+	return g.Vec(inputs)
+}
+
+// rebuild returns the arguments in the graph of inputs, which stands for the result of [extras.inputs].
+func (e extras) rebuild(inputs graph.Vec) []library.Value {
+	rest := inputs.Elems()
+	return e.each(func(v graph.Vec, whole bool) graph.Vec {
+		elems := slices.Clone(v.Elems())
+		for i, r := range elems {
+			if whole || !r.Known() {
+				elems[i], rest = rest[0], rest[1:]
+			}
+		}
+		return inputs.Graph().Vec(elems)
+	})
+}
+
+// trace records the user's function of the call. Its first inputs, which leading turns into its
+// first arguments, number n; those of the extra arguments follow, and are returned.
+func trace(c *library.Call, n int, leading func(x graph.Vec) []library.Value, e extras, outputs int) (*graph.Program, graph.Vec) {
+	// The function may run again after the caller has changed or reused its variables.
+	e.values = e.each(func(v graph.Vec, _ bool) graph.Vec { return c.G.Concat(v) })
+	f, inputs := c.Func, e.inputs(c.G)
+	program, err := graph.Trace(n+inputs.Len(), func(g *graph.Graph, x graph.Vec) graph.Vec {
+		result := f(g, append(leading(x.Slice(0, n)), e.rebuild(x.Slice(n, x.Len()))...))
+		if result.Len() != outputs {
+			graph.Rejectf("the function returns %d values for a state of size %d", result.Len(), outputs)
+		}
+		return result.Vec
+	}, graph.Options{})
+	if err != nil {
+		graph.Reject(err)
+	}
+	return program, inputs
+}
+
+// evaluate returns the outputs of m at x, or the reason why it rejects x.
+func evaluate(m graph.Machine, x []float64) ([]float64, error) {
+	if _, err := m.Forward(x); err != nil {
+		return nil, cmp.Or(m.Explain(), err)
+	}
+	return m.Outputs(), nil
+}
+
+func finite(x []float64) bool { return vec.Within(x, -math.MaxFloat64, math.MaxFloat64) }
