@@ -9,6 +9,7 @@ import (
 	"github.com/bayesq/bayesq/internal/stan/library/constraint"
 	"github.com/bayesq/bayesq/internal/stan/library/container"
 	"github.com/bayesq/bayesq/internal/stan/library/scalar"
+	"github.com/bayesq/bayesq/internal/stan/library/solve"
 )
 
 // families are the packages that define functions.
@@ -17,6 +18,7 @@ var families = []func(*library.Table){
 	scalar.Define,
 	algebra.Define,
 	constraint.Define,
+	solve.Define,
 	refuse,
 }
 
