@@ -34,10 +34,35 @@ func Erfcx(x float64) float64 {
 		return horner(x, coef.ErfcxNum[:]) / horner(x, coef.ErfcxDen[:])
 	}
 	z := 1 / (x * x)
-	return horner(z, coef.ErfcxTailNum[:]) / horner(z, coef.ErfcxTailDen[:]) / x
+	return horner(z, coef.ErfcxTailNum[:]) / (horner(z, coef.ErfcxTailDen[:]) * x)
 }
 
 const sqrt2Pi = math.Sqrt2 * math.SqrtPi
+
+// normalTail returns s and e = exp(-z²/2) such that Φ(-|z|) = s e.
+func normalTail(z float64) (s, e float64) {
+	return float64(0.5 * Erfcx(math.Abs(z)*(1/math.Sqrt2))), Exp(-0.5 * z * z)
+}
+
+// Phi returns the standard normal distribution function at z, and its derivative.
+func Phi(z float64) (y, dy float64) {
+	s, e := normalTail(z)
+	y, dy = float64(s*e), float64(e*(1/sqrt2Pi))
+	if z < 0 {
+		return y, dy
+	}
+	return 1 - y, dy
+}
+
+// LogPhi returns the logarithm of Phi, accurately in both tails, and its derivative.
+func LogPhi(z float64) (y, dy float64) {
+	s, e := normalTail(z)
+	if z < 0 {
+		return math.FMA(-0.5*z, z, Log(s)), (1 / sqrt2Pi) / s
+	}
+	above := float64(s * e)
+	return Log1p(0 - above), e * (1 / sqrt2Pi) / (1 - above)
+}
 
 // InvPhi returns the quantile of the standard normal distribution at probability p.
 func InvPhi(p float64) float64 {

@@ -139,3 +139,13 @@ func LogSumExp(a, b float64) (y, da, db float64) {
 	}
 	return a + Log1p(e), share, float64(e * share)
 }
+
+// Log1mExp returns log(1-e^x) and its derivative. It changes formula at -log 2, after Mächler (2012).
+func Log1mExp(x float64) (y, dy float64) {
+	e := Exp(x)
+	if x > -math.Ln2 {
+		rest := 0 - Expm1(x)
+		return Log(rest), -e / rest
+	}
+	return Log1p(0 - e), -e / (1 - e)
+}

@@ -62,10 +62,28 @@ func log1pAsm(n int, y *float64, x *float64) (left int)
 func invLogitAsm(n int, y *float64, x *float64)
 
 //go:noescape
+func expm1Asm(n int, y *float64, x *float64) (left int)
+
+//go:noescape
+func tanhAsm(n int, y *float64, x *float64)
+
+//go:noescape
+func logSumExpAsm(n int, y *float64, da *float64, db *float64, a *float64, b *float64)
+
+//go:noescape
 func log1pExpAsm(n int, y *float64, dy *float64, x *float64)
 
 //go:noescape
+func log1mExpAsm(n int, y *float64, dy *float64, x *float64) (left int)
+
+//go:noescape
 func lgammaAsm(n int, y *float64, dy *float64, x *float64) (left int)
+
+//go:noescape
+func phiAsm(n int, y *float64, dy *float64, x *float64)
+
+//go:noescape
+func logPhiAsm(n int, y *float64, dy *float64, x *float64) (left int)
 
 //go:noescape
 func sumAsm(n int, a *float64) (sum float64)

@@ -80,11 +80,35 @@ func invLogitAsm(n int, y *float64, x *float64) {
 	panic("vec: no assembly")
 }
 
+func expm1Asm(n int, y *float64, x *float64) (left int) {
+	panic("vec: no assembly")
+}
+
+func tanhAsm(n int, y *float64, x *float64) {
+	panic("vec: no assembly")
+}
+
+func logSumExpAsm(n int, y *float64, da *float64, db *float64, a *float64, b *float64) {
+	panic("vec: no assembly")
+}
+
 func log1pExpAsm(n int, y *float64, dy *float64, x *float64) {
 	panic("vec: no assembly")
 }
 
+func log1mExpAsm(n int, y *float64, dy *float64, x *float64) (left int) {
+	panic("vec: no assembly")
+}
+
 func lgammaAsm(n int, y *float64, dy *float64, x *float64) (left int) {
+	panic("vec: no assembly")
+}
+
+func phiAsm(n int, y *float64, dy *float64, x *float64) {
+	panic("vec: no assembly")
+}
+
+func logPhiAsm(n int, y *float64, dy *float64, x *float64) (left int) {
 	panic("vec: no assembly")
 }
 

@@ -41,10 +41,35 @@ var sliceCases = map[string]sliceCase{
 	"AddQuotient": {AddQuotient, func(d, a, b float64) float64 { return unlessZero(a, d, d+a/b) }},
 	"Sqrt":        unary(SqrtTo, math.Sqrt), "Exp": unary(ExpTo, Exp), "Log": unary(LogTo, Log),
 	"Log1p": unary(Log1pTo, Log1p), "InvLogit": unary(InvLogitTo, InvLogit),
-	"Log1pExp":            {func(d, a, b []float64) { Log1pExpTo(d, b, a) }, func(_, a, _ float64) float64 { y, _ := Log1pExp(a); return y }},
-	"Log1pExp derivative": {func(d, a, b []float64) { Log1pExpTo(b, d, a) }, func(_, a, _ float64) float64 { return InvLogit(a) }},
-	"Lgamma":              {func(d, a, b []float64) { LgammaTo(d, b, a) }, func(_, a, _ float64) float64 { return Lgamma(a) }},
-	"Lgamma derivative":   {func(d, a, b []float64) { LgammaTo(b, d, a) }, func(_, a, _ float64) float64 { return Digamma(a) }},
+	"Expm1": unary(Expm1To, Expm1), "Tanh": unary(TanhTo, Tanh),
+	"Log1pExp": value(Log1pExpTo, Log1pExp), "Log1pExp derivative": derivative(Log1pExpTo, Log1pExp),
+	"Log1mExp": value(Log1mExpTo, Log1mExp), "Log1mExp derivative": derivative(Log1mExpTo, Log1mExp),
+	"Lgamma": value(LgammaTo, gammas), "Lgamma derivative": derivative(LgammaTo, gammas),
+	"Phi": value(PhiTo, Phi), "Phi derivative": derivative(PhiTo, Phi),
+	"LogPhi": value(LogPhiTo, LogPhi), "LogPhi derivative": derivative(LogPhiTo, LogPhi),
+	"LogSumExp": logSumExpResult(0), "LogSumExp da": logSumExpResult(1), "LogSumExp db": logSumExpResult(2),
+}
+
+func gammas(x float64) (y, dy float64) { return Lgamma(x), Digamma(x) }
+
+func value(run func(y, dy, x []float64), f withDerivative) sliceCase {
+	return sliceCase{func(d, a, b []float64) { run(d, b, a) }, func(_, a, _ float64) float64 { return f.value(a) }}
+}
+
+func derivative(run func(y, dy, x []float64), f withDerivative) sliceCase {
+	return sliceCase{func(d, a, b []float64) { run(b, d, a) }, func(_, a, _ float64) float64 { return f.derivative(a) }}
+}
+
+func logSumExpResult(which int) sliceCase {
+	unused := make([]float64, 1000)
+	return sliceCase{func(d, a, b []float64) {
+		results := [3][]float64{unused[:len(d)], unused, unused}
+		results[which] = d
+		LogSumExpTo(results[0], results[1], results[2], a, b)
+	}, func(_, a, b float64) float64 {
+		y, da, db := LogSumExp(a, b)
+		return [3]float64{y, da, db}[which]
+	}}
 }
 
 func unary(run func(y, x []float64), f func(float64) float64) sliceCase {
@@ -76,11 +101,11 @@ func uniform(rng *rand.Rand, n int) []float64 {
 // awkward returns numbers of one of several ranges, and sometimes special values among them.
 func awkward(rng *rand.Rand, n int) []float64 {
 	x := uniform(rng, n)
-	size, positive, special := []float64{1e-310, 1e-9, 2, 12, 50, 760, 1e308}[rng.IntN(7)], rng.IntN(2) == 0, rng.IntN(3) == 0
+	size, sign, special := []float64{1e-310, 1e-9, 2, 12, 50, 760, 1e308}[rng.IntN(7)], float64(rng.IntN(3)-1), rng.IntN(3) == 0
 	for i := range x {
 		x[i] *= size
-		if positive {
-			x[i] = math.Abs(x[i])
+		if sign != 0 {
+			x[i] = math.Copysign(x[i], sign)
 		}
 		if special && rng.IntN(6) == 0 {
 			x[i] = specials[rng.IntN(len(specials))]
@@ -186,7 +211,7 @@ func TestBitsAreTheSameOnEveryProcessor(t *testing.T) {
 			SolveLowerT(l, x)
 			record(Sum(inverse.Data), Sum(x.Data))
 		}
-		if got, want := digest.Sum64(), uint64(0x289c9370fbe24d0b); got != want {
+		if got, want := digest.Sum64(), uint64(0xb823a55e00855af0); got != want {
 			t.Errorf("digest %#x, want %#x", got, want)
 		}
 	})

@@ -15,6 +15,18 @@ type scalarCase struct {
 	ulps       float64
 }
 
+type withDerivative func(x float64) (y, dy float64)
+
+func (f withDerivative) value(x float64) float64 {
+	y, _ := f(x)
+	return y
+}
+
+func (f withDerivative) derivative(x float64) float64 {
+	_, dy := f(x)
+	return dy
+}
+
 var scalars = map[string]scalarCase{
 	"Exp": {Exp, math.Exp, 1}, "Expm1": {Expm1, math.Expm1, 2}, "Log": {Log, math.Log, 1},
 	"Log2": {Log2, math.Log2, 1}, "Log10": {Log10, math.Log10, 1}, "Log1p": {Log1p, math.Log1p, 1},
@@ -26,8 +38,11 @@ var scalars = map[string]scalarCase{
 	"Gamma": {Gamma, math.Gamma, 8}, "Digamma": {Digamma, nil, 8}, "Trigamma": {Trigamma, nil, 8}, "Tetragamma": {Tetragamma, nil, 16},
 	"Lgamma":   {Lgamma, func(x float64) float64 { y, _ := math.Lgamma(x); return math.Abs(y) }, 8},
 	"InvLogit": {InvLogit, func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }, 2},
-	"Log1pExp": {func(x float64) float64 { y, _ := Log1pExp(x); return y }, func(x float64) float64 { return math.Log1p(math.Exp(x)) }, 2},
+	"Log1pExp": {withDerivative(Log1pExp).value, func(x float64) float64 { return math.Log1p(math.Exp(x)) }, 2},
 	"InvPhi":   {InvPhi, nil, 6}, "InvLogPhi": {InvLogPhi, nil, 6},
+	"Log1mExp": {withDerivative(Log1mExp).value, func(x float64) float64 { return math.Log(1 - math.Exp(x)) }, 2},
+	"Phi":      {withDerivative(Phi).value, func(x float64) float64 { return math.Erfc(-x/math.Sqrt2) / 2 }, 16},
+	"LogPhi":   {withDerivative(LogPhi).value, nil, 16}, "LogPhiDerivative": {withDerivative(LogPhi).derivative, nil, 16},
 	"PowOf1.3": {func(y float64) float64 { return Pow(1.3, y) }, nil, 4},
 	"PowTo2.7": {func(x float64) float64 { return Pow(x, 2.7) }, nil, 2},
 }

@@ -2,71 +2,9 @@ package main
 
 import (
 	"math"
-	"slices"
 
 	"github.com/bayesq/bayesq/internal/vec/coef"
 )
-
-// kernels lists every assembly function. Each formula mirrors the Go function of its name in
-// package vec, operation for operation, and the tests there hold the two to the same bits.
-func kernels() []kernel {
-	products := []kernel{product("addColumn", 1), product("addFourColumns", 4)}
-	return slices.Concat(arithmeticKernels(), functionKernels(), reductionKernels(), leapfrogKernels(), products)
-}
-
-func reductionKernels() []kernel {
-	a, adj, zero := load("a"), load("adj"), number(0)
-	return []kernel{
-		reduction("sum", "a", "", add(a, total("sum"))),
-		reduction("dot", "a b", "", fma(a, load("b"), total("sum"))),
-		reduction("dotNonzero", "adj d", "", fma(adj, choose(adj, equal, zero, zero, load("d")), total("sum"))),
-	}
-}
-
-func leapfrogKernels() []kernel {
-	half, force := argument("half"), load("force")
-	started, ended, span := fma(half, force, load("p0")), fma(half, force, load("p")), sub(load("to"), load("from"))
-	return []kernel{
-		elementwise("mulAdd", "dst a b c", "", 2, store("dst", fma(load("a"), load("b"), load("c")))),
-		elementwise("kickDrift", "x p x0 p0 force", "half step", 2, store("x", fma(argument("step"), started, load("x0"))), store("p", started)),
-		reduction("kick", "p force", "half", store("p", ended), fma(ended, ended, total("sum"))),
-		reduction("spanDots", "from to a b", "", fma(span, load("a"), total("alongA")), fma(span, load("b"), total("alongB"))),
-	}
-}
-
-func arithmeticKernels() []kernel {
-	a, b, s, dst, adj, d := load("a"), load("b"), argument("s"), load("dst"), load("adj"), load("d")
-	binary := func(name string, v *value) kernel { return elementwise(name, "dst a b", "", 4, store("dst", v)) }
-	scalar := func(name string, v *value) kernel { return elementwise(name, "dst a", "s", 4, store("dst", v)) }
-	adjoint := func(name string, v *value) kernel {
-		return elementwise(name, "dst adj d", "", 2, store("dst", choose(adj, equal, number(0), dst, v)))
-	}
-	return []kernel{
-		binary("add", add(a, b)), binary("sub", sub(a, b)), binary("mul", mul(a, b)), binary("div", div(a, b)),
-		scalar("addScalar", add(a, s)), scalar("mulScalar", mul(a, s)), scalar("divScalar", div(a, s)),
-		scalar("scalarSub", sub(s, a)), scalar("scalarDiv", div(s, a)), scalar("axpy", fma(s, a, dst)),
-		adjoint("addProduct", fma(adj, d, dst)), adjoint("subProduct", fnma(adj, d, dst)),
-		adjoint("addQuotient", add(dst, div(adj, d))),
-		elementwise("within", "a", "lo hi", 2, require(argument("lo"), atMost, a), require(a, atMost, argument("hi"))),
-	}
-}
-
-func functionKernels() []kernel {
-	x := load("x")
-	normal, finite := require(number(0x1p-1022), atMost, x), require(x, atMost, number(math.MaxFloat64))
-	softplus, logistic := log1pExp(x)
-	lgamma, digamma := gammas(x)
-	return []kernel{
-		elementwise("sqrt", "y x", "", 1, store("y", apply(opSqrt, x))),
-		elementwise("exp", "y x", "", 2, store("y", exp(x))),
-		elementwise("log", "y x", "", 2, normal, finite, store("y", logarithm(x))),
-		elementwise("log1p", "y x", "", 1, require(number(-1), less, x), require(x, atMost, number(0x1p1000)),
-			store("y", choose(x, equal, number(0), x, log1p(x)))),
-		elementwise("invLogit", "y x", "", 2, store("y", logistic)),
-		elementwise("log1pExp", "y dy x", "", 1, store("dy", logistic), store("y", softplus)),
-		elementwise("lgamma", "y dy x", "", 1, normal, finite, store("y", lgamma), store("dy", digamma)),
-	}
-}
 
 func horner(x *value, c []float64) *value {
 	y := number(c[len(c)-1])
@@ -85,15 +23,41 @@ func evenOdd(x, square *value, c []float64) *value {
 	return fma(horner(square, parts[1]), x, horner(square, parts[0]))
 }
 
-// scaledExp returns exp(x) times the power of two scale, for |x| ≤ ExpLimit.
-func scaledExp(x, scale *value) *value {
+const signBit = 1 << 63
+
+func abs(x *value) *value      { return apply(opAnd, x, bits(signBit-1)) }
+func minusAbs(x *value) *value { return apply(opOr, x, bits(signBit)) }
+func negate(x *value) *value   { return apply(opXor, x, bits(signBit)) }
+
+// expReduced returns m and a power of two for which (1+m) power = scale exp(x).
+func expReduced(x, scale *value) (m, power *value) {
 	t := fma(x, number(math.Log2E), number(coef.RoundShift))
 	n := sub(t, number(coef.RoundShift))
 	r := fma(n, number(-coef.Ln2Lo), fma(n, number(-coef.Ln2Hi), x))
 	square := mul(r, r)
-	m := fma(evenOdd(r, square, coef.ExpPoly[:]), square, r)
-	power := apply(opAddBits, apply(opToExponent, t), scale)
+	return fma(evenOdd(r, square, coef.ExpPoly[:]), square, r), apply(opAddBits, apply(opToExponent, t), scale)
+}
+
+// scaledExp returns exp(x) times the power of two scale, for |x| ≤ ExpLimit.
+func scaledExp(x, scale *value) *value {
+	m, power := expReduced(x, scale)
 	return fma(m, power, power)
+}
+
+// decay is exp for x ≤ 0.
+func decay(x *value) *value {
+	return mul(scaledExp(apply(opMax, number(-coef.ExpLimit), x), number(0x1p100)), number(0x1p-100))
+}
+
+// expm1 is for x < 40.
+func expm1(x *value) *value {
+	m, power := expReduced(apply(opMax, number(-40), x), number(1))
+	return fma(m, power, sub(power, number(1)))
+}
+
+func tanh(x *value) *value {
+	m := expm1(mul(abs(x), number(-2)))
+	return apply(opOr, abs(div(m, add(m, number(2)))), apply(opAnd, x, bits(signBit)))
 }
 
 // exp always scales in two steps, which is exact where the Go function needs only one.
@@ -130,8 +94,7 @@ func log1p(x *value) *value {
 }
 
 func log1pExp(x *value) (y, dy *value) {
-	negative := apply(opMax, number(-coef.ExpLimit), apply(opOr, x, bits(1<<63)))
-	e := mul(scaledExp(negative, number(0x1p100)), number(0x1p-100))
+	e := decay(minusAbs(x))
 	return add(log1p(e), apply(opMax, number(0), x)), div(choose(x, less, number(0), e, number(1)), add(e, number(1)))
 }
 
@@ -147,7 +110,7 @@ func gammas(x *value) (lgamma, digamma *value) {
 	ratio := div(horner(z, coef.LgammaNum[:]), horner(z, coef.LgammaDen[:]))
 	stirling := add(mul(w, horner(w2, coef.StirlingPoly[:])), number(coef.LogSqrt2Pi-0.5))
 	lgamma = byRange(
-		fma(mul(x, xLess1), ratio, apply(opXor, logX, bits(1<<63))),
+		fma(mul(x, xLess1), ratio, negate(logX)),
 		add(mul(mul(xLess1, sub(x, number(2))), ratio), number(0)),
 		fma(sub(x, number(0.5)), sub(logX, number(1)), stirling))
 
@@ -155,4 +118,40 @@ func gammas(x *value) (lgamma, digamma *value) {
 	middle := mul(fromRoot, div(horner(z, coef.DigammaNum[:]), horner(z, coef.DigammaDen[:])))
 	large := fnma(w, fma(w, horner(w2, coef.DigammaTailPoly[:]), number(0.5)), logX)
 	return lgamma, byRange(sub(middle, w), middle, large)
+}
+
+func log1mExp(x *value) (y, dy *value) {
+	e, edge, near := decay(x), number(-math.Ln2), sub(number(0), expm1(x))
+	y = choose(edge, less, x, logarithm(near), log1p(sub(number(0), e)))
+	return y, div(negate(e), choose(edge, less, x, near, sub(number(1), e)))
+}
+
+func logSumExp(a, b *value) (y, da, db *value) {
+	gap := choose(a, equal, b, number(0), sub(a, b))
+	bySign := func(negative, other *value) *value { return choose(gap, less, number(0), negative, other) }
+	e := decay(minusAbs(gap))
+	large := div(number(1), add(e, number(1)))
+	small := mul(e, large)
+	return add(log1p(e), bySign(b, a)), bySign(small, large), bySign(large, small)
+}
+
+// erfcx is for x ≥ 0.
+func erfcx(x *value) *value {
+	z := div(number(1), mul(x, x))
+	byRange := func(middle, tail *value) *value { return choose(x, less, number(6), middle, tail) }
+	return div(byRange(horner(x, coef.ErfcxNum[:]), horner(z, coef.ErfcxTailNum[:])),
+		byRange(horner(x, coef.ErfcxDen[:]), mul(horner(z, coef.ErfcxTailDen[:]), x)))
+}
+
+// normalFunctions returns Phi and LogPhi, each with its derivative.
+func normalFunctions(z *value) (phi, density, logPhi, hazard *value) {
+	const peak = 1 / (math.Sqrt2 * math.SqrtPi)
+	bySign := func(negative, other *value) *value { return choose(z, less, number(0), negative, other) }
+	half := mul(z, number(-0.5))
+	s, e := mul(erfcx(mul(abs(z), number(1/math.Sqrt2))), number(0.5)), decay(mul(half, z))
+	tail := mul(s, e)
+	rest := sub(number(1), tail)
+	density = mul(e, number(peak))
+	logPhi = bySign(fma(half, z, logarithm(s)), log1p(sub(number(0), tail)))
+	return bySign(tail, rest), density, logPhi, div(bySign(number(peak), density), bySign(s, rest))
 }

@@ -1,7 +1,7 @@
 // Command gen writes the assembly kernels of package vec, and their Go declarations, into the
 // current folder.
 //
-// A kernel is described once, as operations on lanes (formulas.go). The loops around it
+// A kernel is described once, as operations on lanes (kernels.go, formulas.go). The loops around it
 // (elementwise.go, reduce.go, product.go) are written against the machine interface, which
 // amd64.go implements with AVX2 and AVX-512, and arm64.go with NEON.
 package main

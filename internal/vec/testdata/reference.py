@@ -65,6 +65,10 @@ cases: dict[str, tuple[Callable[[mp.mpf], mp.mpf], list[float]]] = {
     "Erfcx": (lambda x: mp.erfc(x) * mp.exp(x * x), between(-6, 8) + decades(0, 8)),
     "InvPhi": (lambda p: normal_quantile(mp.log(p)), between(0, 1) + decades(-300, 0) + [0.5 + 1e-9, 1 - 1e-12]),
     "InvLogPhi": (normal_quantile, [-x for x in decades(-20, -1) + decades(0, 12)]),
+    "Log1mExp": (lambda x: mp.log(-mp.expm1(x)), [-x for x in decades(-20, 0) + between(0, 60)]),
+    "Phi": (mp.ncdf, small + between(-6, 9)),
+    "LogPhi": (lambda z: mp.log(mp.ncdf(z)), small + between(-12, 6) + [-x for x in decades(1, 9)]),
+    "LogPhiDerivative": (lambda z: mp.npdf(z) / mp.ncdf(z), between(-12, 6) + [-x for x in decades(1, 9)]),
     "PowOf1.3": (lambda y: mp.mpf(1.3) ** y, wide + [3.0, -17.0, 900.0]),
     "PowTo2.7": (lambda x: x ** mp.mpf(2.7), decades(-100, 100) + between(0, 3)),
 }

@@ -82,7 +82,7 @@ func (k *solveKernel) Reverse(inAdj [][]float64, outAdj, out []float64, _ [][]fl
 	x, y := vec.AsMatrix(k.n, k.cols, out), vec.AsMatrix(k.n, k.cols, outAdj)
 	k.a.solve(y, !k.transposed)
 	vec.Add(inAdj[1], inAdj[1], y.Data)
-	if k.fixed {
+	if inAdj[0] == nil {
 		return
 	}
 	if k.transposed {

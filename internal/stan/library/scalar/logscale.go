@@ -38,14 +38,14 @@ var (
 	LogSumExp = primitive2(vec.LogSumExp)
 
 	// Log1mExp returns log(1 - exp(x)).
-	Log1mExp = primitive(log1mExp)
+	Log1mExp = primitive(vec.Log1mExp)
 
 	// LogDiffExp returns log(exp(a) - exp(b)).
 	LogDiffExp = primitive2(func(a, b float64) (y, da, db float64) {
 		if math.IsInf(b, -1) {
 			return a, 1, 0
 		}
-		y, db = log1mExp(b - a)
+		y, db = vec.Log1mExp(b - a)
 		return a + y, 1 - db, db
 	})
 
@@ -57,16 +57,6 @@ var (
 		return a * da, da, a / b
 	})
 )
-
-// log1mExp changes formula at -log 2, after Mächler (2012).
-func log1mExp(x float64) (y, dy float64) {
-	if x > -math.Ln2 {
-		rest := 0 - vec.Expm1(x)
-		return vec.Log(rest), (rest - 1) / rest
-	}
-	e := vec.Exp(x)
-	return vec.Log1p(-e), e / (e - 1)
-}
 
 // MultiplyLog returns a log(b), which is 0 where both are.
 func MultiplyLog(a, b graph.Vec) graph.Vec {

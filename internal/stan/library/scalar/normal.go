@@ -30,4 +30,4 @@ func defineNormal(t *library.Table) {
 }
 
 // Phi is the standard normal distribution function.
-var Phi = primitive(func(x float64) (y, dy float64) { return vec.Erfc(-x/math.Sqrt2) / 2, vec.Exp(-x*x/2) / sqrt2Pi })
+var Phi = primitive(vec.Phi)

@@ -71,13 +71,13 @@ func (m method) solve(c *library.Call, first, end int, givenControls []library.V
 		autodiff = c.Autodiff
 	}
 	state := library.Value{Dims: []int{n}, Base: initial.Base}
-	program, parameters := trace(c, 1+n, func(x graph.Vec) []library.Value {
+	callback, parameters := trace(c, 1+n, func(x graph.Vec) []library.Value {
 		return []library.Value{library.Scalar(x.At(0)), state.With(x.Slice(1, 1+n))}
 	}, extras{c.Args[first:end], autodiff >> first}, n)
 
 	p := problem{states: n, parameters: parameters.Len(), byInitial: !initial.Known() || autodiff&2 != 0, byStart: !start.Known()}
 	solution := c.G.Block(times.Len()*n, func(varies []bool) graph.Kernel {
-		s := newSystem(p, program.NewMachine())
+		s := newSystem(p, callback.newFunction())
 		return &odeKernel{system: s, stepper: m.newStepper(s, controls), maxSteps: controls.maxSteps, byTimes: varies[inTimes]}
 	}, parameters, initial.Vec, start.Vec, times.Vec)
 	return library.Value{Vec: solution, Dims: []int{times.Len(), n}}
@@ -152,13 +152,13 @@ func (k *odeKernel) Reverse(inAdj [][]float64, outAdj, _ []float64, _ [][]float6
 	for i := range k.path.Cols {
 		adj := outAdj[i*s.states:][:s.states]
 		vec.AddMatTVec(k.gradient, k.path.Col(i)[s.states:], adj)
-		if k.byTimes {
+		if inAdj[inTimes] != nil {
 			inAdj[inTimes][i] += vec.Dot(adj, k.slopes.Col(i))
 		}
 	}
 	vec.Add(inAdj[inParameters], inAdj[inParameters], k.gradient)
 	vec.Add(inAdj[inInitial], inAdj[inInitial], k.gradient[s.parameters:])
-	if s.byStart {
+	if inAdj[inStart] != nil {
 		inAdj[inStart][0] += k.gradient[len(k.gradient)-1]
 	}
 }

@@ -16,18 +16,18 @@ func integrate(c *library.Call) library.Value {
 		library.Nonnegative.Require("the relative tolerance", c.Args[6])
 		tolerance = c.Args[6].Float()
 	}
-	program, parameters := trace(c, 2, func(x graph.Vec) []library.Value {
+	callback, parameters := trace(c, 2, func(x graph.Vec) []library.Value {
 		return []library.Value{library.Scalar(x.At(0)), library.Scalar(x.At(1))}
 	}, extras{values: c.Args[3:6]}, 1)
 	return library.Scalar(c.G.Block(1, func(varies []bool) graph.Kernel {
-		return newQuadrature(program.NewMachine(), parameters.Len(), tolerance, varies[1:])
+		return newQuadrature(callback.newFunction(), parameters.Len(), tolerance, varies[1:])
 	}, parameters, lower.Vec, upper.Vec))
 }
 
 // A quadrature integrates a function and its gradient by the double exponential rules of Takahasi
 // and Mori (1974): a change of variable, after which the trapezoid rule converges very fast.
 type quadrature struct {
-	f           graph.Machine
+	f           function
 	tolerance   float64
 	limitVaries []bool
 	point       []float64 // x, its distance from the nearer limit, and the parameters
@@ -37,7 +37,7 @@ type quadrature struct {
 	integral, sum, magnitude, previous []float64
 }
 
-func newQuadrature(f graph.Machine, parameters int, tolerance float64, limitVaries []bool) *quadrature {
+func newQuadrature(f function, parameters int, tolerance float64, limitVaries []bool) *quadrature {
 	sums := vec.NewMatrix(1+parameters, 4)
 	return &quadrature{
 		f: f, tolerance: tolerance, limitVaries: limitVaries, point: make([]float64, 2+parameters), gradient: make([]float64, 2+parameters),
@@ -76,7 +76,7 @@ func (q *quadrature) Reverse(inAdj [][]float64, outAdj, _ []float64, _ [][]float
 
 func (q *quadrature) value(x, distance float64) (float64, error) {
 	q.point[0], q.point[1] = x, distance
-	y, err := evaluate(q.f, q.point)
+	y, err := q.f.evaluate(q.point)
 	if err != nil {
 		return 0, err
 	}

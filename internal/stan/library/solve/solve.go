@@ -89,31 +89,45 @@ func (e extras) rebuild(inputs graph.Vec) []library.Value {
 	})
 }
 
+// A callback is the user's function as a program, with a slow twin that can explain a rejection.
+type callback struct{ fast, slow *graph.Program }
+
 // trace records the user's function of the call. Its first inputs, which leading turns into its
 // first arguments, number n; those of the extra arguments follow, and are returned.
-func trace(c *library.Call, n int, leading func(x graph.Vec) []library.Value, e extras, outputs int) (*graph.Program, graph.Vec) {
+func trace(c *library.Call, n int, leading func(x graph.Vec) []library.Value, e extras, outputs int) (callback, graph.Vec) {
 	// The function may run again after the caller has changed or reused its variables.
 	e.values = e.each(func(v graph.Vec, _ bool) graph.Vec { return c.G.Concat(v) })
 	f, inputs := c.Func, e.inputs(c.G)
-	program, err := graph.Trace(n+inputs.Len(), func(g *graph.Graph, x graph.Vec) graph.Vec {
+	run := func(g *graph.Graph, x graph.Vec) graph.Vec {
 		result := f(g, append(leading(x.Slice(0, n)), e.rebuild(x.Slice(n, x.Len()))...))
 		if result.Len() != outputs {
 			graph.Rejectf("the function returns %d values for a state of size %d", result.Len(), outputs)
 		}
 		return result.Vec
-	}, graph.Options{})
-	if err != nil {
+	}
+	fast, fastErr := graph.Trace(n+inputs.Len(), run, graph.Options{})
+	slow, slowErr := graph.Trace(n+inputs.Len(), run, graph.Options{Slow: true})
+	if err := cmp.Or(fastErr, slowErr); err != nil {
 		graph.Reject(err)
 	}
-	return program, inputs
+	return callback{fast, slow}, inputs
 }
 
-// evaluate returns the outputs of m at x, or the reason why it rejects x.
-func evaluate(m graph.Machine, x []float64) ([]float64, error) {
-	if _, err := m.Forward(x); err != nil {
-		return nil, cmp.Or(m.Explain(), err)
+// A function evaluates a callback for one kernel.
+type function struct {
+	graph.Machine
+	slow *graph.Program
+}
+
+func (c callback) newFunction() function { return function{c.fast.NewMachine(), c.slow} }
+
+// evaluate returns the outputs at x, or the reason why the function rejects x.
+func (f function) evaluate(x []float64) ([]float64, error) {
+	if _, err := f.Forward(x); err != nil {
+		_, reason := f.slow.NewMachine().Forward(x)
+		return nil, cmp.Or(reason, err)
 	}
-	return m.Outputs(), nil
+	return f.Outputs(), nil
 }
 
 func finite(x []float64) bool { return vec.Within(x, -math.MaxFloat64, math.MaxFloat64) }

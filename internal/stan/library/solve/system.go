@@ -3,7 +3,6 @@ package solve
 import (
 	"math"
 
-	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
@@ -32,13 +31,13 @@ func (p problem) size() int { return p.states * (1 + p.columns()) }
 // sensitivities s, in the order of [problem], which follow s' = ∂f/∂y s + ∂f/∂θ.
 type system struct {
 	problem
-	f        graph.Machine
+	f        function
 	point    []float64  // t, y and θ
 	partials vec.Matrix // column i is the gradient of f[i] at the point
 	seed     []float64
 }
 
-func newSystem(p problem, f graph.Machine) *system {
+func newSystem(p problem, f function) *system {
 	inputs := 1 + p.states + p.parameters
 	return &system{p, f, make([]float64, inputs), vec.NewMatrix(inputs, p.states), make([]float64, p.states)}
 }
@@ -65,7 +64,7 @@ func (s *system) start(z []float64, t float64, initial, parameters []float64) er
 func (s *system) slope(dy []float64, t float64, z []float64) error {
 	s.point[0] = t
 	copy(s.point[1:], z[:s.states])
-	f, err := evaluate(s.f, s.point)
+	f, err := s.f.evaluate(s.point)
 	copy(dy, f)
 	return err
 }
