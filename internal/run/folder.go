@@ -284,6 +284,17 @@ func (f *Folder) OpenBlob(ctx context.Context, blob task.Blob) (io.ReadCloser, e
 	return store.OpenBlob(ctx, f.Blobs(), blob)
 }
 
+// OpenBlobAt opens a kept blob for random access, which checks no checksum.
+func (f *Folder) OpenBlobAt(ctx context.Context, blob task.Blob) (store.File, error) {
+	file, err := store.OpenIn(ctx, f.Blobs(), blob.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, &store.DamageError{Blob: blob, How: "missing"}
+	} else if err != nil {
+		return nil, err
+	}
+	return store.Section(file, blob.Offset, blob.Size), nil
+}
+
 // ReadBlob returns the bytes of a kept blob.
 func (f *Folder) ReadBlob(ctx context.Context, blob task.Blob) ([]byte, error) {
 	return store.ReadBlob(ctx, f.Blobs(), blob)

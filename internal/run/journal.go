@@ -200,3 +200,32 @@ func (j *Journal) Timeline() []Span {
 	slices.SortStableFunc(spans, func(a, b Span) int { return a.Started.Compare(b.Started) })
 	return spans
 }
+
+// Prune deletes the scratch blobs in the run folder, and the kept ones that no entry refers to.
+func (j *Journal) Prune(ctx context.Context) error {
+	blobs := j.folder.Blobs()
+	if dir, ok := blobs.(store.Dir); ok {
+		dir.Sweep(task.Kept)
+	}
+	wanted := map[string]bool{}
+	for _, name := range j.Names() {
+		for _, blob := range j.Entry(name).Blobs() {
+			wanted[blob.Name] = true
+		}
+	}
+	kept, err := blobs.List(ctx, task.Kept+"/")
+	for _, blob := range kept {
+		if !wanted[blob.Name] {
+			err = errors.Join(err, blobs.Delete(ctx, blob.Name))
+		}
+	}
+	return errors.Join(err, blobs.DeleteAll(ctx, task.Scratch))
+}
+
+// Blobs returns the blobs that were written for the entry's outcome or checkpoint.
+func (e Entry) Blobs() []task.Blob {
+	if e.Result == nil {
+		return nil
+	}
+	return e.Result.Blobs
+}

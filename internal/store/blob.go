@@ -28,11 +28,14 @@ func (b *Blob) add(p []byte) {
 	b.Sum = crc32.Update(b.Sum, castagnoli, p)
 }
 
-// Measure returns the size and checksum of what r holds, as a Blob with no name.
-func Measure(r io.Reader) (Blob, error) {
-	sum := crc32.New(castagnoli)
-	size, err := io.Copy(sum, r)
-	return Blob{Size: size, Sum: sum.Sum32()}, err
+// Measurer returns a writer that adds what it is given to the size and checksum of b.
+func (b *Blob) Measurer() io.Writer { return measurer{b} }
+
+type measurer struct{ blob *Blob }
+
+func (m measurer) Write(p []byte) (int, error) {
+	m.blob.add(p)
+	return len(p), nil
 }
 
 // A DamageError reports a blob that is missing, cut short or changed.

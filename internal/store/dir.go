@@ -201,7 +201,7 @@ func (d Dir) List(_ context.Context, prefix string) ([]Info, error) {
 			name := strings.TrimPrefix(file, d.prefix+"/")
 			switch {
 			case err != nil:
-				return ignoreAbsent(err)
+				return IgnoreAbsent(err)
 			case entry.IsDir() && file != start && !strings.HasPrefix(name, prefix):
 				return fs.SkipDir
 			case entry.IsDir() || !strings.HasPrefix(name, prefix) || strings.HasSuffix(name, unfinished):
@@ -211,11 +211,11 @@ func (d Dir) List(_ context.Context, prefix string) ([]Info, error) {
 			if err == nil {
 				found = append(found, Info{name, info.Size()})
 			}
-			return ignoreAbsent(err)
+			return IgnoreAbsent(err)
 		})
 	})
 	SortByName(found)
-	return found, ignoreAbsent(err)
+	return found, IgnoreAbsent(err)
 }
 
 // SortByName puts a listing in the order that List promises.
@@ -225,12 +225,12 @@ func SortByName(blobs []Info) {
 
 // Delete removes a file, or an empty folder.
 func (d Dir) Delete(_ context.Context, name string) error {
-	return ignoreAbsent(d.within("delete", name, (*os.Root).Remove))
+	return IgnoreAbsent(d.within("delete", name, (*os.Root).Remove))
 }
 
 // DeleteAll removes a folder.
 func (d Dir) DeleteAll(_ context.Context, dir string) error {
-	return ignoreAbsent(d.within("delete", dir, (*os.Root).RemoveAll))
+	return IgnoreAbsent(d.within("delete", dir, (*os.Root).RemoveAll))
 }
 
 // Sweep removes the unfinished files that killed writers left directly in dir.
@@ -243,7 +243,8 @@ func (d Dir) Sweep(dir string) {
 	}
 }
 
-func ignoreAbsent(err error) error {
+// IgnoreAbsent returns nil for an error that says only that a blob is not there.
+func IgnoreAbsent(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -150,6 +150,7 @@ func FingerprintFile(ctx context.Context, location string) (string, error) {
 	if info, err := f.Stat(); err == nil && info.Size() > 1<<30 {
 		return fmt.Sprintf("%d-t%d", info.Size(), info.ModTime().Unix()), nil
 	}
-	blob, err := Measure(f)
+	var blob Blob
+	_, err = io.Copy(blob.Measurer(), f)
 	return fingerprint(blob.Size, blob.Sum), err
 }

@@ -250,7 +250,7 @@ func (s s3) Delete(ctx context.Context, name string) error {
 	if err := CheckName(name); err != nil {
 		return err
 	}
-	return ignoreAbsent(s.fail("delete", name, s.client.RemoveObject(ctx, s.bucket, s.key(name), minio.RemoveObjectOptions{})))
+	return IgnoreAbsent(s.fail("delete", name, s.client.RemoveObject(ctx, s.bucket, s.key(name), minio.RemoveObjectOptions{})))
 }
 
 func (s s3) DeleteAll(ctx context.Context, dir string) error {

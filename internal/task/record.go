@@ -97,6 +97,8 @@ type Job struct {
 	AttachedUntil time.Time `json:"attached_until,omitzero"`
 	Planned       int       `json:"planned"`
 	Done          int       `json:"done"`
+	// Waiting counts the tasks that are queued, and that no worker has taken or declined.
+	Waiting int `json:"waiting"`
 	LastError     string    `json:"last_error,omitempty"`
 }
 

@@ -1,0 +1,162 @@
+// Package coordinator splits a job into tasks, waits for their outcomes, and merges them into a run folder.
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/machine"
+	"github.com/bayesq/bayesq/internal/progress"
+	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/job"
+)
+
+// Options say where and how a job runs. None of them changes its results.
+type Options struct {
+	// Out is the run folder, or an s3:// URL; by default runs/NAME.
+	Out string
+	// Force starts afresh instead of resuming.
+	Force bool
+
+	// NATS is the URL of a cluster; by default the server is inside this process.
+	NATS string
+	// Lease and Replicas set up the cluster's queue if this process is the first to use it.
+	Lease    time.Duration
+	Replicas int
+	// Store is where tasks keep bulk data: by default the run folder or, on a cluster, NATS itself.
+	Store string
+
+	// Workers is the number of tasks run at once inside this process:
+	// by default one a GPU, else none on a cluster, else one a core.
+	Workers int
+	GPUs    []string
+	// Memory is this process's budget in bytes; by default half of what the machine allows.
+	Memory  int64
+	TempDir string
+
+	// Progress, if set, is told what happens. Calls may overlap.
+	Progress func(progress.Event)
+}
+
+// A Result says how a job ended.
+type Result struct {
+	// Folder is the location of the run folder, or empty if the job wrote no result.json.
+	Folder string
+	// Shortfall, if not empty, says why results that were written should not be trusted.
+	Shortfall string
+}
+
+// ErrCancelled is the end of a job that `bayesq jobs cancel` stopped.
+var ErrCancelled = errors.New("the job was cancelled")
+
+// Run runs a job, or resumes it if the run folder holds an earlier start.
+// If ctx ends, it records what is done so far and returns ctx's error.
+func Run(ctx context.Context, j *job.Job, options Options) (Result, error) {
+	options.Out = cmp.Or(options.Out, filepath.Join("runs", cmp.Or(j.Name, j.Spec.Kind())))
+	if options.Memory == 0 {
+		options.Memory = machine.DefaultMemory()
+	}
+	if options.TempDir != "" {
+		if err := os.MkdirAll(options.TempDir, 0o777); err != nil {
+			return Result{}, badinput.Errorf("--temp-dir: %w", err)
+		}
+	}
+	tempDir, err := os.MkdirTemp(options.TempDir, "bayesq-")
+	if err != nil {
+		return Result{}, fmt.Errorf("%w; choose another --temp-dir", err)
+	}
+	defer os.RemoveAll(tempDir)
+
+	s := newSession(&setup{job: j, options: options, memory: options.Memory, tempDir: tempDir, cluster: options.NATS != ""})
+	defer s.close()
+	p, err := s.begin(ctx)
+	if err != nil {
+		return Result{}, cmp.Or(ctx.Err(), err)
+	}
+	if s.unchanged {
+		return s.recall(ctx)
+	}
+	details, err := s.execute(ctx, p)
+	return s.finish(ctx, p, details, err)
+}
+
+// recall returns the result of a run that has nothing left to do.
+func (s *session) recall(ctx context.Context) (Result, error) {
+	result, err := s.folder.Result(ctx, nil)
+	s.show(progress.Note(s.folder.Location + " is already complete; --force runs it again."))
+	for _, warning := range result.Warnings {
+		s.warn("%s", warning)
+	}
+	return Result{s.folder.Location, result.Shortfall}, err
+}
+
+// execute runs the plan, again and again if it meets damaged blobs.
+func (s *session) execute(ctx context.Context, p plan) (any, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.trouble, func() { cancel(context.Cause(s.trouble)) })()
+	for {
+		details, err := p.run(ctx, s)
+		if ctx.Err() != nil && err != nil {
+			return nil, context.Cause(ctx)
+		}
+		var damage *store.DamageError
+		if !errors.As(err, &damage) {
+			if audit := s.audit.Settle(ctx); !errors.As(audit, &damage) {
+				return details, err
+			}
+		}
+		if err := s.repair(ctx, damage); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// finish writes result.json and the report however the job ended, and then clears up.
+func (s *session) finish(interruptible context.Context, p plan, details any, failure error) (Result, error) {
+	ctx := context.WithoutCancel(interruptible)
+	interrupted := failure != nil && interruptible.Err() != nil
+	s.windDown(ctx, failure, interrupted)
+	result := run.Result{Kind: s.kind, Status: run.Complete, Shortfall: s.shortfall}
+	if s.isPartial {
+		result.Status = run.Partial
+	}
+	if failure != nil {
+		result.Status, result.Error = run.Failed, failure.Error()
+		if interrupted {
+			result.Status, result.Error, failure = run.Partial, "interrupted", interruptible.Err()
+		} else if errors.Is(failure, ErrCancelled) {
+			result.Status = run.Partial
+		}
+		var err error
+		if details, err = p.partial(ctx, s); err != nil {
+			details = nil
+			s.warn("could not write partial results: %v", err)
+		}
+	}
+	result.Warnings, result.Finished = s.warningsSoFar(), time.Now().UTC()
+	if err := s.folder.WriteResult(ctx, result, details); err != nil {
+		return Result{}, explainFull(cmp.Or(failure, err))
+	}
+	if err := writeReport(ctx, s.folder); err != nil {
+		s.warn("could not write %s: %v", run.ReportFile, err)
+	}
+	if failure == nil {
+		s.clearUp(ctx)
+	}
+	return Result{s.folder.Location, s.shortfall}, explainFull(failure)
+}
+
+func explainFull(err error) error {
+	if store.IsFull(err) {
+		return fmt.Errorf("%w. Free some space, and the same command resumes", err)
+	}
+	return err
+}

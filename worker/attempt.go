@@ -1,0 +1,244 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/bayesq/bayesq/internal/progress"
+	"github.com/bayesq/bayesq/internal/queue"
+	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/internal/task"
+)
+
+// An attempt is one run of a task, and all that a handler may touch. Its
+// methods outlive the handler's context, so that a draining task can checkpoint.
+type attempt struct {
+	run    string // the id of the run
+	worker string
+	slot   int   // from 0
+	number int   // of this attempt at the task, from 1
+	memory int64 // this slot's share of the budget
+	// runFolder is the path of the run folder, if it is this process's own and is local.
+	runFolder string
+
+	owner    *worker
+	id       string
+	delivery *queue.Delivery
+	envelope task.Envelope
+	store    store.Store
+	audit    store.Audit
+	alive    context.Context
+	abandon  context.CancelCauseFunc
+	stopNews chan struct{}
+	ran      bool
+
+	resume *task.Result // the checkpoint to start from
+	step   int          // the number of the last checkpoint
+
+	mu       sync.Mutex
+	history  []task.Attempt // as of the claim; nil before it
+	blobs    []task.Blob    // those of the checkpoint resumed from, then this attempt's own
+	shared   int            // how many of them a checkpoint may refer to
+	created  int
+	temp     string
+	reported time.Time
+	phase    string
+}
+
+// A blobWriter writes a blob under a name that no other attempt uses.
+type blobWriter struct {
+	*store.BlobWriter
+	attempt *attempt
+}
+
+// Commit makes the blob appear, and returns the whole of it.
+func (w blobWriter) Commit() (task.Blob, error) {
+	blob, err := w.BlobWriter.Commit()
+	if err == nil {
+		w.attempt.mu.Lock()
+		defer w.attempt.mu.Unlock()
+		w.attempt.blobs = append(w.attempt.blobs, blob)
+	}
+	return blob, err
+}
+
+// create starts a blob that lasts until the job completes.
+func (a *attempt) create(name string) (*blobWriter, error) {
+	return a.createIn(task.Scratch, name, store.Volatile)
+}
+
+// createKept starts a blob that the coordinator copies to the run folder.
+func (a *attempt) createKept(name string) (*blobWriter, error) {
+	return a.createIn(task.Kept, name, store.Durable)
+}
+
+func (a *attempt) createIn(folder, name string, d store.Durability) (*blobWriter, error) {
+	w, err := store.CreateBlob(a.alive, a.store, a.blobName(folder, name), d)
+	if err != nil {
+		return nil, err
+	}
+	return &blobWriter{w, a}, nil
+}
+
+func (a *attempt) blobName(folder, name string) string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.created++
+	return task.BlobName(folder, a.envelope.ID.Name, fmt.Sprintf("%s-%d.%s", a.id, a.created, name))
+}
+
+func (a *attempt) put(name string, data []byte) (task.Blob, error) {
+	return putWith(a.create, name, data)
+}
+
+func (a *attempt) putKept(name string, data []byte) (task.Blob, error) {
+	return putWith(a.createKept, name, data)
+}
+
+func putWith(create func(string) (*blobWriter, error), name string, data []byte) (task.Blob, error) {
+	w, err := create(name)
+	if err != nil {
+		return task.Blob{}, err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return task.Blob{}, err
+	}
+	return w.Commit()
+}
+
+// open reads a blob. What is left unread is checked when the handler returns.
+func (a *attempt) open(blob task.Blob) (io.ReadCloser, error) {
+	return a.audit.Open(a.alive, a.store, blob)
+}
+
+func (a *attempt) read(blob task.Blob) ([]byte, error) { return store.ReadBlob(a.alive, a.store, blob) }
+
+// openSource reads a range of a user's file in order.
+func (a *attempt) openSource(source task.Source) (io.ReadCloser, error) {
+	if !source.Blob.IsZero() {
+		return a.open(source.Blob)
+	}
+	f, err := a.openAllowed(source)
+	if err != nil {
+		return nil, err
+	}
+	return store.Stream(f, source.Offset, source.Size)
+}
+
+// openSourceAt is openSource for random access.
+func (a *attempt) openSourceAt(source task.Source) (store.File, error) {
+	if source.Blob.IsZero() {
+		f, err := a.openAllowed(source)
+		if err != nil {
+			return nil, err
+		}
+		return store.Section(f, source.Offset, source.Size), nil
+	}
+	dir, err := a.tempDir()
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.CreateTemp(dir, "source")
+	if err != nil {
+		return nil, err
+	}
+	if err := store.CopyBlob(a.alive, f, a.store, source.Blob); err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	return store.FromOS(f)
+}
+
+func (a *attempt) openAllowed(source task.Source) (store.File, error) {
+	f, err := a.owner.readable.Open(a.alive, source.Path)
+	if err != nil {
+		return nil, refuse("it cannot read the job's input: %w", err)
+	}
+	if f.Size() != source.FileSize {
+		_ = f.Close()
+		return nil, refuse("its %s has %d bytes, and the job's has %d", source.Path, f.Size(), source.FileSize)
+	}
+	return f, nil
+}
+
+// tempDir returns a folder that is removed when the attempt ends.
+func (a *attempt) tempDir() (_ string, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.temp == "" {
+		a.temp, err = os.MkdirTemp(a.owner.TempDir, "bayesq-task-")
+	}
+	return a.temp, err
+}
+
+// restore decodes the latest checkpoint, if there is one, into out.
+func (a *attempt) restore(out any) (found bool, err error) {
+	if a.resume == nil {
+		return false, nil
+	}
+	return true, json.Unmarshal(a.resume.Value, out)
+}
+
+// checkpoint records the outcome so far. It fails if another attempt has taken the task.
+func (a *attempt) checkpoint(out any) error {
+	packed, err := a.pack(out)
+	if err != nil {
+		return err
+	}
+	a.step++
+	a.shared = len(a.blobs)
+	owned := false
+	_, err = a.updateOwn(func(r *task.Record, own *task.Attempt) bool {
+		if owned = own == r.Running(); owned {
+			r.Step, r.Checkpoint = a.step, packed
+			own.Progressed, own.Ended = true, time.Now().UTC()
+		}
+		return owned
+	})
+	if err == nil && !owned {
+		return errSuperseded
+	}
+	return err
+}
+
+func (a *attempt) pack(out any) (task.Packed[task.Result], error) {
+	value, err := json.Marshal(out)
+	if err != nil {
+		return task.Packed[task.Result]{}, err
+	}
+	return task.Pack(task.Result{Value: value, Blobs: a.blobs}, func(data []byte) (task.Blob, error) {
+		return store.WriteBlob(a.alive, a.store, a.blobName(task.Scratch, "json"), store.Volatile, store.Bytes(data))
+	})
+}
+
+// report shows the state of a chain. It is cheap enough for every iteration.
+func (a *attempt) report(chain progress.Chain) {
+	if a.due(chain.Phase, chain.Done == chain.Total) {
+		sent := chain
+		sent.Worker = a.worker
+		a.notify(task.Notice{Chain: &sent})
+	}
+}
+
+// advance shows how much of the task is done, in the unit of its stage.
+func (a *attempt) advance(units int64) {
+	if a.due("", false) {
+		a.notify(task.Notice{Advance: units})
+	}
+}
+
+func (a *attempt) due(phase string, last bool) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !last && phase == a.phase && time.Since(a.reported) < 200*time.Millisecond {
+		return false
+	}
+	a.phase, a.reported = phase, time.Now()
+	return true
+}

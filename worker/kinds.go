@@ -1,0 +1,18 @@
+package worker
+
+import "github.com/bayesq/bayesq/internal/task"
+
+// handlers returns what a worker can do: one entry for each type of task.
+func handlers() []handler {
+	return []handler{
+		handle(task.Sleep, sleep),
+
+		// mcmc
+
+		// ngram
+
+		// bo
+
+		// naive-bayes
+	}
+}
