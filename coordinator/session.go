@@ -174,7 +174,7 @@ func (s *session) startWorkers() error {
 		Store: s.storeLocation, AllowRead: s.readable, AllowCommands: s.commands, Workdir: s.job.Dir,
 	}
 	if !s.cluster {
-		options.Name = "local"
+		options.Name = progress.LocalWorker
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

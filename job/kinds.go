@@ -10,5 +10,7 @@ func Kinds() []Spec {
 		// new(BO),
 
 		// new(NaiveBayes),
+
+		new(Probe),
 	}
 }

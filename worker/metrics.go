@@ -49,7 +49,9 @@ func (w *worker) writeMetrics(out io.Writer) {
 			fmt.Fprintf(out, "bayesq_worker_%s%s %g\n", name, labels, samples[labels])
 		}
 	}
-	gauge := func(name, help string, value int64) { write(name, "gauge", help, map[string]float64{"": float64(value)}) }
+	gauge := func(name, help string, value int64) {
+		write(name, "gauge", help, map[string]float64{"": float64(value)})
+	}
 	m := &w.metrics
 	var ready int64
 	if m.ready() {

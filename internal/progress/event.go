@@ -49,3 +49,6 @@ func (Status) event()  {}
 func (Waiting) event() {}
 func (Note) event()    {}
 func (Warning) event() {}
+
+// LocalWorker is the name of the worker of a run that has no cluster.
+const LocalWorker = "local"

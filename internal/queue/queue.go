@@ -273,8 +273,8 @@ func apiCode(err error) jetstream.ErrorCode {
 
 // JetStream's numbers for errors that the client library does not name.
 const (
-	codeNoResources   = 10023
-	codeNoStorage     = 10047
-	codeNoPlacement   = 10005
-	codeStoreRefused  = 10077
+	codeNoResources  = 10023
+	codeNoStorage    = 10047
+	codeNoPlacement  = 10005
+	codeStoreRefused = 10077
 )

@@ -98,8 +98,8 @@ type Job struct {
 	Planned       int       `json:"planned"`
 	Done          int       `json:"done"`
 	// Waiting counts the tasks that are queued, and that no worker has taken or declined.
-	Waiting int `json:"waiting"`
-	LastError     string    `json:"last_error,omitempty"`
+	Waiting   int    `json:"waiting"`
+	LastError string `json:"last_error,omitempty"`
 }
 
 // A Survey asks every worker what it could do for a run.

@@ -1,0 +1,159 @@
+// Package cli is the bayesq command: flags to a job, progress and tables, and exit codes.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/version"
+)
+
+// The exit codes.
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitBadInput    = 2
+	exitFellShort   = 3
+	exitInterrupted = 130
+)
+
+// errFellShort ends a command whose results are written but should not be trusted.
+// The command has said why.
+var errFellShort = errors.New("the results fall short")
+
+// app is one invocation of the command.
+type app struct {
+	args           []string
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// started is set once the flags and arguments have been accepted.
+	started bool
+}
+
+// Main runs the command with the process's own arguments, streams and signals, and returns its exit code.
+func Main() int {
+	ctx, interrupt := context.WithCancel(context.Background())
+	defer interrupt()
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		interrupt()
+		<-signals
+		os.Exit(exitInterrupted)
+	}()
+	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+// Run runs the command and returns its exit code. The end of ctx is a Ctrl-C.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errFellShort):
+		return exitFellShort
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case !a.started:
+		fmt.Fprintf(stderr, "bayesq: %v\nUsage: %s\n`%s --help` shows an example.\n", err, cmd.UseLine(), cmd.CommandPath())
+		return exitBadInput
+	}
+	fmt.Fprintf(stderr, "bayesq: %v\n", err)
+	if badinput.Is(err) {
+		return exitBadInput
+	}
+	return exitFailed
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := group("bayesq", "Bayesian inference, n-gram models and Bayesian optimization, on a laptop or a cluster",
+		"bayesq init mcmc example\nbayesq run example/eight-schools.yaml", a.runCommand())
+	for _, kind := range kindUIs() {
+		root.AddCommand(kind.command(a))
+	}
+	root.AddCommand(a.serverCommand(), a.workerCommand())
+	root.Version = version.Release()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		a.started = err == nil
+		return err
+	}
+	root.SetFlagErrorFunc(hintFlag)
+	// A key may be spelt as in a job file: --max_rhat is --max-rhat.
+	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
+	})
+	indentExamples(root)
+	return root
+}
+
+// group returns a command that only holds others.
+func group(name, short, example string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Example: example,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			var names []string
+			for _, sub := range cmd.Commands() {
+				names = append(names, sub.Name())
+			}
+			return fmt.Errorf("unknown command %q%s", args[0], spell.Hint(args[0], names))
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func indentExamples(cmd *cobra.Command) {
+	if cmd.Example != "" && !strings.HasPrefix(cmd.Example, " ") {
+		cmd.Example = "  " + strings.ReplaceAll(cmd.Example, "\n", "\n  ")
+	}
+	for _, sub := range cmd.Commands() {
+		indentExamples(sub)
+	}
+}
+
+func hintFlag(cmd *cobra.Command, err error) error {
+	name, unknown := strings.CutPrefix(err.Error(), "unknown flag: ")
+	if !unknown {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	hint := spell.Hint(name, names)
+	if hint == "" && cmd.Name() == "run" {
+		hint = fmt.Sprintf("; a key of the job is given as --set %s=VALUE", strings.ReplaceAll(name[2:], "-", "_"))
+	}
+	return fmt.Errorf("%w%s", err, hint)
+}
+
+// shellQuote returns s as one word that a POSIX shell reads back unchanged.
+func shellQuote(s string) string {
+	if plain, _ := regexp.MatchString(`^[\w@%+=:,./-]+$`, s); plain {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/queue"
+	"github.com/bayesq/bayesq/internal/textio"
+	"github.com/bayesq/bayesq/worker"
+)
+
+// addLogFlag adds --log-json, and returns the maker of the log that it chooses.
+func (a *app) addLogFlag(cmd *cobra.Command) func() *slog.Logger {
+	asJSON := cmd.Flags().Bool("log-json", false, "Log a JSON object a line.")
+	return func() *slog.Logger {
+		if *asJSON {
+			return slog.New(slog.NewJSONHandler(a.stderr, nil))
+		}
+		return slog.New(slog.NewTextHandler(a.stderr, nil))
+	}
+}
+
+func (a *app) serverCommand() *cobra.Command {
+	var options queue.ServerOptions
+	var tokenFile string
+	cmd := &cobra.Command{
+		Use:     "server --dir DIR",
+		Short:   "Run a NATS server for a small team",
+		Long:    "Run a NATS server for a small team. Beyond 127.0.0.1 it needs a token or client certificates.",
+		Example: "openssl rand -hex 16 > token\nbayesq server --dir queue --listen 0.0.0.0:4222 --token-file token",
+		Args:    cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&options.Dir, "dir", "", "The `DIR` that holds the queue.")
+	flags.StringVar(&options.Listen, "listen", "", "Listen at `HOST:PORT`. (default "+queue.DefaultListen+")")
+	flags.StringVar(&tokenFile, "token-file", "", "A `FILE` with the token that clients must give as NATS_TOKEN.")
+	flags.StringVar(&options.Cert, "tls-cert", "", "The `FILE` of the server's TLS certificate.")
+	flags.StringVar(&options.Key, "tls-key", "", "The `FILE` of that certificate's key.")
+	flags.StringVar(&options.CA, "tls-ca", "", "Demand client certificates signed by the authority in `FILE`.")
+	flags.StringVar(&options.Config, "config", "", "A NATS configuration `FILE`, for accounts or several nodes.")
+	_ = cmd.MarkFlagRequired("dir") // it fails only for a flag that does not exist
+	newLog := a.addLogFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if tokenFile != "" {
+			token, err := textio.ReadFile(tokenFile)
+			if err != nil {
+				return badinput.Errorf("--token-file: %w", err)
+			}
+			if options.Token = strings.TrimSpace(string(token)); options.Token == "" {
+				return badinput.Errorf("--token-file: %s is empty", tokenFile)
+			}
+		}
+		options.Log = newLog()
+		return queue.Serve(cmd.Context(), options, func(url string) { options.Log.Info("server ready", "url", url) })
+	}
+	return cmd
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	var options worker.Options
+	var commands []string
+	cmd := &cobra.Command{
+		Use:   "worker --nats URL",
+		Short: "Take tasks from a cluster",
+		Long: "Take tasks from a cluster. SIGTERM or Ctrl-C checkpoints them and hands them back.\n" +
+			"A worker runs no command and reads no file that its flags do not allow.",
+		Example: "bayesq worker --nats nats://127.0.0.1:4222 --allow-command 'python3 train.py' --idle-exit 10m",
+		Args:    cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	cluster := addClusterFlags(cmd)
+	resources := addResourceFlags(cmd, "the cores", "none: only jobs that keep theirs in NATS")
+	flags.StringSliceVar(&options.Kinds, "kinds", nil, "Take only the kinds of job in a `LIST` such as mcmc,ngram.")
+	flags.StringArrayVar(&commands, "allow-command", nil, "Allow commands that start with exactly these `WORDS`. May be repeated.")
+	flags.StringArrayVar(&options.AllowRead, "allow-read", nil, "Allow reading under a `DIR` or an s3:// URL, which spares an upload. May be repeated.")
+	flags.StringSliceVar(&options.AllowEnv, "allow-env", nil, "Allow jobs to set a variable, such as PYTHONPATH, whose `NAME` can load code.")
+	flags.StringVar(&options.Workdir, "workdir", "", "The `DIR` in which commands run. (default the working folder)")
+	flags.DurationVar(&options.IdleExit, "idle-exit", 0, "Leave after this `TIME` without a task.")
+	flags.StringVar(&options.Metrics, "metrics", "", "Serve /metrics, /healthz and /readyz at `HOST:PORT`.")
+	flags.StringVar(&options.Name, "name", "", "The worker's `NAME` in progress and reports. (default HOST-PID)")
+	newLog := a.addLogFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		nats, err := cluster.options()
+		if err != nil {
+			return err
+		}
+		for _, command := range commands {
+			words, err := shellquote.Split(command)
+			if err != nil {
+				return badinput.Wrap(fmt.Errorf("--allow-command %q: %w", command, err))
+			}
+			options.AllowCommands = append(options.AllowCommands, words)
+		}
+		restore, err := resources.apply(false)
+		if err != nil {
+			return err
+		}
+		defer restore()
+		options.NATS, options.Lease, options.Replicas = nats.URL, nats.Lease, nats.Replicas
+		options.Slots, options.GPUs, options.Store = resources.workers, resources.gpus, resources.store
+		options.Memory, options.TempDir, options.Log = int64(resources.memory), resources.tempDir, newLog()
+		return worker.Run(cmd.Context(), options)
+	}
+	return cmd
+}

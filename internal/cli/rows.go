@@ -1,0 +1,212 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bayesq/bayesq/internal/progress"
+	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/internal/task"
+)
+
+// A rounded is a cell that a table shows with a printf format, and JSON and CSV in full.
+type rounded struct {
+	value  float64
+	format string
+}
+
+// A rowWriter prints a table a row at a time.
+type rowWriter struct {
+	format  format
+	out     *bufio.Writer
+	columns []string
+	rows    int
+	buffer  []byte
+	csv     *csv.Writer
+
+	// An aligned table takes its widths from its first lookahead rows.
+	lookahead int
+	held      [][]string
+	widths    []int
+	isText    []bool
+}
+
+func (w *rowWriter) row(cells ...any) (err error) {
+	w.rows++
+	switch w.format {
+	case formatJSON:
+		opening := ",\n  "
+		if w.rows == 1 {
+			opening = "[\n  "
+		}
+		if w.buffer, err = appendObject(append(w.buffer[:0], opening...), w.columns, cells); err == nil {
+			_, err = w.out.Write(w.buffer)
+		}
+		return err
+	case formatCSV:
+		return w.csvWriter().Write(mapCells(cells, csvText))
+	}
+	if w.widths != nil {
+		return w.align(mapCells(cells, tableText))
+	}
+	w.isText = append(w.isText, make([]bool, len(cells)-len(w.isText))...)
+	for i, cell := range cells {
+		w.isText[i] = w.isText[i] || cell != nil && cell != "" && !isNumber(cell)
+	}
+	if w.held = append(w.held, mapCells(cells, tableText)); len(w.held) > w.lookahead {
+		return w.release()
+	}
+	return nil
+}
+
+func (w *rowWriter) close() error {
+	switch {
+	case w.format == formatJSON && w.rows == 0:
+		fmt.Fprintln(w.out, "[]")
+	case w.format == formatJSON:
+		fmt.Fprintln(w.out, "\n]")
+	case w.format == formatCSV:
+		w.csvWriter().Flush()
+	case w.widths == nil:
+		_ = w.release() // Flush returns the same error
+	}
+	return w.out.Flush()
+}
+
+func (w *rowWriter) csvWriter() *csv.Writer {
+	if w.csv == nil {
+		w.csv = csv.NewWriter(w.out)
+		_ = w.csv.Write(mapCells(w.columns, table.SpreadsheetText)) // a later write returns the same error
+	}
+	return w.csv
+}
+
+// release fixes the widths, and prints the header and the rows held so far.
+func (w *rowWriter) release() (err error) {
+	rows := append([][]string{mapCells(w.columns, progress.Printable)}, w.held...)
+	w.widths, w.held = make([]int, len(w.columns)), nil
+	w.isText = append(w.isText, make([]bool, len(w.columns)-len(w.isText))...)
+	for _, row := range rows {
+		for i, text := range row {
+			w.widths[i] = max(w.widths[i], displayWidth(text))
+		}
+	}
+	for _, row := range rows {
+		err = w.align(row)
+	}
+	return err
+}
+
+// align prints text to the left of its column and numbers to the right.
+func (w *rowWriter) align(row []string) error {
+	line := w.buffer[:0]
+	for i, text := range row {
+		if padding := spaces(w.widths[i] - displayWidth(text)); w.isText[i] {
+			line = append(append(line, text...), padding...)
+		} else {
+			line = append(append(line, padding...), text...)
+		}
+		line = append(line, "  "...)
+	}
+	w.buffer = append(bytes.TrimRight(line, " "), '\n')
+	_, err := w.out.Write(w.buffer)
+	return err
+}
+
+func displayWidth(s string) int { return progress.Width(s) }
+
+func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
+
+func mapCells[T any](cells []T, text func(T) string) []string {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		texts[i] = text(cell)
+	}
+	return texts
+}
+
+// asFloat returns a cell that is a floating-point number, and its size in bits; else 0 bits.
+func asFloat(cell any) (x float64, bits int) {
+	switch cell := cell.(type) {
+	case float64:
+		return cell, 64
+	case float32:
+		return float64(cell), 32
+	case task.Float:
+		return float64(cell), 64
+	case rounded:
+		return cell.value, 64
+	}
+	return 0, 0
+}
+
+func isNumber(cell any) bool {
+	_, bits := asFloat(cell)
+	value := reflect.ValueOf(cell)
+	return bits > 0 || value.CanInt() || value.CanUint()
+}
+
+func tableText(cell any) string {
+	switch cell := cell.(type) {
+	case nil:
+		return ""
+	case rounded:
+		if !math.IsNaN(cell.value) && !math.IsInf(cell.value, 0) {
+			return fmt.Sprintf(cell.format, cell.value)
+		}
+	case time.Time:
+		return cell.Local().Format(time.DateTime)
+	}
+	if x, bits := asFloat(cell); bits > 0 {
+		return strings.TrimPrefix(strconv.FormatFloat(x, 'g', 6, bits), "+")
+	}
+	return progress.Printable(fmt.Sprint(cell))
+}
+
+func csvText(cell any) string {
+	if x, bits := asFloat(cell); bits > 0 {
+		return strings.TrimPrefix(strconv.FormatFloat(x, 'g', -1, bits), "+")
+	}
+	switch cell := cell.(type) {
+	case nil:
+		return ""
+	case time.Time:
+		return cell.UTC().Format(time.RFC3339Nano)
+	}
+	if isNumber(cell) {
+		return fmt.Sprint(cell)
+	}
+	return table.SpreadsheetText(fmt.Sprint(cell))
+}
+
+func appendObject(dst []byte, columns []string, cells []any) ([]byte, error) {
+	text := bytes.NewBuffer(append(dst, '{'))
+	encoder := json.NewEncoder(text)
+	encoder.SetEscapeHTML(false)
+	write := func(value any, after string) error {
+		if err := encoder.Encode(value); err != nil {
+			return err
+		}
+		text.Truncate(text.Len() - 1)
+		text.WriteString(after)
+		return nil
+	}
+	for i, cell := range cells {
+		if x, bits := asFloat(cell); bits == 64 || math.IsNaN(x) || math.IsInf(x, 0) {
+			cell = task.Float(x)
+		}
+		_ = write(columns[i], ": ") // a string always encodes
+		if err := write(cell, ", "); err != nil {
+			return nil, err
+		}
+	}
+	return append(bytes.TrimSuffix(text.Bytes(), []byte(", ")), '}'), nil
+}

@@ -1,0 +1,220 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/coordinator"
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/keys"
+	"github.com/bayesq/bayesq/internal/progress"
+	"github.com/bayesq/bayesq/internal/queue"
+	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/job"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run JOB.yaml",
+		Short: "Run a job file, or resume its run",
+		Long: "Run a job file. The same command again resumes the run, or extends it if draws or trials have grown.\n" +
+			"With --nats, Ctrl-C only detaches: the tasks already queued go on.",
+		Example:           "bayesq init mcmc example\nbayesq run example/eight-schools.yaml --set draws=2000 -o runs/schools",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
+	}
+	return a.runsJob(cmd, func(args []string, settings []job.Setting) (*job.Job, error) { return job.Load(args[0], settings...) })
+}
+
+// jobCommand completes a short form of run. Every key of the kind is a flag, and
+// fromArgs turns the arguments, and any flags of the command's own, into settings.
+func (a *app) jobCommand(kind string, cmd *cobra.Command, fromArgs func(*cobra.Command, []string) ([]job.Setting, error)) *cobra.Command {
+	var flags []*keyFlag
+	specs := job.Kinds()
+	for _, key := range keys.Of(specs[slices.IndexFunc(specs, func(spec job.Spec) bool { return spec.Kind() == kind })]) {
+		if !key.NoFlag {
+			flags = append(flags, addKeyFlag(cmd, key))
+		}
+	}
+	return a.runsJob(cmd, func(args []string, overrides []job.Setting) (*job.Job, error) {
+		settings, err := fromArgs(cmd, args)
+		if err != nil {
+			return nil, badinput.Wrap(err)
+		}
+		for _, flag := range flags {
+			settings = append(settings, flag.settings()...)
+		}
+		return job.New(kind, append(settings, overrides...)...)
+	})
+}
+
+// A keyFlag is the flag of a job key. It holds text, which the job's own decoder reads.
+type keyFlag struct {
+	key    keys.Key
+	values []string
+}
+
+func addKeyFlag(cmd *cobra.Command, key keys.Key) *keyFlag {
+	f := &keyFlag{key: key}
+	help := key.Help
+	if key.Enum != nil && !strings.Contains(help, key.Enum[len(key.Enum)-1]) {
+		help += " One of " + strings.Join(key.Enum, ", ") + "."
+	}
+	if key.Shown != "" {
+		help += " (default " + key.Shown + ")"
+	}
+	flag := cmd.Flags().VarPF(f, key.Flag(), "", help)
+	if flag.DefValue = key.Default; key.Shape() == keys.Bool {
+		flag.NoOptDefVal = "true"
+	}
+	if key.Enum != nil {
+		completeWith(cmd, flag.Name, key.Enum...)
+	}
+	return f
+}
+
+func (f *keyFlag) String() string { return strings.Join(f.values, " ") }
+
+func (f *keyFlag) Set(text string) error {
+	f.values = append(f.values, text)
+	return nil
+}
+
+func (f *keyFlag) Type() string {
+	if f.key.Path && f.key.Type.Kind() != reflect.Interface {
+		return "FILE"
+	}
+	return map[keys.Shape]string{
+		keys.Bool: "bool", keys.Integer: "N", keys.Number: "X", keys.Duration: "TIME", keys.Text: "TEXT",
+		keys.List: "LIST", keys.Map: "NAME=VALUE", keys.Record: "YAML", keys.Any: "VALUE",
+	}[f.key.Shape()]
+}
+
+func (f *keyFlag) settings() (settings []job.Setting) {
+	from := "--" + f.key.Flag()
+	if f.key.Shape() == keys.List && len(f.values) > 1 {
+		return []job.Setting{{Key: f.key.Name, List: f.values, From: from}}
+	}
+	for _, text := range f.values {
+		setting := job.Setting{Key: f.key.Name, Value: text, From: from}
+		if name, value, ok := strings.Cut(text, "="); ok && f.key.Shape() == keys.Map && !strings.HasPrefix(name, "{") {
+			setting.Key, setting.Value = f.key.Name+"."+strings.ReplaceAll(name, ".", `\.`), value
+		}
+		settings = append(settings, setting)
+	}
+	return settings
+}
+
+// runsJob gives cmd the flags that every job has, and makes it run the job that load returns.
+func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []job.Setting) (*job.Job, error)) *cobra.Command {
+	var (
+		options coordinator.Options
+		sets    []string
+		quiet   bool
+	)
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&sets, "set", nil, "Give a key of the job a value, as `KEY=VALUE`.")
+	flags.StringVarP(&options.Out, "out", "o", "", "The run folder: a `DIR` or an s3:// URL. (default runs/NAME)")
+	flags.BoolVar(&options.Force, "force", false, "Start afresh, removing only what bayesq wrote in the run folder.")
+	flags.BoolVarP(&quiet, "quiet", "q", false, "Show no progress.")
+	p := a.printerFor(cmd)
+	resources := addResourceFlags(cmd, "the cores; 0 with --nats", "the run folder; with --nats, NATS itself")
+	cluster := addClusterFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var settings []job.Setting
+		for _, set := range sets {
+			key, value, ok := strings.Cut(set, "=")
+			if !ok {
+				return badinput.Errorf("--set takes KEY=VALUE, got %q", set)
+			}
+			settings = append(settings, job.Setting{Key: strings.TrimSpace(key), Value: value, From: "--set " + key})
+		}
+		j, err := load(args, settings)
+		if err != nil {
+			return err
+		}
+		restore, err := resources.apply(cluster.address() != "")
+		if err != nil {
+			return err
+		}
+		defer restore()
+		options.NATS, options.Lease, options.Replicas = cluster.address(), cluster.lease, cluster.replicas
+		options.Workers, options.GPUs, options.Store = resources.workers, resources.gpus, resources.store
+		options.Memory, options.TempDir = int64(resources.memory), resources.tempDir
+		return a.runJob(cmd.Context(), p, j, options, quiet)
+	}
+	return cmd
+}
+
+func (a *app) runJob(ctx context.Context, p *printer, j *job.Job, options coordinator.Options, quiet bool) error {
+	display := progress.NewDisplay(a.stderr, quiet)
+	options.Progress = display.Show
+	stopNotice := context.AfterFunc(ctx, func() { display.Show(progress.Note("Saving the work so far; a second Ctrl-C exits at once.")) })
+	result, err := coordinator.Run(ctx, j, options)
+	stopNotice()
+	display.Close()
+	if result.Folder == "" {
+		return err
+	}
+	if err == nil || p.isJSON() {
+		if printErr := a.printResult(context.WithoutCancel(ctx), p, j.Spec.Kind(), result.Folder); err == nil {
+			err = printErr
+		}
+	}
+	switch {
+	case err != nil && ctx.Err() != nil && options.NATS != "":
+		fmt.Fprintf(a.stderr, "Detached; the tasks already queued go on, and %s has partial results. To attach again:\n  %s\n", result.Folder, a.resumeCommand())
+	case err != nil && ctx.Err() != nil:
+		fmt.Fprintf(a.stderr, "Interrupted; %s has partial results. To resume:\n  %s\n", result.Folder, a.resumeCommand())
+	case errors.Is(err, coordinator.ErrCancelled):
+		return fmt.Errorf("%w; %s has partial results. To resume:\n  %s", err, result.Folder, a.resumeCommand())
+	case err == nil && result.Shortfall != "":
+		if p.isJSON() {
+			p.warn("%s", result.Shortfall)
+		}
+		return errFellShort
+	}
+	return err
+}
+
+func (a *app) printResult(ctx context.Context, p *printer, kind, location string) error {
+	folder, err := run.Open(ctx, location)
+	if err != nil {
+		return err
+	}
+	if !p.isJSON() {
+		kinds := kindUIs()
+		return kinds[slices.IndexFunc(kinds, func(ui kindUI) bool { return ui.kind == kind })].summarize(ctx, p, folder)
+	}
+	data, err := folder.ReadFile(ctx, run.ResultFile)
+	if err == nil {
+		_, err = p.out.Write(data)
+	}
+	return err
+}
+
+// resumeCommand returns the command as it was given, without --force and without credentials.
+func (a *app) resumeCommand() string {
+	words, ours := []string{"bayesq"}, true
+	for i, arg := range a.args {
+		ours = ours && arg != "--"
+		if force, _ := regexp.MatchString(`^--force(=|$)`, arg); force && ours {
+			continue
+		}
+		if url, ok := strings.CutPrefix(arg, "--nats="); ok {
+			arg = "--nats=" + queue.Redact(url)
+		} else if i > 0 && a.args[i-1] == "--nats" {
+			arg = queue.Redact(arg)
+		}
+		words = append(words, shellQuote(arg))
+	}
+	return strings.Join(words, " ")
+}
