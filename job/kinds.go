@@ -5,7 +5,7 @@ func Kinds() []Spec {
 	return []Spec{
 		new(MCMC),
 
-		// new(NGram),
+		new(NGram),
 
 		// new(BO),
 

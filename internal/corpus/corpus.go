@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/bayesq/bayesq/internal/archive"
+	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/store"
 )
 
@@ -24,12 +25,6 @@ type Format struct {
 	WholeRows   bool   `json:",omitempty"` // fill in Record.Raw for Parquet too
 }
 
-// Validate reports an unknown encoding.
-func (f Format) Validate() error {
-	_, err := f.encoding()
-	return err
-}
-
 // encoding returns nil for UTF-8, which is checked instead of transcoded.
 func (f Format) encoding() (encoding.Encoding, error) {
 	if f.Encoding == "" {
@@ -37,7 +32,7 @@ func (f Format) encoding() (encoding.Encoding, error) {
 	}
 	enc, err := htmlindex.Get(f.Encoding)
 	if err != nil {
-		return nil, fmt.Errorf("unknown encoding %q; try utf-8, utf-16le, latin1, gb18030, big5 or shift_jis", f.Encoding)
+		return nil, badinput.Errorf("unknown encoding %q; try utf-8, utf-16le, latin1, gb18030, big5 or shift_jis", f.Encoding)
 	}
 	if name, _ := htmlindex.Name(enc); name == "utf-8" {
 		return nil, nil
@@ -96,7 +91,7 @@ func Cut(name string, file store.File, format Format, size int64) ([]Range, erro
 	case enc != nil || isUTF16(head):
 		return []Range{{End: total, Bytes: total}}, nil
 	}
-	n := (total + size - 1) / size
+	n := total/size + min(total%size, 1)
 	ranges := make([]Range, n)
 	for i := range n {
 		start, end := total*i/n, total*(i+1)/n

@@ -26,7 +26,8 @@ const readSize = 1 << 20
 type Record struct {
 	Raw  []byte // as written, with its line ending; a Parquet row as a line of JSON
 	Text []byte
-	More bool // a long line goes on in the next record; it was cut at white space
+	Line int64 // or row; from 1, within the range
+	More bool  // a long line goes on in the next record; it was cut at white space
 }
 
 // A Reader yields the records of one input.
@@ -35,8 +36,14 @@ type Reader interface {
 	Next() (Record, error)
 	// Skipped counts the records passed over under Format.SkipInvalid.
 	Skipped() int64
-	// Waiting reports whether Next would have to read more input.
-	Waiting() bool
+
+	// nextWhole is Next for Map. It never cuts a line, and may leave Text for decode, which is safe on any goroutine.
+	nextWhole() (Record, error)
+	decode(Record) (text []byte, problem string)
+	// reject counts a record that has a problem, or returns the error for it.
+	reject(r Record, problem string) error
+	// waiting reports whether the next record needs more input.
+	waiting() bool
 }
 
 // Open reads a range that Cut returned.
@@ -104,7 +111,7 @@ type lineReader struct {
 	line        int64     // within the range
 	midLine     bool
 	skipped     int64
-	held        []byte // a JSON record longer than the buffer
+	held        []byte // a line longer than the buffer
 }
 
 func newLineReader(name string, r io.Reader, format Format) *lineReader {
@@ -112,26 +119,22 @@ func newLineReader(name string, r io.Reader, format Format) *lineReader {
 }
 
 func (r *lineReader) Skipped() int64 { return r.skipped }
-func (r *lineReader) Waiting() bool  { return r.in.Buffered() == 0 }
+func (r *lineReader) waiting() bool  { return r.in.Buffered() == 0 }
 
 func (r *lineReader) Next() (Record, error) {
 	for {
 		continued := r.midLine
-		raw, err := r.read()
+		record, err := r.nextRaw(r.isJSON)
 		if err != nil {
 			return Record{}, err
 		}
-		if r.isJSON && len(bytes.TrimSpace(raw)) == 0 {
-			continue
+		var problem string
+		if record.Text, problem = r.decode(record); problem == "" {
+			return record, nil
 		}
-		text, problem := r.decode(raw)
-		if problem == "" {
-			return Record{Raw: raw, Text: text, More: r.midLine}, nil
+		if err := r.reject(record, problem); err != nil {
+			return Record{}, err
 		}
-		if !r.format.SkipInvalid {
-			return Record{}, r.errorf("%s, or skip such lines with skip_invalid (--skip-invalid)", problem)
-		}
-		r.skipped++
 		if r.midLine {
 			r.midLine = false
 			if err := r.skipLine(); err != nil {
@@ -144,8 +147,27 @@ func (r *lineReader) Next() (Record, error) {
 	}
 }
 
-// read returns the next line, or for long plain text the next piece of one.
-func (r *lineReader) read() ([]byte, error) {
+func (r *lineReader) nextWhole() (Record, error) { return r.nextRaw(true) }
+
+func (r *lineReader) nextRaw(whole bool) (Record, error) {
+	for {
+		raw, err := r.read(whole)
+		if err != nil || !r.isJSON || len(bytes.TrimSpace(raw)) > 0 {
+			return Record{Raw: raw, Line: r.line, More: r.midLine}, err
+		}
+	}
+}
+
+func (r *lineReader) reject(record Record, problem string) error {
+	if !r.format.SkipInvalid {
+		return r.errorf(record.Line, "%s, or skip such lines with skip_invalid (--skip-invalid)", problem)
+	}
+	r.skipped++
+	return nil
+}
+
+// read returns the next line or, unless whole, the next piece of a long one.
+func (r *lineReader) read(whole bool) ([]byte, error) {
 	continued := r.midLine
 	if !continued {
 		if r.offset >= r.end {
@@ -156,7 +178,7 @@ func (r *lineReader) read() ([]byte, error) {
 	r.midLine = false
 	raw, err := r.in.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) || continued {
-		raw, err = r.readLong(raw, err, continued)
+		raw, err = r.readLong(raw, err, continued, whole)
 	}
 	r.offset += int64(len(raw))
 	if errors.Is(err, io.EOF) && (len(raw) > 0 || continued) {
@@ -166,14 +188,14 @@ func (r *lineReader) read() ([]byte, error) {
 }
 
 // readLong goes on with a line that does not fit the buffer. Between pieces, held keeps the word that was cut.
-func (r *lineReader) readLong(raw []byte, err error, continued bool) ([]byte, error) {
+func (r *lineReader) readLong(raw []byte, err error, continued, whole bool) ([]byte, error) {
 	if !continued {
 		r.held = nil
 	}
 	r.held = append(r.held, raw...)
-	for r.isJSON && errors.Is(err, bufio.ErrBufferFull) {
+	for whole && errors.Is(err, bufio.ErrBufferFull) {
 		if len(r.held) > limits.RecordBytes {
-			return nil, r.errorf("a JSON record is longer than %d MiB; write one record to a line", limits.RecordBytes>>20)
+			return nil, r.errorf(r.line, "the line is longer than %d MiB; break it into shorter ones", limits.RecordBytes>>20)
 		}
 		raw, err = r.in.ReadSlice('\n')
 		r.held = append(r.held, raw...)
@@ -183,7 +205,7 @@ func (r *lineReader) readLong(raw []byte, err error, continued bool) ([]byte, er
 	}
 	cut := bytes.LastIndexAny(r.held, " \t\r\x00") + 1
 	if cut == 0 {
-		return nil, r.errorf("more than %d MiB of text without a space or a line break; break the line", limits.TokenBytes>>20)
+		return nil, r.errorf(r.line, "more than %d MiB of text without a space or a line break; break the line", limits.TokenBytes>>20)
 	}
 	raw, r.held, r.midLine = r.held[:cut], bytes.Clone(r.held[cut:]), true
 	return raw, nil
@@ -207,7 +229,8 @@ func (r *lineReader) skipLine() error {
 }
 
 // decode returns the text of a line, or what is wrong with it and a remedy.
-func (r *lineReader) decode(raw []byte) (text []byte, problem string) {
+func (r *lineReader) decode(line Record) (text []byte, problem string) {
+	raw := line.Raw
 	if !utf8.Valid(raw) {
 		return nil, "the text is not UTF-8; set encoding (such as --encoding latin1 or gb18030)"
 	}
@@ -233,8 +256,7 @@ func (r *lineReader) decode(raw []byte) (text []byte, problem string) {
 	return []byte(s), ""
 }
 
-func (r *lineReader) errorf(format string, args ...any) error {
-	line := r.line
+func (r *lineReader) errorf(line int64, format string, args ...any) error {
 	for buf := make([]byte, readSize); r.before != nil; {
 		n, err := r.before.Read(buf)
 		line += int64(bytes.Count(buf[:n], []byte{'\n'}))

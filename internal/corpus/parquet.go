@@ -93,7 +93,11 @@ func openParquet(name string, file store.File, part Range, format Format) (Reade
 }
 
 func (r *parquetReader) Skipped() int64 { return r.skipped }
-func (r *parquetReader) Waiting() bool  { return false }
+func (r *parquetReader) waiting() bool  { return false }
+
+func (r *parquetReader) nextWhole() (Record, error)            { return r.Next() }
+func (r *parquetReader) decode(record Record) ([]byte, string) { return record.Text, "" }
+func (r *parquetReader) reject(Record, string) error           { return nil }
 
 func (r *parquetReader) Next() (record Record, err error) {
 	defer reportDamage(r.name, &err)
@@ -102,6 +106,7 @@ func (r *parquetReader) Next() (record Record, err error) {
 			return Record{}, err
 		}
 		r.row++
+		record.Line = r.row
 		if r.rows != nil {
 			if record.Raw, err = r.nextRow(); err != nil {
 				return Record{}, badinput.Errorf("%s: row %d cannot be written as JSON: %v", r.name, r.row, err)

@@ -62,3 +62,6 @@ func CountPieces(run *lmfile.Run, locate func(name string) string) (pieces []Pie
 	}
 	return pieces
 }
+
+// StoreBytes estimates the most that a training holds in the store at once, from measurements on English text.
+func StoreBytes(textBytes int64, order int) int64 { return textBytes * int64(max(1, 2*order-3)) }

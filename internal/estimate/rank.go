@@ -37,7 +37,8 @@ type ranked struct {
 	// Size counts all ids. The first Kept of them survive pruning.
 	Size, Kept        int
 	Sentences, Tokens int64
-	Unsegmented       bool // much of the text is in a script that does not put spaces between words
+	Unknown           int64 // tokens that are <unk>
+	Unsegmented       bool  // much of the text is in a script that does not put spaces between words
 }
 
 // maxSamples places the bounds of the most partitions to within a few percent.
@@ -162,7 +163,7 @@ func (r *ranker) rank(words *lmfile.Words) []uint32 {
 }
 
 func (r *ranker) write(words *lmfile.Words, byRank, ids []uint32) *ranked {
-	result := &ranked{Size: len(byRank), Sentences: int64(r.counts[lmfile.SentenceEnd])}
+	result := &ranked{Size: len(byRank), Sentences: int64(r.counts[lmfile.SentenceEnd]), Unknown: int64(r.counts[lmfile.Unknown])}
 	out := r.create("vocabulary")
 	for in := r.maps.decoder(); in.more(); {
 		out.put(in.get())

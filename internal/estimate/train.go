@@ -16,7 +16,7 @@ type Options struct {
 	lmfile.Settings
 	Order      int
 	K          float64
-	Weights    []float64 // of the uniform distribution, then of each order; unless there is held-out text
+	Weights    []float64 // of each order, perhaps after that of the uniform distribution
 	Prune      []int     // by order, never falling; the last repeats
 	MinCount   int
 	VocabSize  int
@@ -277,26 +277,42 @@ func (t *training) fit(ctx context.Context) error {
 	if t.Smoothing != lmfile.Interpolated {
 		return nil
 	}
-	if t.Summary.Weights = t.Weights; len(t.devRuns) > 0 {
-		probes := make([]Task, t.partitions())
-		for p := range probes {
-			probes[p].Probe = &probeTask{t.tree(p), column(t.devRuns, p), t.vocab.Size}
+	switch {
+	case len(t.Weights) > 0:
+		t.Summary.Weights = append(make([]float64, t.Order+1-len(t.Weights)), t.Weights...)
+		if t.Summary.Weights[0] == 0 && t.vocab.Unknown == 0 {
+			t.warn("unknown words have probability 0; to allow for them, put a small weight for the uniform distribution in front of the weights")
 		}
-		outcomes, err := t.run(ctx, "probe", "Looking up the dev text", probes...)
-		if err != nil {
+	case len(t.devRuns) == 0:
+		t.Summary.Weights = slices.Repeat([]float64{1 / float64(t.Order+1)}, t.Order+1)
+		t.warn("the weights are all equal; give weights, or dev text to fit them on")
+	default:
+		if err := t.fitWeights(ctx); err != nil {
 			return err
 		}
-		fit := &fitTask{Probes: wholes(sectionsOf(outcomes)), Counts: t.totals.Counts, Vocabulary: t.vocab.Size - 1}
-		if t.Order == 1 {
-			fit.Runs = column(t.devRuns, 0)
-		}
-		if outcomes, err = t.run(ctx, "fit", "Fitting the weights", Task{Fit: fit}); err != nil {
-			return err
-		}
-		t.Summary.Weights = outcomes[0].Weights
-		t.cluster.Release(ctx, append(wholes(t.devRuns), fit.Probes...)...)
 	}
 	t.smoother.setWeights(t.Summary.Weights)
+	return nil
+}
+
+func (t *training) fitWeights(ctx context.Context) error {
+	probes := make([]Task, t.partitions())
+	for p := range probes {
+		probes[p].Probe = &probeTask{t.tree(p), column(t.devRuns, p), t.vocab.Size}
+	}
+	outcomes, err := t.run(ctx, "probe", "Looking up the dev text", probes...)
+	if err != nil {
+		return err
+	}
+	fit := &fitTask{Probes: wholes(sectionsOf(outcomes)), Counts: t.totals.Counts, Vocabulary: t.vocab.Size - 1}
+	if t.Order == 1 {
+		fit.Runs = column(t.devRuns, 0)
+	}
+	if outcomes, err = t.run(ctx, "fit", "Fitting the weights", Task{Fit: fit}); err != nil {
+		return err
+	}
+	t.Summary.Weights = outcomes[0].Weights
+	t.cluster.Release(ctx, append(wholes(t.devRuns), fit.Probes...)...)
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/limits"
 	"github.com/bayesq/bayesq/internal/textio"
 )
@@ -58,11 +59,11 @@ func (a *ARPA) at(marker string) bool { return len(a.fields) == 1 && string(a.fi
 
 func (a *ARPA) errorf(format string, args ...any) error {
 	if err := a.lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return fmt.Errorf("%s:%d: the line is too long for an ARPA file", a.name, a.line+1)
+		return badinput.Errorf("%s:%d: the line is too long for an ARPA file", a.name, a.line+1)
 	} else if err != nil {
 		return err
 	}
-	return fmt.Errorf("%s:%d: %s", a.name, a.line, fmt.Sprintf(format, args...))
+	return badinput.Errorf("%s:%d: %s", a.name, a.line, fmt.Sprintf(format, args...))
 }
 
 func (a *ARPA) expect(marker string) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -12,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/inorder"
 )
 
@@ -35,7 +35,7 @@ const settingsComment = "# bayesq 1 "
 var arpaSettings = Settings{Tokenizer: "whitespace", Split: SplitLines}
 
 // ErrCountsOnly is returned when probabilities are needed from a model that has none.
-var ErrCountsOnly = errors.New("the model holds only counts (smoothing: none); smooth them with: bayesq ngram train --from RUN")
+var ErrCountsOnly = badinput.Errorf("the model holds only counts (smoothing: none); smooth them with: bayesq ngram train --from RUN")
 
 // WriteARPA writes a model as lmplz does: with tabs, and a backoff on every line below the top order.
 func WriteARPA(ctx context.Context, out io.Writer, model Source, threads int) error {
@@ -76,6 +76,20 @@ func WriteCounts(ctx context.Context, out io.Writer, run *Run, threads int) erro
 			return dst
 		})
 	}
+	return err
+}
+
+// WriteWords writes the vocabulary as decoders want it: a word to a line, without the Reserved ones.
+func WriteWords(out io.Writer, model Source) error {
+	words, err := model.Vocab()
+	if err != nil {
+		return err
+	}
+	var text []byte
+	for id := FirstWord; int(id) < words.Len(); id++ {
+		text = append(append(text, words.At(id)...), '\n')
+	}
+	_, err = out.Write(text)
 	return err
 }
 

@@ -76,11 +76,12 @@ type Frequent struct {
 	Count int64  `json:"count"`
 }
 
-// VocabFile is the name of the vocabulary in a run folder.
-const VocabFile = "vocab.parquet"
-
-// ResultFile is the name of the file that holds the Summary.
-const ResultFile = "result.json"
+// The files of a run folder, besides the parts. ResultFile holds the Summary.
+const (
+	VocabFile  = "vocab.parquet"
+	ARPAFile   = "model.arpa"
+	ResultFile = "result.json"
+)
 
 // PartFile is the name of one partition's n-grams in a run folder.
 func PartFile(order, partition int) string {
@@ -92,6 +93,15 @@ func (s *Summary) Parts(order int) []string {
 	names := []string{PartFile(order, 0)}
 	for i := 1; order > 1 && i < len(s.PartitionRecords); i++ {
 		names = append(names, PartFile(order, i))
+	}
+	return names
+}
+
+// Files returns the Parquet files of the model.
+func (s *Summary) Files() []string {
+	names := []string{VocabFile}
+	for order := 1; order <= s.Order; order++ {
+		names = append(names, s.Parts(order)...)
 	}
 	return names
 }

@@ -13,11 +13,11 @@ type Top struct {
 }
 
 // Wants reports whether an n-gram of this count could be kept.
-func (t *Top) Wants(count int64) bool { return count >= t.floor }
+func (t *Top) Wants(count int64) bool { return count >= max(t.floor, 1) }
 
 // Add offers an n-gram.
 func (t *Top) Add(g Gram) {
-	if t.grams = append(t.grams, g); len(t.grams) >= 2*t.K {
+	if t.grams = append(t.grams, g); len(t.grams)/2 >= t.K {
 		t.floor = t.Sorted()[t.K-1].Count
 	}
 }
@@ -42,11 +42,14 @@ func (w *Words) Spell(grams []Gram, order int) []Frequent {
 
 // MostFrequent returns the k most frequent n-grams of an order.
 func (r *Run) MostFrequent(order, k int) ([]Frequent, error) {
+	if order <= len(r.Top) && k <= len(r.Top[order-1]) {
+		return r.Top[order-1][:k], nil
+	}
 	words, err := r.Vocab()
 	if err != nil {
 		return nil, err
 	}
-	top := Top{K: k, floor: 1}
+	top := Top{K: k}
 	err = r.Read(order, func(rows *Rows) error {
 		for i, count := range rows.Count {
 			if top.Wants(count) {

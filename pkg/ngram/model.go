@@ -57,6 +57,9 @@ func (m *Model) Tokenizer() Tokenizer { return m.tokenizer }
 // are not, and have no perplexity.
 func (m *Model) Normalized() bool { return m.index.Smoothing != lmfile.StupidBackoff }
 
+// CountsBlankLines reports whether the model was trained with blank lines as empty sentences.
+func (m *Model) CountsBlankLines() bool { return m.index.BlankLines }
+
 // tokens appends the tokens of text to dst, without any literal <s> or </s>.
 func (m *Model) tokens(dst [][]byte, text []byte) [][]byte {
 	return slices.DeleteFunc(m.tokenizer.Append(dst, text), lmfile.IsBoundary)
