@@ -89,6 +89,8 @@ func gemm(c Matrix, alpha float64, a Matrix, transA bool, b Matrix, transB, lowe
 	right := b.strided(transB)
 	switch {
 	case c.Rows == 0 || depth == 0:
+	case !transA && alpha == 1 && c.Cols >= 4 && a.Stride*depth <= panelRows*panelDepth && !lower:
+		addPanel(c, a, right) // a is small enough to be a panel as it is
 	case !transA && (c.Cols < 4 || c.Rows*depth <= 36):
 		for j := range c.Cols {
 			addMatVec(c.Col(j), alpha, a.Data, a.Stride, right.data[j*right.next:], right.step, depth)
@@ -141,7 +143,8 @@ func pack(panel Matrix, alpha float64, a Matrix, transA bool, i, k int) {
 func addPanel(c, panel Matrix, b strided) {
 	j := 0
 	for ; j+4 <= c.Cols && assemblyOn(); j += 4 {
-		addFourColumnsAsm(c.Rows, panel.Cols, first(c.Data[j*c.Stride:], 3*c.Stride+c.Rows), &panel.Data[0],
+		addFourColumnsAsm(c.Rows, panel.Cols, first(c.Data[j*c.Stride:], 3*c.Stride+c.Rows),
+			first(panel.Data, (panel.Cols-1)*panel.Stride+c.Rows),
 			first(b.data[j*b.next:], 3*b.next+(panel.Cols-1)*b.step+1), 8*panel.Stride, 8*b.step, 8*b.next, 8*c.Stride)
 	}
 	for ; j < c.Cols; j++ {

@@ -1078,8 +1078,6 @@ TEXT ·expAsm(SB), NOSPLIT, $0-24
 	MOVD y+8(FP), R1
 	MOVD x+16(FP), R2
 	MOVD $constants<>(SB), R17
-	CMP $4, R0
-	BLT short2
 	CMP $8, R0
 	BLT end4
 loop3:
@@ -1368,8 +1366,6 @@ TEXT ·logAsm(SB), NOSPLIT, $0-32
 	MOVD y+8(FP), R1
 	MOVD x+16(FP), R2
 	MOVD $constants<>(SB), R17
-	CMP $4, R0
-	BLT short2
 	CMP $8, R0
 	BLT end4
 loop3:
@@ -1688,8 +1684,6 @@ TEXT ·log1pAsm(SB), NOSPLIT, $0-32
 	MOVD x+16(FP), R2
 	MOVD $constants<>(SB), R17
 	CMP $4, R0
-	BLT short2
-	CMP $4, R0
 	BLT end4
 loop3:
 	FMOVQ 0(R2), F0
@@ -1951,8 +1945,6 @@ TEXT ·invLogitAsm(SB), NOSPLIT, $0-24
 	MOVD y+8(FP), R1
 	MOVD x+16(FP), R2
 	MOVD $constants<>(SB), R17
-	CMP $4, R0
-	BLT short2
 	CMP $8, R0
 	BLT end4
 loop3:
@@ -2245,8 +2237,6 @@ TEXT ·expm1Asm(SB), NOSPLIT, $0-32
 	MOVD x+16(FP), R2
 	MOVD $constants<>(SB), R17
 	CMP $4, R0
-	BLT short2
-	CMP $4, R0
 	BLT end4
 loop3:
 	FMOVQ 0(R2), F0
@@ -2469,8 +2459,6 @@ TEXT ·tanhAsm(SB), NOSPLIT, $0-24
 	MOVD y+8(FP), R1
 	MOVD x+16(FP), R2
 	MOVD $constants<>(SB), R17
-	CMP $4, R0
-	BLT short2
 	CMP $4, R0
 	BLT end4
 loop3:
@@ -2704,8 +2692,6 @@ TEXT ·logSumExpAsm(SB), NOSPLIT, $0-48
 	MOVD a+32(FP), R4
 	MOVD b+40(FP), R5
 	MOVD $constants<>(SB), R17
-	CMP $4, R0
-	BLT short2
 	CMP $4, R0
 	BLT end4
 loop3:
@@ -3152,8 +3138,6 @@ TEXT ·log1pExpAsm(SB), NOSPLIT, $0-32
 	MOVD x+24(FP), R3
 	MOVD $constants<>(SB), R17
 	CMP $4, R0
-	BLT short2
-	CMP $4, R0
 	BLT end4
 loop3:
 	FMOVQ 0(R3), F0
@@ -3550,8 +3534,6 @@ TEXT ·log1mExpAsm(SB), NOSPLIT, $0-40
 	MOVD dy+16(FP), R2
 	MOVD x+24(FP), R3
 	MOVD $constants<>(SB), R17
-	CMP $4, R0
-	BLT short2
 	CMP $4, R0
 	BLT end4
 loop3:
@@ -4270,8 +4252,6 @@ TEXT ·lgammaAsm(SB), NOSPLIT, $0-40
 	MOVD dy+16(FP), R2
 	MOVD x+24(FP), R3
 	MOVD $constants<>(SB), R17
-	CMP $4, R0
-	BLT short2
 	CMP $4, R0
 	BLT end4
 loop3:
@@ -5084,8 +5064,6 @@ TEXT ·phiAsm(SB), NOSPLIT, $0-32
 	MOVD x+24(FP), R3
 	MOVD $constants<>(SB), R17
 	CMP $4, R0
-	BLT short2
-	CMP $4, R0
 	BLT end4
 loop3:
 	FMOVQ 0(R3), F0
@@ -5602,8 +5580,6 @@ TEXT ·logPhiAsm(SB), NOSPLIT, $0-40
 	MOVD dy+16(FP), R2
 	MOVD x+24(FP), R3
 	MOVD $constants<>(SB), R17
-	CMP $4, R0
-	BLT short2
 	CMP $4, R0
 	BLT end4
 loop3:

@@ -5,7 +5,8 @@ import "fmt"
 // amd64 writes AVX2 with FMA for up to four lanes, and AVX-512 for eight.
 type amd64 struct {
 	*text
-	width int
+	width  int
+	partly bool // loads and stores are under the mask in K2
 }
 
 var (
@@ -20,7 +21,7 @@ var (
 )
 
 func (m amd64) lanes() int              { return m.width }
-func (m amd64) withLanes(n int) machine { return amd64{m.text, n} }
+func (m amd64) withLanes(n int) machine { return amd64{text: m.text, width: n} }
 
 func (m amd64) registers() int {
 	if m.width == 8 {
@@ -33,6 +34,14 @@ func (m amd64) wider(otherwise string) machine {
 	m.line("CMPB ·useAVX512(SB), $0")
 	m.line("JEQ %s", otherwise)
 	return m.withLanes(8)
+}
+
+func (m amd64) masked(count greg) machine {
+	m.line("MOVQ $-1, R15")
+	m.line("BZHIQ %s, R15, R15", amd64General[count])
+	m.line("KMOVB R15, K2")
+	m.partly = true
+	return m
 }
 
 func (m amd64) v(r vreg) string {
@@ -50,6 +59,7 @@ func (m amd64) leave() {
 
 func (m amd64) loadInt(d greg, slot string)  { m.line("MOVQ %s, %s", slot, amd64General[d]) }
 func (m amd64) storeInt(slot string, a greg) { m.line("MOVQ %s, %s", amd64General[a], slot) }
+func (m amd64) clearInt(d greg)              { m.line("MOVQ $0, %s", amd64General[d]) }
 func (m amd64) copyInt(d, a greg)            { m.line("MOVQ %s, %s", amd64General[a], amd64General[d]) }
 func (m amd64) addInt(d, a greg)             { m.line("ADDQ %s, %s", amd64General[a], amd64General[d]) }
 func (m amd64) addConst(d greg, n int)       { m.line("ADDQ $%d, %s", n, amd64General[d]) }
@@ -63,19 +73,26 @@ func (m amd64) jump(name string, a greg, n int, label string) {
 }
 
 func (m amd64) load(d vreg, from address) {
-	if m.width == 1 {
+	switch {
+	case m.width == 1:
 		m.broadcast(d, from)
-		return
+	case m.partly:
+		m.broadcast(d, from) // so that the idle lanes meet the same requirements
+		m.line("VMOVUPD %s, K2, %s", m.at(from), m.v(d))
+	default:
+		m.line("VMOVUPD %s, %s", m.at(from), m.v(d))
 	}
-	m.line("VMOVUPD %s, %s", m.at(from), m.v(d))
 }
 
 func (m amd64) store(to address, a vreg) {
-	if m.width == 1 {
+	switch {
+	case m.width == 1:
 		m.storeResult(m.at(to), a)
-		return
+	case m.partly:
+		m.line("VMOVUPD %s, K2, %s", m.v(a), m.at(to))
+	default:
+		m.line("VMOVUPD %s, %s", m.v(a), m.at(to))
 	}
-	m.line("VMOVUPD %s, %s", m.v(a), m.at(to))
 }
 
 func (m amd64) broadcast(d vreg, from address) { m.fill(d, m.at(from)) }

@@ -32,6 +32,8 @@ func (m arm64) withLanes(n int) machine { return arm64{m.text, n} }
 func (m arm64) registers() int          { return 32 }
 func (m arm64) wider(string) machine    { return nil }
 
+func (m arm64) masked(greg) machine { panic("NEON has no masks") }
+
 func (m arm64) enter(usesConstants bool) {
 	if usesConstants {
 		m.line("MOVD $constants<>(SB), R17")
@@ -41,6 +43,7 @@ func (m arm64) enter(usesConstants bool) {
 func (m arm64) leave()                       { m.line("RET") }
 func (m arm64) loadInt(d greg, slot string)  { m.line("MOVD %s, R%d", slot, d) }
 func (m arm64) storeInt(slot string, a greg) { m.line("MOVD R%d, %s", a, slot) }
+func (m arm64) clearInt(d greg)              { m.line("MOVD $0, R%d", d) }
 func (m arm64) copyInt(d, a greg)            { m.line("MOVD R%d, R%d", a, d) }
 func (m arm64) addInt(d, a greg)             { m.line("ADD R%d, R%d", a, d) }
 func (m arm64) addConst(d greg, n int)       { m.line("ADD $%d, R%d", n, d) }

@@ -2,7 +2,10 @@ package main
 
 import "slices"
 
-const doneLabel = "done"
+const (
+	doneLabel   = "done"
+	longFormula = 20 // operations
+)
 
 // elementwise returns a kernel that applies effects to n lanes of the slices, at most unroll
 // vectors at once where there are 16 registers and twice that, up to four, where there are 32. If
@@ -16,15 +19,32 @@ func elementwise(name, pointers, scalars string, unroll int, effects ...*value) 
 	}
 	k.emit = func(f *function) {
 		f.machine.enter(p.usesConstants())
-		most := func(m machine) int { return min(4, unroll*m.registers()/16) }
-		f.stages(most, func(m machine, vectors int) {
+		finish := func() {
+			if partial {
+				f.machine.storeInt(f.slot("left"), f.reg("n"))
+			}
+		}
+		// Masks slow the loads that follow, which is worth it only to spare passes over a long formula.
+		var rest func(wide machine, otherwise string)
+		if len(p) > longFormula {
+			rest = func(wide machine, otherwise string) {
+				wide.jumpIfBelow(f.reg("n"), 5, otherwise)
+				b := newBody(f, wide.masked(f.reg("n")), p, 1)
+				b.setup()
+				b.write()
+				wide.clearInt(f.reg("n"))
+				finish()
+				wide.leave()
+			}
+		}
+		f.stages(func(m machine) int { return min(4, unroll*m.registers()/16) }, func(m machine, vectors int) {
 			b := newBody(f, m, p, vectors)
 			f.loop("n", vectors*m.lanes(), b.setup, b.write)
-		})
+		}, rest)
 		if partial {
 			f.place(doneLabel)
-			f.machine.storeInt(f.slot("left"), f.reg("n"))
 		}
+		finish()
 	}
 	return k
 }

@@ -30,6 +30,8 @@ type machine interface {
 	// wider returns the machine with vectors that only some processors have, after a jump to
 	// otherwise on the rest. If there is none it returns nil and writes nothing.
 	wider(otherwise string) machine
+	// masked returns a wider machine whose loads and stores touch only as many lanes as count holds.
+	masked(count greg) machine
 }
 
 // control is the instructions on general registers.
@@ -38,6 +40,7 @@ type control interface {
 	leave()
 	loadInt(d greg, slot string)
 	storeInt(slot string, a greg)
+	clearInt(d greg)
 	copyInt(d, a greg)
 	addInt(d, a greg)
 	addConst(d greg, n int)
@@ -154,16 +157,22 @@ func (f *function) loop(count string, step int, setup, body func()) {
 }
 
 // stages writes loops over ever fewer of the n elements, down to one at a time. The widest vectors
-// are taken most(m) at once, and then singly.
-func (f *function) stages(most func(m machine) int, stage func(m machine, vectors int)) {
+// are taken most(m) at once, and then singly. If rest is not nil, it may finish the job in place of
+// the narrow vectors.
+func (f *function) stages(most func(m machine) int, stage func(m machine, vectors int), rest func(wide machine, otherwise string)) {
 	base := f.machine
 	narrow, short := f.newLabel("narrow"), f.newLabel("short")
-	base.jumpIfBelow(f.reg("n"), 2*base.lanes(), short)
+	if rest == nil {
+		base.jumpIfBelow(f.reg("n"), 2*base.lanes(), short)
+	}
 	if wide := base.wider(narrow); wide != nil {
 		if most(wide) > 1 {
 			stage(wide, most(wide))
 		}
 		stage(wide, 1)
+		if rest != nil {
+			rest(wide, short)
+		}
 		f.place(narrow)
 	}
 	if most(base) > 1 {

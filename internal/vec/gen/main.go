@@ -62,7 +62,7 @@ func files() map[string]string {
 	return map[string]string{
 		"kernels_asm.go":   declarations,
 		"kernels_other.go": stubs,
-		"kernels_amd64.s":  assemble(func(t *text) machine { return amd64{t, 4} }),
+		"kernels_amd64.s":  assemble(func(t *text) machine { return amd64{text: t, width: 4} }),
 		"kernels_arm64.s":  assemble(func(t *text) machine { return arm64{t, 2} }),
 	}
 }

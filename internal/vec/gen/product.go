@@ -26,7 +26,7 @@ func product(name string, columns int) kernel {
 	return kernel{name: name, params: list, emit: func(f *function) {
 		f.stages(most, func(m machine, vectors int) {
 			f.loop("n", vectors*m.lanes(), nil, tile{f, m, vectors, columns}.write)
-		})
+		}, nil)
 	}}
 }
 
