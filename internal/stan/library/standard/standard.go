@@ -8,8 +8,10 @@ import (
 	"github.com/bayesq/bayesq/internal/stan/library/algebra"
 	"github.com/bayesq/bayesq/internal/stan/library/constraint"
 	"github.com/bayesq/bayesq/internal/stan/library/container"
+	"github.com/bayesq/bayesq/internal/stan/library/dist"
 	"github.com/bayesq/bayesq/internal/stan/library/scalar"
 	"github.com/bayesq/bayesq/internal/stan/library/solve"
+	"github.com/bayesq/bayesq/internal/stan/library/special"
 )
 
 // families are the packages that define functions.
@@ -19,6 +21,8 @@ var families = []func(*library.Table){
 	algebra.Define,
 	constraint.Define,
 	solve.Define,
+	special.Define,
+	dist.Define,
 	refuse,
 }
 
