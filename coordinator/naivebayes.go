@@ -1,0 +1,133 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bayesq/bayesq/internal/naive"
+	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/job"
+	"github.com/bayesq/bayesq/pkg/bayes"
+	"github.com/bayesq/bayesq/pkg/ngram"
+)
+
+// A naiveBayesPlan is a table that has been checked and cut into shards. The
+// cuts depend on the job alone, and so the model does too.
+type naiveBayesPlan struct {
+	spec   *job.NaiveBayes
+	schema naive.Schema
+	census naive.Census
+	shards []string // temporary files
+}
+
+func prepareNaiveBayes(ctx context.Context, su *setup, spec *job.NaiveBayes) (plan, error) {
+	file, err := store.OpenFile(ctx, spec.Data)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	reader, err := table.NewReader(spec.Data, io.NewSectionReader(file, 0, file.Size()))
+	if err != nil {
+		return nil, err
+	}
+	p := &naiveBayesPlan{spec: spec}
+	var background errgroup.Group
+	background.SetLimit(2)
+	background.Go(func() error { return su.noteFile(ctx, "data", spec.Data) })
+	if err := errors.Join(p.cut(ctx, reader, su.tempDir, &background), background.Wait()); err != nil {
+		return nil, err
+	}
+	if err := p.census.Check(); err != nil {
+		return nil, fmt.Errorf("%s: column %q %w", spec.Data, spec.Label, err)
+	}
+	su.storeBytes = 2 * file.Size()
+	return p, nil
+}
+
+// cut reads every row, while the background writes the shards.
+func (p *naiveBayesPlan) cut(ctx context.Context, reader *table.Reader, dir string, background *errgroup.Group) error {
+	for ctx.Err() == nil {
+		batch, err := reader.Next(p.spec.ShardBytes)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil && p.shards == nil {
+			err = p.inferSchema(batch)
+		}
+		if err != nil {
+			return err
+		}
+		examples, err := p.schema.Bind(batch)
+		if err == nil {
+			err = p.census.Add(batch, examples)
+		}
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(dir, fmt.Sprintf("shard-%d", len(p.shards)))
+		p.shards = append(p.shards, path)
+		background.Go(func() error {
+			out, err := os.Create(path)
+			if err != nil {
+				return err
+			}
+			return errors.Join(examples.WriteShard(out), out.Close())
+		})
+	}
+	return ctx.Err()
+}
+
+func (p *naiveBayesPlan) inferSchema(first *table.Table) (err error) {
+	p.schema, err = naive.InferSchema(first, naive.Roles{
+		Label: p.spec.Label, Text: p.spec.Text, Categorical: p.spec.Categorical, Ignore: p.spec.Ignore,
+		TextKind: bayes.Kind(p.spec.Distribution),
+	})
+	p.schema.Tokenizer, p.schema.Lowercase = ngram.TokenKind(p.spec.Tokenizer), p.spec.Lowercase
+	return err
+}
+
+func (p *naiveBayesPlan) run(ctx context.Context, s *session) (any, error) {
+	shards := make([]task.ExamplesIn, len(p.shards))
+	for i, path := range p.shards {
+		source, err := s.share(ctx, path, 0, -1)
+		if err != nil {
+			return nil, err
+		}
+		shards[i] = task.ExamplesIn{Schema: p.schema, Shard: source}
+	}
+	counted, err := runAll(ctx, s, task.CountExamples, stage{name: "count", title: "Counting examples"}, shards)
+	if err != nil {
+		return nil, err
+	}
+	model := naive.NewModel(p.schema, p.spec.Alpha)
+	for _, blob := range counted {
+		data, err := s.read(ctx, blob)
+		if err == nil {
+			err = model.Merge(blob.Name, data)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	var writing errgroup.Group
+	writing.Go(func() error { return s.folder.Write(ctx, naive.ModelFile, model.Write) })
+	result, err := model.Summarize(&p.census)
+	if err := errors.Join(err, writing.Wait()); err != nil {
+		return nil, err
+	}
+	for _, warning := range result.Warnings() {
+		s.warn("%s", warning)
+	}
+	return result, nil
+}
+
+// partial writes nothing, since a model of some shards would only mislead.
+func (p *naiveBayesPlan) partial(context.Context, *session) (any, error) { return nil, nil }

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/report"
+	"github.com/bayesq/bayesq/internal/run"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:     "report RUN",
+		Short:   "Write a run's report.html, also while the run is in progress",
+		Example: "bayesq report runs/eight-schools",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			folder, err := run.Open(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			var page bytes.Buffer
+			if err := report.Render(cmd.Context(), &page, folder); err != nil {
+				return err
+			}
+			if path == "" {
+				path, err = folder.Path(run.ReportFile), folder.WriteFile(cmd.Context(), run.ReportFile, page.Bytes())
+			} else {
+				err = badinput.Wrap(os.WriteFile(path, page.Bytes(), 0o666))
+			}
+			if err == nil {
+				fmt.Fprintln(a.stdout, path)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVarP(&path, "out", "o", "", "Write the page to this `file`, and not into the run folder.")
+	return cmd
+}

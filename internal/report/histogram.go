@@ -1,0 +1,92 @@
+package report
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/plot"
+)
+
+// bins are equal intervals, for histograms that share an axis.
+type bins struct {
+	start, width float64
+	n            int
+	whole        bool // every bin is one whole number
+}
+
+// newBins covers all but the farthest values, so that a heavy tail does not
+// squeeze the rest into one bar. Whole numbers get bins of a whole width.
+func newBins(values []float64, most int) bins {
+	sorted := sortedSample(values)
+	if len(sorted) == 0 {
+		return bins{width: 1, n: 1}
+	}
+	cut := len(sorted) / 400
+	lo, hi := sorted[cut], sorted[len(sorted)-1-cut]
+	lo, hi = max(sorted[0], lo-(hi-lo)/4), min(sorted[len(sorted)-1], hi+(hi-lo)/4)
+	if !slices.ContainsFunc(sorted, func(v float64) bool { return v != math.Trunc(v) || math.Abs(v) > 1e15 }) {
+		if sorted[len(sorted)-1]-sorted[0] < float64(2*most) {
+			lo, hi = sorted[0], sorted[len(sorted)-1]
+		}
+		lo, hi = math.Floor(lo), math.Ceil(hi)
+		width := math.Ceil((hi - lo + 1) / float64(2*most))
+		return bins{lo - 0.5, width, int(math.Ceil((hi - lo + 1) / width)), width == 1}
+	}
+	if lo == hi {
+		return bins{start: lo - 0.5, width: 1, n: 1}
+	}
+	return bins{start: lo, width: (hi - lo) / float64(most) * (1 + 1e-9), n: most}
+}
+
+// sortedSample returns some thousands of the finite values, evenly spread, in order.
+func sortedSample(values []float64) []float64 {
+	sample := slices.DeleteFunc(thin(values, 4000), func(v float64) bool { return !(math.Abs(v) < math.MaxFloat64/4) })
+	slices.Sort(sample)
+	return sample
+}
+
+// thin returns a copy of up to n values, evenly spread.
+func thin(values []float64, n int) []float64 {
+	kept := make([]float64, min(n, len(values)))
+	for i := range kept {
+		kept[i] = values[int64(i)*int64(len(values))/int64(len(kept))]
+	}
+	return kept
+}
+
+func (b bins) centres() []float64 {
+	centres := make([]float64, b.n)
+	for i := range centres {
+		centres[i] = b.start + (float64(i)+0.5)*b.width
+	}
+	return centres
+}
+
+// shares returns the share of the values that falls in each bin.
+func (b bins) shares(values []float64) []float64 {
+	shares := make([]float64, b.n)
+	for _, v := range values {
+		if at := (v - b.start) / b.width; at >= 0 && at < float64(b.n) {
+			shares[int(at)] += 1 / float64(len(values))
+		}
+	}
+	return shares
+}
+
+// axis spans the bins and any other values.
+func (b bins) axis(title string, others ...float64) plot.Axis {
+	axis := plot.Linear(title, []float64{b.start, b.start + float64(b.n)*b.width}, others)
+	if b.whole {
+		return axis.Whole()
+	}
+	return axis
+}
+
+// histogram draws the values, on an axis that also reaches the others.
+func histogram(title string, values []float64, others ...float64) *plot.Chart {
+	b := newBins(values, 36)
+	shares := b.shares(values)
+	chart := plot.New(b.axis(title, others...), plot.FromZero("share of draws", shares))
+	chart.Bars(plot.Pen{Opacity: 0.8}, b.centres(), shares, 0.88*b.width)
+	return chart
+}

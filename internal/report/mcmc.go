@@ -1,0 +1,171 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/draws"
+	"github.com/bayesq/bayesq/internal/run"
+)
+
+const (
+	mostSummaryRows = 20_000
+	worstPlotted    = 6  // variables, before the scalar parameters
+	mostPlotted     = 12 // variables in all
+	scanMemory      = 128 << 20
+)
+
+// An mcmcPage is a page in the making, with the draws that it describes.
+type mcmcPage struct {
+	*page
+	run    *draws.Run
+	result run.MCMCResult
+	rows   []draws.Row    // the summary, in the model's order
+	column map[string]int // the index of each column in the draws
+}
+
+func (p *page) addMCMC(ctx context.Context, src source) error {
+	r, err := draws.OpenRun(ctx, src.folder)
+	if badinput.Is(err) {
+		p.Notes = append(p.Notes, "There are no draws yet.")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer r.Close()
+	m := &mcmcPage{page: p, run: r, column: map[string]int{}}
+	for i, c := range r.Columns {
+		m.column[c.Name] = i
+	}
+	if err := m.load(ctx, src); err != nil {
+		return err
+	}
+	m.addVerdict()
+	m.addSummary()
+	m.addIntervals()
+	worst := m.worstFirst()
+	if err := errors.Join(m.addVariables(ctx, worst), m.addPairs(ctx, worst), m.addSampler(ctx), m.addPredictiveChecks(ctx)); err != nil {
+		return err
+	}
+	if model := r.Manifest.Model.Source; model != "" {
+		p.section("Model", "").listing("", model)
+	}
+	return nil
+}
+
+// load reads the summary and the verdict, or works them out for a run that has none yet.
+func (m *mcmcPage) load(ctx context.Context, src source) error {
+	if _, err := src.folder.Result(ctx, &m.result); err != nil {
+		return err
+	}
+	data, err := src.folder.ReadFile(ctx, run.SummaryFile)
+	if errors.Is(err, fs.ErrNotExist) || m.result.Draws == 0 {
+		return m.summarize(ctx)
+	} else if err != nil {
+		return err
+	}
+	if m.rows, err = draws.ParseSummary(src.folder.Path(run.SummaryFile), data); err != nil {
+		return err
+	}
+	for i := range m.rows {
+		m.rows[i].Column = m.run.Columns[m.column[m.rows[i].Name]]
+	}
+	return nil
+}
+
+func (m *mcmcPage) summarize(ctx context.Context) error {
+	columns := m.run.Where(func(c draws.Column) bool { return c.Role != draws.Sampler })
+	rows, err := m.run.Summarize(ctx, columns, draws.SummaryOptions{Criteria: m.run.Criteria(), Level: draws.DefaultLevel, Memory: scanMemory})
+	if err != nil {
+		return err
+	}
+	diagnosis, err := m.run.Diagnose(ctx, rows, m.run.Criteria())
+	if err != nil {
+		return err
+	}
+	m.rows = slices.DeleteFunc(rows, func(r draws.Row) bool { return r.Hidden })
+	m.result, m.Notes = diagnosis.Result(), slices.Concat(m.run.Notes, diagnosis.Warnings)
+	return nil
+}
+
+func (m *mcmcPage) addVerdict() {
+	m.Verdict, m.Notes = draws.Headline(m.result), slices.Concat(m.result.Failures, m.Notes)
+	if !m.result.Converged {
+		m.Tone = bad
+	}
+}
+
+func (m *mcmcPage) addSummary() {
+	rows, text := m.rows, "R-hat near 1 says that the chains agree. ESS is the number of independent draws that these are worth. Click a heading to sort."
+	if len(rows) > mostSummaryRows {
+		rows = slices.SortedStableFunc(slices.Values(rows), worse)[:mostSummaryRows]
+		text += fmt.Sprintf(" These are the worst %s of %s variables; %s has all.", count(len(rows)), count(len(m.rows)), run.SummaryFile)
+	}
+	g := newGrid("variable", "mean", "sd", "2.5%", "median", "97.5%", "MCSE", "bulk ESS", "tail ESS", "R-hat", "verdict")
+	for _, r := range rows {
+		g.add(r.Verdict == draws.Failed, r.Title(), number(r.Mean), number(r.SD), number(r.Quantiles[0]), number(r.Quantiles[1]), number(r.Quantiles[2]),
+			number(r.MCSE), fixed(r.ESSBulk, 0), fixed(r.ESSTail, 0), fixed(r.RHat, 3), string(r.Verdict))
+	}
+	m.section("Summary", text).Table = g
+}
+
+func fixed(x float64, decimals int) string {
+	if math.IsNaN(x) || math.Abs(x) >= 1e6 {
+		return number(x)
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64)
+}
+
+// worse orders rows by how badly they mixed. NaN, a chain that never moved, comes first.
+func worse(a, b draws.Row) int {
+	rank := func(r draws.Row) int {
+		return slices.Index([]draws.Verdict{draws.Failed, draws.OK, draws.Constant}, r.Verdict)
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(min(a.ESSBulk, a.ESSTail), min(b.ESSBulk, b.ESSTail)))
+}
+
+// worstFirst chooses what to plot: the parameters that mixed worst and then, since
+// readers look for them, the scalar ones. Other outputs stand in if no parameter varies.
+func (m *mcmcPage) worstFirst() []draws.Row {
+	rows := slices.DeleteFunc(slices.Clone(m.rows), func(r draws.Row) bool { return r.Verdict == draws.Constant || math.IsNaN(r.Mean) })
+	if isParameter := func(r draws.Row) bool { return r.Role == draws.Parameter }; slices.ContainsFunc(rows, isParameter) {
+		rows = slices.DeleteFunc(rows, func(r draws.Row) bool { return !isParameter(r) })
+	}
+	slices.SortStableFunc(rows, worse)
+	if len(rows) <= mostPlotted {
+		return rows
+	}
+	rest := slices.DeleteFunc(rows[worstPlotted:], func(r draws.Row) bool { return r.Name != r.Variable() })
+	return rows[:min(worstPlotted+len(rest), mostPlotted)]
+}
+
+// read returns the draws of each row's variable.
+func (m *mcmcPage) read(ctx context.Context, rows []draws.Row) ([][]float64, error) {
+	columns := make([]int, len(rows))
+	for i, r := range rows {
+		columns[i] = m.column[r.Name]
+	}
+	return m.run.Read(ctx, columns...)
+}
+
+// containers returns the rows of each variable that has several elements.
+func (m *mcmcPage) containers() (variables [][]draws.Row) {
+	for rest := m.rows; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].Variable() == rest[0].Variable() {
+			n++
+		}
+		if n > 1 {
+			variables = append(variables, rest[:n])
+		}
+		rest = rest[n:]
+	}
+	return variables
+}

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/bayesq/bayesq/internal/draws"
+	"github.com/bayesq/bayesq/internal/plot"
+)
+
+// mostChains is how many chains have a colour of their own.
+const mostChains = 8
+
+// addVariables gives each row a line of four plots.
+func (m *mcmcPage) addVariables(ctx context.Context, rows []draws.Row) error {
+	columns, err := m.read(ctx, rows)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	text := "The worst mixed come first."
+	if len(m.run.Chains) > mostChains {
+		text += fmt.Sprintf(" Lines show the first %d chains.", mostChains)
+	}
+	m.section("Chains", text)
+	for i, r := range rows {
+		name, values := r.Title(), columns[i]
+		chains := m.run.ByChain(values)[:min(len(m.run.Chains), mostChains)]
+		s := m.subsection(name, fmt.Sprintf("R-hat %s, bulk ESS %s, tail ESS %s: %s", fixed(r.RHat, 3), fixed(r.ESSBulk, 0), fixed(r.ESSTail, 0), r.Verdict))
+		s.figure("Trace of "+name, "Healthy chains overlap in one level band, with no drift or flat stretch.", m.withLegend(traceChart(r, chains)))
+		if r.Int {
+			s.figure("Probabilities of "+name, "Each bar is the posterior probability of the values under it.", histogram(name, values))
+		} else {
+			s.figure("Histogram of "+name, "The posterior: the higher the bar, the more plausible the value.", histogram(name, values))
+		}
+		s.figure("Ranks of "+name, "Chains that agree stay near the dashed line.", m.withLegend(rankChart(values, chains)))
+		s.figure("Autocorrelation of "+name, "The sooner it falls to 0, the more each draw is worth.", m.withLegend(autocorrelationChart(chains)))
+	}
+	return nil
+}
+
+func (m *mcmcPage) withLegend(chart *plot.Chart) *plot.Chart {
+	for i, chain := range m.run.Chains[:min(len(m.run.Chains), mostChains)] {
+		chart.Legend(plot.Series(i), fmt.Sprint("chain ", chain.ID))
+	}
+	return chart
+}
+
+func traceChart(r draws.Row, chains [][]float64) *plot.Chart {
+	xs, ys := make([][]float64, len(chains)), make([][]float64, len(chains))
+	for i, chain := range chains {
+		xs[i], ys[i] = extremes(chain, 100)
+	}
+	y := plot.Linear(r.Title(), ys...)
+	if r.Int {
+		y = y.Whole()
+	}
+	chart := plot.New(plot.FromZero("draw", xs...).Whole(), y)
+	for i := range chains {
+		chart.Line(plot.Pen{Color: plot.Series(i), Width: 0.7, Opacity: 0.7}, xs[i], ys[i])
+	}
+	return chart
+}
+
+// extremes keeps the lowest and highest value of each stretch, so that a short
+// line still shows every excursion.
+func extremes(values []float64, stretches int) (xs, ys []float64) {
+	size := (len(values) + stretches - 1) / stretches
+	for start := 0; start < len(values); start += size {
+		stretch := values[start:min(start+size, len(values))]
+		low, high := floats.MinIdx(stretch), floats.MaxIdx(stretch)
+		for _, i := range slices.Compact([]int{min(low, high), max(low, high)}) {
+			xs, ys = append(xs, float64(start+i+1)), append(ys, stretch[i])
+		}
+	}
+	return xs, ys
+}
+
+// rankChart shows how each chain's draws spread over the ranks of all draws
+// (Vehtari et al., 2021). Tied draws are spread evenly over the ranks that they share.
+func rankChart(all []float64, chains [][]float64) *plot.Chart {
+	const n = 10
+	sorted, edges := sortedSample(all), floats.Span(make([]float64, n+1), 0, 100)
+	shares := make([][]float64, len(chains))
+	for c, chain := range chains {
+		shares[c] = make([]float64, n+1)
+		sample := thin(chain, 4000)
+		for i, v := range sample {
+			rank, _ := slices.BinarySearch(sorted, v)
+			if rest := sorted[rank:]; len(rest) > 1 && rest[1] == v {
+				rank += i * 7919 % sort.Search(len(rest), func(j int) bool { return rest[j] > v })
+			}
+			shares[c][min(n*rank/max(len(sorted), 1), n-1)] += 1 / float64(len(sample))
+		}
+		shares[c][n] = shares[c][n-1]
+	}
+	chart := plot.New(plot.Linear("rank among all draws (%)", edges), plot.FromZero("share of the chain", append(shares, []float64{2.0 / n})...))
+	chart.Level(guide, 1.0/n)
+	for c := range chains {
+		chart.Steps(plot.Pen{Color: plot.Series(c)}, edges, shares[c])
+	}
+	return chart
+}
+
+// guide is the pen of lines that are there to compare with.
+var guide = plot.Pen{Color: plot.Grey, Width: 1, Dashed: true}
+
+func autocorrelationChart(chains [][]float64) *plot.Chart {
+	lags := plot.Sequence(0, min(31, len(chains[0])))
+	correlations := make([][]float64, len(chains))
+	for c, chain := range chains {
+		centred := slices.Clone(chain)
+		floats.AddConst(-stat.Mean(chain, nil), centred)
+		squares := floats.Dot(centred, centred)
+		for lag := range lags {
+			correlations[c] = append(correlations[c], floats.Dot(centred[lag:], centred[:len(centred)-lag])/squares)
+		}
+	}
+	chart := plot.New(plot.Linear("lag", lags).Whole(), plot.Linear("correlation", append(correlations, []float64{0, 1})...))
+	chart.Level(guide, 0)
+	for c := range chains {
+		chart.Line(plot.Pen{Color: plot.Series(c)}, lags, correlations[c])
+	}
+	return chart
+}
+
+// addSampler shows each chain's settings and troubles, and the energy plot.
+func (m *mcmcPage) addSampler(ctx context.Context) error {
+	s := m.section("Sampler", "")
+	s.Table = newGrid("chain", "step size", "acceptance", "divergences", "at max depth", "E-BFMI")
+	for _, c := range m.result.Chains {
+		s.Table.add(c.Divergences > 0, count(c.Chain), number(float64(c.StepSize)), fixed(float64(c.AcceptanceRate), 2), count(c.Divergences), count(c.MaxDepthHits), fixed(float64(c.EBFMI), 2))
+	}
+	energy, err := m.run.Named(ctx, draws.Energy)
+	if hamiltonian := m.run.Spec.Sampler == "nuts" || m.run.Spec.Sampler == "hmc"; err != nil || energy == nil || !hamiltonian {
+		return err
+	}
+	var levels, changes []float64
+	for _, chain := range m.run.ByChain(energy) {
+		mean := stat.Mean(chain, nil)
+		for i := 1; i < len(chain); i++ {
+			levels, changes = append(levels, chain[i]-mean), append(changes, chain[i]-chain[i-1])
+		}
+	}
+	b := newBins(slices.Concat(levels, changes), 36)
+	levels, changes = b.shares(levels), b.shares(changes)
+	chart := plot.New(b.axis("energy, centred"), plot.FromZero("share of draws", levels, changes))
+	chart.Bars(plot.Pen{Opacity: 0.5}, b.centres(), levels, b.width)
+	chart.Line(plot.Pen{Color: plot.Orange, Width: 2}, b.centres(), changes)
+	chart.Legend(plot.Blue, "energy")
+	chart.Legend(plot.Orange, "change per draw")
+	s.figure("Energy", "If the changes are much narrower than the energy, the tails are under-explored.", chart)
+	return nil
+}
