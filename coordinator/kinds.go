@@ -26,7 +26,8 @@ func prepare(ctx context.Context, su *setup) (plan, error) {
 
 	// case *job.BO: return prepareBO(ctx, su, spec)
 
-	// case *job.NaiveBayes: return prepareNaiveBayes(ctx, su, spec)
+	case *job.NaiveBayes:
+		return prepareNaiveBayes(ctx, su, spec)
 
 	case *job.Probe:
 		return prepareProbe(ctx, su, spec)

@@ -97,11 +97,17 @@ func (p *naiveBayesPlan) inferSchema(first *table.Table) (err error) {
 func (p *naiveBayesPlan) run(ctx context.Context, s *session) (any, error) {
 	shards := make([]task.ExamplesIn, len(p.shards))
 	for i, path := range p.shards {
-		source, err := s.share(ctx, path, 0, -1)
+		shard, err := s.uploadFrom(ctx, filepath.Base(path), func(out io.Writer) error {
+			data, err := os.ReadFile(path)
+			if err == nil {
+				_, err = out.Write(data)
+			}
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
-		shards[i] = task.ExamplesIn{Schema: p.schema, Shard: source}
+		shards[i] = task.ExamplesIn{Schema: p.schema, Shard: shard}
 	}
 	counted, err := runAll(ctx, s, task.CountExamples, stage{name: "count", title: "Counting examples"}, shards)
 	if err != nil {

@@ -9,7 +9,7 @@ func Kinds() []Spec {
 
 		// new(BO),
 
-		// new(NaiveBayes),
+		new(NaiveBayes),
 
 		new(Probe),
 	}

@@ -13,6 +13,6 @@ func handlers() []handler {
 
 		// bo
 
-		// naive-bayes
+		handle(task.CountExamples, countExamples),
 	}
 }

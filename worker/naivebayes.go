@@ -2,19 +2,13 @@ package worker
 
 import (
 	"context"
-	"io"
 
 	"github.com/bayesq/bayesq/internal/naive"
 	"github.com/bayesq/bayesq/internal/task"
 )
 
 func countExamples(_ context.Context, a *attempt, in task.ExamplesIn) (task.Blob, error) {
-	shard, err := a.openSource(in.Shard)
-	if err != nil {
-		return task.Blob{}, err
-	}
-	defer shard.Close()
-	data, err := io.ReadAll(shard)
+	data, err := a.read(in.Shard)
 	if err != nil {
 		return task.Blob{}, err
 	}

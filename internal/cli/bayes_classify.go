@@ -99,11 +99,11 @@ func classify(ctx context.Context, p *printer, args []string, o classifyOptions)
 
 // predictionRows prints predictions as they are made.
 type predictionRows struct {
-	*rowStream
-	model    *naive.Model
-	asJSON   bool
-	explain  bool
-	classes  []int // those that have a column, sorted by label
+	*rowWriter
+	model     *naive.Model
+	asJSON    bool
+	explain   bool
+	classes   []int // those that have a column, sorted by label
 	predicted int
 }
 
@@ -121,7 +121,7 @@ func newPredictionRows(p *printer, model *naive.Model, explain bool) *prediction
 	if explain {
 		columns = append(columns, "features")
 	}
-	r.rowStream = p.stream(columns...)
+	r.rowWriter = p.stream(columns...)
 	return r
 }
 
@@ -171,7 +171,9 @@ func printEvaluation(p *printer, e *naive.Evaluation, alone bool) error {
 		matrix := p
 		if !alone {
 			p.say("")
-			matrix = p.remarks()
+			if p.format != formatTable {
+				matrix = &printer{format: formatTable, out: p.stderr}
+			}
 		}
 		if err := matrix.table(confusionTable(e.Confusions())); err != nil {
 			return err

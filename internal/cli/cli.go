@@ -90,7 +90,7 @@ func (a *app) rootCommand() *cobra.Command {
 	for _, kind := range kindUIs() {
 		root.AddCommand(kind.command(a))
 	}
-	root.AddCommand(a.serverCommand(), a.workerCommand())
+	root.AddCommand(a.reportCommand(), a.serverCommand(), a.workerCommand())
 	root.Version = version.Release()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

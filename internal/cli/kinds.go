@@ -26,7 +26,7 @@ func kindUIs() []kindUI {
 
 		// boUI(),
 
-		// bayesUI(),
+		naiveBayesUI(),
 
 		probeUI(),
 	}

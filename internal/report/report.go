@@ -5,6 +5,7 @@
 package report
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -25,6 +26,15 @@ type source struct {
 	journal *run.Journal
 }
 
+// Write writes a run's report into its folder.
+func Write(ctx context.Context, folder *run.Folder) error {
+	var page bytes.Buffer
+	if err := Render(ctx, &page, folder); err != nil {
+		return err
+	}
+	return folder.WriteFile(ctx, run.ReportFile, page.Bytes())
+}
+
 // Render writes the report of a run, which may be unfinished or have failed.
 func Render(ctx context.Context, out io.Writer, folder *run.Folder) (err error) {
 	src := source{folder: folder}
@@ -39,6 +49,8 @@ func Render(ctx context.Context, out io.Writer, folder *run.Folder) (err error) 
 	}
 	p := &page{Title: path.Base(filepath.ToSlash(folder.Location)), Subtitle: src.subtitle(), Tone: good}
 	switch spec := src.job.Spec.(type) {
+	case *job.MCMC:
+		err = p.addMCMC(ctx, src)
 	case *job.NaiveBayes:
 		err = p.addNaiveBayes(ctx, src, spec)
 	}

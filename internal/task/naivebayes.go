@@ -9,5 +9,5 @@ var CountExamples = Type[ExamplesIn, Blob]{Kind: "naive-bayes", Name: "count"}
 // ExamplesIn is a shard, as naive.Examples.WriteShard wrote it.
 type ExamplesIn struct {
 	Schema naive.Schema `json:"schema"`
-	Shard  Source       `json:"shard"`
+	Shard  Blob         `json:"shard"`
 }
