@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -37,6 +38,8 @@ type Options struct {
 	// by default one a GPU, else none on a cluster, else one a core.
 	Workers int
 	GPUs    []string
+	// Stdin is what a job reads for the path "-"; by default the process's own.
+	Stdin io.Reader
 	// Memory is this process's budget in bytes; by default half of what the machine allows.
 	Memory  int64
 	TempDir string

@@ -22,7 +22,7 @@ func prepare(ctx context.Context, su *setup) (plan, error) {
 	switch spec := su.job.Spec.(type) {
 	// case *job.MCMC: return prepareMCMC(ctx, su, spec)
 
-	// case *job.NGram: return prepareNGram(ctx, su, spec)
+	case *job.NGram: return prepareNGram(ctx, su, spec)
 
 	// case *job.BO: return prepareBO(ctx, su, spec)
 

@@ -9,7 +9,7 @@ func handlers() []handler {
 
 		// mcmc
 
-		// ngram
+		handle(task.Estimate, estimateNGrams),
 
 		// bo
 

@@ -22,7 +22,7 @@ func kindUIs() []kindUI {
 	return []kindUI{
 		// mcmcUI(),
 
-		// ngramUI(),
+		ngramUI(),
 
 		// boUI(),
 

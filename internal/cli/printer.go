@@ -73,6 +73,9 @@ func (p *printer) say(format string, args ...any) {
 	fmt.Fprintln(out, strings.TrimSuffix(fmt.Sprintf(format, args...), "\n"))
 }
 
+// note prints a line that is never a result.
+func (p *printer) note(format string, args ...any) { fmt.Fprintf(p.stderr, format+"\n", args...) }
+
 func (p *printer) warn(format string, args ...any) {
 	fmt.Fprintf(p.stderr, "warning: %s\n", fmt.Sprintf(format, args...))
 }

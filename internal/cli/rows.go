@@ -67,6 +67,16 @@ func (w *rowWriter) row(cells ...any) (err error) {
 	return nil
 }
 
+// flush prints the rows so far, for a reader that waits for them.
+func (w *rowWriter) flush() error {
+	if w.csv != nil {
+		w.csv.Flush()
+	} else if len(w.held) > 0 {
+		_ = w.release() // Flush returns the same error
+	}
+	return w.out.Flush()
+}
+
 func (w *rowWriter) close() error {
 	switch {
 	case w.format == formatJSON && w.rows == 0:

@@ -148,7 +148,7 @@ func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []jo
 		defer restore()
 		options.NATS, options.Lease, options.Replicas = cluster.address(), cluster.lease, cluster.replicas
 		options.Workers, options.GPUs, options.Store = resources.workers, resources.gpus, resources.store
-		options.Memory, options.TempDir = int64(resources.memory), resources.tempDir
+		options.Memory, options.TempDir, options.Stdin = int64(resources.memory), resources.tempDir, a.stdin
 		return a.runJob(cmd.Context(), p, j, options, quiet)
 	}
 	return cmd

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -36,14 +37,14 @@ func openColumn(name string, file store.File, format Format) (_ *parquet.File, c
 	return nil, 0, badinput.Errorf("%s: no text column %q; set text_field to one of: %s", name, format.field(), strings.Join(texts, ", "))
 }
 
-func damaged(name string, cause any) error {
-	return badinput.Errorf("%s: the Parquet file is truncated or damaged (%v)", name, cause)
+func damaged(name string, cause error) error {
+	return badinput.Errorf("%s: the Parquet file is truncated or damaged (%w)", name, cause)
 }
 
 // reportDamage, deferred, turns parquet-go's panics on corrupt input into errors.
 func reportDamage(name string, err *error) {
 	if cause := recover(); cause != nil {
-		*err = damaged(name, cause)
+		*err = damaged(name, fmt.Errorf("%v", cause))
 	}
 }
 

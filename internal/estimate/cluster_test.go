@@ -33,7 +33,7 @@ func (c *folderCluster) env(ctx context.Context) Env {
 		Open:      func(b Blob) (io.ReadCloser, error) { return store.OpenBlob(ctx, c.store, b) },
 		OpenInput: func(name string) (store.File, error) { return store.OpenFile(ctx, name) },
 		TempDir:   func() (string, error) { return c.dir, nil },
-		Memory:    c.memory, ProcessMemory: 1 << 30,
+		Memory:    c.memory,
 	}
 }
 

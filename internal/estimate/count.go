@@ -4,11 +4,10 @@ import "github.com/bayesq/bayesq/internal/lmfile"
 
 // A countTask turns a batch into one sorted run, with a section for each partition.
 type countTask struct {
-	Batch      batch
-	Map        Blob
-	Weighted   bool
-	Vocabulary int
-	Bounds     Bounds
+	Batch    batch
+	Map      Blob
+	Weighted bool
+	Bounds   Bounds
 }
 
 // sortBytesPerToken covers the text, the items, their spare copy and the weights.
@@ -18,7 +17,7 @@ func (t *countTask) run(w *work) *Sections {
 	// The padding of short sentences takes room too, but no sentence has fewer than two entries.
 	need := (t.Batch.Entries + 4) * int64(w.Order)
 	capacity := max(min(need, w.Memory/2/sortBytesPerToken, maxSortTokens), 4*int64(w.Order))
-	s := newSorter(w.Order, t.Vocabulary, int(capacity), int(t.Batch.Entries), t.Weighted)
+	s := newSorter(w.Order, w.Vocabulary, int(capacity), int(t.Batch.Entries), t.Weighted)
 	var spilled []func() *decoder
 	spill := func() {
 		run := w.scratch.newSpool()

@@ -11,9 +11,8 @@ import (
 // A probeTask looks up one partition's records of the held-out text. For each it writes
 // the word, its count, and its relative frequency after each of its contexts that was seen.
 type probeTask struct {
-	Tree       tree
-	Runs       []Blob
-	Vocabulary int
+	Tree tree
+	Runs []Blob
 }
 
 type probe struct {
@@ -38,7 +37,7 @@ func (t *probeTask) run(w *work) *Sections {
 	// within[d] holds the probes under the current node of depth d, less those that the walk has passed.
 	within := make([][]probe, w.Order)
 	within[0] = probes
-	frequency := make([]float32, t.Vocabulary)
+	frequency := make([]float32, w.Vocabulary)
 	k := t.Tree.walker(w)
 	k.enter = func(n *node, depth int) {
 		rest, word := within[depth-1], k.path[depth-1]
@@ -79,10 +78,9 @@ func (t *probeTask) run(w *work) *Sections {
 
 // A fitTask finds the interpolation weights that make the held-out text most likely.
 type fitTask struct {
-	Probes     []Blob
-	Runs       []Blob // instead of Probes, at order 1
-	Counts     Blob
-	Vocabulary int // the words that can be predicted
+	Probes []Blob
+	Runs   []Blob // instead of Probes, at order 1
+	Counts Blob
 }
 
 // An event is a word of the held-out text, with its relative frequency at each order whose context was seen.
@@ -92,11 +90,11 @@ type event struct {
 }
 
 func (t *fitTask) run(w *work) []float64 {
-	mle := smoother{Smoothing: lmfile.MLE, Orders: make([]orderParams, 1), Vocabulary: t.Vocabulary}
+	mle := smoother{Smoothing: lmfile.MLE, Orders: make([]orderParams, 1), Vocabulary: w.Vocabulary - 1}
 	unigrams := mle.unigrams(w.open(t.Counts), false)
 	var events []event
 	add := func(word uint32, count uint64) *event {
-		events = append(events, event{float64(count), []float64{unigrams[min(int(word), len(unigrams)-1)]}})
+		events = append(events, event{float64(count), []float64{unigrams[word]}})
 		w.checkHeldOut(len(events))
 		return &events[len(events)-1]
 	}
@@ -113,7 +111,7 @@ func (t *fitTask) run(w *work) []float64 {
 	shares := slices.Repeat([]float64{0.5}, w.Order)
 	for range maxSteps {
 		check(w.ctx.Err())
-		if improveShares(shares, events, 1/float64(t.Vocabulary)) < tolerance {
+		if improveShares(shares, events, 1/float64(mle.Vocabulary)) < tolerance {
 			break
 		}
 	}

@@ -9,10 +9,9 @@ import (
 // A mergeTask merges the runs of one partition into its tree of contexts. A node at
 // depth d is a context of d words, and its children extend it to the left.
 type mergeTask struct {
-	Runs       []Blob
-	Split      []uint32 // words that other partitions have records of too
-	Adjust     bool     // use Kneser-Ney's adjusted counts
-	Vocabulary int
+	Runs   []Blob
+	Split  []uint32 // words that other partitions have records of too
+	Adjust bool     // use Kneser-Ney's adjusted counts
 }
 
 type merged struct {
@@ -115,7 +114,7 @@ type openNode struct {
 func (t *mergeTask) run(w *work) *merged {
 	b := &treeBuilder{
 		mergeTask: t, levels: make([]openNode, w.Order-1), split: w.scratch.newSpool(),
-		places: make([]uint32, t.Vocabulary), lefts: make([]uint32, t.Vocabulary),
+		places: make([]uint32, w.Vocabulary), lefts: make([]uint32, w.Vocabulary),
 	}
 	for i := range b.levels {
 		b.levels[i].out = w.scratch.newSpool()
@@ -201,7 +200,6 @@ type gatherTask struct {
 	Split, Lefts []Blob // by partition
 	Counts       Blob
 	Adjust       bool
-	Vocabulary   int
 }
 
 type gathered struct {
@@ -213,7 +211,7 @@ type gathered struct {
 
 func (t *gatherTask) run(w *work) *gathered {
 	out, result := w.create("unigrams"), &gathered{Split: map[uint32]Blob{}}
-	lefts := make([]uint32, t.Vocabulary)
+	lefts := make([]uint32, w.Vocabulary)
 	t.joinSplit(w, func(word uint32, followers []follower) {
 		countBigrams(followers, &result.Bigram, lefts)
 		out.putNode(word, followers)
@@ -243,7 +241,7 @@ func (t *gatherTask) run(w *work) *gathered {
 func (t *gatherTask) joinSplit(w *work, use func(word uint32, followers []follower)) {
 	var whole, piece []follower
 	var current, word uint32
-	places := make([]uint32, t.Vocabulary)
+	places := make([]uint32, w.Vocabulary)
 	for _, blob := range t.Split {
 		for in := w.open(blob); in.more(); current = word {
 			if word, piece, _ = in.getNode(piece); word != current && len(whole) > 0 {

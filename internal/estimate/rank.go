@@ -116,14 +116,15 @@ func (r *ranker) lookup(word []byte, add bool) uint32 {
 	return id
 }
 
-// checkMemory guards the one thing that is not spilled. This task runs alone, so it may use the whole budget.
+// checkMemory guards the one thing that is not spilled. This task is given the whole budget.
 func (r *ranker) checkMemory() {
 	const perWord = 8 + 16 // its count, and its place in the sort
+	const minRankMemory = 32 << 20
 	if len(r.lexicon.Text) > math.MaxUint32-2*chunkTextBytes {
 		check(badinput.Errorf("the distinct words take more than 4 GiB; give a vocab, or choose another tokenizer"))
 	}
-	if r.lexicon.Bytes()+int64(r.lexicon.Len())*perWord > r.ProcessMemory {
-		check(badinput.Errorf("the corpus has more than %d distinct words, too many for %d MiB; raise --memory, or give a vocab", r.lexicon.Len(), r.ProcessMemory>>20))
+	if r.lexicon.Bytes()+int64(r.lexicon.Len())*perWord > max(r.Memory, minRankMemory) {
+		check(badinput.Errorf("the corpus has more than %d distinct words, too many for %d MiB; raise --memory, or give a vocab", r.lexicon.Len(), r.Memory>>20))
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 
 	"github.com/bayesq/bayesq/internal/store"
 )
@@ -61,23 +62,22 @@ type Env struct {
 	Open      func(Blob) (io.ReadCloser, error)
 	OpenInput func(name string) (store.File, error)
 	TempDir   func() (string, error)
-	// Memory is this task's share in bytes, and ProcessMemory the budget that it is a share of.
-	Memory, ProcessMemory int64
+	Memory    int64 // in bytes
 }
 
 // A Task has exactly one of its pointers set.
 type Task struct {
-	Order    int
-	Scan     *scanTask    `json:",omitempty"`
-	Rank     *rankTask    `json:",omitempty"`
-	Count    *countTask   `json:",omitempty"`
-	Merge    *mergeTask   `json:",omitempty"`
-	Gather   *gatherTask  `json:",omitempty"`
-	Probe    *probeTask   `json:",omitempty"`
-	Fit      *fitTask     `json:",omitempty"`
-	Backoff  *backoffTask `json:",omitempty"`
-	Write    *writeTask   `json:",omitempty"`
-	Unigrams *unigramTask `json:",omitempty"`
+	Order, Vocabulary int          // Vocabulary counts the ids, once they are ranked
+	Scan              *scanTask    `json:",omitempty"`
+	Rank              *rankTask    `json:",omitempty"`
+	Count             *countTask   `json:",omitempty"`
+	Merge             *mergeTask   `json:",omitempty"`
+	Gather            *gatherTask  `json:",omitempty"`
+	Probe             *probeTask   `json:",omitempty"`
+	Fit               *fitTask     `json:",omitempty"`
+	Backoff           *backoffTask `json:",omitempty"`
+	Write             *writeTask   `json:",omitempty"`
+	Unigrams          *unigramTask `json:",omitempty"`
 }
 
 // An Outcome has the field set that belongs to its task.
@@ -104,18 +104,28 @@ func (t Task) Inputs() []string {
 	return names
 }
 
+// MinMemory returns about how many bytes the task needs however much it spills:
+// buffers, and a few arrays over the vocabulary.
+func (t Task) MinMemory() int64 {
+	const buffers, perWord = 32 << 20, 24
+	if t.Rank != nil {
+		return math.MaxInt64
+	}
+	return buffers + perWord*int64(t.Vocabulary)
+}
+
 // work is the state of one running task.
 type work struct {
 	Env
-	Order   int
-	ctx     context.Context
-	scratch *scratch
-	opened  []*decoder
+	Order, Vocabulary int
+	ctx               context.Context
+	scratch           *scratch
+	opened            []*decoder
 }
 
 // Run does a task.
 func (e Env) Run(ctx context.Context, t Task) (out Outcome, err error) {
-	w := &work{Env: e, Order: t.Order, ctx: ctx, scratch: &scratch{allowance: e.Memory / 4, dir: e.TempDir}}
+	w := &work{Env: e, Order: t.Order, Vocabulary: t.Vocabulary, ctx: ctx, scratch: &scratch{allowance: e.Memory / 4, dir: e.TempDir}}
 	defer func() {
 		w.close()
 		cause := recover()

@@ -99,7 +99,9 @@ func (t *training) run(ctx context.Context, name, title string, tasks ...Task) (
 		return nil, nil
 	}
 	for i := range tasks {
-		tasks[i].Order = t.Order
+		if tasks[i].Order = t.Order; t.vocab != nil {
+			tasks[i].Vocabulary = t.vocab.Size
+		}
 	}
 	return t.cluster.Run(ctx, Stage{name, title, tasks})
 }
@@ -202,7 +204,7 @@ func (t *training) count(ctx context.Context) error {
 	maps := 0
 	for i, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
 		for _, b := range s.Batches {
-			task := Task{Count: &countTask{b, t.vocab.Maps.at(maps), s.Weighted, t.vocab.Size, t.vocab.Bounds}}
+			task := Task{Count: &countTask{b, t.vocab.Maps.at(maps), s.Weighted, t.vocab.Bounds}}
 			if maps++; b.Entries > 0 && i >= len(t.plan.Corpus) {
 				devTasks = append(devTasks, task)
 			} else if b.Entries > 0 && t.Order > 1 {
@@ -225,7 +227,7 @@ func (t *training) count(ctx context.Context) error {
 func (t *training) merge(ctx context.Context) error {
 	tasks := make([]Task, t.partitions())
 	for p := range tasks {
-		tasks[p].Merge = &mergeTask{column(t.runs, p), t.vocab.Bounds.splitWords(p), t.Smoothing == lmfile.KneserNey, t.vocab.Size}
+		tasks[p].Merge = &mergeTask{column(t.runs, p), t.vocab.Bounds.splitWords(p), t.Smoothing == lmfile.KneserNey}
 	}
 	outcomes, err := t.run(ctx, "merge", "Merging counts", tasks...)
 	if err != nil {
@@ -240,7 +242,7 @@ func (t *training) merge(ctx context.Context) error {
 func (t *training) gather(ctx context.Context) error {
 	outcomes, err := t.run(ctx, "gather", "Gathering unigrams", Task{Gather: &gatherTask{
 		Split: each(t.trees, func(m *merged) Blob { return m.Split }), Lefts: each(t.trees, func(m *merged) Blob { return m.Lefts }),
-		Counts: t.vocab.Counts, Adjust: t.Smoothing == lmfile.KneserNey, Vocabulary: t.vocab.Size,
+		Counts: t.vocab.Counts, Adjust: t.Smoothing == lmfile.KneserNey,
 	}})
 	if err != nil {
 		return err
@@ -298,13 +300,13 @@ func (t *training) fit(ctx context.Context) error {
 func (t *training) fitWeights(ctx context.Context) error {
 	probes := make([]Task, t.partitions())
 	for p := range probes {
-		probes[p].Probe = &probeTask{t.tree(p), column(t.devRuns, p), t.vocab.Size}
+		probes[p].Probe = &probeTask{t.tree(p), column(t.devRuns, p)}
 	}
 	outcomes, err := t.run(ctx, "probe", "Looking up the dev text", probes...)
 	if err != nil {
 		return err
 	}
-	fit := &fitTask{Probes: wholes(sectionsOf(outcomes)), Counts: t.totals.Counts, Vocabulary: t.vocab.Size - 1}
+	fit := &fitTask{Probes: wholes(sectionsOf(outcomes)), Counts: t.totals.Counts}
 	if t.Order == 1 {
 		fit.Runs = column(t.devRuns, 0)
 	}

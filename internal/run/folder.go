@@ -103,7 +103,7 @@ func Open(ctx context.Context, location string) (*Folder, error) {
 		return f, err
 	}
 	// Results that were copied without the hidden folder can still be read.
-	if !f.has(ctx, ResultFile) || !f.has(ctx, JobFile) {
+	if !f.Has(ctx, ResultFile) || !f.Has(ctx, JobFile) {
 		return nil, badinput.Errorf("%s is not a run folder: it has no %s and %s", location, JobFile, ResultFile)
 	}
 	return f, nil
@@ -133,7 +133,7 @@ func (f *Folder) Begun() bool { return f.ID != "" }
 // CheckVacant refuses a folder in which a new run would overwrite files that are not ours.
 func (f *Folder) CheckVacant(ctx context.Context) error {
 	for _, name := range []string{JobFile, ResultFile, ReportFile} {
-		if f.has(ctx, name) && !f.has(ctx, marker(name)) {
+		if f.Has(ctx, name) && !f.Has(ctx, marker(name)) {
 			return badinput.Errorf("%s is in the way, and belongs to no run that can be resumed; choose another --out", f.Path(name))
 		}
 	}
@@ -169,7 +169,8 @@ func (f *Folder) IsLocal() bool { return !store.IsURL(f.Location) }
 // Path returns the path or URL of a file of the run.
 func (f *Folder) Path(name string) string { return f.files.Locate(name) }
 
-func (f *Folder) has(ctx context.Context, name string) bool {
+// Has reports whether the run has a file.
+func (f *Folder) Has(ctx context.Context, name string) bool {
 	_, err := f.files.Size(ctx, name)
 	return err == nil
 }
@@ -222,7 +223,7 @@ func marker(name string) string { return writtenDir + "/" + url.QueryEscape(name
 
 // claim notes that a file is ours, before it is written.
 func (f *Folder) claim(ctx context.Context, name string) error {
-	if err := f.checkHeld(); err != nil || f.has(ctx, marker(name)) {
+	if err := f.checkHeld(); err != nil || f.Has(ctx, marker(name)) {
 		return err
 	}
 	return store.Write(ctx, f.files, marker(name), store.Volatile, store.Bytes(nil))
@@ -244,7 +245,7 @@ func (f *Folder) Written(ctx context.Context) ([]string, error) {
 func (f *Folder) Whole(ctx context.Context) bool {
 	names, err := f.Written(ctx)
 	for _, name := range names {
-		if !f.has(ctx, name) {
+		if !f.Has(ctx, name) {
 			return false
 		}
 	}

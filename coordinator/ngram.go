@@ -1,0 +1,120 @@
+package coordinator
+
+import (
+	"context"
+	"io"
+	"runtime"
+
+	"github.com/bayesq/bayesq/internal/estimate"
+	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/progress"
+	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/internal/task"
+)
+
+type ngramPlan struct {
+	shards  estimate.Plan
+	options estimate.Options
+	paths   map[string]string // of the inputs, by their names in the shards
+	arpa    bool
+}
+
+func (p *ngramPlan) run(ctx context.Context, s *session) (any, error) {
+	open := func(name string) (lmfile.File, error) { return s.folder.OpenFile(ctx, name) }
+	// Once the model is in the folder it is not trained again, even to add its ARPA form.
+	result, err := planned(ctx, s, "model", func() (*estimate.Result, error) { return p.train(ctx, s) })
+	if err == nil && !p.published(ctx, s, result) {
+		result, err = p.train(ctx, s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range result.Warnings {
+		s.warn("%s", warning)
+	}
+	if p.arpa {
+		s.show(progress.Status("Writing " + lmfile.ARPAFile))
+		model := &lmfile.Run{Summary: result.Summary, Location: s.folder.Location, Open: open}
+		err = s.folder.Write(ctx, lmfile.ARPAFile, func(w io.Writer) error { return lmfile.WriteARPA(ctx, w, model, runtime.GOMAXPROCS(0)) })
+	}
+	return result.Summary, err
+}
+
+func (*ngramPlan) partial(context.Context, *session) (any, error) { return nil, nil }
+
+// published reports whether no file of the model has been deleted.
+func (*ngramPlan) published(ctx context.Context, s *session, result *estimate.Result) bool {
+	for _, name := range result.Summary.Files() {
+		if !s.folder.Has(ctx, name) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *ngramPlan) train(ctx context.Context, s *session) (*estimate.Result, error) {
+	result, err := estimate.Train(ctx, &ngramCluster{s, p.paths, map[string][]task.Source{}}, p.shards, p.options)
+	if err != nil {
+		return nil, err
+	}
+	vocab, err := s.folder.OpenFile(ctx, lmfile.VocabFile)
+	if err != nil {
+		return nil, err
+	}
+	defer vocab.Close()
+	return result, result.Spell(vocab)
+}
+
+// ngramCluster is a session as the stages of estimation see it.
+type ngramCluster struct {
+	s      *session
+	paths  map[string]string
+	shared map[string][]task.Source
+}
+
+func (c *ngramCluster) Run(ctx context.Context, st estimate.Stage) ([]estimate.Outcome, error) {
+	ins := make([]task.EstimateIn, len(st.Tasks))
+	for i, t := range st.Tasks {
+		ins[i] = task.EstimateIn{Task: t, Inputs: map[string][]task.Source{}}
+		for _, name := range t.Inputs() {
+			if _, ok := c.shared[name]; !ok {
+				blocks, err := c.share(ctx, c.paths[name])
+				if err != nil {
+					return nil, err
+				}
+				c.shared[name] = blocks
+			}
+			ins[i].Inputs[name] = c.shared[name]
+		}
+	}
+	return runAll(ctx, c.s, task.Estimate, stage{name: st.Name, title: st.Title}, ins)
+}
+
+// share gives workers a file. One that must be uploaded goes in blocks, so that
+// a task fetches only those that it reads.
+func (c *ngramCluster) share(ctx context.Context, path string) ([]task.Source, error) {
+	const firstBlock, smallestBlock, mostBlocks = 64 << 10, 2 << 20, 512
+	f, err := store.OpenFile(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	var blocks []task.Source
+	for offset, size := int64(0), int64(firstBlock); offset < f.Size(); {
+		block, err := c.s.share(ctx, path, offset, min(size, f.Size()-offset))
+		if err != nil {
+			return nil, err
+		}
+		blocks, offset, size = append(blocks, block), offset+block.Size, max(smallestBlock, f.Size()/mostBlocks)
+		if block.Blob.IsZero() {
+			size = f.Size()
+		}
+	}
+	return blocks, nil
+}
+
+func (c *ngramCluster) Release(ctx context.Context, blobs ...task.Blob) { c.s.release(ctx, blobs...) }
+
+func (c *ngramCluster) Publish(ctx context.Context, blob task.Blob, name string) error {
+	return c.s.publish(ctx, blob, name)
+}

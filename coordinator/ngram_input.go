@@ -1,0 +1,181 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/corpus"
+	"github.com/bayesq/bayesq/internal/estimate"
+	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/job"
+)
+
+// ngramInputs finds, fingerprints and cuts the files of a job.
+type ngramInputs struct {
+	su     *setup
+	format corpus.Format
+	paths  map[string]string
+}
+
+func prepareNGram(ctx context.Context, su *setup, spec *job.NGram) (plan, error) {
+	in := &ngramInputs{su, corpus.Format{TextField: spec.TextField, Encoding: spec.Encoding, SkipInvalid: spec.SkipInvalid}, map[string]string{}}
+	counts, err := in.earlierRuns(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	text, total, err := in.find(ctx, "corpus", spec.Corpus)
+	if err != nil {
+		return nil, err
+	}
+	for _, piece := range counts {
+		total += piece.Bytes
+	}
+	dev, _, err := in.find(ctx, "dev", spec.Dev)
+	if err != nil {
+		return nil, err
+	}
+	var vocab []string
+	if spec.Vocab != "" {
+		if vocab, _, err = in.find(ctx, "vocab", []string{spec.Vocab}); err != nil {
+			return nil, err
+		}
+	}
+	shardBytes := estimate.ShardBytes(total)
+	var pieces [3][]estimate.Piece
+	for i, names := range [][]string{text, dev, vocab} {
+		if pieces[i], err = in.cut(ctx, names, shardBytes); err != nil {
+			return nil, err
+		}
+		if len(names) > 0 && len(pieces[i]) == 0 {
+			return nil, fmt.Errorf("%s is empty", names[0])
+		}
+	}
+	su.storeBytes = estimate.StoreBytes(total, spec.Order)
+	shards := estimate.NewPlan(append(pieces[0], counts...), pieces[1], pieces[2], shardBytes)
+	return &ngramPlan{shards, ngramOptions(spec, in.format), in.paths, spec.ARPA}, nil
+}
+
+func ngramOptions(spec *job.NGram, format corpus.Format) estimate.Options {
+	return estimate.Options{
+		Settings: lmfile.Settings{
+			Smoothing: lmfile.Smoothing(spec.Smoothing), Tokenizer: spec.Tokenizer, Lowercase: spec.Lowercase,
+			Split: lmfile.Split(spec.Split), BlankLines: spec.BlankLines,
+		},
+		Order: spec.Order, K: spec.K, Weights: spec.Weights, Prune: spec.Prune, MinCount: spec.MinCount,
+		VocabSize: spec.VocabSize, Format: format, Words: spec.Words, Partitions: spec.Partitions,
+	}
+}
+
+// find returns the names of the files of one key, and about how much text they hold.
+func (in *ngramInputs) find(ctx context.Context, key string, patterns []string) (names []string, total int64, err error) {
+	if names, err = corpus.Find(ctx, patterns); err != nil {
+		return nil, 0, err
+	}
+	for i, path := range names {
+		if path == corpus.Stdin {
+			names[i] = corpus.StdinName
+		}
+		if corpus.IsStream(path) {
+			if path, err = in.save(path); err != nil {
+				return nil, 0, err
+			}
+		}
+		in.paths[names[i]] = path
+		if err := in.su.noteFile(ctx, fmt.Sprintf("%s file %d (%s)", key, i+1, filepath.Base(names[i])), path); err != nil {
+			return nil, 0, err
+		}
+	}
+	whole, err := in.cut(ctx, names, 1<<62)
+	for _, piece := range whole {
+		total += piece.Bytes
+	}
+	return names, total, err
+}
+
+// save copies a pipe to a file, which tasks can read by ranges and more than once.
+func (in *ngramInputs) save(path string) (string, error) {
+	stream := cmp.Or[io.Reader](in.su.options.Stdin, os.Stdin)
+	if path != corpus.Stdin {
+		pipe, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer pipe.Close()
+		stream = pipe
+	}
+	f, err := os.CreateTemp(in.su.tempDir, "input-*")
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(f, stream)
+	return f.Name(), errors.Join(err, f.Close())
+}
+
+func (in *ngramInputs) cut(ctx context.Context, names []string, size int64) (pieces []estimate.Piece, _ error) {
+	for _, name := range names {
+		f, err := store.OpenFile(ctx, in.paths[name])
+		if err != nil {
+			return nil, err
+		}
+		ranges, err := corpus.Cut(name, f, in.format, size)
+		if err := errors.Join(err, f.Close()); err != nil {
+			return nil, err
+		}
+		for _, r := range ranges {
+			pieces = append(pieces, estimate.Piece{File: name, Range: r})
+		}
+	}
+	return pieces, nil
+}
+
+// earlierRuns returns the counts of the runs in from, and gives the job their order and way of reading text.
+func (in *ngramInputs) earlierRuns(ctx context.Context, spec *job.NGram) (pieces []estimate.Piece, _ error) {
+	j := in.su.job
+	for i, location := range spec.From {
+		folder, err := run.Open(ctx, location)
+		if err != nil {
+			return nil, err
+		}
+		earlier, err := lmfile.OpenRun(location, func(name string) (lmfile.File, error) { return folder.OpenFile(ctx, name) })
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			inherit(j, "tokenizer", &spec.Tokenizer, earlier.Tokenizer)
+			inherit(j, "lowercase", &spec.Lowercase, earlier.Lowercase)
+			inherit(j, "split", &spec.Split, string(earlier.Split))
+			inherit(j, "blank_lines", &spec.BlankLines, earlier.BlankLines)
+			inherit(j, "order", &spec.Order, earlier.Order)
+		}
+		switch {
+		case earlier.Pruned:
+			return nil, j.Errorf("from", "%s is pruned, so some of its counts are gone; train it again without prune", location)
+		case earlier.Order < spec.Order:
+			return nil, j.Errorf("from", "%s has counts only up to order %d; set order: %d", location, earlier.Order, earlier.Order)
+		case earlier.Tokenizer != spec.Tokenizer || earlier.Lowercase != spec.Lowercase:
+			return nil, j.Errorf("from", "%s was counted with tokenizer: %s and lowercase: %t, and counts cannot be cut into other tokens", location, earlier.Tokenizer, earlier.Lowercase)
+		}
+		for _, name := range earlier.Files() {
+			in.paths[folder.Path(name)] = folder.Path(name)
+			if err := in.su.noteFile(ctx, fmt.Sprintf("%s of run %d in from", name, i+1), folder.Path(name)); err != nil {
+				return nil, err
+			}
+		}
+		pieces = slices.Concat(pieces, estimate.CountPieces(earlier, folder.Path))
+	}
+	return pieces, spec.CheckOrder(j)
+}
+
+func inherit[T any](j *job.Job, key string, value *T, earlier T) {
+	if !j.Given(key) {
+		*value = earlier
+	}
+}

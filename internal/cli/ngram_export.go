@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/archive"
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/store"
+)
+
+// readModel calls use with the stored form of a model, without indexing it.
+func readModel(ctx context.Context, location string, use func(lmfile.Source) error) error {
+	model, err := findModel(ctx, location)
+	if err != nil {
+		return modelError(ctx, err)
+	}
+	defer model.Close()
+	source, err := model.Source()
+	if err != nil {
+		return modelError(ctx, err)
+	}
+	return use(source)
+}
+
+func withCounts(location string, source lmfile.Source) (*lmfile.Run, error) {
+	if run, ok := source.(*lmfile.Run); ok {
+		return run, nil
+	}
+	return nil, badinput.Errorf("%s is an ARPA file, which holds no counts; give a run folder", location)
+}
+
+func ngramTopCommand(a *app) *cobra.Command {
+	var order, top int
+	cmd := a.printCommand(&cobra.Command{
+		Use: "top RUN", Short: "List the most frequent n-grams", Args: cobra.ExactArgs(1),
+		Example: `  bayesq ngram top runs/corpus --order 2 --top 20`,
+	}, func(ctx context.Context, p *printer, args []string) error {
+		return readModel(ctx, args[0], func(source lmfile.Source) error {
+			run, err := withCounts(args[0], source)
+			if err != nil {
+				return err
+			}
+			if order < 0 || order > run.Order || top < 1 {
+				return badinput.Errorf("--order must be from 1 to %d, the order of the model, and --top at least 1", run.Order)
+			}
+			var rows [][]any
+			for n := 1; n <= run.Order; n++ {
+				if order != 0 && n != order {
+					continue
+				}
+				grams, err := run.MostFrequent(n, top)
+				if err != nil {
+					return err
+				}
+				for _, g := range grams {
+					rows = append(rows, []any{n, g.Ngram, g.Count})
+				}
+			}
+			return p.table([]string{"order", "ngram", "count"}, rows)
+		})
+	})
+	cmd.Flags().IntVar(&order, "order", 0, "List only n-grams of this length (default: each length)")
+	cmd.Flags().IntVar(&top, "top", 10, "How many of each length to list")
+	return cmd
+}
+
+func ngramExportCommand() *cobra.Command {
+	var as, out string
+	cmd := &cobra.Command{
+		Use: "export MODEL [FILE]", Short: "Write a model as ARPA, as counts, or as a word list", Args: cobra.RangeArgs(1, 2),
+		Long: "Write to FILE, or to standard output. A name that ends in .gz, .zst or .xz is compressed.",
+		Example: `  bayesq ngram export runs/corpus model.arpa.gz
+  bayesq ngram export runs/corpus counts.tsv --as counts
+  bayesq ngram export runs/corpus --as words > unigrams.txt`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 2 {
+				out = args[1]
+			}
+			return readModel(cmd.Context(), args[0], func(source lmfile.Source) error {
+				write, err := exporter(cmd.Context(), as, args[0], source)
+				if err != nil {
+					return err
+				}
+				if out == "" || out == "-" {
+					return write(cmd.OutOrStdout())
+				}
+				return writeCompressed(cmd.Context(), out, write)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&as, "as", "arpa", "arpa; counts (an n-gram, a tab and its count); or words (one to a line, without <s>, </s> and <unk>)")
+	cmd.Flags().StringVarP(&out, "out", "o", "", "The same as FILE")
+	return cmd
+}
+
+func exporter(ctx context.Context, as, location string, source lmfile.Source) (func(io.Writer) error, error) {
+	threads := runtime.GOMAXPROCS(0)
+	switch as {
+	case "arpa":
+		return func(w io.Writer) error { return lmfile.WriteARPA(ctx, w, source, threads) }, nil
+	case "counts":
+		run, err := withCounts(location, source)
+		return func(w io.Writer) error { return lmfile.WriteCounts(ctx, w, run, threads) }, err
+	case "words":
+		return func(w io.Writer) error { return lmfile.WriteWords(w, source) }, nil
+	}
+	return nil, badinput.Errorf("--as must be arpa, counts or words, got %q", as)
+}
+
+// writeCompressed makes a file, here or in S3, that appears whole or not at all.
+func writeCompressed(ctx context.Context, path string, write func(io.Writer) error) error {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	if store.IsURL(path) {
+		dir = strings.TrimSuffix(path, name)
+	}
+	folder, err := store.At(dir)
+	if err != nil {
+		return badinput.Wrap(err)
+	}
+	return store.Write(ctx, folder, name, store.Durable, func(w io.Writer) error {
+		compressed, err := archive.Compress(name, w)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(compressed), compressed.Close())
+	})
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/corpus"
+	"github.com/bayesq/bayesq/pkg/ngram"
+)
+
+func ngramNextCommand(a *app) *cobra.Command {
+	var top uint
+	cmd := modelCommand(a, &cobra.Command{
+		Use: "next MODEL 'CONTEXT'", Short: "List the likeliest next words", Args: cobra.RangeArgs(1, 2),
+		Long:    "List the likeliest words after CONTEXT, which is taken as the start of a sentence.\n</s> is the end of the sentence, and <unk> any word outside the vocabulary.",
+		Example: `  bayesq ngram next runs/corpus 'the cat sat on' --top 5`,
+	}, func(_ context.Context, p *printer, model *ngram.Model, args []string) error {
+		if !model.Normalized() {
+			p.warn("the scores of stupid-backoff are not probabilities: they do not add up to 1")
+		}
+		var rows [][]any
+		for _, next := range model.Next(strings.Join(args, " "), int(top)) {
+			rows = append(rows, []any{next.Word, rounded{next.Probability, "%.6f"}})
+		}
+		return p.table([]string{"word", "probability"}, rows)
+	})
+	cmd.Flags().UintVar(&top, "top", 10, "How many words to list; 0 lists all that are possible")
+	return cmd
+}
+
+// textLines prints texts as they are in the table format, and as rows in the others.
+type textLines struct {
+	p    *printer
+	rows *rowWriter
+}
+
+func newTextLines(p *printer, columns ...string) textLines {
+	if p.format == formatTable {
+		return textLines{p: p}
+	}
+	return textLines{p, p.stream(columns...)}
+}
+
+func (t textLines) print(text string, others ...any) error {
+	if t.rows == nil {
+		_, err := fmt.Fprintln(t.p.out, text)
+		return err
+	}
+	return t.rows.row(append([]any{text}, others...)...)
+}
+
+func (t textLines) close() error {
+	if t.rows == nil {
+		return nil
+	}
+	return t.rows.close()
+}
+
+func ngramGenerateCommand(a *app) *cobra.Command {
+	var sampling ngram.Sampling
+	var prompt string
+	var count uint
+	var seed uint64
+	cmd := &cobra.Command{
+		Use: "generate MODEL [PROMPT]", Short: "Write random sentences", Args: cobra.RangeArgs(1, 2),
+		Example: `  bayesq ngram generate runs/corpus --prompt 'the cat' --count 5 --seed 1 --temperature 0.8 --top-k 40`,
+	}
+	modelCommand(a, cmd, func(ctx context.Context, p *printer, model *ngram.Model, args []string) error {
+		if !(sampling.Temperature >= 0 && sampling.Temperature <= 1000) || sampling.TopK < 0 || sampling.MaxTokens < 1 {
+			return badinput.Errorf("--temperature must be from 0 to 1000, --top-k at least 0, and --max-tokens at least 1")
+		}
+		if !cmd.Flags().Changed("seed") {
+			seed = rand.Uint64()
+		}
+		random, out := rand.New(rand.NewPCG(seed, 0)), newTextLines(p, "text")
+		for range count {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := out.print(model.Generate(random, strings.Join(append([]string{prompt}, args...), " "), sampling)); err != nil {
+				return err
+			}
+		}
+		return out.close()
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&prompt, "prompt", "", "How each sentence starts")
+	flags.UintVarP(&count, "count", "n", 5, "How many sentences to write")
+	flags.Uint64Var(&seed, "seed", 0, "The same seed gives the same sentences (default: random)")
+	flags.Float64Var(&sampling.Temperature, "temperature", 1, "Below 1 favours likely words; 0 always takes the likeliest")
+	flags.IntVar(&sampling.TopK, "top-k", 0, "Draw only from so many of the likeliest words (default: all)")
+	flags.IntVar(&sampling.MaxTokens, "max-tokens", 100, "End a sentence after so many tokens")
+	return cmd
+}
+
+func ngramCorrectCommand(a *app) *cobra.Command {
+	var in textInput
+	var typos ngram.Typos
+	cmd := modelCommand(a, &cobra.Command{
+		Use: "correct MODEL [FILE...]", Short: "Correct spelling, by edit distance and context", Args: cobra.MinimumNArgs(1),
+		Example: `  echo 'teh cat sat on teh mat' | bayesq ngram correct runs/corpus`,
+	}, func(ctx context.Context, p *printer, model *ngram.Model, files []string) error {
+		if typos.MaxEdits < 1 || typos.MaxEdits > 3 || !(typos.Penalty >= 0 && typos.Penalty <= 100) {
+			return badinput.Errorf("--max-edits must be from 1 to 3, and --penalty from 0 to 100")
+		}
+		if model.Tokenizer().Kind == ngram.Chars {
+			return badinput.Errorf("correct needs a model of words, and this one has tokenizer: chars")
+		}
+		out := newTextLines(p, "corrected", "text")
+		err := mapText(ctx, p, &in, files, func(text []byte) string {
+			var corrected strings.Builder
+			for line := range strings.Lines(string(text)) {
+				corrected.WriteString(model.Correct(line, typos))
+			}
+			return corrected.String()
+		}, func(batch []corpus.Mapped[string]) error {
+			for _, r := range batch {
+				if err := out.print(strings.TrimRight(r.Result, "\r\n"), strings.TrimRight(string(r.Text), "\r\n")); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		return out.close()
+	})
+	cmd.Flags().IntVar(&typos.MaxEdits, "max-edits", 2, "The most letters of a word to add, drop, change or swap")
+	cmd.Flags().Float64Var(&typos.Penalty, "penalty", 2.5, "What an edit costs in log10 probability; raise it to change less")
+	return in.addFlags(cmd)
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/corpus"
+	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/pkg/ngram"
+)
+
+// A hypothesis is one entry of an n-best list.
+type hypothesis struct {
+	list, text             string
+	given, logProb, ranked float64
+}
+
+func ngramRerankCommand(a *app) *cobra.Command {
+	var weight, bonus float64
+	var top uint
+	cmd := modelCommand(a, &cobra.Command{
+		Use: "rerank MODEL [FILE]", Short: "Reorder n-best lists", Args: cobra.RangeArgs(1, 2),
+		Long: `Sort each list by total = log10_prob + weight × score + word-bonus × tokens.
+
+The input is one of:
+  a table (.csv, .tsv or .parquet) with a column text, and perhaps id and score;
+  Moses's n-best format, ID ||| TEXT ||| FEATURES ||| SCORE, with or without the features;
+  plain lines, which make one list.`,
+		Example: `  printf '1 ||| wreck a nice beach ||| -4.1\n1 ||| recognize speech ||| -4.3\n' | bayesq ngram rerank runs/corpus --weight 2`,
+	}, func(ctx context.Context, p *printer, model *ngram.Model, files []string) error {
+		all, err := readHypotheses(ctx, p, files)
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+		var lists [][]hypothesis
+		places := map[string]int{}
+		for _, h := range all {
+			score := model.Score([]byte(h.text))
+			h.logProb, h.ranked = score.Log10Prob, score.Log10Prob+weight*h.given+bonus*float64(score.Tokens)
+			if _, ok := places[h.list]; !ok {
+				places[h.list], lists = len(lists), append(lists, nil)
+			}
+			lists[places[h.list]] = append(lists[places[h.list]], h)
+		}
+		var rows [][]any
+		for _, list := range lists {
+			slices.SortStableFunc(list, func(a, b hypothesis) int { return cmp.Compare(b.ranked, a.ranked) })
+			for i, h := range list[:min(uint(len(list)), cmp.Or(top, math.MaxUint))] {
+				rows = append(rows, []any{h.list, i + 1, rounded{h.ranked, "%.4f"}, rounded{h.logProb, "%.4f"}, h.given, h.text})
+			}
+		}
+		return p.table([]string{"id", "rank", "total", "log10_prob", "score", "text"}, rows)
+	})
+	cmd.Flags().Float64Var(&weight, "weight", 1, "The weight of the given score; a negative one suits costs")
+	cmd.Flags().Float64Var(&bonus, "word-bonus", 0, "Added for each token, to offset the model's liking for short text")
+	cmd.Flags().UintVar(&top, "top", 0, "Print only so many of each list (default: all)")
+	return cmd
+}
+
+func readHypotheses(ctx context.Context, p *printer, files []string) (all []hypothesis, _ error) {
+	if len(files) == 1 && slices.ContainsFunc([]string{".csv", ".tsv", ".parquet"}, func(ext string) bool {
+		return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(files[0]), ".gz"), ext)
+	}) {
+		return readHypothesisTable(files[0])
+	}
+	name := cmp.Or(strings.Join(files, ""), corpus.StdinName)
+	err := mapText(ctx, p, &textInput{}, files, bytes.TrimSpace, func(batch []corpus.Mapped[[]byte]) error {
+		for _, r := range batch {
+			if len(r.Result) == 0 {
+				continue
+			}
+			h, err := parseHypothesis(string(r.Result))
+			if err != nil {
+				return fmt.Errorf("%s:%d: %w", name, r.Line, err)
+			}
+			all = append(all, h)
+		}
+		return nil
+	})
+	return all, err
+}
+
+func parseHypothesis(line string) (hypothesis, error) {
+	fields := strings.Split(line, "|||")
+	if len(fields) == 1 {
+		if strings.Contains(line, "\t") {
+			return hypothesis{}, fmt.Errorf("the line has tabs; give a table as a .tsv file with the header id, text, score, or write ID ||| TEXT ||| SCORE")
+		}
+		return hypothesis{list: "1", text: line}, nil
+	}
+	h := hypothesis{list: strings.TrimSpace(fields[0]), text: strings.TrimSpace(fields[1])}
+	if len(fields) > 2 { // Moses may add alignments after the score
+		score := strings.TrimSpace(fields[min(len(fields)-1, 3)])
+		var err error
+		if h.given, err = strconv.ParseFloat(score, 64); err != nil || math.IsNaN(h.given) {
+			return h, fmt.Errorf("the score %q is not a number; write ID ||| TEXT ||| SCORE", score)
+		}
+	}
+	return h, nil
+}
+
+func readHypothesisTable(path string) ([]hypothesis, error) {
+	t, err := table.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	texts, err := t.Column("text")
+	if err != nil {
+		return nil, err
+	}
+	scores := make([]float64, t.Len())
+	if column, ok := t.Lookup("score"); ok {
+		if scores, err = column.Floats(); err != nil {
+			return nil, err
+		}
+	}
+	ids, hasIDs := t.Lookup("id")
+	all := make([]hypothesis, t.Len())
+	for row := range all {
+		if all[row] = (hypothesis{list: "1", text: texts.Text(row), given: scores[row]}); hasIDs {
+			all[row].list = ids.Text(row)
+		}
+		if math.IsNaN(scores[row]) {
+			return nil, t.Errorf(row, "the score is missing")
+		}
+	}
+	return all, nil
+}

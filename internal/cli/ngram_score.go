@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/corpus"
+	"github.com/bayesq/bayesq/pkg/ngram"
+)
+
+func refusePerplexity(name string) error {
+	return badinput.Errorf("%s uses stupid-backoff, whose scores are not probabilities and have no perplexity; use ngram score, or smooth its counts anew with ngram train --from", name)
+}
+
+// warnOfOOVs notices text that was prepared otherwise than the training text.
+func warnOfOOVs(p *printer, name string, model *ngram.Model, total ngram.Score) {
+	const suspectShare, fewest = 0.15, 5
+	if share := float64(total.OOVs) / float64(total.Tokens); share > suspectShare && total.OOVs >= fewest {
+		t := model.Tokenizer()
+		p.warn("%.0f%% of the tokens are unknown to %s (OOVs): the text may be from another domain, or need another tokenizer than the model's (tokenizer: %s, lowercase: %t)",
+			100*share, name, t.Kind, t.Lowercase)
+	}
+}
+
+func ngramScoreCommand(a *app) *cobra.Command {
+	var in textInput
+	var byWord bool
+	cmd := modelCommand(a, &cobra.Command{
+		Use: "score MODEL [FILE...]", Short: "Score each line or record", Args: cobra.MinimumNArgs(1),
+		Example: `  bayesq ngram score runs/corpus test.txt
+  echo 'the cat sat' | bayesq ngram score model.arpa --words`,
+	}, func(ctx context.Context, p *printer, model *ngram.Model, files []string) error {
+		if byWord {
+			return scoreWords(ctx, p, model, &in, files)
+		}
+		return scoreLines(ctx, p, model, &in, files)
+	})
+	cmd.Flags().BoolVar(&byWord, "words", false, "Print a row for each token")
+	return in.addFlags(cmd)
+}
+
+func scoreLines(ctx context.Context, p *printer, model *ngram.Model, in *textInput, files []string) error {
+	var total ngram.Score
+	out := p.stream("line", "log10_prob", "perplexity", "tokens", "oovs")
+	err := mapText(ctx, p, in, files, model.Score, func(batch []corpus.Mapped[ngram.Score]) error {
+		for _, r := range batch {
+			var perplexity any
+			if total.Add(r.Result); model.Normalized() {
+				perplexity = rounded{r.Result.Perplexity(), "%.2f"}
+			}
+			if err := out.row(r.Line, rounded{r.Result.Log10Prob, "%.4f"}, perplexity, r.Result.Tokens, r.Result.OOVs); err != nil {
+				return err
+			}
+		}
+		return out.flush()
+	})
+	if err != nil {
+		return err
+	}
+	defer warnOfOOVs(p, "the model", model, total)
+	return out.close()
+}
+
+func scoreWords(ctx context.Context, p *printer, model *ngram.Model, in *textInput, files []string) error {
+	out := p.stream("line", "word", "log10_prob", "order", "oov")
+	err := mapText(ctx, p, in, files, func(text []byte) (words []ngram.WordScore) {
+		model.ScoreWords(text, func(w ngram.WordScore) { words = append(words, w) })
+		return words
+	}, func(batch []corpus.Mapped[[]ngram.WordScore]) error {
+		for _, r := range batch {
+			for _, w := range r.Result {
+				if err := out.row(r.Line, w.Word, rounded{w.Log10Prob, "%.4f"}, w.Order, w.OOV); err != nil {
+					return err
+				}
+			}
+		}
+		return out.flush()
+	})
+	if err != nil {
+		return err
+	}
+	return out.close()
+}
+
+func ngramFilterCommand(a *app) *cobra.Command {
+	in := textInput{Format: corpus.Format{WholeRows: true}}
+	var lowest, highest float64
+	cmd := modelCommand(a, &cobra.Command{
+		Use: "filter MODEL [FILE...] --max-perplexity X", Short: "Keep the lines or records that a model finds likely", Args: cobra.MinimumNArgs(1),
+		Long:    "Print the lines or records that pass, unchanged. Rows of Parquet are printed as JSON Lines.",
+		Example: `  bayesq ngram filter runs/corpus crawl.jsonl.gz --max-perplexity 500 > clean.jsonl`,
+	}, func(ctx context.Context, p *printer, model *ngram.Model, files []string) error {
+		if !model.Normalized() {
+			return refusePerplexity("the model")
+		}
+		var total ngram.Score
+		var kept, seen int
+		var text []byte
+		err := mapText(ctx, p, &in, files, model.Score, func(batch []corpus.Mapped[ngram.Score]) error {
+			text, seen = text[:0], seen+len(batch)
+			for _, r := range batch {
+				if total.Add(r.Result); lowest <= r.Result.Perplexity() && r.Result.Perplexity() <= highest {
+					text, kept = append(append(text, bytes.TrimSuffix(r.Raw, []byte{'\n'})...), '\n'), kept+1
+				}
+			}
+			_, err := p.out.Write(text)
+			return err
+		})
+		if err == nil {
+			warnOfOOVs(p, "the model", model, total)
+			p.note("Kept %d of %d.", kept, seen)
+		}
+		return err
+	})
+	cmd.Flags().Float64Var(&highest, "max-perplexity", math.Inf(1), "Keep what has at most this perplexity")
+	cmd.Flags().Float64Var(&lowest, "min-perplexity", 0, "Keep what has at least this perplexity; boilerplate has a very low one")
+	cmd.MarkFlagsOneRequired("max-perplexity", "min-perplexity")
+	return in.addFlags(cmd)
+}
+
+func ngramPerplexityCommand(a *app) *cobra.Command {
+	var in textInput
+	var files []string
+	var blankLines bool
+	cmd := a.printCommand(&cobra.Command{
+		Use: "perplexity MODEL... --text FILE", Short: "Compare models by their perplexity on a text", Args: cobra.MinimumNArgs(1),
+		Example: `  bayesq ngram perplexity runs/corpus runs/pruned --text test.txt`,
+	}, func(ctx context.Context, p *printer, names []string) error {
+		var models []*ngram.Model
+		for _, name := range names {
+			model, err := openModel(ctx, p, name)
+			if err != nil {
+				return err
+			}
+			defer model.Close()
+			if models = append(models, model); !model.Normalized() {
+				return refusePerplexity(name)
+			}
+		}
+		totals, err := scoreText(ctx, p, models, &in, files, blankLines)
+		if err != nil {
+			return err
+		}
+		return printPerplexities(p, names, models, totals)
+	})
+	cmd.Flags().StringArrayVar(&files, "text", nil, "The text, in any form of a corpus (default: standard input)")
+	cmd.Flags().BoolVar(&blankLines, "blank-lines", false, "Count blank lines as empty sentences, as KenLM does (default: as each model was trained)")
+	return in.addFlags(cmd)
+}
+
+// scoreText reads the text once, for all the models.
+func scoreText(ctx context.Context, p *printer, models []*ngram.Model, in *textInput, files []string, blankLines bool) ([]ngram.Score, error) {
+	totals := make([]ngram.Score, len(models))
+	return totals, mapText(ctx, p, in, files, func(text []byte) []ngram.Score {
+		scores := make([]ngram.Score, len(models))
+		for i, model := range models {
+			if score := model.Score(text); score.Tokens > 1 || blankLines || model.CountsBlankLines() {
+				scores[i] = score
+			}
+		}
+		return scores
+	}, func(batch []corpus.Mapped[[]ngram.Score]) error {
+		for _, r := range batch {
+			for i, score := range r.Result {
+				totals[i].Add(score)
+			}
+		}
+		return nil
+	})
+}
+
+func printPerplexities(p *printer, names []string, models []*ngram.Model, totals []ngram.Score) error {
+	var rows [][]any
+	comparable := true
+	for i, total := range totals {
+		if total.Tokens == 0 {
+			return badinput.Errorf("the text is empty, so it has no perplexity")
+		}
+		rows = append(rows, []any{names[i], rounded{total.Perplexity(), "%.3f"}, rounded{total.PerplexityExcludingOOV(), "%.3f"}, total.Tokens, total.OOVs})
+		comparable = comparable && total.Tokens == totals[0].Tokens && total.OOVs == totals[0].OOVs
+		warnOfOOVs(p, names[i], models[i], total)
+	}
+	if !comparable {
+		p.warn("the models differ in vocabulary or tokenizer, so their perplexities are not comparable; train them with one vocab")
+	}
+	return p.table([]string{"model", "perplexity", "perplexity_excluding_oov", "tokens", "oovs"}, rows)
+}
