@@ -20,7 +20,8 @@ type plan interface {
 // prepare reads and checks a job's input. Any error from it is bad input.
 func prepare(ctx context.Context, su *setup) (plan, error) {
 	switch spec := su.job.Spec.(type) {
-	// case *job.MCMC: return prepareMCMC(ctx, su, spec)
+	case *job.MCMC:
+		return prepareMCMC(ctx, su, spec)
 
 	case *job.NGram: return prepareNGram(ctx, su, spec)
 

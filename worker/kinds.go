@@ -7,7 +7,7 @@ func handlers() []handler {
 	return []handler{
 		handle(task.Sleep, sleep),
 
-		// mcmc
+		handle(task.Sample, sampleChain),
 
 		handle(task.Estimate, estimateNGrams),
 

@@ -20,7 +20,7 @@ type kindUI struct {
 
 func kindUIs() []kindUI {
 	return []kindUI{
-		// mcmcUI(),
+		mcmcUI(),
 
 		ngramUI(),
 

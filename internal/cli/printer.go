@@ -64,6 +64,8 @@ func (a *app) printCommand(cmd *cobra.Command, print func(ctx context.Context, p
 
 func (p *printer) isJSON() bool { return p.format == formatJSON }
 
+func (p *printer) isTable() bool { return p.format == formatTable }
+
 // say prints a line of prose, which only the table format counts as a result.
 func (p *printer) say(format string, args ...any) {
 	out := p.stderr

@@ -1,0 +1,231 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bayesq/bayesq/internal/draws"
+	"github.com/bayesq/bayesq/internal/progress"
+	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/task"
+)
+
+// mcmcRun is one pass of the coordinator over an MCMC job.
+type mcmcRun struct {
+	*mcmcPlan
+	session  *session
+	draws    *draws.Run
+	dataBlob task.Blob
+	failed   map[int]*taskError // by chain
+}
+
+func (p *mcmcPlan) open(s *session) *mcmcRun {
+	r := &draws.Run{Folder: s.folder, Spec: p.spec, Manifest: p.manifest, Histories: draws.Histories(s.journal, p.spec.Chains)}
+	return &mcmcRun{mcmcPlan: p, session: s, draws: r, failed: map[int]*taskError{}}
+}
+
+// run samples in rounds of doubling length until the parameters pass the convergence check.
+// The rounds depend on the job and the draws alone, so a resumed run stops where an unbroken one would.
+func (p *mcmcPlan) run(ctx context.Context, s *session) (any, error) {
+	r := p.open(s)
+	if err := r.keepModel(ctx); err != nil {
+		return nil, err
+	}
+	for target := p.spec.Draws; ; target = min(2*target, p.spec.MaxDraws) {
+		if err := r.advance(ctx, target); err != nil {
+			return nil, err
+		}
+		r.draws.Set = r.draws.Stored()
+		r.draws.Keep(draws.Thinned(target, p.spec.Thin), func(chain int) bool { return r.failed[chain] == nil })
+		parameters, err := r.summarizeParameters(ctx)
+		if err != nil {
+			return nil, err
+		}
+		at := slices.IndexFunc(parameters, func(row draws.Row) bool { return row.Verdict == draws.Failed })
+		if at < 0 || target == p.spec.MaxDraws || len(r.failed) > 0 {
+			return r.conclude(ctx, parameters)
+		}
+		row := parameters[at]
+		s.show(progress.Note(fmt.Sprintf("After %d draws a chain, %s has R-hat %.3f and ESS %.0f; sampling on.", target, row.Name, row.RHat, min(row.ESSBulk, row.ESSTail))))
+	}
+}
+
+// partial writes the draws that the chains had saved when the run stopped.
+func (p *mcmcPlan) partial(ctx context.Context, s *session) (any, error) {
+	r := p.open(s)
+	r.draws.Set = r.draws.Stored()
+	if r.draws.KeepMost(); r.draws.Len() == 0 {
+		return nil, nil
+	}
+	parameters, err := r.summarizeParameters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	diagnosis, err := r.merge(ctx, parameters)
+	if err != nil {
+		return nil, err
+	}
+	diagnosis.Failures = slices.Concat(r.draws.Notes, diagnosis.Failures)
+	return r.result(diagnosis), nil
+}
+
+// keepModel puts the model and its data in the run folder, and within reach of the workers.
+func (r *mcmcRun) keepModel(ctx context.Context) (err error) {
+	s := r.session
+	s.lend(task.ModelKey, r.model)
+	if _, err := planned(ctx, s, draws.ManifestName, func() (draws.Manifest, error) { return r.manifest, nil }); err != nil {
+		return err
+	}
+	if r.dataBlob, err = s.upload(ctx, "data", r.data.JSON); err != nil {
+		return err
+	}
+	return errors.Join(s.publish(ctx, r.dataBlob, run.DataFile), s.folder.WriteFile(ctx, run.ModelFile, []byte(r.manifest.Model.Source)))
+}
+
+// advance brings every chain to at least target draws, but for those that fail.
+func (r *mcmcRun) advance(ctx context.Context, target int) error {
+	for {
+		segments := r.submitSegments(target)
+		if len(segments) == 0 {
+			return nil
+		}
+		for _, chain := range slices.Sorted(maps.Keys(segments)) {
+			segment, err := segments[chain].wait(ctx)
+			if failure, ok := errors.AsType[*taskError](err); ok {
+				r.failed[chain] = failure
+				continue
+			} else if err != nil {
+				return err
+			}
+			history := &r.draws.Histories[chain-1]
+			history.Done, history.Unfinished = append(history.Done, segment), nil
+		}
+		if len(r.failed) == r.spec.Chains {
+			return fmt.Errorf("every chain failed. Chain 1: %s", r.failed[1].Message)
+		}
+	}
+}
+
+// submitSegments queues the next segment of each chain that is short of target.
+func (r *mcmcRun) submitSegments(target int) map[int]*future[task.Segment] {
+	segments := map[int]*future[task.Segment]{}
+	for i, history := range r.draws.Histories {
+		chain, reached, to := i+1, history.Reached(), target
+		if reached.To >= target || r.failed[chain] != nil {
+			continue
+		}
+		// A segment planned under other settings is finished first: it may be running still.
+		if history.Unfinished != nil {
+			to = history.Unfinished.To
+		}
+		name := fmt.Sprintf("chain-%d-draws-%d-%d", chain, reached.To+1, to)
+		segments[chain] = submit(r.session, task.Sample, name, r.segment(chain, r.dataBlob, reached, to))
+	}
+	return segments
+}
+
+func (r *mcmcRun) summarize(ctx context.Context, memory int64, keep func(draws.Column) bool) ([]draws.Row, error) {
+	return r.draws.Summarize(ctx, r.draws.Where(keep), draws.SummaryOptions{Criteria: r.draws.Criteria(), Level: draws.DefaultLevel, Memory: memory})
+}
+
+func (r *mcmcRun) summarizeParameters(ctx context.Context) ([]draws.Row, error) {
+	return r.summarize(ctx, r.session.memory/2, func(c draws.Column) bool { return c.Role == draws.Parameter })
+}
+
+// conclude writes the results and gives the verdict.
+func (r *mcmcRun) conclude(ctx context.Context, parameters []draws.Row) (any, error) {
+	s := r.session
+	diagnosis, err := r.merge(ctx, parameters)
+	if err != nil {
+		return nil, err
+	}
+	var lost []string
+	for _, chain := range slices.Sorted(maps.Keys(r.failed)) {
+		lost = append(lost, fmt.Sprintf("Chain %d failed, and is left out: %s", chain, r.failed[chain].Message))
+		s.markPartial()
+	}
+	if diagnosis.Failures = append(lost, diagnosis.Failures...); len(diagnosis.Failures) > 0 {
+		s.fallShort(strings.Join(diagnosis.Failures, "\n"))
+	}
+	for _, warning := range append(r.rejectionWarning(), diagnosis.Warnings...) {
+		s.warn("%s", warning)
+	}
+	return r.result(diagnosis), nil
+}
+
+// merge writes the draws and their summary, given the summary of the parameters.
+func (r *mcmcRun) merge(ctx context.Context, parameters []draws.Row) (*draws.Diagnosis, error) {
+	var diagnosis *draws.Diagnosis
+	share := r.session.memory / 4
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		if err := r.writeDraws(ctx, run.DrawsStem, r.draws.Set, share); err != nil || !r.spec.SaveWarmup {
+			return err
+		}
+		return r.writeDraws(ctx, run.WarmupStem, r.draws.Warmup(), share)
+	})
+	group.Go(func() error {
+		others, err := r.summarize(ctx, share, func(c draws.Column) bool { return c.Role == draws.Transformed || c.Role == draws.Generated })
+		if err != nil {
+			return err
+		}
+		rows := slices.Concat(parameters, others)
+		if diagnosis, err = r.draws.Diagnose(ctx, rows, r.draws.Criteria()); err != nil {
+			return err
+		}
+		rows = slices.DeleteFunc(rows, func(row draws.Row) bool { return row.Hidden })
+		return r.session.folder.Write(ctx, run.SummaryFile, func(w io.Writer) error { return draws.WriteSummary(w, rows) })
+	})
+	err := group.Wait()
+	return diagnosis, err
+}
+
+func (r *mcmcRun) writeDraws(ctx context.Context, stem string, set *draws.Set, memory int64) error {
+	for part, columns := range set.ParquetParts() {
+		err := r.session.folder.Write(ctx, draws.PartName(stem, part), func(w io.Writer) error { return set.WriteParquet(ctx, w, columns, memory) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// segmentsOf returns the segments that hold a chain's part of the results.
+func (r *mcmcRun) segmentsOf(chain draws.Chain) []task.Segment {
+	beyond := func(s task.Segment) bool { return draws.Thinned(s.From, r.spec.Thin) >= chain.Len }
+	return slices.DeleteFunc(slices.Clone(r.draws.Histories[chain.ID-1].Segments()), beyond)
+}
+
+func (r *mcmcRun) rejectionWarning() []string {
+	count, first := 0, ""
+	for _, chain := range r.draws.Chains {
+		for _, segment := range r.segmentsOf(chain) {
+			if count += segment.Rejections; first == "" {
+				first = segment.Rejection
+			}
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("The generated quantities failed in %d draws, and are NaN there. The first time: %s", count, first)}
+}
+
+func (r *mcmcRun) result(d *draws.Diagnosis) run.MCMCResult {
+	result := d.Result()
+	result.DroppedRows = r.data.Dropped
+	for i, chain := range r.draws.Chains {
+		segments := r.segmentsOf(chain)
+		result.Chains[i].Warmup = segments[0].WarmupIterations
+		result.Chains[i].GradientEvaluations = segments[len(segments)-1].Evaluations
+		result.GradientEvaluations += result.Chains[i].GradientEvaluations
+	}
+	return result
+}

@@ -1,0 +1,247 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/draws"
+	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/job"
+)
+
+func mcmcUI() kindUI {
+	return kindUI{
+		kind: "mcmc", command: mcmcCommand, summarize: summarizeMCMC,
+		starter: []string{"eight-schools.yaml", "eight-schools.stan", "eight-schools.json"},
+	}
+}
+
+func mcmcCommand(a *app) *cobra.Command {
+	return group("mcmc", "Sample Stan programs, and use the draws", "  bayesq mcmc sample model.stan --data data.csv",
+		mcmcSampleCommand(a),
+		mcmcSummaryCommand(a),
+		mcmcCheckCommand(a),
+		mcmcLogpCommand(a),
+		mcmcExportCommand(a),
+	)
+}
+
+func mcmcSampleCommand(a *app) *cobra.Command {
+	return a.jobCommand("mcmc", &cobra.Command{
+		Use:   "sample MODEL.stan",
+		Short: "Draw from the posterior of a Stan program",
+		Example: `  bayesq mcmc sample model.stan --data data.json
+  bayesq mcmc sample model.stan --data homes.csv --columns '{y: log_radon}' --draws 4000`,
+		Args: cobra.ExactArgs(1),
+	}, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
+		return []job.Setting{{Key: "model", List: args, From: "MODEL.stan"}}, nil
+	})
+}
+
+// summarizeMCMC ends a job with its summary and the verdict.
+func summarizeMCMC(ctx context.Context, p *printer, f *run.Folder) error {
+	var result run.MCMCResult
+	if _, err := f.Result(ctx, &result); err != nil || result.Draws == 0 {
+		return err
+	}
+	content, err := f.ReadFile(ctx, run.SummaryFile)
+	if err != nil {
+		return err
+	}
+	rows, err := draws.ParseSummary(f.Path(run.SummaryFile), content)
+	if err != nil {
+		return err
+	}
+	shown := rows
+	if p.isTable() {
+		shown = firstOfEach(rows)
+	}
+	if err := printSummary(p, shown, draws.DefaultLevel); err != nil {
+		return err
+	}
+	if len(shown) < len(rows) {
+		p.say("(%d more rows are in the full summary)", len(rows)-len(shown))
+	}
+	p.say("\n%s", draws.Headline(result))
+	warnAll(p, result.Failures)
+	p.files(f, draws.PartName(run.DrawsStem, 0), run.SummaryFile)
+	p.next("bayesq mcmc summary " + shellQuote(f.Location))
+	return nil
+}
+
+// firstOfEach cuts a long summary down to a screen, with the first elements of each variable.
+func firstOfEach(rows []draws.Row) (shown []draws.Row) {
+	const screen, each = 40, 4
+	if len(rows) <= screen {
+		return rows
+	}
+	for i, row := range rows {
+		if len(shown) < screen && (i < each || rows[i-each].Variable() != row.Variable()) {
+			shown = append(shown, row)
+		}
+	}
+	return shown
+}
+
+// printSummary gives scripts a column of labels, and shows people the labels in place of the names.
+func printSummary(p *printer, rows []draws.Row, level float64) error {
+	header := draws.SummaryHeader(level)
+	labelColumn := !p.isTable() && draws.Labelled(rows)
+	if labelColumn {
+		header = append(header, draws.LabelField)
+	}
+	table := make([][]any, len(rows))
+	for i, row := range rows {
+		cells := []any{row.Name}
+		if p.isTable() {
+			cells[0] = row.Title()
+		}
+		location := estimateFormat(row)
+		formats := []string{location, location, location, location, location, "%.2g", "%.0f", "%.0f", "%.3f"}
+		for j, x := range row.Numbers() {
+			cells = append(cells, rounded{x, formats[j]})
+		}
+		if cells = append(cells, string(row.Verdict)); labelColumn {
+			cells = append(cells, row.Title())
+		}
+		table[i] = cells
+	}
+	return p.table(header, table)
+}
+
+// estimateFormat shows a variable to the third digit of its standard deviation.
+func estimateFormat(row draws.Row) string {
+	if !(row.SD > 1e-5 && row.SD < 1e8) {
+		return "%.4g"
+	}
+	return fmt.Sprintf("%%.%df", max(0, 2-int(math.Floor(math.Log10(row.SD)))))
+}
+
+func mcmcSummaryCommand(a *app) *cobra.Command {
+	var variables []string
+	var level float64
+	cmd := a.printCommand(&cobra.Command{
+		Use:   "summary RUN|FILE...",
+		Short: "Summarise draws, and say whether they have converged",
+		Long: "Summarise the draws of a run, finished or not; of CmdStan's CSV files; or of any table with a chain column.\n" +
+			"The exit code is 3 if R-hat or the effective sample size falls short.",
+		Example: `  bayesq mcmc summary runs/eight-schools --variables mu,tau --level 0.9
+  bayesq mcmc summary output_*.csv`,
+		Args: cobra.MinimumNArgs(1),
+	}, func(ctx context.Context, p *printer, args []string) error {
+		if !(level > 0 && level < 1) {
+			return badinput.Errorf("--level must be between 0 and 1, such as 0.9; got %v", level)
+		}
+		set, criteria, lost, err := openDraws(ctx, args)
+		if err != nil {
+			return err
+		}
+		defer set.Close()
+		const memory = 256 << 20
+		return printDraws(ctx, p, set, variables, lost, draws.SummaryOptions{Criteria: criteria, Level: level, Memory: memory})
+	})
+	cmd.Flags().StringSliceVar(&variables, "variables", nil, "Show only these variables")
+	cmd.Flags().Float64Var(&level, "level", draws.DefaultLevel, "The probability of the central interval")
+	return cmd
+}
+
+// openDraws opens a run folder or files. lost says why a run is not converged whatever its draws show.
+func openDraws(ctx context.Context, args []string) (set *draws.Set, criteria draws.Criteria, lost []string, err error) {
+	if len(args) == 1 && run.Exists(ctx, args[0]) {
+		r, err := openMCMCRun(ctx, args[0])
+		if err != nil {
+			return nil, criteria, nil, err
+		}
+		if missing := r.Spec.Chains - len(r.Chains); missing > 0 {
+			lost = append(lost, fmt.Sprintf("%d of the run's %d chains failed or have too few draws, and are left out.", missing, r.Spec.Chains))
+		}
+		return r.Set, r.Criteria(), lost, nil
+	}
+	if set, err = draws.OpenFiles(args...); err != nil {
+		return nil, criteria, nil, err
+	}
+	return set, draws.Criteria{MaxRHat: job.DefaultMaxRHat, MinESS: float64(job.ESSPerChain * len(set.Chains))}, nil, nil
+}
+
+func openMCMCRun(ctx context.Context, location string) (*draws.Run, error) {
+	folder, err := run.Open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return draws.OpenRun(ctx, folder)
+}
+
+// printDraws prints the summary of the named variables, or of all. The verdict covers every parameter.
+func printDraws(ctx context.Context, p *printer, set *draws.Set, variables, lost []string, opts draws.SummaryOptions) error {
+	for _, name := range variables {
+		if _, err := set.Find(name); err != nil {
+			return err
+		}
+	}
+	wanted := func(c draws.Column) bool {
+		return len(variables) == 0 && c.Role != draws.Sampler && !c.Hidden || slices.ContainsFunc(variables, c.Matches)
+	}
+	rows, err := set.Summarize(ctx, set.Where(func(c draws.Column) bool { return wanted(c) || c.Role == draws.Parameter }), opts)
+	if err != nil {
+		return err
+	}
+	diagnosis, err := set.Diagnose(ctx, rows, opts.Criteria)
+	if err != nil {
+		return err
+	}
+	if err := printSummary(p, slices.DeleteFunc(rows, func(r draws.Row) bool { return !wanted(r.Column) }), opts.Level); err != nil {
+		return err
+	}
+	diagnosis.Failures = append(lost, diagnosis.Failures...)
+	p.say("\n%s", draws.Headline(diagnosis.Result()))
+	for _, warning := range slices.Concat(set.Notes, diagnosis.Failures, diagnosis.Warnings) {
+		p.warn("%s", warning)
+	}
+	if len(diagnosis.Failures) > 0 {
+		return errFellShort
+	}
+	return nil
+}
+
+func mcmcExportCommand(a *app) *cobra.Command {
+	return a.printCommand(&cobra.Command{
+		Use:     "export RUN DIR",
+		Short:   "Write the draws as CmdStan's CSV files, one for each chain",
+		Example: "  bayesq mcmc export runs/eight-schools csv",
+		Args:    cobra.ExactArgs(2),
+	}, func(ctx context.Context, p *printer, args []string) error {
+		r, err := openMCMCRun(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		dir, err := store.At(args[1])
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+		var written [][]any
+		for i, chain := range r.Chains {
+			name := fmt.Sprintf("chain-%d.csv", chain.ID)
+			err := store.Write(ctx, dir, name, store.Durable, func(w io.Writer) error { return r.WriteCmdStan(ctx, w, i) })
+			if _, ok := errors.AsType[*fs.PathError](err); ok {
+				return badinput.Wrap(err)
+			} else if err != nil {
+				return err
+			}
+			written = append(written, []any{chain.ID, chain.Len, dir.Locate(name)})
+		}
+		for _, note := range r.Notes {
+			p.warn("%s", note)
+		}
+		return p.table([]string{"chain", "draws", "file"}, written)
+	})
+}

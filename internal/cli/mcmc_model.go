@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/stan/data"
+	"github.com/bayesq/bayesq/internal/stanfile"
+	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/job"
+	"github.com/bayesq/bayesq/pkg/stan"
+)
+
+// dataFlags are the flags that give a program its data outside a job. They mean what the job's keys do.
+type dataFlags struct {
+	files            []string
+	columns, missing string
+}
+
+func (d *dataFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&d.files, "data", nil, "A data file: CmdStan JSON, or a table (repeatable)")
+	cmd.Flags().StringVar(&d.columns, "columns", "{}", "Variables to bind to columns of other names, such as '{y: log_radon}'")
+	cmd.Flags().StringVar(&d.missing, "missing", "error", "What to do with a row that has a gap: error or drop")
+}
+
+// bind reads the data. earlier holds the codes of text in a fitted run, if they must be kept.
+func (d *dataFlags) bind(ctx context.Context, p *printer, model task.StanModel, earlier data.Labels) (*data.Bound, error) {
+	j, err := job.New("mcmc", job.Setting{Key: "model", List: []string{model.Name}},
+		job.Setting{Key: "columns", Value: d.columns, From: "--columns"}, job.Setting{Key: "missing", Value: d.missing, From: "--missing"})
+	if err != nil {
+		return nil, err
+	}
+	spec := j.Spec.(*job.MCMC)
+	bound, err := stanfile.Bind(ctx, model, d.files, data.Options{Columns: spec.Columns, DropMissing: spec.Missing == "drop", Earlier: earlier})
+	if err != nil {
+		return nil, err
+	}
+	warnAll(p, bound.Notes)
+	return bound, nil
+}
+
+func (d *dataFlags) load(ctx context.Context, p *printer, source task.StanModel, program *stan.Program, noJacobian bool) (*stan.Model, error) {
+	bound, err := d.bind(ctx, p, source, data.Labels{})
+	if err != nil {
+		return nil, err
+	}
+	model, err := program.Load(bound.JSON, stan.LoadOptions{DataName: bound.Name, Print: os.Stderr, NoJacobian: noJacobian})
+	if err != nil {
+		return nil, err
+	}
+	warnAll(p, model.Warnings())
+	return model, nil
+}
+
+func warnAll(p *printer, warnings []string) {
+	for _, warning := range warnings {
+		p.warn("%s", warning)
+	}
+}
+
+func mcmcCheckCommand(a *app) *cobra.Command {
+	var flags dataFlags
+	cmd := a.printCommand(&cobra.Command{
+		Use:     "check MODEL.stan",
+		Short:   "Check a Stan program, and its data if given, without sampling",
+		Example: "  bayesq mcmc check model.stan --data data.json",
+		Args:    cobra.ExactArgs(1),
+	}, func(ctx context.Context, p *printer, args []string) error {
+		source, program, err := stanfile.Compile(ctx, args[0])
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+		warnAll(p, program.Warnings())
+		columns, cells, sizes := []string{"model", "ok"}, []any{args[0], true}, ""
+		if len(flags.files) > 0 {
+			model, err := flags.load(ctx, p, source, program, false)
+			if err != nil {
+				return badinput.Wrap(err)
+			}
+			columns = append(columns, "dimensions", "integer_parameters", "columns")
+			cells = append(cells, model.Dim(), model.NumInts(), len(model.Columns()))
+			sizes = fmt.Sprintf(" with these data (dimensions: %d, integer parameters: %d, columns in a draw: %d)", cells[2:]...)
+		}
+		if !p.isTable() {
+			return p.record(columns, cells)
+		}
+		p.say("%s is valid%s.", args[0], sizes)
+		return nil
+	})
+	flags.register(cmd)
+	return cmd
+}
+
+func mcmcLogpCommand(a *app) *cobra.Command {
+	var flags dataFlags
+	var at string
+	var noJacobian bool
+	cmd := a.printCommand(&cobra.Command{
+		Use:   "logp MODEL.stan --at POINT.json",
+		Short: "Print the log density and its gradient at a point",
+		Long: "Print the log density, without the constants that Stan drops, and its gradient on the unconstrained scale.\n" +
+			"The point gives every parameter, as CmdStan's inits do.",
+		Example: "  bayesq mcmc logp model.stan --data data.json --at point.json",
+		Args:    cobra.ExactArgs(1),
+	}, func(ctx context.Context, p *printer, args []string) error {
+		source, program, err := stanfile.Compile(ctx, args[0])
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+		model, err := flags.load(ctx, p, source, program, noJacobian)
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+		logProb, gradient, err := logProbAt(ctx, p, model, at)
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+		return printLogProb(p, logProb, gradient)
+	})
+	flags.register(cmd)
+	cmd.Flags().StringVar(&at, "at", "", "The point, in JSON")
+	cmd.Flags().BoolVar(&noJacobian, "no-jacobian", false, "Leave out the adjustments for constraints")
+	_ = cmd.MarkFlagRequired("at") // it exists
+	return cmd
+}
+
+func logProbAt(ctx context.Context, p *printer, model *stan.Model, path string) (logProb float64, gradient []float64, err error) {
+	point, err := stanfile.ReadFile(ctx, "point", path)
+	if err != nil {
+		return 0, nil, err
+	}
+	q, z := make([]float64, model.Dim()), make([]int, model.NumInts())
+	complete, err := model.Unconstrain(path, point, q, z)
+	if err != nil {
+		return 0, nil, err
+	}
+	if !complete {
+		return 0, nil, missingParameter(model, path, point)
+	}
+	instance, gradient := model.NewInstance(), make([]float64, len(q))
+	instance.SetInts(z)
+	if logProb, err = instance.LogProb(gradient, q); err != nil {
+		if cause := instance.Explain(q); cause != nil {
+			err = cause
+		}
+		return 0, nil, fmt.Errorf("the model rejects the point in %s: %w", path, err)
+	}
+	if math.IsNaN(logProb) || math.IsInf(logProb, 0) {
+		if cause := instance.Explain(q); cause != nil {
+			p.warn("%v", cause)
+		}
+	}
+	return logProb, gradient, nil
+}
+
+func missingParameter(model *stan.Model, path string, point []byte) error {
+	given, err := data.ParseJSON(path, point)
+	columns := model.Columns()
+	if i := slices.IndexFunc(columns, func(c stan.Column) bool { return err == nil && !given.Has(c.Variable) }); i >= 0 {
+		return fmt.Errorf("%s has no value for %s; a point must give every parameter", path, columns[i].Variable)
+	}
+	return errors.Join(err, fmt.Errorf("%s must give every parameter", path))
+}
+
+func printLogProb(p *printer, logProb float64, gradient []float64) error {
+	if p.isJSON() {
+		out := struct {
+			LP       task.Float   `json:"lp"`
+			Gradient []task.Float `json:"gradient"`
+		}{task.Float(logProb), []task.Float{}}
+		for _, g := range gradient {
+			out.Gradient = append(out.Gradient, task.Float(g))
+		}
+		return p.json(out)
+	}
+	rows := [][]any{{"lp", rounded{logProb, "%.15g"}}}
+	for i, g := range gradient {
+		rows = append(rows, []any{fmt.Sprintf("gradient[%d]", i+1), rounded{g, "%.15g"}})
+	}
+	return p.table([]string{"quantity", "value"}, rows)
+}
