@@ -155,7 +155,7 @@ func (s *session) updateJob(ctx context.Context, change func(*task.Job)) error {
 	s.mu.Lock()
 	fresh := task.Job{
 		Run: s.folder.ID, Kind: s.kind, Name: s.job.Name, Folder: s.folder.Location, Store: s.options.Store,
-		State: task.JobRunning, Started: s.folder.Started, AttachedUntil: time.Now().Add(6 * s.queue.Tick()).UTC(),
+		State: task.JobRunning, Started: s.folder.Started, AttachedUntil: time.Now().Add(6*s.queue.Tick() + 2*time.Second).UTC(),
 		Planned: len(s.tasks), Done: len(s.tasks) - len(s.active) - len(s.backlog), LastError: s.lastError,
 	}
 	for t := range s.active {

@@ -63,7 +63,6 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
-	root.SetOut(stdout)
 	root.SetErr(stderr)
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
@@ -90,7 +89,7 @@ func (a *app) rootCommand() *cobra.Command {
 	for _, kind := range kindUIs() {
 		root.AddCommand(kind.command(a))
 	}
-	root.AddCommand(a.reportCommand(), a.serverCommand(), a.workerCommand())
+	root.AddCommand(a.reportCommand(), a.serverCommand(), a.workerCommand(), a.jobsCommand(), a.initCommand(), a.schemaCommand(), a.versionCommand())
 	root.Version = version.Release()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -103,6 +102,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
+	root.SetOut(a.stdout)
+	addCompletionCommand(root)
 	indentExamples(root)
 	return root
 }

@@ -36,16 +36,16 @@ type Key struct {
 }
 
 type bound struct {
-	tag, phrase, schema string
-	holds               func(x, limit float64) bool
-	limit               string
+	tag, phrase string
+	holds       func(x, limit float64) bool
+	limit       string
 }
 
 var boundTags = []bound{
-	{tag: "min", phrase: "at least", schema: "minimum", holds: func(x, limit float64) bool { return x >= limit }},
-	{tag: "above", phrase: "above", schema: "exclusiveMinimum", holds: func(x, limit float64) bool { return x > limit }},
-	{tag: "max", phrase: "at most", schema: "maximum", holds: func(x, limit float64) bool { return x <= limit }},
-	{tag: "below", phrase: "below", schema: "exclusiveMaximum", holds: func(x, limit float64) bool { return x < limit }},
+	{tag: "min", phrase: "at least", holds: func(x, limit float64) bool { return x >= limit }},
+	{tag: "above", phrase: "above", holds: func(x, limit float64) bool { return x > limit }},
+	{tag: "max", phrase: "at most", holds: func(x, limit float64) bool { return x <= limit }},
+	{tag: "below", phrase: "below", holds: func(x, limit float64) bool { return x < limit }},
 }
 
 // Of returns the keys of a struct, or of a pointer to one, in order.

@@ -86,7 +86,7 @@ const (
 
 // A Job is a run's entry in the queue.
 type Job struct {
-	Run     string    `json:"run"`
+	Run     string    `json:"id"`
 	Kind    string    `json:"kind"`
 	Name    string    `json:"name"`
 	Folder  string    `json:"folder"`
@@ -101,6 +101,9 @@ type Job struct {
 	Waiting   int    `json:"waiting"`
 	LastError string `json:"last_error,omitempty"`
 }
+
+// Attached reports whether a coordinator follows the job.
+func (j Job) Attached() bool { return time.Now().Before(j.AttachedUntil) }
 
 // A Survey asks every worker what it could do for a run.
 type Survey struct {

@@ -1,0 +1,66 @@
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: worker
+spec:
+  scaleTargetRef: {name: worker}
+  minReplicaCount: 0
+  maxReplicaCount: 32
+  pollingInterval: 15
+  cooldownPeriod: 300
+  # A consumer's lag is its tasks that are queued or running. The threshold is the slots of one worker.
+  triggers:
+    - type: nats-jetstream
+      name: mcmc
+      metadata:
+        natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222
+        account: $G
+        stream: BAYESQ_TASKS
+        consumer: mcmc
+        lagThreshold: "4"
+    - type: nats-jetstream
+      name: ngram
+      metadata:
+        natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222
+        account: $G
+        stream: BAYESQ_TASKS
+        consumer: ngram
+        lagThreshold: "4"
+    - type: nats-jetstream
+      name: bo
+      metadata:
+        natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222
+        account: $G
+        stream: BAYESQ_TASKS
+        consumer: bo
+        lagThreshold: "4"
+    - type: nats-jetstream
+      name: naive-bayes
+      metadata:
+        natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222
+        account: $G
+        stream: BAYESQ_TASKS
+        consumer: naive-bayes
+        lagThreshold: "4"
+    - type: nats-jetstream
+      name: probe
+      metadata:
+        natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222
+        account: $G
+        stream: BAYESQ_TASKS
+        consumer: probe
+        lagThreshold: "4"
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: keda
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: nats}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: keda}
+      ports: [{port: 8222}]
