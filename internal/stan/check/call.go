@@ -164,10 +164,14 @@ func (c *checker) matchAny(e *syntax.Call, name string, args []types.Type) (best
 			best, found, rival = match{callee: syntax.Callee{User: f, Name: name}, result: f.Result, cost: cost}, true, nil
 		}
 	}
-	if rival != nil {
-		fail(e, "this call fits %s and %s equally well; make an int argument real", header(best.callee.User), header(rival))
-	}
+	requireNoRival(e, best.callee.User, rival)
 	return best, found
+}
+
+func requireNoRival(e *syntax.Call, best, rival *syntax.Func) {
+	if rival != nil {
+		fail(e, "this call fits %s and %s equally well; make an int argument real", header(best), header(rival))
+	}
 }
 
 func (c *checker) matchLibrary(name string, args []types.Type) (best match, found bool) {
@@ -206,15 +210,21 @@ func (c *checker) resolveHigherOrder(e *syntax.Call, name string) bool {
 	c.exprs(e.Args[1:])
 	args := typesOf(e.Args)
 	var best match
+	var rival *syntax.Func
 	for _, f := range c.funcs[ref.Callee.Name] {
 		args[0] = types.Type{Base: types.Function, Members: append(paramTypes(f), f.Result)}
-		if m, ok := c.matchLibrary(name, args); ok && (best.signature == nil || m.cost < best.cost) {
-			best, ref.Callee.User, ref.Type = m, f, args[0]
+		switch m, ok := c.matchLibrary(name, args); {
+		case !ok:
+		case best.signature == nil || m.cost < best.cost:
+			best, rival, ref.Callee.User, ref.Type = m, nil, f, args[0]
+		case m.cost == best.cost:
+			rival = f
 		}
 	}
 	if best.signature == nil {
 		fail(e, "%s does not take %s\n%s", e.Name, types.List(args), c.overloads([]string{name}))
 	}
+	requireNoRival(e, ref.Callee.User, rival)
 	e.Args[0] = ref
 	c.bind(e, best)
 	if first, variadic := best.signature.Extra(); variadic {

@@ -82,7 +82,7 @@ func TestInclude(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if decls := p.Decls(Data); len(decls) != 2 || decls[1].Pos.String() != "b:1:6" || len(p.Warnings) > 0 {
+	if decls := p.Decls(Data); len(decls) != 2 || decls[1].Position().String() != "b:1:6" || len(p.Warnings) > 0 {
 		t.Errorf("got declarations %v and warnings %v", decls, p.Warnings)
 	}
 	for path, want := range map[string]string{

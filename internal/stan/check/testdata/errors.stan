@@ -212,3 +212,9 @@ functions { int f(real x) { return to_int(x); } } // want: put "data" before
 ---
 functions { vector f(real t, vector y, real k) { return y; } }
 model { target += ode_rk45(f, [1]', 0, {1.0})[1]; } // want: ode_rk45 does not take (function(real, vector, real) vector
+---
+functions {
+  vector f(real t, vector y, int a, real b) { return y; }
+  vector f(real t, vector y, real a, int b) { return y; }
+}
+model { target += ode_rk45(f, [1]', 0, {1.0}, 1, 2)[1]; } // want: equally well

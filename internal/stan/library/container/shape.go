@@ -22,7 +22,7 @@ func defineShapes(t *library.Table) {
 	t.Define("to_vector", flatten, "("+linear+"|real[]) vector")
 	t.Define("to_row_vector", flatten, "("+linear+"|real[]) row_vector")
 	t.Define("to_array_1d", flatten, "("+linear+") real[]")
-	const deepest = 8 // as in Stan
+	const deepest = 9 // as in Stan
 	for commas := ""; len(commas) < deepest; commas += "," {
 		t.Define("to_array_1d", flatten, "(int["+commas+"]) int[]", "(real["+commas+"]) real[]")
 		t.Define("to_int", toInt, "(data real["+commas+"]) int["+commas+"]")
