@@ -28,7 +28,7 @@ func bayesTrainCommand(a *app) *cobra.Command {
 		Example: "  bayesq bayes train configs/messages.csv --label label --text message --tokenizer words --lowercase",
 		Args:    cobra.ExactArgs(1),
 	}, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
-		return []job.Setting{{Key: "data", List: args, From: "TABLE"}}, nil
+		return []job.Setting{{Key: "data", Value: args[0], From: "TABLE"}}, nil
 	})
 }
 

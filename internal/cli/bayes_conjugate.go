@@ -64,7 +64,7 @@ func (m conjugateModel) command(a *app, cmd *cobra.Command) (*cobra.Command, *ex
 		return answer.writeReport(p, o.report)
 	})
 	flags := cmd.Flags()
-	flags.Float64SliceVar(&o.prior, "prior", nil, m.priorHelp)
+	flags.Var((*numberList)(&o.prior), "prior", m.priorHelp)
 	flags.StringVar(&o.data, "data", "", "A `table` with a row per observation, in place of "+m.totalFlags+".")
 	flags.StringVar(&o.columns.Value, "column", "", "The column of --data that holds the observations.")
 	flags.StringVar(&o.columns.By, "by", "", "A `column` of --data that names groups. Each is compared with the first.")
@@ -166,7 +166,7 @@ func (c *conjugateAnswer) print(p *printer) error {
 			}
 		}
 		for _, s := range a.Predictive {
-			add(fmt.Sprintf("%s of the next %d", s.Name, c.question.Predict), a.Posterior.Observations, s)
+			add(fmt.Sprintf("%s in the next %d", s.Name, c.question.Predict), a.Posterior.Observations, s)
 		}
 	}
 	if err := p.table(columns[first:], rows); err != nil {

@@ -4,12 +4,30 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/exact"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
+
+// A numberList is a flag such as 1,0.5. Given again, it grows.
+type numberList []float64
+
+func (*numberList) String() string { return "" }
+func (*numberList) Type() string   { return "numbers" }
+
+func (l *numberList) Set(text string) error {
+	for item := range strings.SplitSeq(text, ",") {
+		x, ok := parseProportion(strings.TrimSpace(item))
+		if !ok {
+			return fmt.Errorf("%q is not a number", item)
+		}
+		*l = append(*l, x)
+	}
+	return nil
+}
 
 const perGroup = " Several, such as 12,15, are groups A, B and so on."
 
@@ -57,8 +75,8 @@ func betaBinomialCommand(a *app) *cobra.Command {
 		Example: "  bayesq bayes conjugate beta-binomial --prior 1,1 --successes 67 --trials 100\n" +
 			"  bayesq bayes conjugate beta-binomial --successes 48,71 --trials 1000,1000",
 	})
-	cmd.Flags().Float64SliceVar(&successes, "successes", nil, "The number of successes."+perGroup)
-	cmd.Flags().Float64SliceVar(&trials, "trials", nil, "The number of trials.")
+	cmd.Flags().Var((*numberList)(&successes), "successes", "The number of successes."+perGroup)
+	cmd.Flags().Var((*numberList)(&trials), "trials", "The number of trials.")
 	cmd.Flags().StringVar(&columns.Success, "success", "", "The `value` in --column that is a success, unless it is 1, true or yes.")
 	cmd.Flags().StringVar(&columns.Size, "trials-column", "", "The `column` with each row's trials, if --column counts successes.")
 	return cmd
@@ -82,8 +100,8 @@ func gammaPoissonCommand(a *app) *cobra.Command {
 		Short:   "A rate, from counts of events",
 		Example: "  bayesq bayes conjugate gamma-poisson --prior 1,0.1 --events 47 --exposure 12",
 	})
-	cmd.Flags().Float64SliceVar(&events, "events", nil, "The number of events."+perGroup)
-	cmd.Flags().Float64SliceVar(&exposure, "exposure", nil, "The time, or other extent, over which they were counted.")
+	cmd.Flags().Var((*numberList)(&events), "events", "The number of events."+perGroup)
+	cmd.Flags().Var((*numberList)(&exposure), "exposure", "The time, or other extent, over which they were counted.")
 	cmd.Flags().StringVar(&columns.Size, "exposure-column", "", "The `column` with each row's exposure, which is otherwise 1.")
 	return cmd
 }
@@ -122,9 +140,9 @@ func normalCommand(a *app) *cobra.Command {
 			"  bayesq bayes conjugate normal --prior 0,0.01,1,1 --mean 0.86 --sd 0.92 --n 20",
 	})
 	cmd.Flags().Float64Var(&sigma, "sigma", 0, "The standard deviation of an observation, if it is known.")
-	cmd.Flags().Float64SliceVar(&means, "mean", nil, "The mean of the observations."+perGroup)
-	cmd.Flags().Float64SliceVar(&sizes, "n", nil, "The number of observations.")
-	cmd.Flags().Float64SliceVar(&sds, "sd", nil, "Their sample standard deviation, over n - 1.")
+	cmd.Flags().Var((*numberList)(&means), "mean", "The mean of the observations."+perGroup)
+	cmd.Flags().Var((*numberList)(&sizes), "n", "The number of observations.")
+	cmd.Flags().Var((*numberList)(&sds), "sd", "Their sample standard deviation, over n - 1.")
 	return cmd
 }
 
