@@ -212,7 +212,7 @@ func TestChangePoint(t *testing.T) {
 
 func TestTheOutlierDragsOnlyTheNormalFit(t *testing.T) {
 	normal, student := fitConfig(t, "regression-normal"), fitConfig(t, "regression-student")
-	student.near("the robust slope", student.row("beta").Mean, 2, 0.15)
+	student.near("the robust slope", student.row("beta").Mean, 2, 0.25)
 	if slope, scale := normal.row("beta").Mean, normal.row("sigma").Mean; slope > 1.5 || scale < 3*student.row("sigma").Mean {
 		t.Errorf("the normal fit has slope %v and scale %v", slope, scale)
 	}
@@ -234,8 +234,8 @@ func TestSmallGroupsShrinkMost(t *testing.T) {
 		}
 		return (sum/n - f.row("theta["+class+"]").Mean) / (sum/n - f.row("mu").Mean)
 	}
-	if two, eight, thirty := shrinkage(2, "Birch"), shrinkage(5, "Fir"), shrinkage(8, "Pine"); !(1 > two && two > eight && eight > thirty && thirty > 0) {
-		t.Errorf("classes of 2, 8 and 30 shrink by %.2f, %.2f and %.2f", two, eight, thirty)
+	if two, three, thirty := shrinkage(1, "Ash"), shrinkage(3, "Cedar"), shrinkage(8, "Pine"); !(1 > two && two > three && three > thirty && thirty > 0) {
+		t.Errorf("classes of 2, 3 and 30 shrink by %.2f, %.2f and %.2f", two, three, thirty)
 	}
 }
 

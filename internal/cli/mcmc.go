@@ -43,7 +43,7 @@ func mcmcSampleCommand(a *app) *cobra.Command {
   bayesq mcmc sample model.stan --data homes.csv --columns '{y: log_radon}' --draws 4000`,
 		Args: cobra.ExactArgs(1),
 	}, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
-		return []job.Setting{{Key: "model", List: args, From: "MODEL.stan"}}, nil
+		return []job.Setting{{Key: "model", Value: args[0], From: "MODEL.stan"}}, nil
 	})
 }
 

@@ -32,7 +32,7 @@ func (d *dataFlags) register(cmd *cobra.Command) {
 
 // bind reads the data. earlier holds the codes of text in a fitted run, if they must be kept.
 func (d *dataFlags) bind(ctx context.Context, p *printer, model task.StanModel, earlier data.Labels) (*data.Bound, error) {
-	j, err := job.New("mcmc", job.Setting{Key: "model", List: []string{model.Name}},
+	j, err := job.New("mcmc", job.Setting{Key: "model", Value: model.Name},
 		job.Setting{Key: "columns", Value: d.columns, From: "--columns"}, job.Setting{Key: "missing", Value: d.missing, From: "--missing"})
 	if err != nil {
 		return nil, err
