@@ -25,7 +25,8 @@ func prepare(ctx context.Context, su *setup) (plan, error) {
 
 	case *job.NGram: return prepareNGram(ctx, su, spec)
 
-	// case *job.BO: return prepareBO(ctx, su, spec)
+	case *job.BO:
+		return prepareBO(su, spec)
 
 	case *job.NaiveBayes:
 		return prepareNaiveBayes(ctx, su, spec)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -141,7 +140,7 @@ func settleSeed(j, recorded *job.Job) {
 		case recorded != nil:
 			key.In(j.Spec).Set(key.In(recorded.Spec))
 		default:
-			key.In(j.Spec).SetInt(1 + rand.Int64N(1<<31-1))
+			key.In(j.Spec).SetInt(job.RandomSeed())
 		}
 	}
 }

@@ -4,6 +4,7 @@ package job
 import (
 	"cmp"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -91,6 +92,9 @@ func New(kind string, settings ...Setting) (*Job, error) {
 	j.Name = cmp.Or(stem(j.firstInput()), kind)
 	return j.checked()
 }
+
+// RandomSeed returns a seed for a job that was given none.
+func RandomSeed() int64 { return 1 + rand.Int64N(1<<31-1) }
 
 // Recorded reads what Resolved wrote to path. Its values are final, so nothing is derived again.
 func Recorded(path string, data []byte) (*Job, error) { return parse(path, data, nil) }

@@ -7,7 +7,7 @@ func Kinds() []Spec {
 
 		new(NGram),
 
-		// new(BO),
+		new(BO),
 
 		new(NaiveBayes),
 

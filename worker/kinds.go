@@ -11,7 +11,7 @@ func handlers() []handler {
 
 		handle(task.Estimate, estimateNGrams),
 
-		// bo
+		handle(task.RunTrial, runTrial),
 
 		handle(task.CountExamples, countExamples),
 	}

@@ -24,7 +24,7 @@ func kindUIs() []kindUI {
 
 		ngramUI(),
 
-		// boUI(),
+		boUI(),
 
 		naiveBayesUI(),
 

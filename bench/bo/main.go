@@ -1,0 +1,76 @@
+// Command bo compares bayesq's optimizer with Optuna's. Run it from the repository's root:
+//
+//	go run ./bench/bo regret held-out crashes
+//	go run ./bench/bo -python PYTHON cpu
+//	go run ./bench/bo -bayesq BAYESQ branin slots
+//	go run ./bench/bo -bayesq BAYESQ -python PYTHON sklearn
+//
+// PYTHON needs optuna, torch and scikit-learn. The exit code is 1 if a target is missed.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/bayesq/bayesq/pkg/bo"
+)
+
+type bench struct {
+	python, bayesq   string
+	seeds, firstSeed int
+	options          bo.Options
+	peers            *peerResults
+	missed           bool
+}
+
+var checks = map[string]func(*bench) error{
+	"regret":  (*bench).checkRegret,
+	"crashes": (*bench).checkCrashes,
+}
+
+func main() {
+	log.SetFlags(0)
+	var b bench
+	flag.StringVar(&b.python, "python", "", "a Python with Optuna")
+	flag.StringVar(&b.bayesq, "bayesq", "bayesq", "the bayesq binary")
+	flag.IntVar(&b.seeds, "seeds", peerSeeds, "how many studies of ours to run on each problem")
+	flag.IntVar(&b.firstSeed, "first-seed", 0, "the seed of the first of them")
+	flag.StringVar((*string)(&b.options.Acquisition), "acquisition", "ei", "our acquisition")
+	flag.BoolVar(&b.options.SampleHyperparameters, "mcmc", false, "sample our hyperparameters")
+	peers := flag.String("peers", "bench/bo/testdata/peers.tsv", "Optuna's results; those missing are run and appended")
+	flag.Parse()
+	if err := b.run(*peers, flag.Args()); err != nil {
+		log.Fatal(err)
+	}
+	if b.missed {
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(peers string, names []string) (err error) {
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return checks[name] == nil }) {
+		return fmt.Errorf("name one or more of %v", slices.Sorted(maps.Keys(checks)))
+	}
+	if b.peers, err = loadPeerResults(peers, b.python); err != nil {
+		return err
+	}
+	defer b.peers.close()
+	for _, name := range names {
+		if err := checks[name](b); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (b *bench) verdict(ok bool, format string, args ...any) {
+	word := "PASS"
+	if !ok {
+		word, b.missed = "FAIL", true
+	}
+	fmt.Println(word, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/progress"
+	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/study"
+	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/job"
+)
+
+func boUI() kindUI {
+	return kindUI{kind: "bo", command: boCommand, summarize: summarizeBO, starter: []string{"branin.yaml", "branin.awk"}}
+}
+
+func boCommand(a *app) *cobra.Command {
+	return group("bo", "Search for the best settings of a command", "bayesq bo run --function branin --trials 30\nbayesq bo best runs/bo",
+		boRunCommand(a), boTrialsCommand(a), boBestCommand(a), boLogsCommand(a), boAskCommand(a), boTellCommand(a))
+}
+
+func boRunCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run --param NAME=RANGE... -- COMMAND...",
+		Short: "Run a command many times, in search of its best settings",
+		Long: "Run a command many times, in search of its best settings. {NAME} in the command stands for a parameter,\n" +
+			"and the last line that it prints is the value to minimize. The same command again resumes the study,\n" +
+			"and a larger --trials extends it.",
+		Example: `bayesq bo run --param x=float:0:1 --param n=int:1:9 --trials 20 -- awk -v x={x} -v n={n} 'BEGIN {{ print (x-0.3)^2 + (n-4)^2 }}'`,
+	}
+	params := addParamFlag(cmd)
+	return a.jobCommand("bo", cmd, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
+		settings, err := paramSettings(*params)
+		if len(args) > 0 {
+			settings = append(settings, job.Setting{Key: "command", List: args, From: "the command"})
+		}
+		return settings, err
+	})
+}
+
+func boTrialsCommand(a *app) *cobra.Command {
+	return a.printCommand(&cobra.Command{
+		Use: "trials RUN", Short: "List the trials of a study, even while it runs", Args: cobra.ExactArgs(1),
+		Example: "bayesq bo trials runs/bo --format csv",
+	}, func(ctx context.Context, p *printer, args []string) error {
+		_, s, err := openStudy(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return printColumns(p, s.Columns(s.Trials), len(s.Trials))
+	})
+}
+
+func boBestCommand(a *app) *cobra.Command {
+	return a.printCommand(&cobra.Command{
+		Use: "best RUN", Short: "Show the best trial, and its command ready to paste", Args: cobra.ExactArgs(1),
+		Example: "bayesq bo best runs/bo",
+	}, func(ctx context.Context, p *printer, args []string) error {
+		_, s, err := openStudy(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return printBest(p, s, s.Result())
+	})
+}
+
+func boLogsCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "logs RUN TRIAL", Short: "Show what a trial printed", Args: cobra.ExactArgs(2),
+		Example: "bayesq bo logs runs/bo 7",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			folder, s, err := openStudy(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			number, err := parseTrialNumber(args[1])
+			if err != nil {
+				return err
+			}
+			log, err := folder.ReadFile(cmd.Context(), task.LogName(number))
+			if errors.Is(err, fs.ErrNotExist) {
+				if _, err := s.Find(number); err != nil {
+					return badinput.Wrap(err)
+				}
+				return badinput.Errorf("trial %d has no log, since bayesq ran no command for it", number)
+			} else if err != nil {
+				return err
+			}
+			_, err = a.stdout.Write(log)
+			return err
+		},
+	}
+}
+
+func parseTrialNumber(text string) (int, error) {
+	number, err := strconv.Atoi(text)
+	if err != nil {
+		return 0, badinput.Errorf("TRIAL must be a trial's number, such as 7, got %q", text)
+	}
+	return number, nil
+}
+
+func openStudy(ctx context.Context, location string) (*run.Folder, *study.Study, error) {
+	folder, err := run.Open(ctx, location)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := study.Read(ctx, folder)
+	return folder, s, err
+}
+
+// printColumns prints a table of trials. For the eye, it leaves out columns that are empty or rarely wanted.
+func printColumns(p *printer, columns []study.Column, rows int) error {
+	var names []string
+	cells := make([][]any, rows)
+	for _, c := range columns {
+		empty := rows > 0
+		for row := range rows {
+			empty = empty && c.Cell(row) == nil
+		}
+		if p.format == formatTable && (empty || c.Name == "finished" || c.Name == "commit") {
+			continue
+		}
+		names = append(names, c.Name)
+		for row := range cells {
+			cells[row] = append(cells[row], c.Cell(row))
+		}
+	}
+	return p.table(names, cells)
+}
+
+// bestTrial is the JSON that `bo best` prints.
+type bestTrial struct {
+	*study.Pick
+	Command     []string    `json:"command,omitempty"`
+	Recommended *study.Pick `json:"recommended"`
+}
+
+func printBest(p *printer, s *study.Study, result study.Result) error {
+	best, ok := s.Best()
+	switch {
+	case !ok:
+		return errors.New("no trial is complete yet")
+	case p.isJSON():
+		return p.json(bestTrial{result.Best, s.CommandLine(best), result.Recommended})
+	case p.format == formatCSV:
+		return printColumns(p, s.Columns([]study.Trial{best}), 1)
+	}
+	p.say("Best: trial %d, with value %.6g\n  %s", best.Number, best.Value, progress.Printable(s.Describe(best.Point)))
+	if r := result.Recommended; r.Interval != nil && r.Trial != best.Number {
+		i, err := s.Find(r.Trial)
+		if err != nil {
+			return err
+		}
+		p.say("If values are noisy, prefer trial %d, estimated at %.6g (95%% interval %.4g to %.4g)\n  %s",
+			r.Trial, r.Value, r.Interval[0], r.Interval[1], progress.Printable(s.Describe(s.Trials[i].Point)))
+	}
+	if argv, env := s.Invocation(best); argv != nil {
+		p.say("\nTo run the best again:\n  %s", pasteable(argv, env))
+	}
+	return nil
+}
+
+// pasteable returns a command as one line for a POSIX shell.
+func pasteable(argv []string, env map[string]string) string {
+	var words []string
+	if len(env) > 0 {
+		words = append(words, "env")
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		words = append(words, shellQuote(name+"="+env[name]))
+	}
+	for _, arg := range argv {
+		words = append(words, shellQuote(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+var stopReasons = map[study.Stop]string{
+	study.StopTarget:    " Stopped early: the target was reached.",
+	study.StopMaxTime:   " Stopped early: max_time has passed.",
+	study.StopExhausted: " Stopped early: every combination has been tried.",
+}
+
+func summarizeBO(ctx context.Context, p *printer, f *run.Folder) error {
+	var result study.Result
+	if _, err := f.Result(ctx, &result); err != nil {
+		return err
+	}
+	s, err := study.Read(ctx, f)
+	if err != nil {
+		return err
+	}
+	count := fmt.Sprintf("%d trials", result.Trials)
+	if result.Failed > 0 {
+		count += fmt.Sprintf(", of which %d failed", result.Failed)
+	}
+	p.say("%s.%s", count, stopReasons[result.Stopped])
+	if result.Best != nil {
+		err = printBest(p, s, result)
+	}
+	p.files(f, study.TrialsFile)
+	p.next("bayesq bo trials " + shellQuote(f.Location))
+	return err
+}

@@ -1,0 +1,261 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/keys"
+	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/study"
+	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/job"
+	"github.com/bayesq/bayesq/pkg/bo"
+)
+
+// askKeys are the keys of a job that mean something when trials are run by hand.
+var askKeys = []string{"direction", "seed", "acquisition", "kappa", "hyperparameters", "initial", "history"}
+
+func boAskCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "ask RUN", Short: "Propose trials for an experiment that no command can run", Args: cobra.ExactArgs(1),
+		Long: "Propose trials for an experiment that no command can run. The first call describes the study, by --param\n" +
+			"or by a job file with no command. Report each result with bayesq bo tell, in any order.",
+		Example: "bayesq bo ask runs/bread --param celsius=int:180:260:5 --param flour=choice:rye,wheat --direction maximize\n" +
+			"bayesq bo tell runs/bread 1 7.5\nbayesq bo ask runs/bread --count 3",
+	}
+	params := addParamFlag(cmd)
+	file := cmd.Flags().String("job", "", "A job `FILE` that describes the study.")
+	count := cmd.Flags().IntP("count", "n", 1, "Propose `N` trials to run side by side.")
+	var flags []*keyFlag
+	for _, key := range keys.Of(new(job.BO)) {
+		if slices.Contains(askKeys, key.Name) {
+			flags = append(flags, addKeyFlag(cmd, key))
+		}
+	}
+	return a.printCommand(cmd, func(ctx context.Context, p *printer, args []string) error {
+		if *count < 1 || *count > limits.SearchParallel {
+			return badinput.Errorf("--count must be from 1 to %d, got %d", limits.SearchParallel, *count)
+		}
+		settings, err := paramSettings(*params)
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+		for _, flag := range flags {
+			settings = append(settings, flag.settings()...)
+		}
+		if err := describeStudy(ctx, p, args[0], *file, settings); err != nil {
+			return err
+		}
+		return ask(ctx, p, args[0], *count)
+	})
+}
+
+// describeStudy begins the study that a job file and settings describe. If the folder has a study already,
+// a description is optional, and must be the same.
+func describeStudy(ctx context.Context, p *printer, location, file string, settings []job.Setting) (err error) {
+	exists := run.Exists(ctx, location)
+	var j *job.Job
+	switch {
+	case file != "":
+		j, err = job.Load(file, settings...)
+	case exists && len(settings) == 0:
+		return nil
+	default:
+		j, err = job.New("bo", settings...)
+	}
+	if err != nil {
+		return err
+	}
+	spec, ok := j.Spec.(*job.BO)
+	if !ok || !spec.Manual() {
+		return badinput.Errorf("%s must be of kind bo, with no command or function; bayesq run runs any other job", file)
+	}
+	if exists {
+		return checkSameStudy(ctx, location, j, spec)
+	}
+	if !j.Given("seed") {
+		spec.Seed = job.RandomSeed()
+	}
+	history, _, err := study.LoadHistory(spec, p.warn)
+	if err != nil {
+		return j.Errorf("history", "%w", err)
+	}
+	s, err := study.New(spec, history)
+	if err != nil {
+		return err
+	}
+	folder, err := run.Create(ctx, location)
+	if err == nil {
+		err = s.Write(ctx, folder)
+	}
+	if err != nil {
+		return err
+	}
+	return folder.WriteJob(ctx, j)
+}
+
+func checkSameStudy(ctx context.Context, location string, j *job.Job, spec *job.BO) error {
+	_, s, err := openStudy(ctx, location)
+	if err != nil {
+		return err
+	}
+	if !j.Given("seed") {
+		spec.Seed = s.Spec.Seed
+	}
+	if changes := keys.Compare(s.Spec, spec); len(changes) > 0 {
+		return badinput.Errorf("%s holds another study: %s was %s and is now %s. Choose another folder, or ask with no description",
+			location, changes[0].Key.Name, changes[0].From, changes[0].To)
+	}
+	return nil
+}
+
+func ask(ctx context.Context, p *printer, location string, count int) error {
+	var asked []study.Trial
+	s, err := changeStudy(ctx, location, func(s *study.Study) error {
+		for range count {
+			_, err := s.Propose()
+			if errors.Is(err, bo.ErrExhausted) && len(asked) > 0 {
+				p.warn("%v", err)
+				break
+			} else if err != nil {
+				return err
+			}
+			last := &s.Trials[len(s.Trials)-1]
+			last.Started = time.Now().UTC()
+			asked = append(asked, *last)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if p.isJSON() {
+		type proposal struct {
+			Trial  int                        `json:"trial"`
+			Params map[string]json.RawMessage `json:"params"`
+		}
+		var proposals []proposal
+		for _, t := range asked {
+			proposals = append(proposals, proposal{t.Number, s.Params(t.Point)})
+		}
+		return p.json(proposals)
+	}
+	columns := s.Columns(asked)[:1]
+	for j := range s.Space {
+		columns = append(columns, s.ParamColumn(j, asked))
+	}
+	err = printColumns(p, columns, len(asked))
+	p.next(fmt.Sprintf("bayesq bo tell %s %d VALUE", shellQuote(location), asked[0].Number))
+	return err
+}
+
+func boTellCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "tell RUN TRIAL [VALUE]", Short: "Report the result of a trial that ask proposed", Args: cobra.RangeArgs(2, 3),
+		Example: "bayesq bo tell runs/bread 1 7.5\nbayesq bo tell runs/bread 2 --value -0.5 --metric minutes=40\nbayesq bo tell runs/bread 3 --failed",
+	}
+	values := cmd.Flags().StringArray("value", nil, "The result, `X`. A negative one can only be given this way.")
+	failed := cmd.Flags().Bool("failed", false, "The trial gave no value, and settings like it should be avoided.")
+	metrics := cmd.Flags().StringToString("metric", nil, "Anything else to record, as `NAME=VALUE`.")
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if _, number, ok := strings.Cut(err.Error(), "' in -"); ok && strings.ContainsAny(number[:1], "0123456789.") {
+			return badinput.Errorf("give a negative value as --value -%s", number)
+		}
+		return hintFlag(cmd, err)
+	})
+	return a.printCommand(cmd, func(ctx context.Context, p *printer, args []string) error {
+		number, err := parseTrialNumber(args[1])
+		if err != nil {
+			return err
+		}
+		result, err := toldResult(append(*values, args[2:]...), *failed)
+		if err != nil {
+			return err
+		}
+		result.Metrics = *metrics
+		return tell(ctx, p, args[0], number, result)
+	})
+}
+
+func toldResult(values []string, failed bool) (task.TrialResult, error) {
+	result := task.TrialResult{State: task.TrialFailed, Finished: time.Now().UTC()}
+	if failed && len(values) == 0 {
+		return result, nil
+	}
+	if failed || len(values) != 1 {
+		return result, badinput.Errorf("give either one value or --failed")
+	}
+	value, err := strconv.ParseFloat(values[0], 64)
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		return result, badinput.Errorf("the value must be a finite number such as 0.25, got %q; for a trial that gave none, use --failed", values[0])
+	}
+	result.State, result.Value = task.TrialComplete, value
+	return result, nil
+}
+
+func tell(ctx context.Context, p *printer, location string, number int, result task.TrialResult) error {
+	var i int
+	s, err := changeStudy(ctx, location, func(s *study.Study) (err error) {
+		if i, err = s.Find(number); err == nil {
+			result.Started = s.Trials[i].Started
+			err = s.Finish(number, result)
+		}
+		return badinput.Wrap(err)
+	})
+	if err != nil {
+		return err
+	}
+	if err := printColumns(p, s.Columns(s.Trials[i:i+1]), 1); err != nil {
+		return err
+	}
+	if best, ok := s.Best(); ok {
+		p.say("The best so far is trial %d, with value %.6g.", best.Number, best.Value)
+	}
+	return nil
+}
+
+// changeStudy applies a change to a study that is run by hand, and stores it, under the folder's lock.
+func changeStudy(ctx context.Context, location string, change func(*study.Study) error) (*study.Study, error) {
+	folder, err := run.At(ctx, location)
+	if err == nil && !folder.Begun() {
+		err = badinput.Errorf("%s holds no study; begin one with bayesq bo ask and --param", location)
+	}
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := folder.Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	s, err := study.Read(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	if !s.Spec.Manual() {
+		return nil, badinput.Errorf("bayesq runs the trials of %s itself; to go on by hand, ask in another folder with --history %s",
+			location, folder.Path(study.TrialsFile))
+	}
+	if err := change(s); err != nil {
+		return nil, err
+	}
+	if err := s.Write(ctx, folder); err != nil {
+		return nil, err
+	}
+	result := run.Result{Kind: s.Spec.Kind(), Status: run.Complete, Finished: time.Now().UTC()}
+	if slices.ContainsFunc(s.Trials, func(t study.Trial) bool { return t.State == task.TrialRunning }) {
+		result.Status = run.Partial
+	}
+	return s, folder.WriteResult(ctx, result, s.Result())
+}

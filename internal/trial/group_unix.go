@@ -1,0 +1,11 @@
+//go:build unix
+
+package trial
+
+import "syscall"
+
+// Signalling a group fails only if all of it has ended already.
+
+func stopGroup(leader int) { _ = syscall.Kill(-leader, syscall.SIGTERM) }
+
+func killGroup(leader int) { _ = syscall.Kill(-leader, syscall.SIGKILL) }
