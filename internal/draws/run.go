@@ -2,7 +2,9 @@ package draws
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/badinput"
@@ -37,7 +39,9 @@ type Run struct {
 // OpenRun reads a run folder, and does not disturb a run in progress. The caller closes the run.
 func OpenRun(ctx context.Context, folder *run.Folder) (*Run, error) {
 	j, err := folder.Job(ctx)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, badinput.Errorf("%s has no draws yet; the run is only starting", folder.Location)
+	} else if err != nil {
 		return nil, err
 	}
 	spec, ok := j.Spec.(*job.MCMC)

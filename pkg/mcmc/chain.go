@@ -1,6 +1,7 @@
 package mcmc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -99,10 +100,10 @@ func (c *Chain) findStart() error {
 			return nil
 		}
 		if !drawn {
-			return fmt.Errorf("cannot start at the initial values: %w", err)
+			return fmt.Errorf("cannot start at the initial values: %w", c.explain(err))
 		}
 	}
-	return fmt.Errorf("found no valid starting point in %d attempts; at the last: %w", startAttempts, err)
+	return fmt.Errorf("found no valid starting point in %d attempts; at the last: %w", startAttempts, c.explain(err))
 }
 
 // drawStart moves to the given initial values, and reports whether any had to be drawn.
@@ -138,12 +139,18 @@ func (c *Chain) checkPosition() (err error) {
 		return err
 	}
 	if notFinite(c.at.logProb) {
-		err = fmt.Errorf("the log density is %v", c.at.logProb)
-	} else if i := slices.IndexFunc(c.at.grad, notFinite); i >= 0 {
-		err = fmt.Errorf("the gradient is %v in coordinate %d", c.at.grad[i], i+1)
+		return fmt.Errorf("the log density is %v", c.at.logProb)
 	}
-	if explainer, ok := c.density.(Explainer); ok && err != nil {
-		return errors.Join(err, explainer.Explain(c.at.q))
+	if i := slices.IndexFunc(c.at.grad, notFinite); i >= 0 {
+		return fmt.Errorf("the gradient is %v in coordinate %d", c.at.grad[i], i+1)
+	}
+	return nil
+}
+
+// explain replaces an error of checkPosition with the density's own account, if it has one.
+func (c *Chain) explain(err error) error {
+	if explainer, ok := c.density.(Explainer); ok {
+		return cmp.Or(explainer.Explain(c.at.q), err)
 	}
 	return err
 }
