@@ -37,7 +37,7 @@ function filterRows(table, query) {
   for (const row of rows) {
     row.hidden = !Array.from(row.cells).some((cell) => cell.textContent.toLowerCase().includes(wanted));
   }
-  return wanted ? `${rows.filter((row) => !row.hidden).length} of ${rows.length} rows` : "";
+  return wanted ? `${rows.filter((row) => !row.hidden).length} of ${rows.length} rows` : `${rows.length} rows`;
 }
 
 /**

@@ -51,6 +51,8 @@ func Render(ctx context.Context, out io.Writer, folder *run.Folder) (err error) 
 	switch spec := src.job.Spec.(type) {
 	case *job.MCMC:
 		err = p.addMCMC(ctx, src)
+	case *job.NGram:
+		err = p.addNGram(ctx, src)
 	case *job.NaiveBayes:
 		err = p.addNaiveBayes(ctx, src, spec)
 	}

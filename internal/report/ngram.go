@@ -1,0 +1,133 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/plot"
+	"github.com/bayesq/bayesq/internal/table"
+)
+
+func (p *page) addNGram(ctx context.Context, src source) error {
+	var model lmfile.Summary
+	if _, err := src.folder.Result(ctx, &model); err != nil || model.Order == 0 {
+		return err
+	}
+	var total int64
+	for _, n := range model.Ngrams {
+		total += n
+	}
+	p.Verdict = fmt.Sprintf("Trained a model of order %d with %s n-grams, from %s tokens in %s sentences.", model.Order, count(total), count(model.Tokens), count(model.Sentences))
+
+	counts := p.section("Counts", "")
+	counts.fact("vocabulary", count(model.Ngrams[0]))
+	counts.fact("smoothing", string(model.Smoothing))
+	counts.fact("tokenizer", model.Tokenizer)
+	counts.Table = orderGrid(&model)
+	counts.figure("N-grams by order", "Where the bars stop growing, nearly every n-gram is seen once, and a higher order adds little.", plot.Ranking("different n-grams", orderNames(model.Order), floatsOf(model.Ngrams)))
+	frequencies, err := wordCounts(ctx, src)
+	if err != nil {
+		return err
+	}
+	counts.figure("Rank and frequency", "Natural text falls near a straight line (Zipf's law). A bump suggests repeated boilerplate.", zipfChart(frequencies))
+	if chart := discountChart(&model); chart != nil {
+		counts.figure("Discounts", "What is taken from an n-gram seen so many times, for unseen ones. Sparser orders give up more.", chart)
+	}
+
+	top := p.section("Most frequent n-grams", "")
+	top.Table = newGrid("n-gram", "order", "count")
+	for i, frequent := range model.Top {
+		for _, f := range frequent {
+			top.Table.add(false, f.Ngram, count(i+1), count(f.Count))
+		}
+	}
+	return nil
+}
+
+func orderNames(order int) (names []string) {
+	for n := 1; n <= order; n++ {
+		names = append(names, fmt.Sprintf("%d-grams", n))
+	}
+	return names
+}
+
+func orderGrid(model *lmfile.Summary) *grid {
+	columns := []string{"order", "n-grams"}
+	hasDiscounts := slices.ContainsFunc(model.Discounts, func(d []float64) bool { return len(d) > 0 })
+	if hasDiscounts {
+		columns = append(columns, "discounts")
+	}
+	if len(model.Weights) > 0 {
+		columns = append(columns, "weight")
+	}
+	g := newGrid(columns...)
+	for i, n := range model.Ngrams {
+		cells := []string{count(i + 1), count(n)}
+		if hasDiscounts {
+			var discounts []string
+			for _, d := range model.Discounts[i] {
+				discounts = append(discounts, fixed(d, 3))
+			}
+			cells = append(cells, strings.Join(discounts, " · "))
+		}
+		if len(model.Weights) > 0 {
+			cells = append(cells, number(model.Weights[i+1]))
+		}
+		g.add(false, cells...)
+	}
+	return g
+}
+
+// discountChart returns nil unless the smoothing is Kneser-Ney, whose discounts are amounts.
+func discountChart(model *lmfile.Summary) *plot.Chart {
+	if model.Smoothing != lmfile.KneserNey {
+		return nil
+	}
+	orders := plot.Sequence(1, model.Order)
+	chart := plot.New(plot.Linear("order", orders).Whole(), plot.FromZero("discount", model.Discounts...))
+	for i, name := range []string{"seen once", "twice", "more"} {
+		var discounts []float64
+		for _, d := range model.Discounts {
+			discounts = append(discounts, d[i])
+		}
+		addSeries(chart, plot.Series(i), name, orders, discounts)
+	}
+	return chart
+}
+
+func addSeries(chart *plot.Chart, color plot.Color, name string, xs, ys []float64) {
+	chart.Line(plot.Pen{Color: color}, xs, ys)
+	chart.Points(plot.Pen{Color: color, Width: 6}, xs, ys)
+	chart.Legend(color, name)
+}
+
+// wordCounts returns the counts of the words, largest first.
+func wordCounts(ctx context.Context, src source) ([]float64, error) {
+	file, err := src.folder.OpenFile(ctx, lmfile.VocabFile)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	vocab, err := table.OpenParquet(src.folder.Path(lmfile.VocabFile), file, file.Size())
+	if err != nil {
+		return nil, err
+	}
+	counts, err := table.Read[float64](vocab, "count")
+	return counts[min(len(lmfile.Reserved), len(counts)):], err
+}
+
+func zipfChart(counts []float64) *plot.Chart {
+	var ranks, sampled []float64
+	for rank := 1.0; rank <= float64(len(counts)); rank = math.Ceil(rank * 1.03) {
+		if n := counts[int(rank)-1]; n > 0 {
+			ranks, sampled = append(ranks, rank), append(sampled, n)
+		}
+	}
+	chart := plot.New(plot.Log("rank of the word", ranks).Whole(), plot.Log("count", sampled).Whole())
+	chart.Points(plot.Pen{Width: 3.5}, ranks, sampled)
+	return chart
+}
