@@ -21,6 +21,7 @@ type callSite struct {
 	unnormalized bool
 	impl         library.Impl
 	random       bool
+	variate      *variate // the scalar form of a random function, if it has one
 }
 
 func (c *compiler) callSite(e syntax.Expr, callee syntax.Callee, args ...syntax.Expr) *callSite {
@@ -35,6 +36,9 @@ func (c *compiler) callSite(e syntax.Expr, callee syntax.Callee, args ...syntax.
 	if callee.User == nil {
 		if s.impl = c.table.Resolve(callee.Name, argTypes); s.impl == nil {
 			panic(fmt.Sprintf("eval: %s: the checker passed a call of %s that the library lacks", s.pos, s.name))
+		}
+		if s.random {
+			s.variate = newVariate(c.table, s.name, argTypes, s.result)
 		}
 	}
 	return s
@@ -92,15 +96,17 @@ func (m *machine) beginCall() *library.Call {
 }
 
 func (s *callSite) invoke(f *frame, call *library.Call) library.Value {
-	if s.random && f.g.Recording() {
-		f.g.Abandon()
-	}
 	call.Autodiff, call.Propto = s.autodiffArgs(f), s.unnormalized && f.propto
 	call.Rand, call.Jacobian = f.rand, f.jacobian
 	f.enter(s.site)
 	outer := f.calling
 	f.calling = s
-	result := s.impl(call)
+	var result library.Value
+	if s.random && f.g.Recording() {
+		result = s.variate.trace(f, call, s.result)
+	} else {
+		result = s.impl(call)
+	}
 	f.calling = outer
 	f.callDepth--
 	if result.Base = s.result.Base; s.result.Dims > 0 || result.Fields != nil {

@@ -11,15 +11,18 @@ import (
 // Inputs returns the length of the model's input.
 func (m *Model) Inputs() int { return m.Dim + len(m.Ints) }
 
-// trace traces body, which gets a frame that has the parameters. If the result
-// takes the slow path, slowAt is the statement that forced it.
-func (m *Model) trace(s settings, options graph.Options, body func(f *frame) graph.Vec) (p *graph.Program, slowAt syntax.Pos, err error) {
+// trace traces body, which gets a frame that has the parameters. An input past
+// the model's is the seed of random numbers. If the result takes the slow path,
+// slowAt is the statement that forced it.
+func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f *frame) graph.Vec) (p *graph.Program, slowAt syntax.Pos, err error) {
 	var traced *frame
-	options.Ints = len(m.Ints)
-	p, err = graph.Trace(m.Inputs(), func(g *graph.Graph, x graph.Vec) (outputs graph.Vec) {
+	p, err = graph.Trace(inputs, func(g *graph.Graph, x graph.Vec) (outputs graph.Vec) {
 		f := m.newFrame(g, s)
 		if g.Recording() {
 			traced = f
+		}
+		if inputs > m.Inputs() {
+			f.seed = x.Elems()[m.Inputs()]
 		}
 		f.placing(func() {
 			m.constrain(f, x)
@@ -42,7 +45,8 @@ func (m *Model) logDensity(f *frame) graph.Vec {
 // TraceDensity returns the program whose target is the log density. stoppedAt
 // is the statement that forced the slow path, or at which the trace grew too large.
 func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, stoppedAt syntax.Pos, err error) {
-	return m.trace(m.settings, options, m.logDensity)
+	options.Ints = len(m.Ints)
+	return m.trace(m.Inputs(), m.settings, options, m.logDensity)
 }
 
 // Explain says why the log density or its gradient is not finite at the input
@@ -50,7 +54,7 @@ func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, stoppedAt
 func (m *Model) Explain(x []float64) error {
 	s := m.settings
 	s.watchTarget, s.print = true, nil
-	p, _, err := m.trace(s, graph.Options{Slow: true}, m.logDensity)
+	p, _, err := m.trace(m.Inputs(), s, graph.Options{Slow: true, Ints: len(m.Ints)}, m.logDensity)
 	if err != nil {
 		return err
 	}

@@ -169,8 +169,8 @@ func TestFatalErrorIsToldFromRejection(t *testing.T) {
 
 func TestExplainNamesLineElementAndValue(t *testing.T) {
 	for source, want := range map[string]string{
-		"parameters { real s; }\nmodel { 1 ~ normal(0, [1, s]); }":     "[2] is -1",
-		"parameters { real s; }\nmodel { ({0, 3}) ~ poisson(s + 1); }":   "element 2 is poisson_lpmf(3,0)",
+		"parameters { real s; }\nmodel { 1 ~ normal(0, [1, s]); }":      "[2] is -1",
+		"parameters { real s; }\nmodel { ({0, 3}) ~ poisson(s + 1); }":  "element 2 is poisson_lpmf(3,0)",
 		"parameters { vector[1] v; }\nmodel { target += sqrt(v + 1); }": "in v[1] is +Inf",
 	} {
 		if err := mustLoad(t, source).Explain([]float64{-1}); err == nil || !strings.Contains(firstLine(err), want) || !strings.HasPrefix(err.Error(), "m.stan:") {
@@ -195,5 +195,46 @@ func TestColumnsRunFirstIndexFastest(t *testing.T) {
 				t.Errorf("column %d is %s = %v, want %s = %v", i, m.Columns[i].Name, got[i], names[i], want)
 			}
 		}
+	}
+}
+
+func TestTracedRandomNumbersAreIndependent(t *testing.T) {
+	m := mustLoad(t, `parameters { real mu; } generated quantities {
+		array[3] real y;
+		for (i in 1:2) y[i] = normal_rng(mu, 1);
+		y[3] = y[1] > mu ? normal_rng({mu}, 1)[1] : normal_rng(mu, mu);
+	}`)
+	plan := m.PlanOutputs(graph.Options{})
+	if plan.blocks != len(outputBlocks) {
+		t.Fatal("the generated quantities were not traced")
+	}
+	const draws = 4000
+	output, r, row := plan.NewOutput(), rand.New(rand.NewPCG(1, 2)), make([]float64, 4)
+	var moments [3][3]float64
+	for range draws {
+		if err := output.Draw(row, []float64{1}, r); err != nil {
+			t.Fatal(err)
+		}
+		for i, a := range row[1:] {
+			for j, b := range row[1:] {
+				moments[i][j] += (a - 1) * (b - 1) / draws
+			}
+		}
+	}
+	for i := range moments {
+		for j, got := range moments[i] {
+			if want := graph.Bool(i == j).Float(); math.Abs(got-want) > 0.09 {
+				t.Errorf("covariance %d,%d is %v, want %v", i, j, got, want)
+			}
+		}
+	}
+	rejected := 0
+	for range 50 {
+		if err := output.Draw(row, []float64{-1}, r); err != nil && strings.Contains(err.Error(), "normal_rng") && math.IsNaN(row[1]) {
+			rejected++
+		}
+	}
+	if rejected == 0 {
+		t.Error("a negative scale was never rejected")
 	}
 }

@@ -39,6 +39,10 @@ type machine struct {
 	// branch that depends on a parameter.
 	mask graph.Real
 
+	// seed is the input that random numbers come from, in a trace that has one.
+	seed     graph.Real
+	variates int // how many it has given
+
 	statement *syntax.Pos
 	calling   *callSite // the library function that is running, if any
 	calls     []*library.Call

@@ -10,7 +10,7 @@ import (
 )
 
 // An OutputPlan says which of a model's columns a traced program computes.
-// The plain evaluator does the rest, such as those that are random.
+// The plain evaluator does the rest.
 type OutputPlan struct {
 	model   *Model
 	program *graph.Program // nil if it computes none
@@ -22,7 +22,7 @@ func (m *Model) PlanOutputs(options graph.Options) *OutputPlan {
 	s := m.settings
 	s.jacobian = false
 	for blocks := len(outputBlocks); blocks >= 2; blocks-- {
-		p, _, err := m.trace(s, options, func(f *frame) graph.Vec {
+		p, _, err := m.trace(m.Inputs()+1, s, options, func(f *frame) graph.Vec {
 			var columns []graph.Real
 			for _, kind := range outputBlocks[:blocks] {
 				if kind != syntax.Parameters {
@@ -52,6 +52,7 @@ func (m *Model) eachColumn(f *frame, kind syntax.BlockKind, visit func(*graph.Re
 type Output struct {
 	*OutputPlan
 	machine graph.Machine
+	input   []float64
 	frame   *frame
 }
 
@@ -73,7 +74,8 @@ func (p *OutputPlan) NewOutput() *Output {
 // and those after it are NaN.
 func (o *Output) Draw(dst, x []float64, random *rand.Rand) error {
 	if o.machine != nil {
-		if _, err := o.machine.Forward(x); err == nil {
+		o.input = append(append(o.input[:0], x...), random.Float64())
+		if _, err := o.machine.Forward(o.input); err == nil {
 			copy(dst, o.machine.Outputs())
 			return o.finish(dst, o.blocks, random)
 		}

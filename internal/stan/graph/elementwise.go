@@ -158,6 +158,19 @@ func bindWhere(b *binder, y, cond, then, otherwise buffer) {
 	})
 }
 
+// widen returns x, repeated to length n if it is broadcast.
+func (b *binder) widen(x []float64, n int) []float64 {
+	if len(x) == n {
+		return x
+	}
+	wide := b.scratch(n)
+	b.forward(func() bool {
+		fill(wide, x[0])
+		return true
+	})
+	return wide
+}
+
 func bindPrimitive(b *binder, p *Primitive, y buffer, in []buffer) {
 	var need Need
 	partials := make([][]float64, len(in))
@@ -165,10 +178,18 @@ func bindPrimitive(b *binder, p *Primitive, y buffer, in []buffer) {
 		if x.adj != nil && y.adj != nil {
 			need |= 1 << i
 		}
-		if need.Has(i) || p.unary != nil {
+		if need.Has(i) || p.unary != nil || p.binary != nil {
 			partials[i] = b.scratch(len(y.val))
 			b.chain(x, y, partials[i])
 		}
+	}
+	if p.wideBinary != nil {
+		left, right := b.widen(in[0].val, len(y.val)), b.widen(in[1].val, len(y.val))
+		b.forward(func() bool {
+			p.wideBinary(y.val, partials[0], partials[1], left, right)
+			return true
+		})
+		return
 	}
 	x, d := make([]float64, len(in)), make([]float64, len(in))
 	b.forward(func() bool {
@@ -178,6 +199,10 @@ func bindPrimitive(b *binder, p *Primitive, y buffer, in []buffer) {
 		case p.unary != nil:
 			for lane, x := range in[0].val {
 				y.val[lane], partials[0][lane] = p.unary(x)
+			}
+		case p.binary != nil:
+			for lane := range y.val {
+				y.val[lane], partials[0][lane], partials[1][lane] = p.binary(at(in[0].val, lane), at(in[1].val, lane))
 			}
 		default:
 			for lane := range y.val {

@@ -85,7 +85,9 @@ func (b batch) cost() int {
 		return 4 * len(b.lanes) * len(n.table)
 	case n.op == opExp || n.op == opLog || n.op == opApply:
 		return 20 * len(b.lanes)
-	case n.ends != nil:
+	case n.op == opLogSumExp:
+		return 20 * len(n.table) * len(b.lanes) / n.n
+	case n.op == opSum:
 		return 2 * len(n.table) * len(b.lanes) / n.n
 	}
 	return 4 * len(b.lanes)
@@ -257,7 +259,11 @@ func (e *emitter) emitVector(b batch) {
 			elems = append(elems, n.segment(int(lane))...)
 			ends[i] = int32(len(elems))
 		}
-		e.add(reduceStep(n.op, e.result(b), e.operand(elems), ends))
+		if n.op == opSum {
+			e.add(sumStep(e.result(b), e.operand(elems), ends))
+		} else {
+			e.add(logSumExpStep(e.result(b), e.operand(elems), ends))
+		}
 	}
 }
 

@@ -146,7 +146,7 @@ func (g *Graph) reduce(o op, elems []Real) Real {
 		return Number(vec.Sum(floats(elems)))
 	case known:
 		g.sequence++
-		return Number(largest(floats(elems)))
+		return Number(logSumExp(floats(elems), floats(g.alloc(len(elems)))))
 	case g.tape != nil:
 		return g.tape.reduce(o, elems)
 	}
@@ -155,14 +155,6 @@ func (g *Graph) reduce(o op, elems []Real) Real {
 	n.table = append(n.table, elems...)
 	n.ends = append(n.ends, int32(len(n.table)))
 	return g.growOne(n)
-}
-
-func largest(x []float64) float64 {
-	m := math.Inf(-1)
-	for _, v := range x {
-		m = max(m, v)
-	}
-	return m
 }
 
 // linear returns A x for the column-major matrix of numbers a.

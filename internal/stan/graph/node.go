@@ -11,12 +11,12 @@ const (
 	opExp
 	opLog
 	opWhere
-	opApply  // any other Primitive
-	opCheck  // rejects unless args[0] is within [lo, hi]
-	opPick   // table[args[0]]
-	opLinear // the inner product of a row of coefs and table
-	opSum    // of a segment of table
-	opMax    // of a segment of table
+	opApply     // any other Primitive
+	opCheck     // rejects unless args[0] is within [lo, hi]
+	opPick      // table[args[0]]
+	opLinear    // the inner product of a row of coefs and table
+	opSum       // of a segment of table
+	opLogSumExp // of a segment of table
 	opBlock
 	opInput
 )

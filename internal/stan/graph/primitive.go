@@ -21,10 +21,12 @@ type Primitive struct {
 	op    op
 	arity int
 	eval  func(x, d []float64, need Need) float64
-	// unary and wide are shortcuts that give the same bits as eval.
-	unary func(x float64) (y, dy float64)
-	wide  func(y, dy, x []float64)
-	flat  bool // every derivative is 0
+	// These are shortcuts, where set, that give the same bits as eval.
+	binary     func(a, b float64) (y, da, db float64)
+	wideBinary func(y, da, db, a, b []float64)
+	unary      func(x float64) (y, dy float64)
+	wide       func(y, dy, x []float64)
+	flat       bool // every derivative is 0
 }
 
 // Nary makes a Primitive from eval, which returns the value at x and stores
@@ -45,10 +47,12 @@ func Unary(f func(x float64) (y, dy float64)) *Primitive {
 
 // Binary makes a Primitive from a function that returns its value and both derivatives.
 func Binary(f func(a, b float64) (y, da, db float64)) *Primitive {
-	return Nary(2, func(x, d []float64, _ Need) (y float64) {
+	p := Nary(2, func(x, d []float64, _ Need) (y float64) {
 		y, d[0], d[1] = f(x[0], x[1])
 		return y
 	})
+	p.binary = f
+	return p
 }
 
 // Step makes a Primitive that is constant wherever it is continuous, such as floor.
@@ -64,7 +68,14 @@ func (p *Primitive) builtIn(o op) *Primitive {
 	return p
 }
 
-func (p *Primitive) withKernel(wide func(y, dy, x []float64)) *Primitive {
+// WithBinaryKernel gives a Binary primitive a SIMD form, which has the same bits.
+func (p *Primitive) WithBinaryKernel(wide func(y, da, db, a, b []float64)) *Primitive {
+	p.wideBinary = wide
+	return p
+}
+
+// WithKernel gives a Unary primitive a SIMD form, which has the same bits.
+func (p *Primitive) WithKernel(wide func(y, dy, x []float64)) *Primitive {
 	p.wide = wide
 	return p
 }
@@ -103,14 +114,14 @@ var (
 	squareRoot = Unary(func(x float64) (y, dy float64) {
 		y = math.Sqrt(x)
 		return y, 0.5 / y
-	}).withKernel(func(y, dy, x []float64) {
+	}).WithKernel(func(y, dy, x []float64) {
 		vec.SqrtTo(y, x)
 		vec.ScalarDiv(dy, 0.5, y)
 	})
 
 	log1p = Unary(func(x float64) (y, dy float64) {
 		return vec.Log1p(x), 1 / (x + 1)
-	}).withKernel(func(y, dy, x []float64) {
+	}).WithKernel(func(y, dy, x []float64) {
 		vec.AddScalar(dy, x, 1)
 		vec.ScalarDiv(dy, 1, dy)
 		vec.Log1pTo(y, x)
@@ -119,17 +130,17 @@ var (
 	invLogit = Unary(func(x float64) (y, dy float64) {
 		y = vec.InvLogit(x)
 		return y, (1 - y) * y
-	}).withKernel(func(y, dy, x []float64) {
+	}).WithKernel(func(y, dy, x []float64) {
 		vec.InvLogitTo(y, x)
 		vec.ScalarSub(dy, 1, y)
 		vec.Mul(dy, dy, y)
 	})
 
-	log1pExp = Unary(vec.Log1pExp).withKernel(vec.Log1pExpTo)
+	log1pExp = Unary(vec.Log1pExp).WithKernel(vec.Log1pExpTo)
 
 	lgamma = Unary(func(x float64) (y, dy float64) {
 		return vec.Lgamma(x), vec.Digamma(x)
-	}).withKernel(vec.LgammaTo)
+	}).WithKernel(vec.LgammaTo)
 
 	expm1 = Unary(func(x float64) (y, dy float64) { return vec.Expm1(x), vec.Exp(x) })
 
@@ -137,12 +148,12 @@ var (
 		return math.Abs(x), indicator(x > 0) - indicator(x < 0)
 	})
 
-	finiteOrZero = Step(1, func(x []float64) float64 {
-		if math.IsInf(x[0], 0) {
-			return 0
-		}
-		return x[0]
+	maximum = Binary(func(a, b float64) (y, da, db float64) {
+		first := indicator(a >= b)
+		return max(a, b), first, 1 - first
 	})
+
+	logAddExp = Binary(vec.LogSumExp).WithBinaryKernel(vec.LogSumExpTo)
 )
 
 // Map applies p to its arguments, element by element.
@@ -193,6 +204,8 @@ func (g *Graph) fold(p *Primitive, y []float64, operands [][]Real) {
 	switch {
 	case len(y) == 1 && p.unary != nil:
 		y[0], _ = p.unary(a[0])
+	case len(y) == 1 && p.binary != nil:
+		y[0], _, _ = p.binary(a[0], operands[1][0].Float())
 	case len(y) > 1 && p.op.isArithmetic():
 		arithmetic(p.op, y, a, floats(operands[len(operands)-1]))
 	case len(y) > 1 && p.wide != nil:

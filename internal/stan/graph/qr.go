@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -87,34 +88,43 @@ func (q *sparseQR) rotate(pivot, row *sparseRow) {
 	q.kept, q.left, row.entries = kept, row.entries, left
 }
 
-// record returns the factor's rows as traced values.
-func (q *sparseQR) record(g *Graph, site *Site) Vec {
+// squares returns the squares of the factor's rows as traced values.
+func (q *sparseQR) squares(g *Graph) Vec {
 	rows := slices.DeleteFunc(q.rows, func(r sparseRow) bool { return r.entries == nil })
-	constants := make([]float64, len(rows))
-	for i, row := range rows {
-		constants[i] = row.constant
-	}
-	var products Vec
 	const denseAdvantage = 8 // a gathered entry costs about this many in a matrix product
 	if len(rows)*len(q.basis) <= denseAdvantage*q.size {
-		matrix := make([]float64, len(rows)*len(q.basis))
+		matrix, constants := make([]float64, len(rows)*len(q.basis)), make([]float64, len(rows))
 		for i, row := range rows {
+			constants[i] = row.constant
 			for _, e := range row.entries {
 				matrix[int(e.column)*len(rows)+i] = e.coef
 			}
 		}
 		g.Enter(new(Site))
-		products = g.linear(matrix, len(rows), q.basis)
-	} else {
-		products = g.Zeros(len(rows))
-		for i, row := range rows {
-			coefs, basis := g.Zeros(len(row.entries)), g.Zeros(len(row.entries))
-			for j, e := range row.entries {
-				coefs.elems[j], basis.elems[j] = Number(e.coef), q.basis[e.column]
-			}
-			g.Enter(site)
-			products.elems[i] = g.reduce(opSum, coefs.Mul(basis).elems)
-		}
+		return g.linear(matrix, len(rows), q.basis).Add(g.Consts(constants)).Square()
 	}
-	return products.Add(g.Consts(constants))
+	// The k-th entries of rows of one length form a batch. In the order of their
+	// leading values, its operands tend to be adjacent or all the same.
+	slices.SortFunc(rows, func(a, b sparseRow) int {
+		return cmp.Or(len(a.entries)-len(b.entries), cmp.Compare(q.basis[a.entries[0].column].bits, q.basis[b.entries[0].column].bits))
+	})
+	const longestUnrolled = 8
+	squares, sites := g.Zeros(len(rows)), make([]Site, longestUnrolled+2)
+	for i, row := range rows {
+		coefs, basis := g.Zeros(len(row.entries)), g.Zeros(len(row.entries))
+		for j, e := range row.entries {
+			coefs.elems[j], basis.elems[j] = Number(e.coef), q.basis[e.column]
+		}
+		g.Enter(&sites[min(len(row.entries), longestUnrolled+1)])
+		sum := g.Const(row.constant)
+		if len(row.entries) > longestUnrolled {
+			sum = sum.Add(coefs.Mul(basis).Sum())
+		} else {
+			for j := range row.entries {
+				sum = sum.Add(coefs.At(j).Mul(basis.At(j)))
+			}
+		}
+		squares.elems[i] = sum.Square().elems[0]
+	}
+	return squares
 }

@@ -36,7 +36,7 @@ func (c *compiler) compressSquares() {
 			}
 		}
 	}
-	var rowSite, squareSite Site
+	var site Site
 	for _, family := range families {
 		if len(members[family]) < fewestRows {
 			continue
@@ -48,10 +48,10 @@ func (c *compiler) compressSquares() {
 		for _, r := range members[family] {
 			c.facts[r.node()].weights[r.lane()] = 0
 		}
-		residuals := qr.record(c.Graph, &rowSite)
-		c.Enter(&squareSite)
+		squares := qr.squares(c.Graph)
+		c.Enter(&site)
 		c.mask = Real{}
-		c.AddTarget(family.term(residuals.Square().Sum().Shift(qr.rest)))
+		c.AddTarget(family.term(squares.Sum().Shift(qr.rest)))
 	}
 	if len(c.nodes) > len(c.facts) || len(c.terms) > 0 {
 		c.schedule()

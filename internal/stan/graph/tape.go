@@ -75,19 +75,14 @@ func (t *tape) apply(p *Primitive, out []Real, operands [][]Real, traced Need) {
 
 func (t *tape) reduce(o op, elems []Real) Real {
 	x := t.g.Vec(elems).Floats()
-	if o == opMax {
-		return elems[indexOfLargest(x)]
+	y, partials := vec.Sum(x), slices.Repeat([]float64{1}, len(x))
+	if o == opLogSumExp {
+		y = logSumExp(x, partials)
 	}
-	for _, r := range elems {
-		t.link(r, 1)
+	for i, r := range elems {
+		t.link(r, partials[i])
 	}
-	return t.push(vec.Sum(x))
-}
-
-// indexOfLargest returns the position of the first NaN, or else of the first maximum.
-func indexOfLargest(x []float64) int {
-	m := largest(x)
-	return slices.IndexFunc(x, func(v float64) bool { return v == m || v != v })
+	return t.push(y)
 }
 
 func (t *tape) linear(out []Real, a []float64, x []Real) {

@@ -193,11 +193,17 @@ func (v Vec) Sum() Vec {
 
 // Max returns the largest element: NaN if any is, and -Inf if there is none.
 func (v Vec) Max() Vec {
-	if len(v.elems) == 1 {
-		return v
+	if v.Len() == 0 {
+		return v.g.Const(math.Inf(-1))
 	}
-	return v.g.Scalar(v.g.reduce(opMax, v.elems))
+	for n := v.Len(); n > 1; n = v.Len() {
+		v = Map(maximum, v.Slice(0, (n+1)/2), v.Slice(n/2, n))
+	}
+	return v
 }
+
+// LogAddExp returns log(exp(v) + exp(w)).
+func (v Vec) LogAddExp(w Vec) Vec { return Map(logAddExp, v, w) }
 
 // LogSumExp returns log(sum(exp(v))).
 func (v Vec) LogSumExp() Vec {
@@ -206,9 +212,10 @@ func (v Vec) LogSumExp() Vec {
 		return v.g.Const(math.Inf(-1))
 	case 1:
 		return v
+	case 2:
+		return v.At(0).LogAddExp(v.At(1))
 	}
-	pivot := Map(finiteOrZero, v.Max())
-	return v.Sub(pivot).Exp().Sum().Log().Add(pivot)
+	return v.g.Scalar(v.g.reduce(opLogSumExp, v.elems))
 }
 
 // Dot returns the inner product of v and w, which have the same length.
@@ -229,6 +236,13 @@ func (v Vec) MatVec(rows int, x Vec) Vec {
 		return v.g.linear(floats(v.elems), rows, x.elems)
 	case rows == 1:
 		return v.Mul(x).Sum()
+	case x.Len() > 0 && (x.Len() <= 4 || v.Len() <= 64):
+		// Unlike a block, products and sums batch across the rounds of a loop.
+		product := v.Slice(0, rows).Mul(x.At(0))
+		for col := 1; col < x.Len(); col++ {
+			product = product.Add(v.Slice(col*rows, (col+1)*rows).Mul(x.At(col)))
+		}
+		return product
 	}
 	return v.g.Block(rows, newMatVec, v, x)
 }

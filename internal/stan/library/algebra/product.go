@@ -17,6 +17,13 @@ func Multiply(a, b library.Value) library.Value {
 		return library.Matrix(k.rows, 1, a.MatVec(k.rows, b.Vec))
 	case k.rows == 1 && b.Known():
 		return library.Matrix(1, k.cols, Transpose(b).MatVec(k.cols, a.Vec))
+	case k.rows*k.depth*k.cols <= 64 && g.Recording():
+		// So small a product costs less as scalars, which also batch across a loop.
+		columns := make([]graph.Vec, k.cols)
+		for j := range columns {
+			columns[j] = a.MatVec(k.rows, b.Slice(j*k.depth, (j+1)*k.depth))
+		}
+		return library.Matrix(k.rows, k.cols, g.Concat(columns...))
 	}
 	return library.Matrix(k.rows, k.cols, g.Block(k.rows*k.cols, func([]bool) graph.Kernel { return k }, a.Vec, b.Vec))
 }
