@@ -1,0 +1,85 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/bayesq/bayesq/bench/internal/posterior"
+)
+
+// Gradients are timed at the origin of the unconstrained space, as the best of a few batches.
+const (
+	batches   = 3
+	batchTime = 40 * time.Millisecond
+)
+
+// microsecondsEach lengthens batch until it can be timed, and returns its best time per step.
+func microsecondsEach(batch func(steps int) (time.Duration, error)) (float64, error) {
+	best := math.Inf(1)
+	for steps, timed := 4, 0; timed < batches; {
+		took, err := batch(steps)
+		if err != nil {
+			return 0, err
+		}
+		if took < batchTime {
+			steps *= 3
+			continue
+		}
+		best, timed = min(best, took.Seconds()*1e6/float64(steps)), timed+1
+	}
+	return best, nil
+}
+
+// gradientTimes returns the microseconds that a gradient takes each tool.
+func (b *benchmark) gradientTimes(p posterior.Loaded) (our, peer float64, err error) {
+	instance, q, grad := p.Model.NewInstance(), make([]float64, p.Model.Dim()), make([]float64, p.Model.Dim())
+	our, err = microsecondsEach(func(steps int) (time.Duration, error) {
+		start := time.Now()
+		for range steps {
+			if _, err := instance.LogProb(grad, q); err != nil {
+				return 0, err
+			}
+		}
+		return time.Since(start), nil
+	})
+	if err != nil {
+		return 0, 0, err
+	}
+	peer, err = b.peerGradientTime(p)
+	return our, peer, err
+}
+
+// peerGradientTime times one long trajectory of static HMC, whose steps are too
+// short to leave the origin and do little but take a gradient.
+func (b *benchmark) peerGradientTime(p posterior.Loaded) (float64, error) {
+	model, err := p.Peer(b.peer)
+	if err != nil {
+		return 0, err
+	}
+	trajectory := func(steps int) (time.Duration, error) {
+		const stepSize = 1e-12
+		table, err := model.Run(p.Dir, p.DataPath, -1, "sample", "num_samples=1", "num_warmup=0", "adapt", "engaged=0",
+			"algorithm=hmc", "engine=static", fmt.Sprint("int_time=", (float64(steps)+0.5)*stepSize),
+			fmt.Sprint("stepsize=", stepSize), "init=0", "random", "seed=1")
+		if err != nil {
+			return 0, err
+		}
+		return table.CPU, nil
+	}
+	startup := time.Duration(math.MaxInt64)
+	for range batches {
+		took, err := trajectory(1)
+		if err != nil {
+			return 0, err
+		}
+		startup = min(startup, took)
+	}
+	return microsecondsEach(func(steps int) (time.Duration, error) {
+		took, err := trajectory(1 + steps)
+		if took < 3*startup { // too short to tell from the noise in starting
+			return 0, err
+		}
+		return took - startup, err
+	})
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+
+	"github.com/bayesq/bayesq/bench/internal/cmdstan"
+	"github.com/bayesq/bayesq/bench/internal/posterior"
+	"github.com/bayesq/bayesq/internal/stan/oracle"
+)
+
+const points = 3
+
+// A probe is an unconstrained point with CmdStan's answer.
+type probe struct {
+	Point  []float64
+	Answer oracle.Answer
+}
+
+func densityCheck(peer *cmdstan.Installation) check {
+	return func(p posterior.Loaded) (string, error) {
+		probes, err := posterior.Cached(filepath.Join(p.Dir, "density.json"), func() ([]probe, error) { return askPeer(peer, p) })
+		if err != nil {
+			return "", err
+		}
+		tolerance, worst, instance := 1e-8, 0.0, p.Model.NewInstance()
+		if p.HasSolver() {
+			tolerance = 1e-5
+		}
+		for i, probe := range probes {
+			got := make(oracle.Answer, 1+p.Model.Dim())
+			if got[0], err = instance.LogProb(got[1:], probe.Point); err != nil || !got.Finite() {
+				return "", errors.Join(fmt.Errorf("point %d is not finite", i+1), err, instance.Explain(probe.Point))
+			}
+			if distance := got.Distance(probe.Answer); distance > tolerance {
+				return "", fmt.Errorf("point %d is off by %.1e: %s", i+1, distance, firstDifference(got, probe.Answer, tolerance))
+			}
+			worst = math.Max(worst, got.Distance(probe.Answer))
+		}
+		return fmt.Sprintf("%5d parameters, within %.0e", p.Model.Dim(), worst), nil
+	}
+}
+
+func firstDifference(got, want oracle.Answer, tolerance float64) string {
+	for i := range min(len(got), len(want)) {
+		if got[i:i+1].Distance(want[i:i+1]) > tolerance {
+			return fmt.Sprintf("element %d (0 is the value) is %v, and CmdStan's %v", i, got[i], want[i])
+		}
+	}
+	return "the number of parameters differs"
+}
+
+// askPeer draws points as CmdStan draws initial values, or nearer 0 on every other attempt if it rejects those.
+func askPeer(peer *cmdstan.Installation, p posterior.Loaded) ([]probe, error) {
+	model, err := p.Peer(peer)
+	if err != nil {
+		return nil, err
+	}
+	var probes []probe
+	random := rand.New(rand.NewPCG(1, 2))
+	for rejected := 0; len(probes) < points; {
+		radius := []float64{2, 0.2}[rejected%2]
+		point := make([]float64, p.Model.Dim())
+		for i := range point {
+			point[i] = radius * (2*random.Float64() - 1)
+		}
+		answer, err := model.LogProb(p.Dir, p.DataPath, point)
+		if oracle.Answer(answer).Finite() {
+			probes = append(probes, probe{point, answer})
+		} else if rejected++; rejected == 2000 {
+			return nil, errors.Join(errors.New("CmdStan accepts no point"), err)
+		}
+	}
+	return probes, nil
+}
