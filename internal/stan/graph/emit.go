@@ -101,6 +101,9 @@ func (e *emitter) assignSlots() {
 	}
 	total := int32(0)
 	for id, count := range next {
+		if count >= 4*slotsPerLine && e.nodes[id].op != opInput {
+			total = aligned(total)
+		}
 		next[id], total = total, total+count
 	}
 	e.code.initial = make([]float64, total)
@@ -119,6 +122,12 @@ func (e *emitter) assignSlots() {
 		e.code.main.addTerm(int32(slot), weight)
 	}
 }
+
+// slotsPerLine is the slots in a cache line. Wide nodes start at one, so that
+// no vector load straddles two.
+const slotsPerLine = 8
+
+func aligned(slot int32) int32 { return (slot + slotsPerLine - 1) / slotsPerLine * slotsPerLine }
 
 // prepare readies a node's facts for its slots. Operands come first.
 func (e *emitter) prepare(n *node) *facts {

@@ -175,7 +175,8 @@ func Map(p *Primitive, args ...Vec) Vec {
 		g.fold(p, floats(out), operands[:len(args)])
 	case g.tape != nil:
 		g.tape.apply(p, out, operands[:len(args)], traced)
-	case p == logarithm && g.undoExp(out, operands[0]):
+	case p == logarithm && g.undo(exponential, out, operands[0]):
+	case p == square && g.undo(squareRoot, out, operands[0]):
 	default:
 		n := g.nodeHere(p.op, p, traced)
 		for i := range args {
@@ -186,10 +187,10 @@ func Map(p *Primitive, args ...Vec) Vec {
 	return Vec{g, out}
 }
 
-// undoExp stores log(x) in out if all of x are results of exp.
-func (g *Graph) undoExp(out, x []Real) bool {
+// undo stores in out the arguments that p turned into x, if all of x come from p.
+func (g *Graph) undo(p *Primitive, out, x []Real) bool {
 	for i, r := range x {
-		if r.Known() || g.nodes[r.node()].op != opExp {
+		if r.Known() || g.nodes[r.node()].prim != p {
 			return false
 		}
 		out[i] = at(g.nodes[r.node()].args[0], r.lane())

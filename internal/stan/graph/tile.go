@@ -70,7 +70,8 @@ type tile struct {
 }
 
 func (e *emitter) emitTiles(group []batch) {
-	first := int32(len(e.code.initial))
+	first := aligned(int32(len(e.code.initial)))
+	e.code.initial = append(e.code.initial, make([]float64, int(first)-len(e.code.initial))...)
 	for _, b := range group {
 		f := e.prepare(b.node)
 		for i, lane := range b.lanes {
