@@ -16,7 +16,7 @@ type strided struct {
 	step, next int // between rows, and between columns
 }
 
-func (m Matrix) strided(transposed bool) strided {
+func (m *Matrix) strided(transposed bool) strided {
 	if transposed {
 		return strided{m.Data, m.Stride, 1}
 	}
@@ -29,6 +29,11 @@ func (s strided) from(i, j int) strided { return strided{s.data[i*s.step+j*s.nex
 func MatVec(y, a, x []float64) {
 	clear(y)
 	addMatVec(y, 1, a, len(y), x, 1, len(x))
+}
+
+// AddMatVec adds alpha A x to y, with A as in MatVec.
+func AddMatVec(y []float64, alpha float64, a, x []float64) {
+	addMatVec(y, alpha, a, len(y), x, 1, len(x))
 }
 
 // AddMatTVec adds A' yadj to xadj, where a holds A by columns and A has len(yadj) rows.
@@ -74,7 +79,7 @@ func GemmLower(c Matrix, alpha float64, a Matrix, transA bool, b Matrix, transB 
 	gemm(c, alpha, a, transA, b, transB, true)
 }
 
-func (m Matrix) shape(transposed bool) (rows, cols int) {
+func (m *Matrix) shape(transposed bool) (rows, cols int) {
 	if transposed {
 		return m.Cols, m.Rows
 	}

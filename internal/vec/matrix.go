@@ -2,7 +2,8 @@ package vec
 
 import "sync"
 
-// A Matrix is a view of numbers stored by columns: element (i, j) is Data[i+j*Stride].
+// A Matrix is a view of numbers stored by columns: element (i, j) is Data[i+j*Stride]. Its methods
+// take a pointer only because copying it would cost more than they do.
 type Matrix struct {
 	Rows, Cols, Stride int
 	Data               []float64
@@ -17,16 +18,16 @@ func AsMatrix(rows, cols int, data []float64) Matrix {
 }
 
 // At returns element (i, j).
-func (m Matrix) At(i, j int) float64 { return m.Data[i+j*m.Stride] }
+func (m *Matrix) At(i, j int) float64 { return m.Data[i+j*m.Stride] }
 
 // Set sets element (i, j).
-func (m Matrix) Set(i, j int, x float64) { m.Data[i+j*m.Stride] = x }
+func (m *Matrix) Set(i, j int, x float64) { m.Data[i+j*m.Stride] = x }
 
 // Col returns a view of column j.
-func (m Matrix) Col(j int) []float64 { return m.Data[j*m.Stride:][:m.Rows] }
+func (m *Matrix) Col(j int) []float64 { return m.Data[j*m.Stride:][:m.Rows] }
 
 // Slice returns a view of the block whose first element is (i, j).
-func (m Matrix) Slice(i, j, rows, cols int) Matrix {
+func (m *Matrix) Slice(i, j, rows, cols int) Matrix {
 	if rows == 0 || cols == 0 {
 		return Matrix{Rows: rows, Cols: cols}
 	}

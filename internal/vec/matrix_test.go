@@ -10,7 +10,8 @@ import (
 
 // randomMatrix returns a view into a larger matrix, so that its stride is not its height.
 func randomMatrix(rng *rand.Rand, rows, cols int) Matrix {
-	return AsMatrix(rows+3, cols+1, uniform(rng, (rows+3)*(cols+1))).Slice(1, 0, rows, cols)
+	m := AsMatrix(rows+3, cols+1, uniform(rng, (rows+3)*(cols+1)))
+	return m.Slice(1, 0, rows, cols)
 }
 
 func positiveDefinite(rng *rand.Rand, n int) Matrix {

@@ -23,22 +23,23 @@ type backwardDifferences struct {
 	// Column k of differences is the backward difference of order k of z, at spacing h, at time t.
 	differences vec.Matrix
 
-	// Newton's method solves with I - c ∂f/∂y for every column of z.
+	// Newton's method multiplies every row of z by the inverse of (I - c ∂f/∂y)'.
 	newton          *algebra.LU
-	matrix          vec.Matrix
+	inverse         vec.Matrix
 	factoredFor     float64 // the c of the factors, or 0 to renew them
 	convergenceRate float64
 
-	z, history, correction, update, weights []float64
+	z, history, correction, residual, update, weights, scaled []float64
 }
 
 func newBackwardDifferences(s *system, c controls) stepper {
 	n := s.size()
-	vectors := vec.NewMatrix(n, 5)
+	vectors := vec.NewMatrix(n, 7)
 	return &backwardDifferences{
 		system: s, controls: c, differences: vec.NewMatrix(n, maxOrder+3),
-		newton: algebra.NewLU(s.states), matrix: vec.NewMatrix(s.states, s.states),
-		z: vectors.Col(0), history: vectors.Col(1), correction: vectors.Col(2), update: vectors.Col(3), weights: vectors.Col(4),
+		newton: algebra.NewLU(s.states), inverse: vec.NewMatrix(s.states, s.states),
+		z: vectors.Col(0), history: vectors.Col(1), correction: vectors.Col(2), residual: vectors.Col(3),
+		update: vectors.Col(4), weights: vectors.Col(5), scaled: vectors.Col(6),
 	}
 }
 
@@ -63,11 +64,9 @@ func (b *backwardDifferences) setWeights() {
 }
 
 // norm returns the largest element of v as a multiple of its tolerance.
-func (b *backwardDifferences) norm(v []float64) (largest float64) {
-	for i, x := range v {
-		largest = max(largest, math.Abs(x)*b.weights[i])
-	}
-	return largest
+func (b *backwardDifferences) norm(v []float64) float64 {
+	vec.Mul(b.scaled, v, b.weights)
+	return largest(b.scaled)
 }
 
 // growth returns by how much the formula of an order could lengthen the step, given the next difference.
@@ -123,16 +122,18 @@ func (b *backwardDifferences) correct() (converged bool, err error) {
 	clear(b.correction)
 	previous := 0.0
 	for i := range iterations {
-		if err := s.derivative(b.update, b.t+b.h, b.z); err != nil {
+		if err := s.derivative(b.residual, b.t+b.h, b.z); err != nil {
 			return false, err
 		}
 		if c != b.factoredFor || i == 2 {
 			b.factor(c)
 		}
-		for j, slope := range b.update {
-			b.update[j] = math.FMA(c, slope, -b.history[j]) - b.correction[j]
+		for j, slope := range b.residual {
+			b.residual[j] = math.FMA(c, slope, -b.history[j]) - b.correction[j]
 		}
-		b.newton.Solve(vec.AsMatrix(s.states, len(b.z)/s.states, b.update))
+		for j := range s.states {
+			vec.MatVec(b.update[j*s.width():][:s.width()], b.residual, b.inverse.Col(j))
+		}
 		vec.Add(b.z, b.z, b.update)
 		vec.Add(b.correction, b.correction, b.update)
 		size := b.norm(b.update)
@@ -153,15 +154,20 @@ func (b *backwardDifferences) correct() (converged bool, err error) {
 // factor renews Newton's matrix at the point of the latest derivative.
 func (b *backwardDifferences) factor(c float64) {
 	s := b.system
-	if s.columns() == 0 {
+	if s.width() == 1 {
 		s.differentiate()
 	}
-	vec.Transpose(b.matrix, s.partials.Slice(1, 0, s.states, s.states))
-	vec.MulScalar(b.matrix.Data, b.matrix.Data, -c)
 	for i := range s.states {
-		b.matrix.Col(i)[i]++
+		column := b.inverse.Col(i)
+		vec.MulScalar(column, s.partials.Col(i)[1:], -c)
+		column[i]++
 	}
-	b.newton.Factor(b.matrix.Data)
+	b.newton.Factor(b.inverse.Data)
+	clear(b.inverse.Data)
+	for i := range s.states {
+		b.inverse.Set(i, i, 1)
+	}
+	b.newton.Solve(b.inverse)
 	b.factoredFor, b.convergenceRate = c, 1
 }
 

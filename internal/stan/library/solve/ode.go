@@ -111,7 +111,7 @@ type odeKernel struct {
 	byTimes  bool
 	path     vec.Matrix // a column of the system's values for each output time
 	slopes   vec.Matrix // of the state at those times, if they vary
-	gradient []float64
+	gradient []float64  // a number for each row of z
 }
 
 func (k *odeKernel) Forward(out []float64, in [][]float64) error {
@@ -120,7 +120,7 @@ func (k *odeKernel) Forward(out []float64, in [][]float64) error {
 		return fmt.Errorf("the output times must be in increasing order, and later than the initial time, %v", t)
 	}
 	if k.path.Data == nil {
-		k.path, k.slopes, k.gradient = vec.NewMatrix(s.size(), len(times)), vec.NewMatrix(s.states, len(times)), make([]float64, s.columns())
+		k.path, k.slopes, k.gradient = vec.NewMatrix(s.size(), len(times)), vec.NewMatrix(s.states, len(times)), make([]float64, s.width())
 	}
 	z := k.path.Col(0)
 	if err := s.start(z, t, in[inInitial], in[inParameters]); err != nil {
@@ -138,9 +138,11 @@ func (k *odeKernel) Forward(out []float64, in [][]float64) error {
 			return err
 		}
 		k.stepper.interpolate(k.path.Col(i), wanted)
-		copy(out[i*s.states:], k.path.Col(i)[:s.states])
+		s.state(out[i*s.states:], k.path.Col(i))
 		if k.byTimes {
-			err = s.slope(k.slopes.Col(i), wanted, k.path.Col(i))
+			var slopes []float64
+			slopes, err = s.slopes(wanted, k.path.Col(i))
+			copy(k.slopes.Col(i), slopes)
 		}
 	}
 	return err
@@ -151,13 +153,13 @@ func (k *odeKernel) Reverse(inAdj [][]float64, outAdj, _ []float64, _ [][]float6
 	clear(k.gradient)
 	for i := range k.path.Cols {
 		adj := outAdj[i*s.states:][:s.states]
-		vec.AddMatTVec(k.gradient, k.path.Col(i)[s.states:], adj)
+		vec.AddMatVec(k.gradient, 1, k.path.Col(i), adj)
 		if inAdj[inTimes] != nil {
 			inAdj[inTimes][i] += vec.Dot(adj, k.slopes.Col(i))
 		}
 	}
-	vec.Add(inAdj[inParameters], inAdj[inParameters], k.gradient)
-	vec.Add(inAdj[inInitial], inAdj[inInitial], k.gradient[s.parameters:])
+	vec.Add(inAdj[inParameters], inAdj[inParameters], k.gradient[1:])
+	vec.Add(inAdj[inInitial], inAdj[inInitial], k.gradient[1+s.parameters:])
 	if inAdj[inStart] != nil {
 		inAdj[inStart][0] += k.gradient[len(k.gradient)-1]
 	}

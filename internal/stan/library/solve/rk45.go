@@ -93,17 +93,15 @@ func (d *dormandPrince) attempt(h float64) (excess float64, err error) {
 	vec.MatVec(d.errors, d.slopes.Data, errorWeights[:])
 	for i, slope := range d.slopes.Col(0) {
 		tolerance := math.FMA(d.relative, math.FMA(h, math.Abs(slope), math.Abs(d.z[i])), d.absolute)
-		excess = max(excess, h*math.Abs(d.errors[i])/tolerance)
+		d.errors[i] /= tolerance
 	}
-	return excess, nil
+	return h * largest(d.errors), nil
 }
 
 // advance sets dst to z plus h times the weighted slopes.
 func (d *dormandPrince) advance(dst []float64, h float64, weights []float64) {
-	vec.MatVec(dst, d.slopes.Data, weights)
-	for i, z := range d.z {
-		dst[i] = math.FMA(h, dst[i], z)
-	}
+	copy(dst, d.z)
+	vec.AddMatVec(dst, h, d.slopes.Data, weights)
 }
 
 func (d *dormandPrince) interpolate(z []float64, t float64) {

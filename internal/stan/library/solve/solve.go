@@ -131,3 +131,12 @@ func (f function) evaluate(x []float64) ([]float64, error) {
 }
 
 func finite(x []float64) bool { return vec.Within(x, -math.MaxFloat64, math.MaxFloat64) }
+
+// largest returns the largest magnitude in x, which is NaN if any element is.
+func largest(x []float64) float64 {
+	var most uint64 // magnitudes order as their bits do, with NaN last
+	for _, xi := range x {
+		most = max(most, math.Float64bits(xi)&^(1<<63))
+	}
+	return math.Float64frombits(most)
+}

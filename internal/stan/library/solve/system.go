@@ -1,10 +1,6 @@
 package solve
 
-import (
-	"math"
-
-	"github.com/bayesq/bayesq/internal/vec"
-)
+import "github.com/bayesq/bayesq/internal/vec"
 
 // A problem gives the sizes of an equation y' = f(t, y, θ), and says which sensitivities of y are
 // wanted besides those to θ.
@@ -13,22 +9,22 @@ type problem struct {
 	byInitial, byStart bool // to the initial state, and to the initial time
 }
 
-// columns returns the number of sensitivities of each state.
-func (p problem) columns() int {
-	columns := p.parameters
+// width returns how many numbers the solver follows for each state: itself and its sensitivities.
+func (p problem) width() int {
+	width := 1 + p.parameters
 	if p.byInitial {
-		columns += p.states
+		width += p.states
 	}
 	if p.byStart {
-		columns++
+		width++
 	}
-	return columns
+	return width
 }
 
-func (p problem) size() int { return p.states * (1 + p.columns()) }
+func (p problem) size() int { return p.states * p.width() }
 
-// A system is the equation for z, a matrix whose first column is y. The others are the
-// sensitivities s, in the order of [problem], which follow s' = ∂f/∂y s + ∂f/∂θ.
+// A system is the equation for z, a matrix with a column for each state. Its first row is y. The
+// others are the sensitivities s, in the order of [problem], which follow s' = ∂f/∂y s + ∂f/∂θ.
 type system struct {
 	problem
 	f        function
@@ -44,32 +40,41 @@ func newSystem(p problem, f function) *system {
 
 // start fixes θ, and stores the initial z.
 func (s *system) start(z []float64, t float64, initial, parameters []float64) error {
-	n := s.states
-	copy(s.point[1+n:], parameters)
+	width := s.width()
+	copy(s.point[1+s.states:], parameters)
 	clear(z)
-	copy(z, initial)
-	for i := 0; i < n && s.byInitial; i++ {
-		z[(1+s.parameters+i)*n+i] = 1
+	for i, y := range initial {
+		z[i*width] = y
+		if s.byInitial {
+			z[i*width+1+s.parameters+i] = 1
+		}
 	}
 	if !s.byStart {
 		return nil
 	}
-	last := z[len(z)-n:]
-	err := s.slope(last, t, z)
-	vec.MulScalar(last, last, -1)
+	slopes, err := s.slopes(t, z)
+	for i, slope := range slopes {
+		z[(i+1)*width-1] = -slope
+	}
 	return err
 }
 
-// slope stores y' alone.
-func (s *system) slope(dy []float64, t float64, z []float64) error {
+// state stores the first row of z.
+func (s *system) state(y, z []float64) {
+	width := s.width()
+	for i := range s.states {
+		y[i] = z[i*width]
+	}
+}
+
+// slopes returns y' alone, valid until the next evaluation.
+func (s *system) slopes(t float64, z []float64) ([]float64, error) {
 	s.point[0] = t
-	copy(s.point[1:], z[:s.states])
-	f, err := s.f.evaluate(s.point)
-	copy(dy, f)
-	return err
+	s.state(s.point[1:], z)
+	return s.f.evaluate(s.point)
 }
 
-// differentiate computes the partials at the point of the latest slope.
+// differentiate computes the partials at the point of the latest slopes.
 func (s *system) differentiate() {
 	for i := range s.seed {
 		s.seed[i] = 1
@@ -80,24 +85,19 @@ func (s *system) differentiate() {
 
 // derivative stores z'.
 func (s *system) derivative(dz []float64, t float64, z []float64) error {
-	n := s.states
-	if err := s.slope(dz, t, z); err != nil || len(z) == n {
+	n, width := s.states, s.width()
+	slopes, err := s.slopes(t, z)
+	if err != nil || width == 1 {
+		copy(dz, slopes)
 		return err
 	}
 	s.differentiate()
-	for i := range n {
-		partials := s.partials.Col(i)
-		byState, byParameter := partials[1:1+n], partials[1+n:]
-		for column, at := 0, n; at < len(z); column, at = column+1, at+n {
-			sum := 0.0
-			if column < len(byParameter) {
-				sum = byParameter[column]
-			}
-			for j, sensitivity := range z[at : at+n] {
-				sum = math.FMA(byState[j], sensitivity, sum)
-			}
-			dz[at+i] = sum
-		}
+	clear(dz)
+	for i, slope := range slopes {
+		column, partials := dz[i*width:][:width], s.partials.Col(i)
+		copy(column[1:], partials[1+n:])
+		vec.AddMatVec(column, 1, z, partials[1:1+n])
+		column[0] = slope
 	}
 	return nil
 }
