@@ -151,6 +151,17 @@ func AddQuotient(dst, adj, d []float64) {
 	}
 }
 
+// Rotate replaces x and y with c x - s y and s x + c y.
+func Rotate(x, y []float64, c, s float64) {
+	if n := len(x); n >= assemblyFrom {
+		rotateAsm(n, &x[0], first(y, n), c, s)
+		return
+	}
+	for i, xi := range x {
+		x[i], y[i] = math.FMA(-s, y[i], c*xi), math.FMA(s, xi, c*y[i])
+	}
+}
+
 // Gather sets dst[i] = src[idx[i]].
 func Gather(dst, src []float64, idx []int32) {
 	for i, j := range idx[:len(dst)] {

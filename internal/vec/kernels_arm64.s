@@ -910,6 +910,103 @@ loop7:
 end8:
 	RET
 
+// func rotateAsm(n int, x *float64, y *float64, c float64, s float64)
+TEXT ·rotateAsm(SB), NOSPLIT, $0-40
+	MOVD n+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD y+16(FP), R2
+	CMP $4, R0
+	BLT short2
+	CMP $8, R0
+	BLT end4
+	FMOVD s+32(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVD c+24(FP), F1
+	VDUP V1.D[0], V1.D2
+loop3:
+	FMOVQ 0(R2), F2
+	FMOVQ 16(R2), F3
+	FMOVQ 32(R2), F4
+	FMOVQ 48(R2), F5
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R1), F7
+	FMOVQ 32(R1), F8
+	FMOVQ 48(R1), F9
+	WORD $0x6e66dc2a // FMUL V10.2D, V1.2D, V6.2D
+	WORD $0x6e67dc2b // FMUL V11.2D, V1.2D, V7.2D
+	WORD $0x6e68dc2c // FMUL V12.2D, V1.2D, V8.2D
+	WORD $0x6e69dc2d // FMUL V13.2D, V1.2D, V9.2D
+	VFMLS V2.D2, V0.D2, V10.D2
+	VFMLS V3.D2, V0.D2, V11.D2
+	VFMLS V4.D2, V0.D2, V12.D2
+	VFMLS V5.D2, V0.D2, V13.D2
+	FMOVQ F10, 0(R1)
+	FMOVQ F11, 16(R1)
+	FMOVQ F12, 32(R1)
+	FMOVQ F13, 48(R1)
+	WORD $0x6e62dc22 // FMUL V2.2D, V1.2D, V2.2D
+	WORD $0x6e63dc23 // FMUL V3.2D, V1.2D, V3.2D
+	WORD $0x6e64dc24 // FMUL V4.2D, V1.2D, V4.2D
+	WORD $0x6e65dc25 // FMUL V5.2D, V1.2D, V5.2D
+	VFMLA V6.D2, V0.D2, V2.D2
+	VFMLA V7.D2, V0.D2, V3.D2
+	VFMLA V8.D2, V0.D2, V4.D2
+	VFMLA V9.D2, V0.D2, V5.D2
+	FMOVQ F2, 0(R2)
+	FMOVQ F3, 16(R2)
+	FMOVQ F4, 32(R2)
+	FMOVQ F5, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $-8, R0
+	CMP $8, R0
+	BGE loop3
+end4:
+short2:
+	CMP $2, R0
+	BLT end6
+	FMOVD s+32(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVD c+24(FP), F1
+	VDUP V1.D[0], V1.D2
+loop5:
+	FMOVQ 0(R2), F2
+	FMOVQ 0(R1), F3
+	WORD $0x6e63dc24 // FMUL V4.2D, V1.2D, V3.2D
+	VFMLS V2.D2, V0.D2, V4.D2
+	FMOVQ F4, 0(R1)
+	WORD $0x6e62dc22 // FMUL V2.2D, V1.2D, V2.2D
+	VFMLA V3.D2, V0.D2, V2.D2
+	FMOVQ F2, 0(R2)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $-2, R0
+	CMP $2, R0
+	BGE loop5
+end6:
+	CMP $1, R0
+	BLT end8
+	FMOVD s+32(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVD c+24(FP), F1
+	VDUP V1.D[0], V1.D2
+loop7:
+	VLD1R (R2), [V2.D2]
+	VLD1R (R1), [V3.D2]
+	WORD $0x6e63dc24 // FMUL V4.2D, V1.2D, V3.2D
+	VFMLS V2.D2, V0.D2, V4.D2
+	FMOVD F4, 0(R1)
+	WORD $0x6e62dc22 // FMUL V2.2D, V1.2D, V2.2D
+	VFMLA V3.D2, V0.D2, V2.D2
+	FMOVD F2, 0(R2)
+	ADD $8, R1
+	ADD $8, R2
+	ADD $-1, R0
+	CMP $1, R0
+	BGE loop7
+end8:
+	RET
+
 // func withinAsm(n int, a *float64, lo float64, hi float64) (left int)
 TEXT ·withinAsm(SB), NOSPLIT, $0-40
 	MOVD n+0(FP), R0

@@ -176,6 +176,22 @@ func TestWithin(t *testing.T) {
 	})
 }
 
+func TestRotate(t *testing.T) {
+	inEveryMode(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(15, 16))
+		for n := range 70 {
+			x, y := uniform(rng, n), uniform(rng, n)
+			gotX, gotY := slices.Clone(x), slices.Clone(y)
+			Rotate(gotX, gotY, 0.6, 0.8)
+			for i := range x {
+				if gotX[i] != math.FMA(-0.8, y[i], 0.6*x[i]) || gotY[i] != math.FMA(0.8, x[i], 0.6*y[i]) {
+					t.Fatalf("lane %d of %d: (%v, %v) went to (%v, %v)", i, n, x[i], y[i], gotX[i], gotY[i])
+				}
+			}
+		}
+	})
+}
+
 func TestGatherAndScatterAdd(t *testing.T) {
 	idx, table, picked := []int32{2, 0, 2}, []float64{1, 2, 4}, make([]float64, 3)
 	Gather(picked, table, idx)

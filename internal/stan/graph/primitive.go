@@ -142,7 +142,12 @@ var (
 		return vec.Lgamma(x), vec.Digamma(x)
 	}).WithKernel(vec.LgammaTo)
 
-	expm1 = Unary(func(x float64) (y, dy float64) { return vec.Expm1(x), vec.Exp(x) })
+	expm1 = Unary(func(x float64) (y, dy float64) {
+		return vec.Expm1(x), vec.Exp(x)
+	}).WithKernel(func(y, dy, x []float64) {
+		vec.ExpTo(dy, x)
+		vec.Expm1To(y, x)
+	})
 
 	absolute = Unary(func(x float64) (y, dy float64) {
 		return math.Abs(x), indicator(x > 0) - indicator(x < 0)

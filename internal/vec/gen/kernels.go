@@ -34,6 +34,7 @@ func leapfrogKernels() []kernel {
 
 func arithmeticKernels() []kernel {
 	a, b, s, dst, adj, d := load("a"), load("b"), argument("s"), load("dst"), load("adj"), load("d")
+	x, y, c := load("x"), load("y"), argument("c")
 	binary := func(name string, v *value) kernel { return elementwise(name, "dst a b", "", 4, store("dst", v)) }
 	scalar := func(name string, v *value) kernel { return elementwise(name, "dst a", "s", 4, store("dst", v)) }
 	adjoint := func(name string, v *value) kernel {
@@ -45,6 +46,7 @@ func arithmeticKernels() []kernel {
 		scalar("scalarSub", sub(s, a)), scalar("scalarDiv", div(s, a)), scalar("axpy", fma(s, a, dst)),
 		adjoint("addProduct", fma(adj, d, dst)), adjoint("subProduct", fnma(adj, d, dst)),
 		adjoint("addQuotient", add(dst, div(adj, d))),
+		elementwise("rotate", "x y", "c s", 2, store("x", fnma(s, y, mul(c, x))), store("y", fma(s, x, mul(c, y)))),
 		elementwise("within", "a", "lo hi", 2, require(argument("lo"), atMost, a), require(a, atMost, argument("hi"))),
 	}
 }

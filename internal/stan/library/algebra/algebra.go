@@ -7,7 +7,6 @@
 package algebra
 
 import (
-	"math"
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
@@ -155,12 +154,5 @@ func sortColumns(keys []float64, before func(a, b float64) bool, matrices ...vec
 				a[k], b[k] = b[k], a[k]
 			}
 		}
-	}
-}
-
-// rotate replaces x and y with c x - s y and s x + c y.
-func rotate(x, y []float64, c, s float64) {
-	for i, xi := range x {
-		x[i], y[i] = math.FMA(c, xi, -s*y[i]), math.FMA(s, xi, c*y[i])
 	}
 }

@@ -121,24 +121,28 @@ func (t tridiagonal) sweep(start, end int) {
 			e[i-1] = r
 		}
 		left, right := [2]float64{d[i], e[i]}, [2]float64{e[i], d[i+1]}
-		rotate(left[:], right[:], c, s)
+		vec.Rotate(left[:], right[:], c, s)
 		d[i], e[i], d[i+1] = math.FMA(c, left[0], -s*left[1]), math.FMA(c, right[0], -s*right[1]), math.FMA(s, right[0], c*right[1])
 		x = e[i]
 		if i+1 < end {
 			bulge, e[i+1] = -s*e[i+1], c*e[i+1]
 		}
-		rotate(t.q.Col(i), t.q.Col(i+1), c, s)
+		vec.Rotate(t.q.Col(i), t.q.Col(i+1), c, s)
 	}
 }
 
+// Reverse gives a symmetric adjoint. The other part would cancel in the end, but where eigenvalues
+// are close it is so large that its rounding would swamp the rest.
 func (k *eigenKernel) Reverse(inAdj [][]float64, outAdj, out []float64, _ [][]float64) {
 	n := k.n
 	k.work.reset()
 	vectors, values := vec.AsMatrix(n, n, out), out[n*n:]
 	inner := k.work.product(vectors, true, vec.AsMatrix(n, n, outAdj), false)
 	for j := range n {
-		for i := range n {
-			inner.Set(i, j, ratio(inner.At(i, j), values[j]-values[i]))
+		for i := range j {
+			twist := ratio(inner.At(i, j)-inner.At(j, i), 2*(values[j]-values[i]))
+			inner.Set(i, j, twist)
+			inner.Set(j, i, twist)
 		}
 		inner.Set(j, j, outAdj[n*n+j])
 	}

@@ -13,7 +13,7 @@ func defineSolves(t *library.Table) {
 		}, "(matrix, vector|matrix) $2")
 		t.Define("mdivide_right"+suffix, func(c *library.Call) library.Value {
 			requireProduct(c.Args[0], c.Args[1])
-			return c.Args[0].With(Transpose(m.solve(c.Args[1], Transpose(c.Args[0]), true)).Vec)
+			return c.Args[0].With(Transpose(m.solve(c.Args[1], Transpose(c.Args[0]), !m.symmetric)).Vec)
 		}, "(row_vector|matrix, matrix) $1")
 	}
 	t.Define("inverse", ofMatrix(general.inverse), "(matrix) matrix")
@@ -28,12 +28,13 @@ func defineSolves(t *library.Table) {
 type method struct {
 	require          func(name string, m library.Value) (order int)
 	newFactorization func(order int) factorization
+	symmetric        bool
 }
 
 var (
-	general          = method{RequireSquare, newGeneral}
-	positiveDefinite = method{RequireSymmetric, newDefinite}
-	lowerTriangular  = method{RequireSquare, newTriangular}
+	general          = method{RequireSquare, newGeneral, false}
+	positiveDefinite = method{RequireSymmetric, newDefinite, true}
+	lowerTriangular  = method{RequireSquare, newTriangular, false}
 )
 
 // SolveLower returns l⁻¹ b, reading only the lower triangle of l.

@@ -78,8 +78,8 @@ func orthogonalize(a, v vec.Matrix) (changed bool) {
 			cot := (yy - xx) / (2 * xy)
 			tan := 1 / (cot + math.Copysign(vec.Hypot(cot, 1), cot))
 			cos := 1 / math.Sqrt(math.FMA(tan, tan, 1))
-			rotate(x, y, cos, cos*tan)
-			rotate(v.Col(i), v.Col(j), cos, cos*tan)
+			vec.Rotate(x, y, cos, cos*tan)
+			vec.Rotate(v.Col(i), v.Col(j), cos, cos*tan)
 			changed = true
 		}
 	}

@@ -38,7 +38,7 @@ var (
 	LogSumExp = binaryFunc(graph.Vec.LogAddExp)
 
 	// Log1mExp returns log(1 - exp(x)).
-	Log1mExp = primitive(vec.Log1mExp)
+	Log1mExp = mapUnary(graph.Unary(vec.Log1mExp).WithKernel(vec.Log1mExpTo))
 
 	// LogDiffExp returns log(exp(a) - exp(b)).
 	LogDiffExp = primitive2(func(a, b float64) (y, da, db float64) {

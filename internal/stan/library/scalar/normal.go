@@ -30,4 +30,4 @@ func defineNormal(t *library.Table) {
 }
 
 // Phi is the standard normal distribution function.
-var Phi = primitive(vec.Phi)
+var Phi = mapUnary(graph.Unary(vec.Phi).WithKernel(vec.PhiTo))

@@ -3,6 +3,7 @@ package scalar
 import (
 	"math"
 
+	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/vec"
 )
@@ -14,7 +15,14 @@ var (
 		sin, cos := vec.SinCos(x)
 		return cos, -sin
 	})
-	Tanh  = smooth(vec.Tanh, func(_, y float64) float64 { return math.FMA(-y, y, 1) })
+	Tanh = mapUnary(graph.Unary(func(x float64) (y, dy float64) {
+		y = vec.Tanh(x)
+		return y, 1 - float64(y*y)
+	}).WithKernel(func(y, dy, x []float64) {
+		vec.TanhTo(y, x)
+		vec.Mul(dy, y, y)
+		vec.ScalarSub(dy, 1, dy)
+	}))
 	Atanh = smooth(vec.Atanh, func(x, _ float64) float64 { return 1 / math.FMA(-x, x, 1) })
 	Atan2 = primitive2(func(y, x float64) (angle, dy, dx float64) {
 		r2 := math.FMA(x, x, y*y)
