@@ -102,6 +102,8 @@ TAILS: dict[str, Callable[..., Tails]] = {
     "inv_chi_square": lambda y, nu: gamma_tails(nu / 2, 1 / (2 * y))[::-1],
     "scaled_inv_chi_square": lambda y, nu, s: gamma_tails(nu / 2, nu * s * s / (2 * y))[::-1],
     "beta": lambda y, a, b: beta_tails(a, b, y),
+    "beta_proportion": lambda y, mu, kappa: beta_tails(mu * kappa, (1 - mu) * kappa, y),
+    "loglogistic": lambda y, scale, shape: (1 / (1 + (scale / y) ** shape), 1 / (1 + (y / scale) ** shape)),
     "poisson": lambda n, rate: gamma_tails(n + 1, rate)[::-1],
     "binomial": lambda n, trials, p: beta_tails(trials - n, n + 1, 1 - p),
     "neg_binomial_2": summed(lambda n, mu, phi: exp(neg_binomial_2(n, mu, phi))),
@@ -121,6 +123,7 @@ FUNCTIONS: dict[str, Formula] = {
     "exp": exp,
 }
 for name, both in TAILS.items():
+    FUNCTIONS[name + "_cdf"] = lambda *args, both=both: both(*args)[0]
     FUNCTIONS[name + "_lcdf"] = lambda *args, both=both: log(both(*args)[0])
     FUNCTIONS[name + "_lccdf"] = lambda *args, both=both: log(both(*args)[1])
 

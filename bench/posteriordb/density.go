@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"path/filepath"
 
@@ -26,6 +25,7 @@ func densityCheck(peer *cmdstan.Installation) check {
 		if err != nil {
 			return "", err
 		}
+		referee := referee(p, probes)
 		tolerance, worst, instance := 1e-8, 0.0, p.Model.NewInstance()
 		if p.HasSolver() {
 			tolerance = 1e-5
@@ -33,21 +33,35 @@ func densityCheck(peer *cmdstan.Installation) check {
 		for i, probe := range probes {
 			got := make(oracle.Answer, 1+p.Model.Dim())
 			if got[0], err = instance.LogProb(got[1:], probe.Point); err != nil || !got.Finite() {
-				return "", errors.Join(fmt.Errorf("point %d is not finite", i+1), err, instance.Explain(probe.Point))
+				return referee, errors.Join(fmt.Errorf("point %d is not finite", i+1), err, instance.Explain(probe.Point))
 			}
-			if distance := got.Distance(probe.Answer); distance > tolerance {
-				return "", fmt.Errorf("point %d is off by %.1e: %s", i+1, distance, firstDifference(got, probe.Answer, tolerance))
+			distance := got.Distance(probe.Answer)
+			if distance > tolerance {
+				return referee, fmt.Errorf("point %d is off by %.1e: %s", i+1, distance, firstDifference(got, probe.Answer, tolerance))
 			}
-			worst = math.Max(worst, got.Distance(probe.Answer))
+			worst = max(worst, distance)
 		}
-		return fmt.Sprintf("%5d parameters, within %.0e", p.Model.Dim(), worst), nil
+		return fmt.Sprintf("%5d parameters, within %.0e of %s", p.Model.Dim(), worst, referee), nil
 	}
+}
+
+// referee names the source of the answers, after replacing CmdStan's by those of exact.py if there are any.
+func referee(p posterior.Loaded, probes []probe) string {
+	var exact []probe
+	if posterior.ReadJSON(filepath.Join(p.Dir, "exact.json"), &exact) != nil || len(exact) != len(probes) {
+		return "CmdStan"
+	}
+	worst := 0.0
+	for i := range probes {
+		worst, probes[i] = max(worst, probes[i].Answer.Distance(exact[i].Answer)), exact[i]
+	}
+	return fmt.Sprintf("mpmath (CmdStan is off by %.0e)", worst)
 }
 
 func firstDifference(got, want oracle.Answer, tolerance float64) string {
 	for i := range min(len(got), len(want)) {
 		if got[i:i+1].Distance(want[i:i+1]) > tolerance {
-			return fmt.Sprintf("element %d (0 is the value) is %v, and CmdStan's %v", i, got[i], want[i])
+			return fmt.Sprintf("element %d (0 is the value) is %v, not %v", i, got[i], want[i])
 		}
 	}
 	return "the number of parameters differs"
