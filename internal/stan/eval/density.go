@@ -11,6 +11,13 @@ import (
 // Inputs returns the length of the model's input.
 func (m *Model) Inputs() int { return m.Dim + len(m.Ints) }
 
+func (m *Model) inputRange(i int) graph.Interval {
+	if i < m.Dim || i >= m.Inputs() {
+		return graph.Everything
+	}
+	return graph.Interval{Lo: float64(m.Ints[i-m.Dim].Lo), Hi: float64(m.Ints[i-m.Dim].Hi)}
+}
+
 // trace traces body, which gets a frame that has the parameters. An input past
 // the model's is the seed of random numbers. If the result takes the slow path,
 // slowAt is the statement that forced it.
@@ -19,7 +26,7 @@ func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f
 	p, err = graph.Trace(inputs, func(g *graph.Graph, x graph.Vec) (outputs graph.Vec) {
 		f := m.newFrame(g, s)
 		if g.Recording() {
-			traced = f
+			traced, f.inputRange = f, m.inputRange
 		}
 		if inputs > m.Inputs() {
 			f.seed = x.Elems()[m.Inputs()]

@@ -39,6 +39,7 @@ type machine struct {
 	// branch that depends on a parameter.
 	mask graph.Real
 
+	inputRange func(i int) graph.Interval // of a trace's inputs
 	// seed is the input that random numbers come from, in a trace that has one.
 	seed     graph.Real
 	variates int // how many it has given
@@ -50,7 +51,7 @@ type machine struct {
 }
 
 func newMachine(g *graph.Graph, s settings) *machine {
-	return &machine{settings: s, g: g, mask: running}
+	return &machine{settings: s, g: g, mask: running, inputRange: func(int) graph.Interval { return graph.Everything }}
 }
 
 // A frame holds the variables of the program's blocks, or of one call.

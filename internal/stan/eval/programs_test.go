@@ -65,7 +65,7 @@ func (w *writer) statement(depth int) string {
 	case kind < 2 && depth > 0:
 		return "if (" + w.condition() + ") {\n" + w.statements(depth-1) + "} else {\n" + w.statements(depth-1) + "}"
 	case kind < 4 && depth > 0:
-		header := fmt.Sprintf("for (i%d in 1:%d) {\n", w.loops, 1+w.IntN(6))
+		header := fmt.Sprintf("for (i%d in %s:%s) {\n", w.loops, w.oneOf("1", "1", "k"), w.oneOf("1", "3", "6", "k + 1"))
 		w.loops++
 		defer func() { w.loops-- }()
 		return header + w.statements(depth-1) + "}"

@@ -140,18 +140,38 @@ func (c *compiler) while(s *syntax.While) stmt {
 }
 
 func (c *compiler) forRange(s *syntax.For) stmt {
-	from, to, body, site := c.scalar(s.From), c.scalar(s.To), c.stmt(s.Body), c.newSites(2)
+	from, to, body, site := c.scalar(s.From), c.scalar(s.To), c.stmt(s.Body), c.newSites(5)
 	return func(f *frame) {
-		l := f.startLoop(site)
-		// Stan reads the upper bound anew in every round.
-		for i := f.g.Value(from(f)); i <= f.g.Value(to(f)); i++ {
-			f.scalars[s.Slot] = graph.Number(i)
-			if !l.round(body) {
+		l, first := f.startLoop(site), from(f)
+		for i := f.loopLimit(first).Lo; ; i++ {
+			last, round := to(f), body // Stan reads the upper bound anew in every round
+			if i > f.loopLimit(last).Hi {
+				break
+			}
+			if !f.g.Concrete(first) || !f.g.Concrete(last) {
+				f.enter(site + 2)
+				within := f.g.Scalar(first).Le(f.g.Const(i)).Mul(f.g.Const(i).Le(f.g.Scalar(last)))
+				round = func(f *frame) { f.branch(site+3, only(within), body, func(*frame) {}) }
+			}
+			if f.scalars[s.Slot] = graph.Number(i); !l.round(round) {
 				break
 			}
 		}
 		l.end()
 	}
+}
+
+// loopLimit returns the range of a loop's bound. A bound on integer parameters is
+// traced by running every round that it can reach, each under a mask.
+func (f *frame) loopLimit(bound graph.Real) graph.Interval {
+	if bound.Known() {
+		return graph.Interval{Lo: bound.Float(), Hi: bound.Float()}
+	}
+	limit := f.g.Interval(bound, f.inputRange)
+	if !isFinite(limit.Hi - limit.Lo) {
+		f.needNumber(bound)
+	}
+	return limit
 }
 
 func (c *compiler) forEach(s *syntax.ForEach) stmt {

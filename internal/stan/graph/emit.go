@@ -76,18 +76,18 @@ func (c *compiler) emit() *code {
 
 // cost estimates the arithmetic operations of a batch, forward and in reverse.
 func (b batch) cost() int {
-	switch n := b.node; {
-	case n.op == opBlock:
+	switch n := b.node; n.op {
+	case opBlock:
 		// Most are matrix algorithms, which take k³ steps on k² elements.
 		size := float64(len(n.table) + n.n)
 		return int(size * math.Sqrt(size))
-	case n.op == opLinear:
+	case opLinear:
 		return 4 * len(b.lanes) * len(n.table)
-	case n.op == opExp || n.op == opLog || n.op == opApply:
+	case opExp, opLog, opApply:
 		return 20 * len(b.lanes)
-	case n.op == opLogSumExp:
+	case opLogSumExp:
 		return 20 * len(n.table) * len(b.lanes) / n.n
-	case n.op == opSum:
+	case opSum:
 		return 2 * len(n.table) * len(b.lanes) / n.n
 	}
 	return 4 * len(b.lanes)
