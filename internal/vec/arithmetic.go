@@ -151,6 +151,17 @@ func AddQuotient(dst, adj, d []float64) {
 	}
 }
 
+// Fill sets every element of dst to s.
+func Fill(dst []float64, s float64) {
+	if len(dst) >= assemblyFrom {
+		fillAsm(len(dst), &dst[0], s)
+		return
+	}
+	for i := range dst {
+		dst[i] = s
+	}
+}
+
 // Rotate replaces x and y with c x - s y and s x + c y.
 func Rotate(x, y []float64, c, s float64) {
 	if n := len(x); n >= assemblyFrom {

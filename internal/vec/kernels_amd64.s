@@ -1649,6 +1649,85 @@ end14:
 	VZEROUPPER
 	RET
 
+// func fillAsm(n int, dst *float64, s float64)
+TEXT ·fillAsm(SB), NOSPLIT, $0-24
+	MOVQ n+0(FP), AX
+	MOVQ dst+8(FP), BX
+	CMPQ AX, $8
+	JLT short2
+	CMPB ·useAVX512(SB), $0
+	JEQ narrow1
+	CMPQ AX, $32
+	JLT end4
+	VBROADCASTSD s+16(FP), Z0
+loop3:
+	VMOVUPD Z0, 0(BX)
+	VMOVUPD Z0, 64(BX)
+	VMOVUPD Z0, 128(BX)
+	VMOVUPD Z0, 192(BX)
+	ADDQ $256, BX
+	ADDQ $-32, AX
+	CMPQ AX, $32
+	JGE loop3
+end4:
+	CMPQ AX, $8
+	JLT end6
+	VBROADCASTSD s+16(FP), Z0
+loop5:
+	VMOVUPD Z0, 0(BX)
+	ADDQ $64, BX
+	ADDQ $-8, AX
+	CMPQ AX, $8
+	JGE loop5
+end6:
+narrow1:
+	CMPQ AX, $16
+	JLT end8
+	VBROADCASTSD s+16(FP), Y0
+loop7:
+	VMOVUPD Y0, 0(BX)
+	VMOVUPD Y0, 32(BX)
+	VMOVUPD Y0, 64(BX)
+	VMOVUPD Y0, 96(BX)
+	ADDQ $128, BX
+	ADDQ $-16, AX
+	CMPQ AX, $16
+	JGE loop7
+end8:
+short2:
+	CMPQ AX, $4
+	JLT end10
+	VBROADCASTSD s+16(FP), Y0
+loop9:
+	VMOVUPD Y0, 0(BX)
+	ADDQ $32, BX
+	ADDQ $-4, AX
+	CMPQ AX, $4
+	JGE loop9
+end10:
+	CMPQ AX, $2
+	JLT end12
+	VBROADCASTSD s+16(FP), Y0
+loop11:
+	VMOVUPD X0, 0(BX)
+	ADDQ $16, BX
+	ADDQ $-2, AX
+	CMPQ AX, $2
+	JGE loop11
+end12:
+	CMPQ AX, $1
+	JLT end14
+	VBROADCASTSD s+16(FP), Y0
+loop13:
+	VMOVSD X0, 0(BX)
+	ADDQ $8, BX
+	ADDQ $-1, AX
+	CMPQ AX, $1
+	JGE loop13
+end14:
+	VZEROUPPER
+	RET
+
 // func rotateAsm(n int, x *float64, y *float64, c float64, s float64)
 TEXT ·rotateAsm(SB), NOSPLIT, $0-40
 	MOVQ n+0(FP), AX

@@ -910,6 +910,51 @@ loop7:
 end8:
 	RET
 
+// func fillAsm(n int, dst *float64, s float64)
+TEXT ·fillAsm(SB), NOSPLIT, $0-24
+	MOVD n+0(FP), R0
+	MOVD dst+8(FP), R1
+	CMP $4, R0
+	BLT short2
+	CMP $8, R0
+	BLT end4
+	FMOVD s+16(FP), F0
+	VDUP V0.D[0], V0.D2
+loop3:
+	FMOVQ F0, 0(R1)
+	FMOVQ F0, 16(R1)
+	FMOVQ F0, 32(R1)
+	FMOVQ F0, 48(R1)
+	ADD $64, R1
+	ADD $-8, R0
+	CMP $8, R0
+	BGE loop3
+end4:
+short2:
+	CMP $2, R0
+	BLT end6
+	FMOVD s+16(FP), F0
+	VDUP V0.D[0], V0.D2
+loop5:
+	FMOVQ F0, 0(R1)
+	ADD $16, R1
+	ADD $-2, R0
+	CMP $2, R0
+	BGE loop5
+end6:
+	CMP $1, R0
+	BLT end8
+	FMOVD s+16(FP), F0
+	VDUP V0.D[0], V0.D2
+loop7:
+	FMOVD F0, 0(R1)
+	ADD $8, R1
+	ADD $-1, R0
+	CMP $1, R0
+	BGE loop7
+end8:
+	RET
+
 // func rotateAsm(n int, x *float64, y *float64, c float64, s float64)
 TEXT ·rotateAsm(SB), NOSPLIT, $0-40
 	MOVD n+0(FP), R0

@@ -44,6 +44,9 @@ func subProductAsm(n int, dst *float64, adj *float64, d *float64)
 func addQuotientAsm(n int, dst *float64, adj *float64, d *float64)
 
 //go:noescape
+func fillAsm(n int, dst *float64, s float64)
+
+//go:noescape
 func rotateAsm(n int, x *float64, y *float64, c float64, s float64)
 
 //go:noescape

@@ -56,6 +56,10 @@ func addQuotientAsm(n int, dst *float64, adj *float64, d *float64) {
 	panic("vec: no assembly")
 }
 
+func fillAsm(n int, dst *float64, s float64) {
+	panic("vec: no assembly")
+}
+
 func rotateAsm(n int, x *float64, y *float64, c float64, s float64) {
 	panic("vec: no assembly")
 }

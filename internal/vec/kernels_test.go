@@ -35,6 +35,7 @@ var sliceCases = map[string]sliceCase{
 	"DivScalar":   {func(d, a, _ []float64) { DivScalar(d, a, scale) }, func(_, a, _ float64) float64 { return a / scale }},
 	"ScalarSub":   {func(d, a, _ []float64) { ScalarSub(d, scale, a) }, func(_, a, _ float64) float64 { return scale - a }},
 	"ScalarDiv":   {func(d, a, _ []float64) { ScalarDiv(d, scale, a) }, func(_, a, _ float64) float64 { return scale / a }},
+	"Fill":        {func(d, _, _ []float64) { Fill(d, scale) }, func(_, _, _ float64) float64 { return scale }},
 	"Axpy":        {func(d, a, _ []float64) { Axpy(d, scale, a) }, func(d, a, _ float64) float64 { return math.FMA(scale, a, d) }},
 	"AddProduct":  {AddProduct, func(d, a, b float64) float64 { return unlessZero(a, d, math.FMA(a, b, d)) }},
 	"SubProduct":  {SubProduct, func(d, a, b float64) float64 { return unlessZero(a, d, math.FMA(-a, b, d)) }},

@@ -105,6 +105,9 @@ func Cbrt(x float64) float64 {
 
 // Hypot returns √(x²+y²) without needless overflow or underflow.
 func Hypot(x, y float64) float64 {
+	if squares := math.FMA(x, x, y*y); squares > 0x1p-900 && squares < 0x1p900 {
+		return math.Sqrt(squares)
+	}
 	if math.IsInf(x, 0) || math.IsInf(y, 0) {
 		return math.Inf(1)
 	}

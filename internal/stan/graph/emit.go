@@ -174,7 +174,7 @@ type operand struct {
 	first   int32     // else they are n slots from here,
 	n       int
 	slots   []int32 // or these, if set,
-	ends    []int32 // each repeated up to here, if set
+	spans   []span  // in these stretches
 	varies  bool
 }
 
@@ -186,26 +186,11 @@ func (e *emitter) operand(elems []Real) operand {
 	o := operand{first: slots[0], n: len(elems), varies: slices.ContainsFunc(elems, e.varies)}
 	for i, slot := range slots {
 		if slot != o.first+int32(i) {
-			o.slots, o.ends = compressRepeats(slots)
+			o.slots, o.spans = slots, spansOf(slots)
 			break
 		}
 	}
 	return o
-}
-
-// compressRepeats returns each run of equal slots once, and where the runs end,
-// if they are long, as they are for data sorted by group. Else it returns slots.
-func compressRepeats(slots []int32) (distinct, ends []int32) {
-	const shortestMeanRun = 12
-	for i, slot := range slots {
-		if i+1 < len(slots) && slots[i+1] == slot {
-			continue
-		}
-		if distinct, ends = append(distinct, slot), append(ends, int32(i+1)); shortestMeanRun*len(ends) > len(slots) {
-			return slots, nil
-		}
-	}
-	return distinct, ends
 }
 
 // argument returns operand i of a batch: of length 1, if its lanes agree.

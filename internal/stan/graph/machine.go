@@ -50,36 +50,16 @@ func (b *binder) read(o operand) buffer {
 		return buffer{val: b.val[o.first:][:o.n]}
 	}
 	x, val, adj := buffer{val: b.scratch(o.n)}, b.val, b.adj
-	gather, scatter := func() { vec.Gather(x.val, val, o.slots) }, func() { vec.ScatterAdd(adj, o.slots, x.adj) }
-	if o.ends != nil {
-		gather, scatter = func() { o.repeat(x.val, val) }, func() { o.sumRepeats(adj, x.adj) }
-	}
 	b.forward(func() bool {
-		gather()
+		o.gather(x.val, val)
 		return true
 	})
 	if o.varies {
 		x.adj = b.scratch(o.n)
-		b.reverse(scatter)
+		b.reverse(func() { o.scatter(adj, x.adj) })
 		b.gathered = append(b.gathered, x.adj)
 	}
 	return x
-}
-
-func (o *operand) repeat(dst, val []float64) {
-	start := int32(0)
-	for i, end := range o.ends {
-		fill(dst[start:end], val[o.slots[i]])
-		start = end
-	}
-}
-
-func (o *operand) sumRepeats(adj, src []float64) {
-	start := int32(0)
-	for i, end := range o.ends {
-		adj[o.slots[i]] += vec.Sum(src[start:end])
-		start = end
-	}
 }
 
 // seed adds the target's weights to the adjoints.

@@ -46,6 +46,7 @@ func arithmeticKernels() []kernel {
 		scalar("scalarSub", sub(s, a)), scalar("scalarDiv", div(s, a)), scalar("axpy", fma(s, a, dst)),
 		adjoint("addProduct", fma(adj, d, dst)), adjoint("subProduct", fnma(adj, d, dst)),
 		adjoint("addQuotient", add(dst, div(adj, d))),
+		elementwise("fill", "dst", "s", 4, store("dst", s)),
 		elementwise("rotate", "x y", "c s", 2, store("x", fnma(s, y, mul(c, x))), store("y", fma(s, x, mul(c, y)))),
 		elementwise("within", "a", "lo hi", 2, require(argument("lo"), atMost, a), require(a, atMost, argument("hi"))),
 	}

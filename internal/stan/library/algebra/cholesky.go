@@ -10,7 +10,7 @@ import (
 // and positive definite. As in Stan, only the lower triangle of m has a derivative.
 func Cholesky(m library.Value) library.Value {
 	n := RequireSymmetric(theMatrix, m)
-	factor := m.Graph().Block(n*n, func([]bool) graph.Kernel { return choleskyKernel{n} }, m.Vec)
+	factor := m.Graph().Block(n*n, func([]bool) graph.Kernel { return choleskyKernel{n} }, LowerTriangle(m).Vec)
 	return LowerTriangle(library.Matrix(n, n, factor))
 }
 
