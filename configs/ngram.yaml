@@ -3,6 +3,7 @@
 #   bayesq ngram generate runs/ngram --prompt 'the cat'
 kind: ngram
 corpus: ngram-train.txt
+dev: ngram-test.txt
 order: 3
 smoothing: kneser-ney
 arpa: true

@@ -22,7 +22,7 @@ type NGram struct {
 	Smoothing   string    `key:"smoothing" default:"kneser-ney" enum:"kneser-ney,mle,add-k,interpolated,katz,stupid-backoff,none" help:"How counts become probabilities; none keeps only the counts."`
 	K           float64   `key:"k" default:"1" above:"0" max:"1e9" help:"What add-k adds to every count."`
 	Weights     []float64 `key:"weights" min:"0" shown:"equal" help:"For interpolated: a weight per order, unigrams first. One more in front is the weight of the uniform distribution."`
-	Dev         []string  `key:"dev,path" help:"For interpolated: held-out text on which the weights are fitted."`
+	Dev         []string  `key:"dev,path" help:"Held-out text, whose perplexity is reported. For interpolated, the weights are fitted on it unless they are given."`
 	Prune       []int     `key:"prune" min:"0" help:"Drop n-grams seen at most so many times: a threshold per order, such as 0,1,1. The last one repeats."`
 	MinCount    int       `key:"min_count" min:"0" help:"Words seen fewer times become <unk>."`
 	VocabSize   int       `key:"vocab_size" min:"0" help:"Keep only so many of the most frequent words; the others become <unk>."`
@@ -48,10 +48,8 @@ func (n *NGram) check(j *Job) error {
 		return j.Errorf("k", "k is only for smoothing: add-k")
 	case len(n.Weights) > 0 && smoothing != lmfile.Interpolated:
 		return j.Errorf("weights", "weights is only for smoothing: interpolated")
-	case len(n.Dev) > 0 && smoothing != lmfile.Interpolated:
-		return j.Errorf("dev", "dev is only for smoothing: interpolated; to evaluate a model, use bayesq ngram perplexity")
-	case len(n.Dev) > 0 && len(n.Weights) > 0:
-		return j.Errorf("dev", "give weights, or dev to fit them on, not both")
+	case len(n.Dev) > 0 && (smoothing == lmfile.StupidBackoff || smoothing == lmfile.CountsOnly):
+		return j.Errorf("dev", "dev is for perplexity, and smoothing: %s gives no probabilities", smoothing)
 	case n.ARPA && smoothing == lmfile.CountsOnly:
 		return j.Errorf("arpa", "an ARPA file needs probabilities, and smoothing: none gives only counts")
 	case len(n.From) > 0 && !j.Given("order"):

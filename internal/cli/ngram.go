@@ -60,6 +60,10 @@ func summarizeNGram(ctx context.Context, p *printer, f *run.Folder) error {
 		return err
 	}
 	p.say("\nCounted %d tokens in %d sentences; smoothing: %s.", s.Tokens, s.Sentences, s.Smoothing)
+	if len(s.Dev) > 0 {
+		dev := s.Dev[len(s.Dev)-1]
+		p.say("Perplexity of the dev text: %.3f (%.3f without its %d unknown tokens).", dev.Perplexity, dev.PerplexityExcludingOOV, dev.OOVs)
+	}
 	files := []string{lmfile.VocabFile, fmt.Sprintf("%d-grams/", s.Order)}
 	if f.Has(ctx, lmfile.ARPAFile) {
 		files = append(files, lmfile.ARPAFile)

@@ -66,7 +66,7 @@ func Open(name string, file store.File, part Range, format Format) (Reader, erro
 		err = r.skipLine()
 		r.before = io.NewSectionReader(file, 0, r.offset)
 	} else if bom := []byte("\ufeff"); bytes.HasPrefix(head, bom) {
-		r.offset = int64(len(bom))
+		r.offset, r.end = int64(len(bom)), max(r.end, int64(len(bom))+1) // the first line starts at the mark
 		_, err = r.in.Discard(len(bom))
 	}
 	return r, err

@@ -47,15 +47,15 @@ const maxSamples = 512 * limits.NgramPartitions
 type ranker struct {
 	*rankTask
 	*work
-	lexicon *lmfile.Lexicon
-	counts  []uint64
-	samples []Key
-	seen    int64 // samples, kept or not
-	maps    *spool
+	lexicon       *lmfile.Lexicon
+	counts        []uint64
+	samples       []Key
+	seen          int64 // samples, kept or not
+	maps, devMaps *spool
 }
 
 func (t *rankTask) run(w *work) *ranked {
-	r := &ranker{rankTask: t, work: w, lexicon: lmfile.NewLexicon(), counts: make([]uint64, lmfile.FirstWord), maps: w.scratch.newSpool()}
+	r := &ranker{rankTask: t, work: w, lexicon: lmfile.NewLexicon(), counts: make([]uint64, lmfile.FirstWord), maps: w.scratch.newSpool(), devMaps: w.scratch.newSpool()}
 	for _, chunks := range t.Given {
 		r.readChunks(chunks, true, false, w.scratch.newSpool())
 	}
@@ -63,7 +63,7 @@ func (t *rankTask) run(w *work) *ranked {
 		r.readChunks(chunks, len(t.Given) == 0, true, r.maps)
 	}
 	for _, chunks := range t.Dev {
-		r.readChunks(chunks, false, false, r.maps)
+		r.readChunks(chunks, false, false, r.devMaps)
 	}
 	words := r.lexicon.Words
 	r.lexicon = nil
@@ -166,24 +166,17 @@ func (r *ranker) rank(words *lmfile.Words) []uint32 {
 func (r *ranker) write(words *lmfile.Words, byRank, ids []uint32) *ranked {
 	result := &ranked{Size: len(byRank), Sentences: int64(r.counts[lmfile.SentenceEnd]), Unknown: int64(r.counts[lmfile.Unknown])}
 	out := r.create("vocabulary")
-	for in := r.maps.decoder(); in.more(); {
-		out.put(in.get())
-		endsBatch, n := in.getBool(), in.getInt()
-		out.putInt(n)
-		for range n {
-			out.putID(ids[in.get()])
-		}
-		if endsBatch {
-			result.Maps.add(out.cut())
+	for _, word := range byRank {
+		if word < lmfile.FirstWord || r.PruneWords == 0 || r.counts[word] > r.PruneWords {
+			result.Kept++
 		}
 	}
+	writeMaps(out, &result.Maps, r.maps, ids, result.Size)
+	writeMaps(out, &result.Maps, r.devMaps, ids, result.Kept)
 	var unsegmented int64
 	for _, word := range byRank {
 		count := r.counts[word]
 		out.put(count)
-		if word < lmfile.FirstWord || r.PruneWords == 0 || count > r.PruneWords {
-			result.Kept++
-		}
 		if result.Tokens += int64(count); isUnsegmented(words.At(word)) {
 			unsegmented += int64(count)
 		}
@@ -204,6 +197,25 @@ func (r *ranker) write(words *lmfile.Words, byRank, ids []uint32) *ranked {
 	}))
 	result.File = must(file.Commit())
 	return result
+}
+
+// writeMaps gives each chunk's words their final ids. Those from limit on become <unk>.
+func writeMaps(out output, sections *Sections, maps *spool, ids []uint32, limit int) {
+	for in := maps.decoder(); in.more(); {
+		out.put(in.get())
+		endsBatch, n := in.getBool(), in.getInt()
+		out.putInt(n)
+		for range n {
+			id := ids[in.get()]
+			if int(id) >= limit {
+				id = lmfile.Unknown
+			}
+			out.putID(id)
+		}
+		if endsBatch {
+			sections.add(out.cut())
+		}
+	}
 }
 
 // isUnsegmented reports whether a token is too long to be one word of Chinese or Japanese.

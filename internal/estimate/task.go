@@ -5,8 +5,9 @@
 //	count    ids to a sorted run of records, cut by partition
 //	merge    a partition's runs to a tree of contexts, with statistics for the discounts
 //	gather   the unigrams, and the bigrams of words that span partitions
-//	probe    (to fit weights) relative frequencies of held-out text
-//	fit      (to fit weights) EM
+//	probe    the probabilities of any held-out text
+//	fit      from those, interpolation weights by EM
+//	evaluate from those, perplexities
 //	backoff  each context's backoff, sent to the partition that holds it as an n-gram
 //	write    probabilities and backoffs to Parquet
 //
@@ -20,6 +21,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/bayesq/bayesq/internal/lmfile"
 	"github.com/bayesq/bayesq/internal/store"
 )
 
@@ -67,28 +69,30 @@ type Env struct {
 
 // A Task has exactly one of its pointers set.
 type Task struct {
-	Order, Vocabulary int          // Vocabulary counts the ids, once they are ranked
-	Scan              *scanTask    `json:",omitempty"`
-	Rank              *rankTask    `json:",omitempty"`
-	Count             *countTask   `json:",omitempty"`
-	Merge             *mergeTask   `json:",omitempty"`
-	Gather            *gatherTask  `json:",omitempty"`
-	Probe             *probeTask   `json:",omitempty"`
-	Fit               *fitTask     `json:",omitempty"`
-	Backoff           *backoffTask `json:",omitempty"`
-	Write             *writeTask   `json:",omitempty"`
-	Unigrams          *unigramTask `json:",omitempty"`
+	Order, Vocabulary int           // Vocabulary counts the ids, once they are ranked
+	Scan              *scanTask     `json:",omitempty"`
+	Rank              *rankTask     `json:",omitempty"`
+	Count             *countTask    `json:",omitempty"`
+	Merge             *mergeTask    `json:",omitempty"`
+	Gather            *gatherTask   `json:",omitempty"`
+	Probe             *probeTask    `json:",omitempty"`
+	Fit               *fitTask      `json:",omitempty"`
+	Evaluate          *evaluateTask `json:",omitempty"`
+	Backoff           *backoffTask  `json:",omitempty"`
+	Write             *writeTask    `json:",omitempty"`
+	Unigrams          *unigramTask  `json:",omitempty"`
 }
 
 // An Outcome has the field set that belongs to its task.
 type Outcome struct {
-	Scanned  *scanned  `json:",omitempty"`
-	Ranked   *ranked   `json:",omitempty"`
-	Sections *Sections `json:",omitempty"` // of count, probe and backoff
-	Merged   *merged   `json:",omitempty"`
-	Gathered *gathered `json:",omitempty"`
-	Weights  []float64 `json:",omitempty"`
-	Written  []part    `json:",omitempty"`
+	Scanned     *scanned            `json:",omitempty"`
+	Ranked      *ranked             `json:",omitempty"`
+	Sections    *Sections           `json:",omitempty"` // of count, probe and backoff
+	Merged      *merged             `json:",omitempty"`
+	Gathered    *gathered           `json:",omitempty"`
+	Weights     []float64           `json:",omitempty"`
+	Evaluations []lmfile.Evaluation `json:",omitempty"`
+	Written     []part              `json:",omitempty"`
 }
 
 // Inputs returns the users' files that the task opens.
@@ -150,6 +154,8 @@ func (e Env) Run(ctx context.Context, t Task) (out Outcome, err error) {
 		out.Sections = t.Probe.run(w)
 	case t.Fit != nil:
 		out.Weights = t.Fit.run(w)
+	case t.Evaluate != nil:
+		out.Evaluations = t.Evaluate.run(w)
 	case t.Backoff != nil:
 		out.Sections = t.Backoff.run(w)
 	case t.Write != nil:

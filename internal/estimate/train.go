@@ -86,7 +86,7 @@ type training struct {
 func Train(ctx context.Context, cluster Cluster, plan Plan, options Options) (*Result, error) {
 	t := &training{Options: options, plan: plan, cluster: cluster}
 	t.Summary.Settings = options.Settings
-	for _, stage := range []func(context.Context) error{t.scan, t.rank, t.count, t.merge, t.gather, t.fit, t.backoff, t.write} {
+	for _, stage := range []func(context.Context) error{t.scan, t.rank, t.count, t.merge, t.gather, t.fit, t.evaluate, t.backoff, t.write} {
 		if err := stage(ctx); err != nil {
 			return nil, err
 		}
@@ -297,24 +297,52 @@ func (t *training) fit(ctx context.Context) error {
 	return nil
 }
 
-func (t *training) fitWeights(ctx context.Context) error {
-	probes := make([]Task, t.partitions())
-	for p := range probes {
-		probes[p].Probe = &probeTask{t.tree(p), column(t.devRuns, p)}
+// probe looks up the held-out text under a smoothing.
+func (t *training) probe(ctx context.Context, name string, s smoother) ([]Blob, error) {
+	tasks := make([]Task, len(t.vocab.Bounds))
+	for p := range tasks {
+		if tasks[p].Probe = (&probeTask{Runs: column(t.devRuns, p), Smoother: s, Unigrams: t.totals.Counts}); t.Order > 1 {
+			tasks[p].Probe.Tree = t.tree(p)
+		}
 	}
-	outcomes, err := t.run(ctx, "probe", "Looking up the dev text", probes...)
+	outcomes, err := t.run(ctx, name, "Looking up the dev text", tasks...)
+	if err != nil {
+		return nil, err
+	}
+	return wholes(sectionsOf(outcomes)), nil
+}
+
+func (t *training) fitWeights(ctx context.Context) error {
+	size := t.smoother.Vocabulary
+	probes, err := t.probe(ctx, "frequencies", smoother{Smoothing: lmfile.MLE, Orders: make([]orderParams, t.Order), Vocabulary: t.vocab.Size - 1})
 	if err != nil {
 		return err
 	}
-	fit := &fitTask{Probes: wholes(sectionsOf(outcomes)), Counts: t.totals.Counts}
-	if t.Order == 1 {
-		fit.Runs = column(t.devRuns, 0)
-	}
-	if outcomes, err = t.run(ctx, "fit", "Fitting the weights", Task{Fit: fit}); err != nil {
+	outcomes, err := t.run(ctx, "fit", "Fitting the weights", Task{Fit: &fitTask{probes, 1 / float64(size)}})
+	if err != nil {
 		return err
 	}
 	t.Summary.Weights = outcomes[0].Weights
-	t.cluster.Release(ctx, append(wholes(t.devRuns), fit.Probes...)...)
+	t.cluster.Release(ctx, probes...)
+	return nil
+}
+
+func (t *training) evaluate(ctx context.Context) error {
+	if len(t.devRuns) == 0 {
+		return nil
+	}
+	probes, err := t.probe(ctx, "probe", t.smoother)
+	if err != nil {
+		return err
+	}
+	outcomes, err := t.run(ctx, "evaluate", "Evaluating", Task{Evaluate: &evaluateTask{probes}})
+	if err != nil {
+		return err
+	}
+	if t.Summary.Dev = outcomes[0].Evaluations; t.Smoothing == lmfile.AddK { // its lower orders are uniform
+		t.Summary.Dev = t.Summary.Dev[t.Order-1:]
+	}
+	t.cluster.Release(ctx, append(wholes(t.devRuns), probes...)...)
 	return nil
 }
 

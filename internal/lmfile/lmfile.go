@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/bayesq/bayesq/internal/jsonfloat"
 )
 
 // The ids that every vocabulary starts with.
@@ -68,6 +70,16 @@ type Summary struct {
 	CountsOfCounts   [][]int64    `json:"counts_of_counts"`
 	Top              [][]Frequent `json:"top"`
 	PartitionRecords []int64      `json:"partition_records"`
+	Dev              []Evaluation `json:"dev,omitempty"`
+}
+
+// An Evaluation is the result on held-out text of using the model's n-grams up to an order.
+type Evaluation struct {
+	Order                  int             `json:"order"`
+	Perplexity             jsonfloat.Float `json:"perplexity"`
+	PerplexityExcludingOOV jsonfloat.Float `json:"perplexity_excluding_oov"`
+	Tokens                 int64           `json:"tokens"`
+	OOVs                   int64           `json:"oovs"`
 }
 
 // Frequent is an n-gram and its count.

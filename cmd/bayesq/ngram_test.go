@@ -1,0 +1,295 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/jsonfloat"
+	"github.com/bayesq/bayesq/internal/lmfile"
+)
+
+const (
+	ngramTrainText = "../../configs/ngram-train.txt"
+	ngramTestText  = "../../configs/ngram-test.txt"
+)
+
+// ngramRow has the fields of every query's JSON.
+type ngramRow struct {
+	Log10Prob             jsonfloat.Float `json:"log10_prob"`
+	Perplexity            jsonfloat.Float
+	ExcludingOOV          jsonfloat.Float `json:"perplexity_excluding_oov"`
+	Probability           float64
+	Tokens, OOVs, Count   int64
+	Word, Text, Ngram, ID string
+}
+
+func ngramQuery(t *testing.T, stdin string, args ...string) (rows []ngramRow) {
+	t.Helper()
+	r := clitest.RunInput(t, stdin, slices.Concat([]string{"ngram"}, args, []string{"--format", "json"})...)
+	if err := json.Unmarshal([]byte(r.Stdout), &rows); err != nil || r.Code != 0 {
+		t.Fatalf("%s: %v, %+v", args, err, r)
+	}
+	return rows
+}
+
+func ngramTrain(t *testing.T, args ...string) (dir string, summary lmfile.Summary) {
+	t.Helper()
+	dir = filepath.Join(t.TempDir(), "model")
+	if !strings.HasSuffix(args[0], ".yaml") {
+		args = append([]string{"ngram", "train"}, args...)
+	} else {
+		args = append([]string{"run"}, args...)
+	}
+	if err := json.Unmarshal([]byte(clitest.OK(t, append(args, "-o", dir, "--format", "json")...).Stdout), &summary); err != nil {
+		t.Fatal(err)
+	}
+	return dir, summary
+}
+
+func ngramText(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func ngramFile(t *testing.T, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func ngramNear[T ~float64](t *testing.T, what string, got T, want float64) {
+	t.Helper()
+	if float64(got) != want && !(math.Abs(float64(got)-want) <= 1e-5*math.Abs(want)) {
+		t.Errorf("%s is %v, want %v", what, got, want)
+	}
+}
+
+func TestNGramTextbookExamples(t *testing.T) {
+	const config, text = "../../configs/bigram-mle.yaml", "../../configs/bigram-mle.txt"
+	next := func(model, context, word string) float64 {
+		rows := ngramQuery(t, "", "next", model, context, "--top", "0")
+		return rows[slices.IndexFunc(rows, func(r ngramRow) bool { return r.Word == word })].Probability
+	}
+	mle, _ := ngramTrain(t, config)
+	ngramNear(t, "P(喜欢|我)", next(mle, "我", "喜欢"), 1)
+	ngramNear(t, "P(喝|喜欢)", next(mle, "喜欢", "喝"), 0.5)
+	ngramNear(t, "P(咖啡|喝)", next(mle, "喝", "咖啡"), 0.5)
+	for i, row := range ngramQuery(t, "我 喜欢 喝 咖啡\n他 喜欢 喝 咖啡\n他 喜欢 喝 书\n", "score", mle) {
+		ngramNear(t, fmt.Sprint("sentence ", i+1), row.Log10Prob, math.Log10([]float64{1.0 / 8, 1.0 / 16, 0}[i]))
+	}
+	for i, want := range []float64{10, 1.62450, 1.31951} {
+		model, _ := ngramTrain(t, config, "--set", fmt.Sprint("order=", i+1))
+		ngramNear(t, "perplexity", ngramQuery(t, "", "perplexity", model, "--text", text)[0].Perplexity, want)
+	}
+	addOne, _ := ngramTrain(t, config, "--set", "smoothing=add-k")
+	ngramNear(t, "add-one P(喝|喜欢)", next(addOne, "喜欢", "喝"), 3.0/17)
+	ngramNear(t, "add-one score", ngramQuery(t, "他 喜欢 喝 书", "score", addOne)[0].Log10Prob, math.Log10(2.0/17*2/14*3/17*1/15*2/14))
+}
+
+func TestNGramScoresMatchKenLM(t *testing.T) {
+	const dir = "../../../shared/reference/kneser-ney/"
+	if _, err := os.Stat(dir); err != nil {
+		t.Skip("KenLM's scores are missing:", err)
+	}
+	var golden struct {
+		Models map[string]struct {
+			Counts       []int64 `json:"ngram_counts"`
+			Discounts    [][]float64
+			Including    float64 `json:"perplexity_including_oov"`
+			Excluding    float64 `json:"perplexity_excluding_oov"`
+			OOVs, Tokens int64
+			Sentences    []float64 `json:"sentence_log10"`
+		}
+	}
+	if err := json.Unmarshal([]byte(ngramText(t, dir+"golden.json")), &golden); err != nil {
+		t.Fatal(err)
+	}
+	for name, flag := range map[string]string{"order3": "--order=3", "order5": "--order=5", "order3-prune011": "--prune=0,1,1"} {
+		want := golden.Models[name]
+		ours, summary := ngramTrain(t, dir+"corpus.txt", flag, "--arpa", "--dev", dir+"test.txt")
+		if !slices.Equal(summary.Ngrams, want.Counts) {
+			t.Errorf("%s: %v n-grams, want %v", name, summary.Ngrams, want.Counts)
+		}
+		for i, discount := range slices.Concat(summary.Discounts...) {
+			ngramNear(t, name+" discount", discount, slices.Concat(want.Discounts...)[i])
+		}
+		ngramNear(t, name+" dev perplexity", summary.Dev[summary.Order-1].Perplexity, want.Including)
+		for _, model := range []string{ours, filepath.Join(ours, "model.arpa"), dir + name + ".arpa.gz"} {
+			total := ngramQuery(t, "", "perplexity", model, "--text", dir+"test.txt")[0]
+			ngramNear(t, model+" perplexity", total.Perplexity, want.Including)
+			ngramNear(t, model+" perplexity without OOVs", total.ExcludingOOV, want.Excluding)
+			rows := ngramQuery(t, "", "score", model, dir+"test.txt")
+			if total.Tokens != want.Tokens || total.OOVs != want.OOVs || len(rows) != len(want.Sentences) {
+				t.Fatalf("%s: %+v in %d rows", model, total, len(rows))
+			}
+			for i, row := range rows {
+				ngramNear(t, fmt.Sprint(model, " line ", i+1), row.Log10Prob, want.Sentences[i])
+			}
+		}
+	}
+}
+
+// ngramFiles returns the content of a run's Parquet and ARPA files, by name.
+func ngramFiles(t *testing.T, dir string) map[string]string {
+	files := map[string]string{}
+	for _, pattern := range []string{"vocab.parquet", "*-grams/*.parquet", "*.arpa"} {
+		names, _ := fs.Glob(os.DirFS(dir), pattern)
+		for _, name := range names {
+			files[name] = ngramText(t, filepath.Join(dir, name))
+		}
+	}
+	return files
+}
+
+func TestNGramModelIsTheSameOnAnyWorkers(t *testing.T) {
+	// It is large enough to be cut into shards, and uploaded in blocks.
+	corpus := ngramFile(t, "corpus.txt", strings.Repeat(ngramText(t, ngramTrainText), 100)+ngramText(t, ngramTestText))
+	job := []string{corpus, "--partitions", "5", "--arpa", "--words"}
+	dir, _ := ngramTrain(t, append(job, "--workers", "1")...)
+	want := ngramFiles(t, dir)
+	if len(want) != 13 {
+		t.Fatalf("the run wrote %v", slices.Sorted(maps.Keys(want)))
+	}
+	cluster := clitest.StartCluster(t, 2)
+	for _, flags := range [][]string{{"--workers", "4"}, {"--nats", cluster.URL}} {
+		if dir, _ := ngramTrain(t, slices.Concat(job, flags)...); !maps.Equal(ngramFiles(t, dir), want) {
+			t.Errorf("with %s the files differ from those of one worker", flags)
+		}
+	}
+}
+
+func TestNGramEverySmoothingSumsToOneAndAgreesWithItsDevScore(t *testing.T) {
+	for _, smoothing := range []string{"kneser-ney", "mle", "add-k", "interpolated", "katz"} {
+		model, summary := ngramTrain(t, ngramTrainText, "--smoothing", smoothing, "--dev", ngramTestText, "--prune", "1,1,2", "--partitions", "3")
+		for _, context := range []string{"", "the cat", "sat the unheard-of"} {
+			var sum float64
+			for _, row := range ngramQuery(t, "", "next", model, context, "--top", "0") {
+				sum += row.Probability
+			}
+			ngramNear(t, fmt.Sprintf("under %s, the sum after %q", smoothing, context), sum, 1)
+		}
+		total := ngramQuery(t, "", "perplexity", model, "--text", ngramTestText)[0]
+		ngramNear(t, smoothing+" perplexity", total.Perplexity, float64(summary.Dev[len(summary.Dev)-1].Perplexity))
+	}
+}
+
+func TestNGramTools(t *testing.T) {
+	model, _ := ngramTrain(t, "../../configs/ngram.yaml")
+	run := func(stdin string, args ...string) string {
+		r := clitest.RunInput(t, stdin, append([]string{"ngram", args[0], model}, args[1:]...)...)
+		if r.Code != 0 {
+			t.Fatalf("%s: %+v", args, r)
+		}
+		return r.Stdout
+	}
+	const good, bad = `{"id": 1, "body": "the cat sat on the mat ."}` + "\r\n", `{"body": "mat the on . sat"}` + "\n"
+	for _, c := range []struct {
+		stdin string
+		args  []string
+		want  string
+	}{
+		{bad + good + bad, []string{"filter", "--text-field", "body", "--max-perplexity", "20"}, good},
+		{"teh dog  slept on teh matt .\n", []string{"correct"}, "the dog  slept on the mat .\n"},
+		{"the cat sat on the cat .\n", []string{"correct", "--penalty", "1"}, "the cat sat on the mat .\n"},
+		{"", []string{"generate", "--prompt", "the cat sat", "--temperature", "0", "-n", "1"}, "the cat sat on the mat .\n"},
+		{"", []string{"top", "--order", "2", "--top", "1", "--format", "csv"}, "order,ngram,count\n2,<s> the,500\n"},
+		{"", []string{"export"}, ngramText(t, filepath.Join(model, "model.arpa"))},
+	} {
+		if got := run(c.stdin, c.args...); got != c.want {
+			t.Errorf("%s printed %.200q, want %.200q", c.args, got, c.want)
+		}
+	}
+	if a, b := run("", "generate", "--seed", "1"), run("", "generate", "--seed", "2"); a == b || a != run("", "generate", "--seed", "1") {
+		t.Errorf("the seed does not decide the sentences: %q and %q", a, b)
+	}
+	if counts := run("", "export", "--as", "counts"); !strings.Contains(counts, fmt.Sprintf("\non the mat\t%d\n", strings.Count(ngramText(t, ngramTrainText), "on the mat"))) {
+		t.Error("the exported counts lack that of \"on the mat\"")
+	}
+	if got, want := strings.Fields(run("", "export", "--as", "words")), strings.Fields(ngramText(t, ngramTrainText)); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Compact(slices.Sorted(slices.Values(want)))) {
+		t.Errorf("the exported words are %q", got)
+	}
+	compressed := filepath.Join(t.TempDir(), "model.arpa.zst")
+	run("", "export", compressed)
+	rows := ngramQuery(t, "", "perplexity", model, compressed, "--text", ngramTestText)
+	ngramNear(t, "the perplexity of the exported model", rows[1].Perplexity, float64(rows[0].Perplexity))
+
+	const nbest = "a ||| the mat sat on ||| -1\na ||| the cat sat on the mat . ||| f=1 ||| -3\n"
+	for weight, want := range map[string]string{"1": "the cat sat on the mat .", "100": "the mat sat on"} {
+		if got := ngramQuery(t, nbest, "rerank", model, "--weight", weight)[0].Text; got != want {
+			t.Errorf("with weight %s the best is %q", weight, got)
+		}
+	}
+}
+
+func TestNGramRunsAreMergedAndExtended(t *testing.T) {
+	first, _ := ngramTrain(t, ngramTrainText, "--smoothing", "none", "--order", "4", "--lowercase")
+	second, _ := ngramTrain(t, ngramTestText, "--order", "4", "--lowercase")
+	merged, _ := ngramTrain(t, "--from", first, "--from", second, "--prune", "0,0,1", "--arpa")
+	direct, _ := ngramTrain(t, ngramTrainText, ngramTestText, "--order", "4", "--lowercase", "--prune", "0,0,1")
+	again := clitest.OK(t, "ngram", "train", ngramTrainText, ngramTestText, "--order", "4", "--lowercase", "--prune", "0,0,1", "--arpa", "-o", direct)
+	if !maps.Equal(ngramFiles(t, merged), ngramFiles(t, direct)) {
+		t.Errorf("merged counts differ from the joined text, with its ARPA file added later:\n%s", again.Stderr)
+	}
+}
+
+func TestNGramChineseIsTokenizedAlikeInTrainingAndQueries(t *testing.T) {
+	corpus := ngramFile(t, "zh.txt", "我喜欢喝咖啡和红茶。我喜欢喝咖啡和红茶。\n")
+	if r := clitest.OK(t, "ngram", "train", corpus, "-o", t.TempDir()); !strings.Contains(r.Stderr, "words or chars") || !strings.Contains(r.Stderr, "discounts") {
+		t.Errorf("no warnings of unsegmented text and of its discounts: %s", r.Stderr)
+	}
+	for _, tokenizer := range []string{"words", "chars"} {
+		model, summary := ngramTrain(t, corpus, "--tokenizer", tokenizer, "--split", "sentences", "--arpa")
+		got := ngramQuery(t, "", "generate", filepath.Join(model, "model.arpa"), "--prompt", "我喜", "--top-k", "1")[0].Text
+		if got != "我喜欢喝咖啡和红茶。" || summary.Sentences != 2 {
+			t.Errorf("%s: generated %q from %d sentences", tokenizer, got, summary.Sentences)
+		}
+	}
+}
+
+func TestNGramBadInputExitsWithItsCause(t *testing.T) {
+	stupid, _ := ngramTrain(t, ngramTestText, "--smoothing", "stupid-backoff", "--prune", "0,1", "--arpa")
+	counts, _ := ngramTrain(t, ngramTestText, "--smoothing", "none")
+	for _, c := range []struct{ stdin, args, want string }{
+		{"", "train missing.txt", "missing.txt: no such file"},
+		{"", "train -", "standard input is empty"},
+		{" \n\n", "train -", "the corpus is empty"},
+		{"a\nb\ncaf\xe9\n", "train -", "standard input:3: the text is not UTF-8; set encoding"},
+		{"a", "train - --encoding klingon", "unknown encoding"},
+		{"a", "train - --prune 0,2,1", "must not fall"},
+		{"a", "train - --smoothing interpolated --weights 0.5,0.5", "needs 3 weights"},
+		{"", "train --from STUPID", "is pruned"},
+		{"", "train --from COUNTS --order 4", "only up to order 3"},
+		{"a", "perplexity STUPID", "not probabilities"},
+		{"a", "filter STUPID/model.arpa --max-perplexity 9", "not probabilities"},
+		{"a", "score COUNTS", "only counts"},
+		{"a", "score " + ngramTestText, "not an ARPA file"},
+		{"", "top STUPID/model.arpa", "holds no counts"},
+	} {
+		args := []string{"ngram"}
+		for _, arg := range strings.Fields(c.args) {
+			args = append(args, strings.NewReplacer("STUPID", stupid, "COUNTS", counts).Replace(arg))
+		}
+		if args[1] == "train" {
+			args = append(args, "-o", t.TempDir())
+		}
+		if r := clitest.RunInput(t, c.stdin, args...); r.Code != 2 || !strings.Contains(r.Stderr, c.want) {
+			t.Errorf("%s: exit %d and %q, want 2 and %q", c.args, r.Code, r.Stderr, c.want)
+		}
+	}
+}
