@@ -5,16 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/shell"
 	"github.com/bayesq/bayesq/internal/study"
 	"github.com/bayesq/bayesq/internal/task"
 	"github.com/bayesq/bayesq/job"
@@ -166,24 +164,9 @@ func printBest(p *printer, s *study.Study, result study.Result) error {
 			r.Trial, r.Value, r.Interval[0], r.Interval[1], progress.Printable(s.Describe(s.Trials[i].Point)))
 	}
 	if argv, env := s.Invocation(best); argv != nil {
-		p.say("\nTo run the best again:\n  %s", pasteable(argv, env))
+		p.say("\nTo run the best again:\n  %s", shell.Command(argv, env))
 	}
 	return nil
-}
-
-// pasteable returns a command as one line for a POSIX shell.
-func pasteable(argv []string, env map[string]string) string {
-	var words []string
-	if len(env) > 0 {
-		words = append(words, "env")
-	}
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		words = append(words, shellQuote(name+"="+env[name]))
-	}
-	for _, arg := range argv {
-		words = append(words, shellQuote(arg))
-	}
-	return strings.Join(words, " ")
 }
 
 var stopReasons = map[study.Stop]string{

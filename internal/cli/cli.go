@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"regexp"
 	"strings"
 	"syscall"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/shell"
 	"github.com/bayesq/bayesq/internal/spell"
 	"github.com/bayesq/bayesq/internal/version"
 )
@@ -152,9 +152,4 @@ func hintFlag(cmd *cobra.Command, err error) error {
 }
 
 // shellQuote returns s as one word that a POSIX shell reads back unchanged.
-func shellQuote(s string) string {
-	if plain, _ := regexp.MatchString(`^[\w@%+=:,./-]+$`, s); plain {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
+var shellQuote = shell.Quote

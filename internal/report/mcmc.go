@@ -128,7 +128,14 @@ func worse(a, b draws.Row) int {
 	rank := func(r draws.Row) int {
 		return slices.Index([]draws.Verdict{draws.Failed, draws.OK, draws.Constant}, r.Verdict)
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(min(a.ESSBulk, a.ESSTail), min(b.ESSBulk, b.ESSTail)))
+	if a.Verdict == draws.Failed && b.Verdict == draws.Failed {
+		return cmp.Compare(-a.RHat, -b.RHat)
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), slower(a, b))
+}
+
+func slower(a, b draws.Row) int {
+	return cmp.Compare(min(a.ESSBulk, a.ESSTail), min(b.ESSBulk, b.ESSTail))
 }
 
 // worstFirst chooses what to plot: the parameters that mixed worst and then, since

@@ -61,9 +61,10 @@ func intervalChart(rows []draws.Row) *plot.Chart {
 	return chart
 }
 
-// addPairs plots the worst variables against each other.
+// addPairs plots the slowest variables against each other.
 func (m *mcmcPage) addPairs(ctx context.Context, worst []draws.Row) error {
 	rows := slices.DeleteFunc(slices.Clone(worst), func(r draws.Row) bool { return r.Int })
+	slices.SortStableFunc(rows, slower)
 	if rows = rows[:min(len(rows), pairedVariables)]; len(rows) < 2 {
 		return nil
 	}

@@ -4,12 +4,16 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/lmfile"
 	"github.com/bayesq/bayesq/internal/plot"
+	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/shell"
 	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
 func (p *page) addNGram(ctx context.Context, src source) error {
@@ -38,6 +42,8 @@ func (p *page) addNGram(ctx context.Context, src source) error {
 		counts.figure("Discounts", "What is taken from an n-gram seen so many times, for unseen ones. Sparser orders give up more.", chart)
 	}
 
+	p.addDev(model.Dev)
+
 	top := p.section("Most frequent n-grams", "")
 	top.Table = newGrid("n-gram", "order", "count")
 	for i, frequent := range model.Top {
@@ -45,6 +51,54 @@ func (p *page) addNGram(ctx context.Context, src source) error {
 			top.Table.add(false, f.Ngram, count(i+1), count(f.Count))
 		}
 	}
+	if model.Smoothing == lmfile.CountsOnly || src.result.Status != run.Complete {
+		return nil
+	}
+	return p.addSamples(ctx, src, total)
+}
+
+// addDev shows how the held-out text scores when the model may use each order.
+func (p *page) addDev(evaluations []lmfile.Evaluation) {
+	if len(evaluations) == 0 {
+		return
+	}
+	s := p.section("Held-out text", "The job's dev text, scored with the n-grams up to each order. OOV words are those outside the vocabulary.")
+	s.Table = newGrid("order", "perplexity", "without OOV words", "OOV rate")
+	var orders, all, known []float64
+	for _, e := range evaluations {
+		orders, all, known = append(orders, float64(e.Order)), append(all, float64(e.Perplexity)), append(known, float64(e.PerplexityExcludingOOV))
+		s.Table.add(false, count(e.Order), number(float64(e.Perplexity)), number(float64(e.PerplexityExcludingOOV)), fixed(100*float64(e.OOVs)/float64(e.Tokens), 2)+"%")
+	}
+	chart := plot.New(plot.Linear("order", orders).Whole(), plot.FromZero("perplexity", all, known))
+	addSeries(chart, plot.Blue, "all words", orders, all)
+	addSeries(chart, plot.Orange, "without OOV words", orders, known)
+	s.figure("Perplexity by order", "Lower is better. Where the line levels off, a higher order only costs space.", chart)
+}
+
+// addSamples generates sentences, which takes the model's query index.
+func (p *page) addSamples(ctx context.Context, src source, ngrams int64) error {
+	const sentences, quickNgrams = 8, 100_000
+	s, location := p.section("Sample sentences", "Drawn at random from the model."), shell.Quote(src.folder.Location)
+	switch {
+	case !src.folder.IsLocal():
+		s.Text = "The model is not on this machine. To see some, run:"
+		s.listing("", "bayesq ngram generate "+location)
+		return nil
+	case src.hurried && ngrams > quickNgrams:
+		s.Text = "A model of this size must be indexed first, as for any query. To do that and add sentences here, run:"
+		s.listing("", "bayesq report "+location)
+		return nil
+	}
+	model, err := ngram.Open(ctx, src.folder.Location)
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+	random, lines := rand.New(rand.NewPCG(1, 0)), make([]string, sentences)
+	for i := range lines {
+		lines[i] = model.Generate(random, "", ngram.Sampling{Temperature: 1, MaxTokens: 40})
+	}
+	s.listing("", strings.Join(lines, "\n"))
 	return nil
 }
 

@@ -24,20 +24,26 @@ type source struct {
 	job     *job.Job
 	result  run.Result
 	journal *run.Journal
+	hurried bool
 }
 
-// Write writes a run's report into its folder.
+// Write writes a run's report into its folder, as a job does when it ends. It
+// leaves out what would take long.
 func Write(ctx context.Context, folder *run.Folder) error {
 	var page bytes.Buffer
-	if err := Render(ctx, &page, folder); err != nil {
+	if err := render(ctx, &page, source{folder: folder, hurried: true}); err != nil {
 		return err
 	}
 	return folder.WriteFile(ctx, run.ReportFile, page.Bytes())
 }
 
-// Render writes the report of a run, which may be unfinished or have failed.
-func Render(ctx context.Context, out io.Writer, folder *run.Folder) (err error) {
-	src := source{folder: folder}
+// Render writes the full report of a run, which may be unfinished or have failed.
+func Render(ctx context.Context, out io.Writer, folder *run.Folder) error {
+	return render(ctx, out, source{folder: folder})
+}
+
+func render(ctx context.Context, out io.Writer, src source) (err error) {
+	folder := src.folder
 	if src.job, err = folder.Job(ctx); err != nil {
 		return err
 	}
@@ -53,6 +59,8 @@ func Render(ctx context.Context, out io.Writer, folder *run.Folder) (err error) 
 		err = p.addMCMC(ctx, src)
 	case *job.NGram:
 		err = p.addNGram(ctx, src)
+	case *job.BO:
+		err = p.addStudy(ctx, src)
 	case *job.NaiveBayes:
 		err = p.addNaiveBayes(ctx, src, spec)
 	}

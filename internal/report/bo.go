@@ -1,0 +1,135 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/shell"
+	"github.com/bayesq/bayesq/internal/study"
+	"github.com/bayesq/bayesq/internal/task"
+)
+
+const (
+	mostFailures     = 20
+	logTailBytes     = 1500
+	mostTrialCells   = 100_000
+	mostParamColumns = 30
+)
+
+func (p *page) addStudy(ctx context.Context, src source) error {
+	s, err := study.Read(ctx, src.folder)
+	if err != nil {
+		return err
+	}
+	var complete, failed []study.Trial
+	for _, t := range s.Trials {
+		if t.State == task.TrialComplete {
+			complete = append(complete, t)
+		} else if t.State != task.TrialRunning {
+			failed = append(failed, t)
+		}
+	}
+	if best, ok := s.Best(); ok {
+		p.Verdict = fmt.Sprintf("The best of %s trials is number %d, with the value %.6g.", count(len(complete)+len(failed)), best.Number, best.Value)
+		if err := p.addBest(ctx, src.folder, s, best); err != nil {
+			return err
+		}
+		newSearchPlots(s, complete, best).addTo(p, failed)
+	} else {
+		p.Verdict, p.Tone = "No trial has given a value.", bad
+	}
+	if len(s.Trials) > 0 {
+		p.section("Trials", "").Table = trialGrid(s)
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	if p.Tone == good {
+		p.Tone = caution
+	}
+	p.Notes = append(p.Notes, fmt.Sprintf("Trials that failed or timed out: %s.", count(len(failed))))
+	return p.addFailures(ctx, src.folder, s, failed)
+}
+
+func (p *page) addBest(ctx context.Context, folder *run.Folder, s *study.Study, best study.Trial) error {
+	section := p.section("Best settings", "")
+	for j, param := range s.Space {
+		section.fact(param.Name, param.Format(best.Point[j]))
+	}
+	if argv, env := s.Invocation(best); len(argv) > 0 {
+		section.listing("", shell.Command(argv, env))
+	}
+	var result study.Result
+	if _, err := folder.Result(ctx, &result); err != nil {
+		return err
+	}
+	if pick := result.Recommended; pick != nil && pick.Trial != best.Number && len(pick.Interval) == 2 {
+		section.Text = fmt.Sprintf("If values are noisy, the best may have been luck. The model then favours trial %d, which it puts between %s and %s.",
+			pick.Trial, number(float64(pick.Interval[0])), number(float64(pick.Interval[1])))
+	}
+	return nil
+}
+
+func trialGrid(s *study.Study) *grid {
+	params := s.Space[:min(len(s.Space), mostParamColumns, max(1, mostTrialCells/len(s.Trials)))]
+	columns := []string{"trial", "state", "value"}
+	for _, param := range params {
+		columns = append(columns, param.Name)
+	}
+	g := newGrid(append(columns, "seconds")...)
+	for _, t := range s.Trials {
+		value, seconds := math.NaN(), math.NaN()
+		if t.State == task.TrialComplete {
+			value = t.Value
+		}
+		if !t.Finished.IsZero() && !t.Started.IsZero() {
+			seconds = t.Finished.Sub(t.Started).Seconds()
+		}
+		cells := []string{fmt.Sprint(t.Number), string(t.State), strings.Replace(fmt.Sprintf("%.6g", value), "NaN", "–", 1)}
+		for j, param := range params {
+			cells = append(cells, param.Format(t.Point[j]))
+		}
+		g.add(t.State == task.TrialFailed || t.State == task.TrialTimeout, append(cells, number(seconds))...)
+	}
+	return g
+}
+
+func (p *page) addFailures(ctx context.Context, folder *run.Folder, s *study.Study, failed []study.Trial) error {
+	section := p.section("Failures", "Each with the end of its output. For all of it, run bayesq bo logs.")
+	if len(failed) > mostFailures {
+		section.Text += fmt.Sprintf(" These are the last %d.", mostFailures)
+	}
+	for _, t := range slices.Backward(failed[max(0, len(failed)-mostFailures):]) {
+		tail, err := logTail(ctx, folder, study.LogName(t.Number))
+		if err != nil {
+			return err
+		}
+		reason, _, _ := strings.Cut(cmp.Or(t.Error, string(t.State)), "\n")
+		section.listing(fmt.Sprintf("Trial %d: %s", t.Number, s.Describe(t.Point)), strings.TrimSpace(reason+"\n\n"+tail))
+	}
+	return nil
+}
+
+func logTail(ctx context.Context, folder *run.Folder, name string) (string, error) {
+	file, err := folder.OpenFile(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	start := max(0, file.Size()-logTailBytes)
+	tail, err := io.ReadAll(io.NewSectionReader(file, start, file.Size()-start))
+	if start > 0 {
+		tail = append([]byte("…"), tail...)
+	}
+	return strings.ToValidUTF8(string(tail), "\uFFFD"), err
+}
