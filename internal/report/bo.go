@@ -108,7 +108,7 @@ func (p *page) addFailures(ctx context.Context, folder *run.Folder, s *study.Stu
 		section.Text += fmt.Sprintf(" These are the last %d.", mostFailures)
 	}
 	for _, t := range slices.Backward(failed[max(0, len(failed)-mostFailures):]) {
-		tail, err := logTail(ctx, folder, study.LogName(t.Number))
+		tail, err := logTail(ctx, folder, task.LogName(t.Number))
 		if err != nil {
 			return err
 		}
