@@ -67,7 +67,7 @@ func (a Axis) span(values [][]float64) Axis {
 
 func (a Axis) transform(v float64) float64 {
 	if a.log {
-		return math.Log10(v)
+		return math.Log10(max(v, 0))
 	}
 	return v
 }

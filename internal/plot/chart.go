@@ -11,12 +11,13 @@ import (
 	"github.com/mattn/go-runewidth"
 )
 
-// Style is the CSS of every chart. It follows the custom properties --ink and
-// --faint if a page sets them. The colours are Okabe and Ito's, which people
-// with any common colour blindness can tell apart.
+// Style is the CSS of every chart. It follows the custom properties --ink,
+// --paper, --faint and --blue if a page sets them. The colours are Okabe and
+// Ito's, which people with any common colour blindness can tell apart.
 const Style = `.chart{font:11px system-ui,sans-serif;fill:var(--ink,#1c2430)}
 .chart .grid{stroke:var(--faint,#e1e5ea);fill:none}
 .chart .line{fill:none;stroke:currentColor;stroke-linejoin:round;stroke-linecap:round}
+.chart .note{paint-order:stroke;stroke:var(--paper,#fff);stroke-width:3px;stroke-linejoin:round}
 .chart .area{fill:currentColor}
 .chart .c0{color:var(--blue,#0072b2)}.chart .c1{color:#e69f00}.chart .c2{color:#009e73}.chart .c3{color:#cc79a7}
 .chart .c4{color:#56b4e9}.chart .c5{color:#d55e00}.chart .c6{color:#8a93a0}.chart .c7{color:var(--ink,#1c2430)}`
@@ -144,7 +145,7 @@ func (c *Chart) SVG(title string) string {
 func (c *Chart) drawLegend() (b []byte, top float64) {
 	x := math.Inf(1)
 	for _, entry := range c.legend {
-		size := 20 + textWidth(entry.name)
+		size := 24 + textWidth(entry.name)
 		if x+size > width {
 			x, top = 8, top+rowHeight
 		}

@@ -82,20 +82,12 @@ func (c *Chart) Ranges(pen Pen, los, his, ys []float64) {
 
 // Level draws a line across the chart at y.
 func (c *Chart) Level(pen Pen, y float64) {
-	c.Line(pen, []float64{c.x.floor(), math.Inf(1)}, []float64{y, y})
+	c.Line(pen, []float64{math.Inf(-1), math.Inf(1)}, []float64{y, y})
 }
 
 // Upright draws a line up the chart at x.
 func (c *Chart) Upright(pen Pen, x float64) {
-	c.Line(pen, []float64{x, x}, []float64{c.y.floor(), math.Inf(1)})
-}
-
-// floor returns a value that lies before the start of the axis.
-func (a Axis) floor() float64 {
-	if a.log {
-		return 0
-	}
-	return math.Inf(-1)
+	c.Line(pen, []float64{x, x}, []float64{math.Inf(-1), math.Inf(1)})
 }
 
 // Band fills the space between two curves.
@@ -124,7 +116,7 @@ func (c *Chart) Boxes(pen Pen, boxes []Box) {
 func (c *Chart) Bars(pen Pen, xs, heights []float64, breadth float64) {
 	boxes := make([]Box, len(xs))
 	for i, x := range xs {
-		boxes[i] = Box{x - breadth/2, x + breadth/2, c.y.floor(), heights[i]}
+		boxes[i] = Box{x - breadth/2, x + breadth/2, math.Inf(-1), heights[i]}
 	}
 	c.Boxes(pen, boxes)
 }
@@ -133,7 +125,9 @@ func (c *Chart) Bars(pen Pen, xs, heights []float64, breadth float64) {
 func (c *Chart) Note(x, y float64, text string) {
 	text = shorten(text, 12)
 	half := textWidth(text) / 2
+	c.marks = append(c.marks, `<g class="note">`...)
 	c.marks = appendText(c.marks, max(c.left+half, min(c.px(x), c.right-half)), c.py(y)-4, "middle", text)
+	c.marks = append(c.marks, "</g>"...)
 }
 
 // Ranking returns a chart with a level bar for each name, from 0 to its value.

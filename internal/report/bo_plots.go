@@ -36,7 +36,8 @@ func newSearchPlots(s *study.Study, complete []study.Trial, best study.Trial) *s
 		plots.values = append(plots.values, t.Value)
 	}
 	plots.valueAxis = plot.Linear("value", plots.values)
-	if lowest := slices.Min(plots.values); lowest > 0 && slices.Max(plots.values) > 50*lowest && best.Value == lowest {
+	// Where a few values dwarf the rest, only a log scale shows the good ones apart.
+	if sorted := slices.Sorted(slices.Values(plots.values)); sorted[0] > 0 && sorted[len(sorted)-1] > 30*sorted[len(sorted)/2] {
 		plots.valueAxis = plot.Log("value", plots.values)
 	}
 	for j := range s.Space {
