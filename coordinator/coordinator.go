@@ -97,6 +97,9 @@ func (s *session) recall(ctx context.Context) (Result, error) {
 	for _, warning := range result.Warnings {
 		s.warn("%s", warning)
 	}
+	if err == nil && !s.folder.Has(ctx, run.ReportFile) {
+		err = writeReport(ctx, s.folder)
+	}
 	return Result{s.folder.Location, result.Shortfall}, err
 }
 
@@ -122,7 +125,7 @@ func (s *session) execute(ctx context.Context, p plan) (any, error) {
 	}
 }
 
-// finish writes result.json and the report however the job ended, and then clears up.
+// finish writes result.json and the report however the job ended.
 func (s *session) finish(interruptible context.Context, p plan, details any, failure error) (Result, error) {
 	ctx := context.WithoutCancel(interruptible)
 	interrupted := failure != nil && interruptible.Err() != nil
@@ -143,6 +146,9 @@ func (s *session) finish(interruptible context.Context, p plan, details any, fai
 			details = nil
 			s.warn("could not write partial results: %v", err)
 		}
+	} else {
+		// A run marked complete is never taken up again, so nothing may be left to do after that.
+		s.clearUp(ctx)
 	}
 	result.Warnings, result.Finished = s.warningsSoFar(), time.Now().UTC()
 	if err := s.folder.WriteResult(ctx, result, details); err != nil {
@@ -150,9 +156,6 @@ func (s *session) finish(interruptible context.Context, p plan, details any, fai
 	}
 	if err := writeReport(ctx, s.folder); err != nil {
 		s.warn("could not write %s: %v", run.ReportFile, err)
-	}
-	if failure == nil {
-		s.clearUp(ctx)
 	}
 	return Result{s.folder.Location, s.shortfall}, explainFull(failure)
 }

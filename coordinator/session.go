@@ -17,6 +17,7 @@ import (
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/job"
 	"github.com/bayesq/bayesq/worker"
 )
 
@@ -125,7 +126,13 @@ func (s *session) connect(ctx context.Context) (err error) {
 		return err
 	}
 	s.onClose(s.queue.Close)
-	return s.queue.Declare(ctx, s.kind)
+	// An autoscaler watches the queue of every kind, and takes a missing one for an error.
+	for _, spec := range job.Kinds() {
+		if s.cluster || spec.Kind() == s.kind {
+			err = cmp.Or(err, s.queue.Declare(ctx, spec.Kind()))
+		}
+	}
+	return err
 }
 
 // attach enters the run in the queue, and starts this process's own workers.

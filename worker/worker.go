@@ -110,12 +110,17 @@ func Run(ctx context.Context, options Options) error {
 			}
 		},
 	})
+	if err == nil {
+		defer q.Close()
+		for _, kind := range w.Kinds {
+			err = cmp.Or(err, q.Declare(ctx, kind))
+		}
+	}
 	if ctx.Err() != nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	defer q.Close()
 	return w.work(ctx, q)
 }
 

@@ -1,0 +1,36 @@
+// Command faults is the long run of the fault test. Run it from the root of the repository:
+//
+//	go run ./bench/faults -faults 200
+//	go run ./bench/faults -faults 30 -nodes 3 -s3
+package main
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/faults"
+)
+
+func main() {
+	clitest.Program(func(t clitest.T) {
+		var options faults.Options
+		flag.Uint64Var(&options.Seed, "seed", 1, "the seed that orders the faults")
+		flag.IntVar(&options.Faults, "faults", 200, "how many faults to inject")
+		flag.IntVar(&options.Nodes, "nodes", 1, "NATS nodes: 1 or 3")
+		flag.BoolVar(&options.S3, "s3", false, "keep the store and the run folders in SeaweedFS, whose weed must be on PATH")
+		flag.StringVar(&options.Manifests, "manifests", "deploy/k8s", "the folder of the Kubernetes manifests")
+		flag.Parse()
+		started := time.Now()
+		report := faults.Run(t, options)
+		for _, name := range slices.Sorted(maps.Keys(report.Faults)) {
+			fmt.Printf("%4d  %s\n", report.Faults[name], name)
+		}
+		fmt.Printf("%d attempts were cut short and %d blobs made again.\n", report.Interrupted, report.Repaired)
+		fmt.Printf("PASS: %d faults in %v; %d MCMC runs and %d n-gram models equal the undisturbed ones, and %d studies have each trial once.\n",
+			options.Faults, time.Since(started).Round(time.Second), report.Verified["mcmc"], report.Verified["ngram"], report.Verified["bo"])
+	})
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"flag"
+	"os/exec"
+	"testing"
+
+	"github.com/bayesq/bayesq/internal/faults"
+)
+
+var faultSeed = flag.Uint64("fault-seed", 1, "the seed of the fault tests")
+
+const manifests = "../../deploy/k8s"
+
+func TestEveryFault(t *testing.T) {
+	t.Parallel()
+	options := faults.Options{Seed: *faultSeed, Manifests: manifests, Nodes: 1}
+	options.Faults = options.Kinds()
+	report := faults.Run(t, options)
+	if t.Logf("%+v", report); report.Interrupted == 0 {
+		t.Error("no fault interrupted a task")
+	}
+}
+
+func TestThreeNodesAndS3(t *testing.T) {
+	if _, err := exec.LookPath("weed"); err != nil {
+		t.Skip("needs SeaweedFS's weed on PATH, as an S3 server")
+	}
+	t.Parallel()
+	t.Logf("%+v", faults.Run(t, faults.Options{Seed: *faultSeed, Manifests: manifests, Nodes: 3, S3: true, Faults: 1, Only: []string{faults.KillLeader}}))
+}

@@ -1,0 +1,16 @@
+package clitest
+
+import "golang.org/x/sys/unix"
+
+// FillDisk makes every write of the process to a file fail, as on a full disk, until free is called.
+func (p *Process) FillDisk() (free func()) {
+	limit := func(size uint64) {
+		_ = unix.Prlimit(p.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil) // it may have exited
+	}
+	limit(0)
+	return func() {
+		if !p.Exited() {
+			limit(unix.RLIM_INFINITY)
+		}
+	}
+}
