@@ -1,0 +1,112 @@
+package main
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/bayesq/bayesq/"
+
+// The machinery, from the bottom up. No package reaches one that comes later.
+var tiers = []string{
+	"internal/store", "internal/task", "internal/run", "internal/report", "worker", "coordinator", "internal/cli", "cmd",
+}
+
+// neverReaches lists what a package may not import, even through others. A name covers all that is under it.
+var neverReaches = map[string][]string{
+	"pkg":             machinery,
+	"internal/stan":   machinery,
+	"internal/table":  machinery,
+	"internal/vec":    append([]string{"pkg", "internal/stan"}, machinery...),
+	"pkg/mcmc":        {"pkg/stan", "internal/stan", "internal/table"},
+	"job":             tiers,
+	"internal/queue":  append([]string{"job", "pkg"}, tiers[1:]...),
+	"internal/store":  {"job", "pkg"},
+	"internal/limits": {module},
+}
+
+var machinery = append([]string{"job", "internal/keys", "internal/queue", "internal/progress"}, tiers...)
+
+// onlyImportedBy lists the packages that alone may import another.
+var onlyImportedBy = map[string][]string{
+	"internal/queue":     {"worker", "coordinator", "internal/cli"},
+	"internal/clitest":   {"internal/faults", "bench"},
+	"github.com/nats-io": {"internal/queue", "internal/machine"},
+	"github.com/minio":   {"internal/store", "internal/clitest"},
+	"github.com/spf13":   {"internal/cli"},
+	"go.yaml.in":         {"internal/keys", "job", "internal/clitest"},
+	"golang.org/x/term":  {"internal/progress", "internal/cli"},
+}
+
+func under(pkg string, roots ...string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool { return pkg == root || strings.HasPrefix(pkg, root+"/") })
+}
+
+func TestImportRules(t *testing.T) {
+	imports := readImports(t)
+	if !slices.Contains(imports["coordinator"], "internal/queue") {
+		t.Fatal("the imports were not read")
+	}
+	for pkg, direct := range imports {
+		for restricted, allowed := range onlyImportedBy {
+			if slices.ContainsFunc(direct, func(other string) bool { return under(other, restricted) }) && !under(pkg, allowed...) {
+				t.Errorf("%s imports %s, which is only for %v", pkg, restricted, allowed)
+			}
+		}
+		var forbidden []string
+		for root, roots := range neverReaches {
+			if under(pkg, root) {
+				forbidden = append(forbidden, roots...)
+			}
+		}
+		if tier := slices.Index(tiers, pkg); tier >= 0 {
+			forbidden = append(forbidden, tiers[tier+1:]...)
+		}
+		reached := slices.Clone(direct)
+		for i := 0; i < len(reached); i++ {
+			if _, ours := imports[reached[i]]; under(reached[i], forbidden...) || ours && slices.Contains(forbidden, module) {
+				t.Errorf("%s reaches %s", pkg, reached[i])
+			}
+			for _, next := range imports[reached[i]] {
+				if !slices.Contains(reached, next) {
+					reached = append(reached, next)
+				}
+			}
+		}
+	}
+}
+
+// readImports returns what each package imports on any platform, without its tests. Ours go by their folders.
+func readImports(t *testing.T) map[string][]string {
+	imports := map[string][]string{}
+	err := fs.WalkDir(os.DirFS("../.."), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (entry.Name() == "testdata" || entry.Name() == ".git") {
+			return fs.SkipDir
+		}
+		if err != nil || path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), "../../"+name, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		found := imports[path.Dir(name)]
+		for _, spec := range file.Imports {
+			if other := strings.TrimPrefix(strings.Trim(spec.Path.Value, `"`), module); !slices.Contains(found, other) {
+				found = append(found, other)
+			}
+		}
+		imports[path.Dir(name)] = found
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return imports
+}

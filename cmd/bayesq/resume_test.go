@@ -1,0 +1,122 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/run"
+)
+
+func failOn(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// expectExit demands an exit code, and phrases on standard error.
+func expectExit(t *testing.T, r clitest.Result, code int, phrases ...string) {
+	t.Helper()
+	for _, phrase := range append(phrases, "") {
+		if r.Code != code || !strings.Contains(r.Stderr, phrase) {
+			t.Fatalf("want exit code %d and %q, got %d:\n%s%s", code, phrase, r.Code, r.Stdout, r.Stderr)
+		}
+	}
+}
+
+func journalAt(t *testing.T, out string) *run.Journal {
+	t.Helper()
+	folder, err := run.At(t.Context(), out)
+	failOn(t, err)
+	journal, err := folder.Journal(t.Context())
+	failOn(t, err)
+	return journal
+}
+
+func statusAt(t *testing.T, out string) run.Status {
+	t.Helper()
+	folder, err := run.Open(t.Context(), out)
+	failOn(t, err)
+	result, err := folder.Result(t.Context(), nil)
+	failOn(t, err)
+	return result.Status
+}
+
+func TestRunFolderResumesRefusesAndStartsAfresh(t *testing.T) {
+	t.Parallel()
+	out := t.TempDir()
+	probe := func(flags ...string) clitest.Result {
+		return clitest.Run(t, append([]string{"probe", "-o", out, "--sleep", "0", "--tasks", "2"}, flags...)...)
+	}
+	failOn(t, os.WriteFile(filepath.Join(out, "job.yaml"), []byte("the user's own"), 0o666))
+	expectExit(t, probe("--force"), 2, "job.yaml is in the way")
+	failOn(t, os.Rename(filepath.Join(out, "job.yaml"), filepath.Join(out, "notes.txt")))
+
+	expectExit(t, probe(), 0)
+	expectExit(t, probe(), 0, "already complete")
+	expectExit(t, probe("--tasks", "1"), 2, "tasks was 2 and may only grow", "--out")
+	expectExit(t, probe("--set", "sleep=1ms"), 2, "sleep was 0s and is now 1ms")
+	expectExit(t, probe("--tasks", "5"), 0, "Resuming")
+	if names := journalAt(t, out).Names(); len(names) != 5 {
+		t.Errorf("the longer run has %v", names)
+	}
+
+	expectExit(t, probe("--force", "--bytes", "0"), 0)
+	entry := filepath.Join(out, ".bayesq", "journal", "sleep-1.task.json")
+	text, err := os.ReadFile(entry)
+	failOn(t, err)
+	failOn(t, os.WriteFile(entry, []byte(strings.Replace(string(text), `"steps":1`, `"steps":3`, 1)), 0o666))
+	expectExit(t, probe("--tasks", "3", "--bytes", "0"), 0, "sleep-1 was damaged")
+	if spans := journalAt(t, out).Timeline(); len(spans) != 3 || spans[0].Task != "sleep-0" {
+		t.Errorf("after --force and one more task the timeline is %v", spans)
+	}
+	if _, err := os.Stat(filepath.Join(out, "notes.txt")); err != nil {
+		t.Errorf("--force removed the user's file: %v", err)
+	}
+}
+
+func TestBadUsageExitsWith2AndWritesNothing(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "run")
+	for args, want := range map[string]string{
+		"prob":                    `did you mean "probe"`,
+		"probe --tsaks 1":         `did you mean "--tasks"`,
+		"probe --tasks many":      "--tasks: tasks must be a whole number",
+		"probe --workers 0":       "--workers must be",
+		"probe --memory 5":        "such as 256M",
+		"probe --store gs://b":    "neither a folder nor s3://",
+		"run missing.yaml":        "missing.yaml",
+		"run missing.yaml --seed": "--set seed=VALUE",
+	} {
+		words := strings.Fields(args)
+		if len(words) > 1 {
+			words = append(words, "-o", out)
+		}
+		expectExit(t, clitest.Run(t, words...), 2, want)
+	}
+	if _, err := os.Stat(out); err == nil {
+		t.Error("a run folder was made")
+	}
+}
+
+func TestInitWritesJobsThatRunAnywhere(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"mcmc", "ngram", "bo", "naive-bayes"} {
+		dir := t.TempDir()
+		_, file, _ := strings.Cut(strings.TrimSpace(clitest.OK(t, "init", kind, dir).Stdout), "Next: bayesq run ")
+		clitest.OK(t, "run", file, "-o", filepath.Join(dir, "run"))
+		failOn(t, os.WriteFile(file, []byte("edited"), 0o666))
+		expectExit(t, clitest.Run(t, "init", kind, dir), 2, "exists")
+	}
+}
+
+func TestCompletionKnowsTheValuesOfKeys(t *testing.T) {
+	if got := clitest.OK(t, "__complete", "mcmc", "sample", "--sampler", "").Stdout; !strings.Contains(got, "metropolis\n") {
+		t.Errorf("got %q", got)
+	}
+	if got := clitest.OK(t, "completion", "bash").Stdout; !strings.Contains(got, "__start_bayesq") {
+		t.Errorf("got %.200q", got)
+	}
+}

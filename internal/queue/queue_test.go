@@ -1,0 +1,122 @@
+package queue
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/bayesq/bayesq/internal/store"
+)
+
+func embed(t *testing.T) *Queue {
+	q, err := Embed(t.Context(), t.TempDir())
+	ok(t, err)
+	t.Cleanup(q.Close)
+	return q
+}
+
+func ok(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestRacersAgreeOnTheFirstWrite(t *testing.T) {
+	q := embed(t)
+	var racers sync.WaitGroup
+	seen := make([]int, 16)
+	for i := range seen {
+		racers.Go(func() {
+			var err error
+			seen[i], err = Update(t.Context(), q, TaskKey("run.a.0"), func(winner *int, found bool) bool {
+				if !found {
+					*winner = i + 1
+				}
+				return !found
+			})
+			_, errCount := Update(t.Context(), q, TaskKey("run.count.0"), func(n *int, _ bool) bool { *n++; return true })
+			if err = errors.Join(err, errCount); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	racers.Wait()
+	for _, winner := range seen {
+		if winner == 0 || winner != seen[0] {
+			t.Fatalf("the racers saw %v", seen)
+		}
+	}
+	if n, _, _ := Get[int](t.Context(), q, TaskKey("run.count.0")); n != len(seen) {
+		t.Errorf("%d of %d updates took", n, len(seen))
+	}
+}
+
+func TestATaskIsQueuedOnceAndComesBackWhenStreamsAreLost(t *testing.T) {
+	q, ctx := embed(t), t.Context()
+	take := func() *Delivery {
+		delivery, err := q.Take(ctx, "kind")
+		ok(t, err)
+		return delivery
+	}
+	publish := func(id string) { ok(t, q.Publish(ctx, "kind", id, []byte(id))) }
+	publish("run.a.0")
+	publish("run.a.0")
+	first := take()
+	if publish("run.a.0"); first == nil || take() != nil {
+		t.Fatal("a task that was queued or running was queued again")
+	}
+	publish("other.b.0")
+	ok(t, first.Requeue(ctx))
+	if got := string(take().Data()) + " " + string(take().Data()); got != "other.b.0 run.a.0" {
+		t.Errorf("after Requeue the order is %s", got)
+	}
+	ok(t, q.js.DeleteStream(ctx, taskStream))
+	if publish("run.a.0"); take() == nil {
+		t.Error("the queue was not made again")
+	}
+}
+
+func TestStoreKeepsToItsLimit(t *testing.T) {
+	if err := embed(t).Store("run").Reserve(t.Context(), 5<<30); !errors.Is(err, store.ErrFull) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRedact(t *testing.T) {
+	for url, want := range map[string]string{
+		"nats://host:4222":                    "nats://host:4222",
+		"nats://token@host:4222":              "nats://host:4222",
+		"user:p@ss/w@host":                    "host",
+		"tls://u:a,b@one,tls://u:a,b@two:422": "tls://one,tls://two:422",
+		"token@one,nats://token@two":          "one,nats://two",
+	} {
+		if got := Redact(url); got != want {
+			t.Errorf("%s gives %s, want %s", url, got, want)
+		}
+	}
+}
+
+// These servers are only configured, never started.
+func TestServerRefusesStrangers(t *testing.T) {
+	for _, c := range []struct{ listen, token, config, want string }{
+		{listen: "127.0.0.1:1"}, {listen: "[::1]:1"}, {listen: "0.0.0.0:1", token: "t"},
+		{config: "listen: 0.0.0.0:1, authorization {users: [{user: u, password: p}]}"},
+		{listen: "0.0.0.0:1", want: "--token-file"}, {listen: ":1", want: "--token-file"}, {config: "port: 1", want: "--token-file"},
+		{config: "port: 1, no_auth_user: u, authorization {users: [{user: u, password: p}]}", want: "--token-file"},
+		{token: "t", config: "cluster {name: c, port: 2}", want: "join this cluster"},
+		{listen: "4222", want: "HOST:PORT"},
+	} {
+		options := ServerOptions{Listen: c.listen, Token: c.token}
+		if c.config != "" {
+			options.Config = filepath.Join(t.TempDir(), "nats.conf")
+			ok(t, os.WriteFile(options.Config, []byte(c.config), 0o600))
+		}
+		if _, err := options.resolve(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v gives %v", c, err)
+		}
+	}
+}
