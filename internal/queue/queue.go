@@ -72,7 +72,7 @@ func Connect(ctx context.Context, options Options) (*Queue, error) {
 			rest = server
 		}
 		if u, err := url.Parse("nats://" + strings.TrimSpace(rest)); err != nil || u.Host == "" || strings.Contains(u.RequestURI()+u.Fragment, "@") {
-			return nil, badinput.Errorf("%s is not of the form nats://HOST:PORT", address)
+			return nil, badinput.Errorf("the URL of the cluster is not of the form nats://HOST:PORT")
 		}
 	}
 	for deadline := time.Now().Add(options.Patience); ; {
@@ -125,14 +125,16 @@ func isRefusal(err error) bool {
 
 // Redact removes the token or password from a NATS URL, or from a list of them.
 func Redact(urls string) string {
-	var kept []string
-	for i, part := range strings.Split(urls, "://") {
-		if at := strings.LastIndexByte(part, '@'); at >= 0 && (i > 0 || !strings.Contains(urls, "://")) {
-			part = part[at+1:]
+	servers := strings.Split(urls, ",")
+	for i, server := range servers {
+		if at := strings.LastIndexByte(server, '@'); at >= 0 {
+			scheme, _, found := strings.Cut(server[:at], "://")
+			if servers[i] = server[at+1:]; found {
+				servers[i] = scheme + "://" + servers[i]
+			}
 		}
-		kept = append(kept, part)
 	}
-	return strings.Join(kept, "://")
+	return strings.Join(servers, ",")
 }
 
 func open(ctx context.Context, conn *nats.Conn, options Options, storage jetstream.StorageType) (*Queue, error) {

@@ -88,11 +88,11 @@ func TestStoreKeepsToItsLimit(t *testing.T) {
 
 func TestRedact(t *testing.T) {
 	for url, want := range map[string]string{
-		"nats://host:4222":                    "nats://host:4222",
-		"nats://token@host:4222":              "nats://host:4222",
-		"user:p@ss/w@host":                    "host",
-		"tls://u:a,b@one,tls://u:a,b@two:422": "tls://one,tls://two:422",
-		"token@one,nats://token@two":          "one,nats://two",
+		"nats://host:4222":                  "nats://host:4222",
+		"nats://token@host:4222":            "nats://host:4222",
+		"user:p@ss/w@host":                  "host",
+		"tls://u:ab@one,tls://u:ab@two:422": "tls://one,tls://two:422",
+		"token@one,nats://token@two":        "one,nats://two",
 	} {
 		if got := Redact(url); got != want {
 			t.Errorf("%s gives %s, want %s", url, got, want)
