@@ -23,7 +23,14 @@ func main() {
 		flag.IntVar(&options.Nodes, "nodes", 1, "NATS nodes: 1 or 3")
 		flag.BoolVar(&options.S3, "s3", false, "keep the store and the run folders in SeaweedFS, whose weed must be on PATH")
 		flag.StringVar(&options.Manifests, "manifests", "deploy/k8s", "the folder of the Kubernetes manifests")
+		flag.Func("only", "inject only the fault of this `name`; may be repeated", func(name string) error {
+			options.Only = append(options.Only, name)
+			return nil
+		})
 		flag.Parse()
+		if options.Kinds() == 0 {
+			t.Fatalf("no fault is called %q", options.Only)
+		}
 		started := time.Now()
 		report := faults.Run(t, options)
 		for _, name := range slices.Sorted(maps.Keys(report.Faults)) {

@@ -145,8 +145,8 @@ func hintFlag(cmd *cobra.Command, err error) error {
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
 	hint := spell.Hint(name, names)
-	if hint == "" && cmd.Name() == "run" {
-		hint = fmt.Sprintf("; a key of the job is given as --set %s=VALUE", strings.ReplaceAll(name[2:], "-", "_"))
+	if cmd.Parent() == cmd.Root() && cmd.Name() == "run" {
+		hint += fmt.Sprintf("; a key of the job is given as --set %s=VALUE", strings.ReplaceAll(name[2:], "-", "_"))
 	}
 	return fmt.Errorf("%w%s", err, hint)
 }
