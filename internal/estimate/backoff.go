@@ -75,6 +75,13 @@ type backoffTable struct {
 	scratch *scratch
 	pages   []extent
 	cursors []uint32
+	// Requests are served in batches, so that their cache misses overlap.
+	requests []backoffRequest
+}
+
+type backoffRequest struct {
+	key   uint32 // the last word, and during deliver the number of its backoff
+	place *float32
 }
 
 const backoffsPerPage = 1 << 12
@@ -98,15 +105,30 @@ func (w *work) loadBackoffs(blobs []Blob, vocabulary int) *backoffTable {
 	return t
 }
 
-func (t *backoffTable) next(word uint32) float32 {
-	i := t.cursors[word]
-	t.cursors[word]++
-	page, offset := &t.pages[i/backoffsPerPage], int(i%backoffsPerPage)*4
-	data := page.data
-	if data == nil {
-		data = make([]byte, 4)
-		t.scratch.readAt(data, page, offset)
-		offset = 0
+// request asks for the next backoff of n-grams that end in word to be put in place, by the next deliver.
+func (t *backoffTable) request(word uint32, place *float32) {
+	const batch = 512
+	if t.requests = append(t.requests, backoffRequest{word, place}); len(t.requests) == batch {
+		t.deliver()
 	}
-	return math.Float32frombits(binary.LittleEndian.Uint32(data[offset:]))
+}
+
+func (t *backoffTable) deliver() {
+	for i := range t.requests {
+		r := &t.requests[i]
+		cursor := &t.cursors[r.key]
+		r.key = *cursor
+		*cursor++
+	}
+	for _, r := range t.requests {
+		page, offset := &t.pages[r.key/backoffsPerPage], int(r.key%backoffsPerPage)*4
+		data := page.data
+		if data == nil {
+			data = make([]byte, 4)
+			t.scratch.readAt(data, page, offset)
+			offset = 0
+		}
+		*r.place = math.Float32frombits(binary.LittleEndian.Uint32(data[offset:]))
+	}
+	t.requests = t.requests[:0]
 }

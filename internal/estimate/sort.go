@@ -18,6 +18,12 @@ type sorter struct {
 	spare   []uint64
 	idBits  int
 	posBits int
+
+	sink       recordSink
+	last       record // not yet sent, unless count is 0
+	shared     int
+	count      uint64
+	fetchedSum uint32 // only keeps the compiler from dropping the reads of fetch
 }
 
 // maxSortTokens keeps the text, which is read at random, within a processor's cache.
@@ -63,77 +69,107 @@ func (s *sorter) addWeighted(id uint32, weight uint64) {
 
 // drain sends the records to sink, and keeps only the context of the next word.
 func (s *sorter) drain(sink recordSink) {
+	s.sink = sink
 	s.sortFrom(s.items, 0)
-	var last, next record
-	var count uint64
-	lastShared, n := 0, s.order
-	for _, item := range s.items {
-		pos := int(item & (1<<s.posBits - 1))
-		window := s.text[pos-n+1 : pos+1]
-		for i := range n - 1 {
-			next[i] = window[n-2-i]
-		}
-		next[n-1] = window[n-1]
-		shared := 0
-		for count > 0 && shared < n && next[shared] == last[shared] {
-			shared++
-		}
-		if shared < n {
-			if count > 0 {
-				sink(&last, lastShared, count)
-			}
-			last, lastShared, count = next, shared, 0
-		}
-		if s.weights == nil {
-			count++
-		} else {
-			count += s.weights[pos]
-		}
+	if s.count > 0 {
+		sink(&s.last, s.shared, s.count)
 	}
-	if count > 0 {
-		sink(&last, lastShared, count)
-	}
-	s.items, s.text = s.items[:0], append(s.text[:0], s.text[len(s.text)-n+1:]...)
+	s.count, s.items, s.text = 0, s.items[:0], append(s.text[:0], s.text[len(s.text)-s.order+1:]...)
 }
 
-// sortFrom sorts items whose records agree before the given field.
+func (s *sorter) position(item uint64) int { return int(item & (1<<(uint(s.posBits)&63) - 1)) }
+
+// sortFrom sorts and emits items whose records agree before the given field.
 func (s *sorter) sortFrom(items []uint64, field int) {
-	posBits, idBits := uint(s.posBits)&63, uint(s.idBits)&63
-	end := min(field+(64-s.posBits)/s.idBits, s.order)
-	contextEnd := min(end, s.order-1)
+	const lookahead = 128
+	posBits, end := uint(s.posBits)&63, min(field+(64-s.posBits)/s.idBits, s.order)
+	s.pack(items, field, end)
+	sortBits(items, s.spare[:len(items)], s.posBits, s.posBits+(end-field)*s.idBits)
+	// Packing has just read the text of a few items, but that of many has left the cache again.
+	fetched := 0
+	if len(items) <= lookahead {
+		fetched = len(items)
+	}
+	for start, stop := 0, 0; start < len(items); start = stop {
+		for stop++; stop < len(items) && (items[stop]^items[start])>>posBits == 0; {
+			stop++
+		}
+		if stop > fetched && stop-start < lookahead {
+			fetched = min(start+lookahead, len(items))
+			s.fetch(items[start:fetched])
+		}
+		if stop-start == 1 || end == s.order {
+			s.emit(items[start:stop])
+		} else {
+			s.sortFrom(items[start:stop], end)
+		}
+	}
+}
+
+// fetch reads the text of items in a loop tight enough for the cache misses to overlap.
+func (s *sorter) fetch(items []uint64) {
+	var sum uint32
+	for _, item := range items {
+		pos := s.position(item)
+		sum += s.text[pos] + s.text[pos-s.order+1]
+	}
+	s.fetchedSum = sum
+}
+
+// pack puts the fields [from, to) of each record above its position.
+func (s *sorter) pack(items []uint64, from, to int) {
+	posBits, idBits, contextEnd := uint(s.posBits)&63, uint(s.idBits)&63, min(to, s.order-1)
 	for i, item := range items {
-		pos, key := int(item&(1<<posBits-1)), uint64(0)
-		for f := field; f < contextEnd; f++ {
+		pos, key := s.position(item), uint64(0)
+		for f := from; f < contextEnd; f++ {
 			key = key<<idBits | uint64(s.text[pos-1-f])
 		}
-		if end == s.order {
+		if to == s.order {
 			key = key<<idBits | uint64(s.text[pos])
 		}
 		items[i] = key<<posBits | uint64(pos)
 	}
-	sortBits(items, s.spare[:len(items)], s.posBits, s.posBits+(end-field)*s.idBits)
-	if end == s.order {
-		return
+}
+
+// emit takes all the items of the next record. It hands on the record before, which
+// was built long enough ago to be copied without a stall.
+func (s *sorter) emit(items []uint64) {
+	n, pos := s.order, s.position(items[0])
+	window, shared := s.text[pos-n+1:pos+1], 0
+	if s.count > 0 {
+		s.sink(&s.last, s.shared, s.count)
+		for shared < n-1 && s.last[shared] == window[n-2-shared] {
+			shared++
+		}
 	}
-	for start := 0; start < len(items); {
-		stop := start + 1
-		for stop < len(items) && (items[stop]^items[start])>>posBits == 0 {
-			stop++
+	for i := range n - 1 {
+		s.last[i] = window[n-2-i]
+	}
+	s.last[n-1], s.shared, s.count = window[n-1], shared, uint64(len(items))
+	if s.weights != nil {
+		s.count = 0
+		for _, item := range items {
+			s.count += s.weights[s.position(item)]
 		}
-		if stop-start > 1 {
-			s.sortFrom(items[start:stop], end)
-		}
-		start = stop
 	}
 }
 
 // sortBits sorts items by their bits [low, high), with a radix sort if there are enough of them.
 func sortBits[T ~uint64](items, spare []T, low, high int) {
-	const maxDigitBits, minRadixItems = 11, 96
+	const minRadixItems = 96
+	if len(items) == 2 {
+		items[0], items[1] = min(items[0], items[1]), max(items[0], items[1])
+		return
+	}
 	if len(items) < minRadixItems {
 		slices.Sort(items)
 		return
 	}
+	radixSort(items, spare, low, high)
+}
+
+func radixSort[T ~uint64](items, spare []T, low, high int) {
+	const maxDigitBits = 11
 	widest := min(bits.Len(uint(len(items))), maxDigitBits)
 	passes := (high - low + widest - 1) / widest
 	width := (high - low + passes - 1) / passes

@@ -47,8 +47,7 @@ func (m *model) createPart(w *work, order int, rows int64, words *lmfile.Words) 
 	return &partWriter{PartWriter: lmfile.NewPartWriter(blob, order, rows, m.smoothed(), words), blob: blob, top: lmfile.Top{K: summaryTop}}
 }
 
-func (p *partWriter) add(context []uint32, word uint32, count uint64, prob float64, backoff float32) {
-	p.Add(context, word, int64(count), min(log10(prob), 0), backoff)
+func (p *partWriter) add(context []uint32, word uint32, count uint64, prob float64) (backoff *float32) {
 	if p.rows++; p.top.Wants(int64(count)) {
 		g := lmfile.Gram{Count: int64(count)}
 		for i, id := range context {
@@ -57,6 +56,7 @@ func (p *partWriter) add(context []uint32, word uint32, count uint64, prob float
 		g.Words[len(context)] = word
 		p.top.Add(g)
 	}
+	return p.Add(context, word, int64(count), log10(min(prob, 1)))
 }
 
 func (p *partWriter) finish() part {
@@ -85,14 +85,17 @@ func (t *writeTask) run(w *work) []part {
 		}
 		isContext := depth < len(writers) && t.Model.smoothed()
 		for i := range n.followers {
-			f, backoff := &n.followers[i], float32(0)
-			if isContext && f.word != lmfile.SentenceEnd {
-				backoff = backoffs.next(f.word)
+			f, writer := &n.followers[i], writers[depth-1]
+			if writer.Full() {
+				backoffs.deliver()
 			}
-			writers[depth-1].add(k.path[:depth], f.word, f.raw, n.prob[i], backoff)
+			if backoff := writer.add(k.path[:depth], f.word, f.raw, n.prob[i]); isContext && f.word != lmfile.SentenceEnd {
+				backoffs.request(f.word, backoff)
+			}
 		}
 	})
 	k.walk()
+	backoffs.deliver()
 	var parts []part
 	for _, writer := range writers {
 		parts = append(parts, writer.finish())
@@ -122,7 +125,7 @@ func (t *unigramTask) run(w *work) []part {
 	})
 	writer, raw := t.Model.createPart(w, 1, int64(len(probs)), t.Model.words(w)), w.open(t.Raw)
 	for id, prob := range probs {
-		writer.add(nil, uint32(id), raw.get(), prob, backoffs[id])
+		*writer.add(nil, uint32(id), raw.get(), prob) = backoffs[id]
 	}
 	return []part{writer.finish()}
 }

@@ -85,16 +85,22 @@ func NewPartWriter(out io.Writer, order int, rows int64, smoothed bool, words *W
 }
 
 // Add writes the n-gram of a word and its context, nearest word first. Close reports any error.
-func (w *PartWriter) Add(context []uint32, word uint32, count int64, prob, backoff float32) {
+// It returns the place of the backoff, which may be set until the writer is next Full.
+func (w *PartWriter) Add(context []uint32, word uint32, count int64, prob float32) *float32 {
+	if w.Full() {
+		w.flush()
+	}
 	r, n := w.rows, w.n
 	for i, id := range context {
 		r.Words[len(context)-1-i][n] = id
 	}
-	r.Words[len(context)][n], r.Count[n], r.Prob[n], r.Backoff[n] = word, count, prob, backoff
-	if w.n++; w.n == len(r.Count) {
-		w.flush()
-	}
+	r.Words[len(context)][n], r.Count[n], r.Prob[n], r.Backoff[n] = word, count, prob, 0
+	w.n++
+	return &r.Backoff[n]
 }
+
+// Full reports whether the next Add writes out the rows so far.
+func (w *PartWriter) Full() bool { return w.n == len(w.rows.Count) }
 
 func (w *PartWriter) flush() {
 	var columns []table.Column

@@ -10,7 +10,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -130,9 +130,8 @@ func (w *Writer) writePage(c Column, from, to int) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if w.compressed, err = parquet.Snappy.Encode(w.compressed[:0], body); err != nil {
-		return 0, err
-	}
+	// parquet-go's own Snappy codec searches harder, which takes three times as long on numbers.
+	w.compressed = s2.EncodeSnappy(w.compressed[:cap(w.compressed)], body)
 	header, err := thrift.Marshal(new(thrift.CompactProtocol), &format.PageHeader{
 		Type:                 format.DataPage,
 		UncompressedPageSize: int32(len(body)),
