@@ -35,7 +35,7 @@ func Logit(p graph.Vec) graph.Vec { return p.Div(p.From(1)).Log() }
 
 var (
 	// LogSumExp returns log(exp(a) + exp(b)).
-	LogSumExp = binaryFunc(graph.Vec.LogAddExp)
+	LogSumExp = graph.Vec.LogAddExp
 
 	// Log1mExp returns log(1 - exp(x)).
 	Log1mExp = mapUnary(graph.Unary(vec.Log1mExp).WithKernel(vec.Log1mExpTo))

@@ -166,7 +166,7 @@ type interval struct {
 // minus x, which keeps its precision where x rounds to the limit.
 func (v interval) node(t float64) (x, distance, weight float64) {
 	e := vec.Exp(t)
-	u, du := float64(math.Pi/4*(e-1/e)), math.Pi/4*(e+1/e)
+	u, du := float64(math.Pi/4*(e-1/e)), float64(math.Pi/4*(e+1/e))
 	switch lowerless, upperless := math.IsInf(v.a, 0), math.IsInf(v.b, 0); {
 	case lowerless && upperless:
 		return vec.Sinh(u), math.NaN(), du * vec.Cosh(u)
