@@ -77,18 +77,21 @@ type workspace struct {
 	used int
 }
 
-// reset takes back every matrix.
-func (w *workspace) reset() { w.used = 0 }
+// reset takes back every matrix, and makes room for as many.
+func (w *workspace) reset() {
+	if w.used > len(w.data) {
+		w.data = make([]float64, w.used)
+	}
+	w.used = 0
+}
 
 func (w *workspace) zeros(rows, cols int) vec.Matrix {
-	end := w.used + rows*cols
-	if end > len(w.data) {
-		w.data = make([]float64, end) // earlier matrices keep the old array
+	start := w.used
+	if w.used += rows * cols; w.used > len(w.data) {
+		return vec.NewMatrix(rows, cols)
 	}
-	m := vec.AsMatrix(rows, cols, w.data[w.used:])
-	w.used = end
-	clear(m.Data)
-	return m
+	clear(w.data[start:w.used])
+	return vec.AsMatrix(rows, cols, w.data[start:])
 }
 
 func (w *workspace) identity(rows, cols int) vec.Matrix {
