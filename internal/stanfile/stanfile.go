@@ -54,7 +54,7 @@ func Compile(ctx context.Context, path string) (task.StanModel, *stan.Program, e
 
 // Bind reads the data of a program that has compiled, as CmdStan JSON.
 func Bind(ctx context.Context, model task.StanModel, paths []string, options data.Options) (*data.Bound, error) {
-	tree, err := syntax.Parse(model.Name, model.Source, func(_, path string) (string, string, error) {
+	tree, err := syntax.Parse(model.Name, model.Source, func(path string) (string, string, error) {
 		return path, model.Includes[path], nil
 	})
 	if err != nil {

@@ -36,7 +36,7 @@ type CompileOptions struct {
 func Compile(name string, source []byte, options CompileOptions) (*Program, error) {
 	var include syntax.Includer
 	if options.Include != nil {
-		include = func(_, path string) (string, string, error) {
+		include = func(path string) (string, string, error) {
 			content, err := options.Include(path)
 			return filepath.Join(filepath.Dir(name), path), string(textio.Decode(content)), err
 		}

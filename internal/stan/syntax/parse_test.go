@@ -72,7 +72,7 @@ func TestInclude(t *testing.T) {
 		"fork": strings.Repeat("#include none\n", limits.StanIncludes),
 		"none": "",
 	}
-	include := func(_, path string) (string, string, error) {
+	include := func(path string) (string, string, error) {
 		if text, ok := files[path]; ok {
 			return path, text, nil
 		}

@@ -9,9 +9,8 @@ import (
 	"github.com/bayesq/bayesq/internal/limits"
 )
 
-// Includer returns the file that "#include path" names in the file called from.
-// The name it returns appears in messages, and is the from of that file's own includes.
-type Includer func(from, path string) (name, text string, err error)
+// Includer returns the file that "#include path" names, with its name for messages.
+type Includer func(path string) (name, text string, err error)
 
 type tokenKind uint8
 
@@ -132,7 +131,7 @@ func (s *scanner) hash(at *Pos, line string) {
 	if s.includes++; s.includes > limits.StanIncludes {
 		fail(pos, "more than %d includes", limits.StanIncludes)
 	}
-	name, text, err := s.include(pos.File.Name, path)
+	name, text, err := s.include(path)
 	if err != nil {
 		fail(pos, "cannot include %q: %v", path, err)
 	}
