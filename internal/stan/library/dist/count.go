@@ -24,6 +24,17 @@ func (d *density) addCountConstant() {
 	}
 }
 
+// splitAtZero returns the general tail, but where y is 0 the cheap one from the
+// log mass there. Hurdle models ask for no other.
+func splitAtZero(y, logAtZero, general graph.Vec, upper bool) graph.Vec {
+	return graph.Where(y, general, complementIf(upper, logAtZero))
+}
+
+func logNegBinomialTail(y, shape, logRate graph.Vec, upper bool) graph.Vec {
+	none := shape.Mul(logRate.Neg().Log1pExp()).Neg()
+	return splitAtZero(y, none, special.LogBetaTail(shape, y.Shift(1), logRate, upper), upper)
+}
+
 var poisson = &family{
 	name: "poisson",
 	args: []argument{count, {name: "the rate", domain: library.Nonnegative}},
@@ -33,7 +44,10 @@ var poisson = &family{
 		d.add(lambda.Neg())
 		d.add(times(y, lambda.Log()))
 	},
-	tail: func(a arguments, upper bool) graph.Vec { return special.LogGammaTail(a[0].Shift(1), a[1].Vec, !upper) },
+	tail: func(a arguments, upper bool) graph.Vec {
+		y, lambda := a.two()
+		return splitAtZero(y, lambda.Neg(), special.LogGammaTail(y.Shift(1), lambda, !upper), upper)
+	},
 	draw: func(r random, p []float64) float64 { return r.poisson(p[0]) },
 }
 
@@ -60,7 +74,7 @@ var negBinomial = &family{
 	},
 	tail: func(a arguments, upper bool) graph.Vec {
 		y, alpha, beta := a.three()
-		return special.LogBetaTail(alpha, y.Shift(1), beta.Log(), upper)
+		return logNegBinomialTail(y, alpha, beta.Log(), upper)
 	},
 	draw: func(r random, p []float64) float64 { return r.poisson(r.gamma(p[0]) / p[1]) },
 }
@@ -88,7 +102,7 @@ var negBinomial2 = &family{
 	},
 	tail: func(a arguments, upper bool) graph.Vec {
 		y, mu, phi := a.three()
-		return special.LogBetaTail(phi, y.Shift(1), phi.Div(mu).Log(), upper)
+		return logNegBinomialTail(y, phi, phi.Log().Sub(mu.Log()), upper)
 	},
 	draw: func(r random, p []float64) float64 { return r.poisson(r.gamma(p[1]) / p[1] * p[0]) },
 }

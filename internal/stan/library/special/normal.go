@@ -15,7 +15,7 @@ const (
 	LogSqrt2Pi = (LogPi + math.Ln2) / 2
 )
 
-// farTail is the z below which Φ comes from its continued fraction.
+// farTail is the z below which adding z²/2 to log Φ would cancel.
 const farTail = -12
 
 // LogPhi returns log Φ(z), for the standard normal distribution function Φ.
@@ -28,7 +28,7 @@ func LogPhiScaled(z graph.Vec) graph.Vec { return graph.Map(logPhiScaledOp, z) }
 func LogPhiBetween(lo, hi graph.Vec) graph.Vec { return graph.Map(logPhiBetweenOp, lo, hi) }
 
 var (
-	logPhiOp        = graph.Unary(logPhi)
+	logPhiOp        = graph.Unary(vec.LogPhi).WithKernel(vec.LogPhiTo)
 	logPhiScaledOp  = graph.Unary(logPhiScaled)
 	logPhiBetweenOp = graph.Binary(logPhiBetween)
 )
@@ -37,22 +37,9 @@ func halfSquare(z float64) float64 { return float64(z * z / 2) }
 
 func logNormalDensity(z float64) float64 { return -halfSquare(z) - LogSqrt2Pi }
 
-func logPhi(z float64) (y, dy float64) {
-	switch {
-	case z < farTail:
-		y, dy = logPhiScaled(z)
-		return y - halfSquare(z), dy - z
-	case z > 0:
-		above := float64(vec.Erfc(z/math.Sqrt2) / 2)
-		return vec.Log1p(-above), vec.Exp(logNormalDensity(z)) / (1 - above)
-	}
-	below := vec.Erfc(-z/math.Sqrt2) / 2
-	return vec.Log(below), vec.Exp(logNormalDensity(z)) / below
-}
-
 func logPhiScaled(z float64) (y, dy float64) {
 	if !(z < farTail) {
-		y, dy = logPhi(z)
+		y, dy = vec.LogPhi(z)
 		return y + halfSquare(z), dy + z
 	}
 	// Laplace: φ(z)/Φ(z) = x + 1/(x + 2/(x + 3/(x + ...))), where x = -z.
@@ -68,11 +55,11 @@ func logPhiBetween(lo, hi float64) (y, dlo, dhi float64) {
 		y, dhi, dlo = logPhiBetween(-hi, -lo)
 		return y, -dlo, -dhi
 	}
-	y, dhi = logPhi(hi)
+	y, dhi = vec.LogPhi(hi)
 	if math.IsInf(lo, -1) {
 		return y, 0, dhi
 	}
-	below, dlo := logPhi(lo)
+	below, dlo := vec.LogPhi(lo)
 	kept := -vec.Expm1(below - y)
 	return y + vec.Log(kept), -dlo * vec.Exp(below-y) / kept, dhi / kept
 }

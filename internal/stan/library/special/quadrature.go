@@ -75,13 +75,13 @@ func owensT(h, a float64) (y, dh, da float64) {
 func logSkewNormalCDF(z, alpha float64) (y, dz, dalpha float64) {
 	y = logOwenIntegral(z, math.Abs(alpha), math.Inf(1)) - LogPi
 	if alpha < 0 {
-		tail, _ := logPhi(-math.Abs(z))
+		tail, _ := vec.LogPhi(-math.Abs(z))
 		y = tail + vec.Log(2-vec.Exp(y-tail))
 	}
 	if z > 0 {
 		y = min(0, vec.Log(vec.Erf(z/math.Sqrt2)+vec.Exp(y)))
 	}
-	tilt, _ := logPhi(alpha * z)
+	tilt, _ := vec.LogPhi(alpha * z)
 	return y, 2 * vec.Exp(logNormalDensity(z)+tilt-y), -2 * vec.Exp(logOwenSlope(z, alpha)-y)
 }
 
