@@ -65,10 +65,8 @@ func parameters(p posterior.Loaded) (names []string) {
 
 // fitOurs extends one run folder, as a user of bayesq would.
 func (b *benchmark) fitOurs(p posterior.Loaded, seed int) (fit, error) {
-	out := filepath.Join(p.Dir, "run")
-	if err := os.RemoveAll(out); err != nil {
-		return fit{}, err
-	}
+	out := filepath.Join(p.Dir, fmt.Sprint("run-", os.Getpid()))
+	defer func() { _ = os.RemoveAll(out) }()
 	return untilConverged(func(f *fit, d *diagnosis, draws int) error {
 		run, err := b.binary.Sample(p.ModelPath, p.DataPath, out, "--seed", fmt.Sprint(seed), "--draws", fmt.Sprint(draws))
 		if err != nil {
@@ -77,7 +75,7 @@ func (b *benchmark) fitOurs(p posterior.Loaded, seed int) (fit, error) {
 		f.Seconds, f.Gradients, f.Divergences = f.Seconds+run.CPU.Seconds(), float64(run.Gradients), float64(run.Divergences)
 		rows, err := b.binary.Summary(out)
 		for _, name := range parameters(p) {
-			if row := rows[name]; row.Verdict != "constant" {
+			if row := rows[name]; !row.Constant {
 				d.add(row.ESS, row.RHat)
 			}
 		}

@@ -25,16 +25,16 @@ const (
 
 const maxDraws = 64000
 
-func accuracyCheck(binary ours.Binary) check {
+func accuracyCheck(binary ours.Binary, seed string) check {
 	return func(p posterior.Loaded) (string, error) {
 		reference, err := p.Reference()
-		out := filepath.Join(p.Dir, "accuracy")
-		if err := errors.Join(err, os.RemoveAll(out)); err != nil {
+		if err != nil {
 			return "", err
 		}
+		out := filepath.Join(p.Dir, fmt.Sprint("accuracy-", os.Getpid()))
 		defer func() { _ = os.RemoveAll(out) }()
 		for draws := 1000; ; draws *= 2 {
-			run, err := binary.Sample(p.ModelPath, p.DataPath, out, "--seed", "1", "--draws", fmt.Sprint(draws))
+			run, err := binary.Sample(p.ModelPath, p.DataPath, out, "--seed", seed, "--draws", fmt.Sprint(draws))
 			if err != nil {
 				return "", err
 			}

@@ -26,6 +26,7 @@ func main() {
 	log.SetFlags(0)
 	peer, catalog := cmdstan.Flags(), posterior.Flags()
 	binary := flag.String("bayesq", "bayesq", "the bayesq binary")
+	seed := flag.String("seed", "1", "the seed of the accuracy check")
 	flag.Parse()
 	list, err := catalog.List()
 	if err != nil {
@@ -35,7 +36,7 @@ func main() {
 	case "density":
 		run(list, densityCheck(peer))
 	case "accuracy":
-		run(slices.DeleteFunc(list, func(p posterior.Posterior) bool { return !p.HasReference() }), accuracyCheck(ours.Binary(*binary)))
+		run(slices.DeleteFunc(list, func(p posterior.Posterior) bool { return !p.HasReference() }), accuracyCheck(ours.Binary(*binary), *seed))
 	default:
 		log.Fatal("name a check after the flags: density or accuracy")
 	}

@@ -76,9 +76,10 @@ type Table struct {
 	CPU   time.Duration // of the whole process
 }
 
-// Run runs the model on a data file, keeping its output in dir.
+// Run runs the model on a data file, with dir for its scratch files.
 func (m Model) Run(dir, data string, digits int, args ...string) (*Table, error) {
-	out := filepath.Join(dir, "output.csv")
+	out := filepath.Join(dir, fmt.Sprintf("output-%d.csv", os.Getpid()))
+	defer func() { _ = os.Remove(out) }()
 	args = append(args, "data", "file="+data, "output", "file="+out, "refresh=0", "sig_figs="+strconv.Itoa(digits))
 	run := exec.Command(string(m), args...)
 	if output, err := run.CombinedOutput(); err != nil {

@@ -4,9 +4,12 @@ package ours
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -22,13 +25,17 @@ type Run struct {
 
 // A Row is a line of the summary.
 type Row struct {
-	Variable string  `json:"variable"`
-	Mean     float64 `json:"mean"`
-	SD       float64 `json:"sd"`
-	MCSE     float64 `json:"mcse_mean"`
-	ESS      float64 `json:"ess_bulk"`
-	RHat     float64 `json:"rhat"`
-	Verdict  string  `json:"verdict"`
+	Mean, SD, MCSE, ESS, RHat float64
+	Constant                  bool
+}
+
+// A number is a float that JSON holds bare, or quoted if it is not finite.
+type number float64
+
+func (n *number) UnmarshalJSON(text []byte) error {
+	x, err := strconv.ParseFloat(strings.Replace(strings.Trim(string(text), `"`), "null", "NaN", 1), 64)
+	*n = number(x)
+	return err
 }
 
 // JSON runs a command and decodes what it prints, which a run that fails to converge does too.
@@ -38,7 +45,7 @@ func (b Binary) JSON(into any, args ...string) (*os.ProcessState, error) {
 	command.Stderr = &stderr
 	output, runErr := command.Output()
 	if err := json.Unmarshal(output, into); err != nil {
-		return nil, fmt.Errorf("bayesq %v: %w, %w: %s", args, runErr, err, bytes.TrimSpace(stderr.Bytes()))
+		return nil, fmt.Errorf("bayesq %v: %w: %s", args, errors.Join(runErr, err), bytes.TrimSpace(stderr.Bytes()))
 	}
 	return command.ProcessState, nil
 }
@@ -56,11 +63,16 @@ func (b Binary) Sample(model, data, out string, flags ...string) (run Run, err e
 
 // Summary returns the rows of a run, by variable.
 func (b Binary) Summary(out string) (map[string]Row, error) {
-	var rows []Row
+	var rows []struct {
+		Variable, Verdict string
+		Mean, SD, RHat    number
+		MCSE              number `json:"mcse_mean"`
+		ESS               number `json:"ess_bulk"`
+	}
 	_, err := b.JSON(&rows, "mcmc", "summary", out)
 	byName := map[string]Row{}
-	for _, row := range rows {
-		byName[row.Variable] = row
+	for _, r := range rows {
+		byName[r.Variable] = Row{float64(r.Mean), float64(r.SD), float64(r.MCSE), float64(r.ESS), float64(r.RHat), r.Verdict == "constant"}
 	}
 	return byName, err
 }

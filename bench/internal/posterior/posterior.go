@@ -3,6 +3,7 @@ package posterior
 
 import (
 	"archive/zip"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -170,8 +171,13 @@ func (p Posterior) Load() (l Loaded, err error) {
 	l = Loaded{Posterior: p, Dir: dir, DataPath: filepath.Join(dir, "data.json")}
 	data, dataErr := read(p.dataPath)
 	l.Source, err = os.ReadFile(p.ModelPath)
-	if err := errors.Join(err, dataErr, os.MkdirAll(dir, 0o755), os.WriteFile(l.DataPath, data, 0o644)); err != nil {
+	if err := errors.Join(err, dataErr, os.MkdirAll(dir, 0o755)); err != nil {
 		return l, err
+	}
+	if unpacked, _ := os.ReadFile(l.DataPath); !bytes.Equal(unpacked, data) { // another run may be reading it
+		if err := os.WriteFile(l.DataPath, data, 0o644); err != nil {
+			return l, err
+		}
 	}
 	program, err := stan.Compile(p.ModelPath, l.Source, stan.CompileOptions{})
 	if err != nil {
