@@ -65,10 +65,8 @@ func (m *Classifier) fitBernoulli(f int) {
 		m.base[class] += float64(m.counts.Distinct(f)) * math.Log1p(-m.alpha/(n+2*m.alpha))
 	}
 	absent := make([]float64, len(totals)) // apart from base, whose size would round each term
-	for _, cells := range m.counts.tallies[f].cells {
-		for _, c := range cells {
-			absent[c.class] += math.Log1p(-float64(c.count) / (totals[c.class] + m.alpha))
-		}
+	for _, c := range m.counts.tallies[f].cells {
+		absent[c.class] += math.Log1p(-float64(c.count) / (totals[c.class] + m.alpha))
 	}
 	floats.Add(m.base, absent)
 }
@@ -147,7 +145,7 @@ func (m *Classifier) best(scores []float64, except int) int {
 // lookUp returns the sorted ids of the words that count, and how many were unknown.
 func (m *Classifier) lookUp(f int, words [][]byte) (ids []int32, unseen int) {
 	for _, word := range words {
-		if id, ok := m.counts.tallies[f].words.ids[string(word)]; ok {
+		if id, ok := find(&m.counts.tallies[f].words, word); ok {
 			ids = append(ids, id)
 		}
 	}
@@ -166,7 +164,7 @@ func (m *Classifier) addWords(scores []float64, f int, words []int32) {
 	floats.AddScaled(scores, float64(len(words)), m.unseen[f])
 	bernoulli := m.counts.features[f].Kind == Bernoulli
 	for _, word := range words {
-		for _, c := range m.counts.tallies[f].cells[word] {
+		for c := range m.counts.tallies[f].cellsOf(word) {
 			bonus := 1 + float64(c.count)/m.alpha
 			if bernoulli {
 				n := float64(m.counts.examples[c.class]) + m.alpha

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strings"
 )
 
 // A Kind is the distribution that naive Bayes gives a feature within a class.
@@ -40,81 +41,15 @@ type Counts struct {
 	added    int64   // calls of Add
 }
 
-// An index numbers names in the order that they are first seen.
-type index struct {
-	names []string
-	ids   map[string]int32
-}
-
-func (x *index) id(name string) int32 {
-	id, ok := x.ids[name]
-	if !ok {
-		if x.ids == nil {
-			x.ids = map[string]int32{}
-		}
-		id = int32(len(x.names))
-		x.names, x.ids[name] = append(x.names, name), id
-	}
-	return id
-}
-
-// A tally holds one feature's counts. They are sparse, since most words occur
-// in few classes.
-type tally struct {
-	words   index
-	cells   [][]cell  // per word
-	seenIn  []int64   // per word, the last example that had it; for Bernoulli
-	moments []moments // per class; for Gaussian
-}
-
-type cell struct {
-	class int32
-	count int64
-}
-
-func (t *tally) wordID(word string) int32 {
-	id := t.words.id(word)
-	if int(id) == len(t.cells) {
-		t.cells, t.seenIn = append(t.cells, nil), append(t.seenIn, 0)
-	}
-	return id
-}
-
-// add searches from the end, which is at once when examples come class by class.
-func (t *tally) add(word, class int32, count int64) {
-	cells := t.cells[word]
-	for i := len(cells) - 1; i >= 0; i-- {
-		if cells[i].class == class {
-			cells[i].count += count
-			return
-		}
-	}
-	t.cells[word] = append(cells, cell{class, count})
-}
-
-// moments are the count, mean and variance (over n) of some numbers.
-type moments struct{ n, mean, variance float64 }
-
-// merge follows Chan, Golub and LeVeque (1979), and so loses no digits to a large mean.
-func (m *moments) merge(other moments) {
-	if other.n == 0 {
-		return
-	}
-	m.n += other.n
-	gap, share := other.mean-m.mean, other.n/m.n
-	m.mean += gap * share
-	m.variance += share * (other.variance - m.variance + (1-share)*gap*gap)
-}
-
 // NewCounts returns the counts of no examples.
 func NewCounts(features []Feature) *Counts {
 	return &Counts{features: slices.Clone(features), tallies: make([]tally, len(features))}
 }
 
 func (c *Counts) classID(label string) int32 {
-	id := c.classes.id(label)
-	if int(id) == len(c.examples) {
-		c.examples = append(c.examples, 0)
+	id, known := find(&c.classes, label)
+	if !known {
+		id, c.examples = c.classes.add(strings.Clone(label)), append(c.examples, 0)
 		for f, feature := range c.features {
 			if feature.Kind == Gaussian {
 				c.tallies[f].moments = append(c.tallies[f].moments, moments{})
@@ -139,17 +74,14 @@ func (c *Counts) Add(label string, values []Value) {
 			continue
 		}
 		for _, word := range values[f].Words {
-			id, known := t.words.ids[string(word)] // which does not copy the word
-			if !known {
-				id = t.wordID(string(word))
-			}
+			id := wordID(t, word)
 			if feature.Kind == Bernoulli {
 				if t.seenIn[id] == c.added {
 					continue
 				}
 				t.seenIn[id] = c.added
 			}
-			t.add(id, class, 1)
+			t.add(id, class, 1, none)
 		}
 	}
 }
@@ -180,9 +112,9 @@ func (c *Counts) Statistics() iter.Seq[Statistic] {
 					return
 				}
 			}
-			for word, cells := range t.cells {
-				for _, cell := range cells {
-					if !yield(Statistic{Label: c.classes.names[cell.class], Feature: name, Value: t.words.names[word], Count: cell.count}) {
+			for id, word := range t.words.names {
+				for cell := range t.cellsOf(int32(id)) {
+					if !yield(Statistic{Label: c.classes.names[cell.class], Feature: name, Value: word, Count: cell.count}) {
 						return
 					}
 				}
@@ -193,7 +125,7 @@ func (c *Counts) Statistics() iter.Seq[Statistic] {
 
 // Merge adds the statistics of other examples of the same features.
 func (c *Counts) Merge(statistics iter.Seq[Statistic]) error {
-	f, word := -1, int32(-1) // those of the last statistic, which the next mostly shares
+	f, word, cell := -1, int32(none), int32(none) // those of the last statistic, which the next mostly shares
 	for s := range statistics {
 		if s.Count <= 0 || !nonNegative(s.Variance) || !finite(s.Mean) {
 			return fmt.Errorf("feature %q of class %q has an impossible count, mean or variance", s.Feature, s.Label)
@@ -204,7 +136,7 @@ func (c *Counts) Merge(statistics iter.Seq[Statistic]) error {
 			continue
 		}
 		if f < 0 || c.features[f].Name != s.Feature {
-			if f, word = slices.IndexFunc(c.features, func(x Feature) bool { return x.Name == s.Feature }), -1; f < 0 {
+			if f, word = slices.IndexFunc(c.features, func(x Feature) bool { return x.Name == s.Feature }), none; f < 0 {
 				return fmt.Errorf("unknown feature %q", s.Feature)
 			}
 		}
@@ -213,10 +145,10 @@ func (c *Counts) Merge(statistics iter.Seq[Statistic]) error {
 			t.moments[class].merge(moments{float64(s.Count), s.Mean, s.Variance})
 			continue
 		}
-		if word < 0 || t.words.names[word] != s.Value {
-			word = t.wordID(s.Value)
+		if word == none || t.words.names[word] != s.Value {
+			word, cell = wordID(t, s.Value), none
 		}
-		t.add(word, class, s.Count)
+		cell = t.add(word, class, s.Count, cell)
 	}
 	return nil
 }
@@ -228,7 +160,7 @@ func (c *Counts) Labels() []string { return c.classes.names }
 func (c *Counts) Examples() []int64 { return c.examples }
 
 // Distinct returns the number of different words or categories of a feature.
-func (c *Counts) Distinct(feature int) int { return len(c.tallies[feature].cells) }
+func (c *Counts) Distinct(feature int) int { return len(c.tallies[feature].first) }
 
 // totals returns, per class, what a word's count is a share of.
 func (c *Counts) totals(feature int) []float64 {
@@ -239,10 +171,8 @@ func (c *Counts) totals(feature int) []float64 {
 		}
 		return totals
 	}
-	for _, cells := range c.tallies[feature].cells {
-		for _, cell := range cells {
-			totals[cell.class] += float64(cell.count)
-		}
+	for _, cell := range c.tallies[feature].cells {
+		totals[cell.class] += float64(cell.count)
 	}
 	return totals
 }

@@ -76,16 +76,16 @@ func (m *Classifier) Telling(k int) [][]Clue {
 func (m *Classifier) offerWords(f int, offer func(int, Clue)) {
 	t, totals := &m.counts.tallies[f], m.counts.totals(f)
 	all, smoothing := floats.Sum(totals), m.alpha*m.counts.outcomes(f)
-	for word, cells := range t.cells {
+	for id, word := range t.words.names {
 		var everywhere int64
-		for _, c := range cells {
+		for c := range t.cellsOf(int32(id)) {
 			everywhere += c.count
 		}
-		for _, c := range cells {
+		for c := range t.cellsOf(int32(id)) {
 			within := (float64(c.count) + m.alpha) / (totals[c.class] + smoothing)
 			without := (float64(everywhere-c.count) + m.alpha) / (all - totals[c.class] + smoothing)
 			if within > without {
-				offer(int(c.class), Clue{m.counts.features[f].Name, t.words.names[word], math.Log(within / without)})
+				offer(int(c.class), Clue{m.counts.features[f].Name, word, math.Log(within / without)})
 			}
 		}
 	}
