@@ -106,13 +106,15 @@ type stage struct {
 	unit  string
 }
 
+func (st stage) taskName(i int) string { return fmt.Sprintf("%s-%d", st.name, i) }
+
 // runAll runs a task for each input, and returns the outcomes in order or the first error.
 func runAll[In, Out any](ctx context.Context, s *session, t task.Type[In, Out], st stage, ins []In) ([]Out, error) {
 	outs := make([]Out, len(ins))
 	tasks := make([]*tracked, len(ins))
 	group, waiting := errgroup.WithContext(ctx)
 	for i, in := range ins {
-		f := submit(s, t, fmt.Sprintf("%s-%d", st.name, i), in)
+		f := submit(s, t, st.taskName(i), in)
 		tasks[i] = f.task
 		group.Go(func() (err error) {
 			outs[i], err = f.wait(waiting)

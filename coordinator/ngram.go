@@ -5,6 +5,8 @@ import (
 	"io"
 	"runtime"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/bayesq/bayesq/internal/estimate"
 	"github.com/bayesq/bayesq/internal/lmfile"
 	"github.com/bayesq/bayesq/internal/progress"
@@ -73,8 +75,38 @@ type ngramCluster struct {
 }
 
 func (c *ngramCluster) Run(ctx context.Context, st estimate.Stage) ([]estimate.Outcome, error) {
-	ins := make([]task.EstimateIn, len(st.Tasks))
-	for i, t := range st.Tasks {
+	ins, err := c.withInputs(ctx, st.Tasks)
+	if err != nil {
+		return nil, err
+	}
+	shown := stage{name: st.Name, title: st.Title}
+	group, ctx := errgroup.WithContext(ctx)
+	if st.Each != nil {
+		group.Go(func() error {
+			for i, in := range ins {
+				outcome, err := submit(c.s, task.Estimate, shown.taskName(i), in).wait(ctx)
+				if err == nil {
+					err = st.Each(i, outcome)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	var outcomes []estimate.Outcome
+	group.Go(func() (err error) {
+		outcomes, err = runAll(ctx, c.s, task.Estimate, shown, ins)
+		return err
+	})
+	err = group.Wait()
+	return outcomes, err
+}
+
+func (c *ngramCluster) withInputs(ctx context.Context, tasks []estimate.Task) ([]task.EstimateIn, error) {
+	ins := make([]task.EstimateIn, len(tasks))
+	for i, t := range tasks {
 		ins[i] = task.EstimateIn{Task: t, Inputs: map[string][]task.Source{}}
 		for _, name := range t.Inputs() {
 			if _, ok := c.shared[name]; !ok {
@@ -87,7 +119,7 @@ func (c *ngramCluster) Run(ctx context.Context, st estimate.Stage) ([]estimate.O
 			ins[i].Inputs[name] = c.shared[name]
 		}
 	}
-	return runAll(ctx, c.s, task.Estimate, stage{name: st.Name, title: st.Title}, ins)
+	return ins, nil
 }
 
 // share gives workers a file. One that must be uploaded goes in blocks, so that

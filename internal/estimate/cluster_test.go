@@ -43,12 +43,15 @@ func throughJSON[T any](v T) (result T) {
 }
 
 func (c *folderCluster) Run(ctx context.Context, stage Stage) (outcomes []Outcome, _ error) {
-	for _, task := range stage.Tasks {
+	for i, task := range stage.Tasks {
 		out, err := c.env(ctx).Run(ctx, throughJSON(task))
 		if err != nil {
 			return nil, err
 		}
 		outcomes = append(outcomes, throughJSON(out))
+		if stage.Each != nil {
+			check(stage.Each(i, outcomes[i]))
+		}
 	}
 	return outcomes, nil
 }

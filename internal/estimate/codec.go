@@ -7,16 +7,18 @@ import (
 	"io"
 	"math"
 	"math/bits"
+	"slices"
 )
 
-// Data between stages is a stream of integers, in blocks that each start with
-// their length and checksum, so that damage is found before anything is decoded.
-// An integer takes 1 to 8 bytes, and the position of its lowest set bit says how
-// many. Unlike the usual varint, this is coded without a branch.
+// Data between stages is a stream of integers, in blocks. A block has a header: its
+// number of integers, its size and a checksum, so that damage is found before anything
+// is decoded. Then come the lengths of the integers, 0 to 8 bytes, at four bits each,
+// and then those bytes. Unlike varints, these are decoded without waiting for each other.
 const (
-	blockSize   = 16 << 10
-	blockHeader = 8
-	blockSlack  = 16 // an integer may start just before blockSize, and is moved as 8 bytes
+	blockValues  = 1 << 12
+	blockHeader  = 8
+	maxBlockSize = blockValues/2 + 8*blockValues
+	blockSlack   = 8 // every integer is moved as 8 bytes
 )
 
 var (
@@ -39,25 +41,24 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+// blockBuffer is room for one coded block. The encoders and decoders of a task share it.
+type blockBuffer [blockHeader + maxBlockSize + blockSlack]byte
+
+func blockSum(block []byte) uint32 {
+	return crc32.Update(crc32.Checksum(block[:4], castagnoli), castagnoli, block[blockHeader:])
+}
+
 // An encoder hands each block to out in one Write.
 type encoder struct {
-	out io.Writer
-	buf []byte
-	n   int
+	out    io.Writer
+	buffer *blockBuffer
+	values []uint64 // grows on demand, because a task may hold a thousand encoders that are nearly empty
 }
 
-func newEncoder(out io.Writer) *encoder {
-	return &encoder{out: out, buf: make([]byte, 256), n: blockHeader}
-}
-
-// put writes v, which must be below 2^56.
 func (e *encoder) put(v uint64) {
-	if e.n+8 > len(e.buf) {
-		e.makeRoom()
+	if e.values = append(e.values, v); len(e.values) == blockValues {
+		e.flush()
 	}
-	extra := uint(bits.Len64(v|1)-1) * 37 >> 8 // divides by 7
-	binary.LittleEndian.PutUint64(e.buf[e.n:], (v<<1|1)<<(extra&63))
-	e.n += int(extra) + 1
 }
 
 func (e *encoder) putInt(v int)       { e.put(uint64(v)) }
@@ -75,55 +76,52 @@ func (e *encoder) putBool(b bool) {
 func (e *encoder) putBytes(b []byte) {
 	e.putInt(len(b))
 	for len(b) > 0 {
-		if e.n == len(e.buf) {
-			e.makeRoom()
-		}
-		n := copy(e.buf[e.n:], b)
-		e.n, b = e.n+n, b[n:]
+		var eight [8]byte
+		b = b[copy(eight[:], b):]
+		e.put(binary.LittleEndian.Uint64(eight[:]))
 	}
-}
-
-// makeRoom grows the buffer up to a block, because a task may hold a thousand encoders that are nearly empty.
-func (e *encoder) makeRoom() {
-	if len(e.buf) < blockSize {
-		e.buf = append(e.buf, make([]byte, len(e.buf))...)
-		return
-	}
-	e.flush()
 }
 
 func (e *encoder) flush() {
-	if e.n == blockHeader {
+	n := len(e.values)
+	if n == 0 {
 		return
 	}
-	payload := e.buf[blockHeader:e.n]
-	binary.LittleEndian.PutUint32(e.buf, uint32(len(payload)))
-	binary.LittleEndian.PutUint32(e.buf[4:], crc32.Checksum(payload, castagnoli))
-	must(e.out.Write(e.buf[:e.n]))
-	e.n = blockHeader
+	values, block := append(e.values, make([]uint64, n%2)...), e.buffer
+	lengths := block[blockHeader : blockHeader+len(values)/2]
+	end := blockHeader + len(lengths)
+	for i := range lengths {
+		a, b := values[2*i], values[2*i+1]
+		sizeA, sizeB := (bits.Len64(a)+7)>>3, (bits.Len64(b)+7)>>3
+		binary.LittleEndian.PutUint64(block[end:end+8], a)
+		binary.LittleEndian.PutUint64(block[end+sizeA:end+sizeA+8], b)
+		lengths[i], end = byte(sizeA|sizeB<<4), end+sizeA+sizeB
+	}
+	binary.LittleEndian.PutUint16(block[0:], uint16(n))
+	binary.LittleEndian.PutUint16(block[2:], uint16(end-blockHeader))
+	binary.LittleEndian.PutUint32(block[4:], blockSum(block[:end]))
+	must(e.out.Write(block[:end]))
+	e.values = e.values[:0]
 }
 
+// The zero decoder is empty.
 type decoder struct {
-	in       io.ReadCloser // nil once it has ended
-	buf      []byte
-	pos, end int
-}
-
-func newDecoder(in io.ReadCloser) *decoder {
-	return &decoder{in: in, buf: make([]byte, blockSize+blockSlack)}
+	in     io.ReadCloser // nil once it has ended
+	buffer *blockBuffer
+	values []uint64
+	pos    int
 }
 
 // more reports whether anything is left.
-func (d *decoder) more() bool { return d.pos < d.end || d.fill() }
+func (d *decoder) more() bool { return d.pos < len(d.values) }
 
-func (d *decoder) get() uint64 {
-	if d.pos >= d.end && !d.fill() {
-		check(errDamaged)
+// get reads ahead, which keeps it small enough to be inlined.
+func (d *decoder) get() (v uint64) {
+	v = d.values[d.pos]
+	if d.pos++; d.pos == len(d.values) {
+		d.fill()
 	}
-	x := binary.LittleEndian.Uint64(d.buf[d.pos:])
-	size := uint(bits.TrailingZeros64(x)) + 1
-	d.pos += int(size)
-	return x << ((64 - 8*size) & 63) >> ((64 - 7*size) & 63)
+	return
 }
 
 func (d *decoder) getInt() int       { return int(d.get()) }
@@ -133,38 +131,53 @@ func (d *decoder) getFloat() float32 { return math.Float32frombits(uint32(d.get(
 
 // getBytes reuses the memory of dst.
 func (d *decoder) getBytes(dst []byte) []byte {
-	dst = dst[:0]
-	for size := d.getInt(); len(dst) < size; {
-		if !d.more() {
-			check(errDamaged)
-		}
-		n := min(size-len(dst), d.end-d.pos)
-		dst = append(dst, d.buf[d.pos:d.pos+n]...)
-		d.pos += n
+	size := d.getInt()
+	for dst = dst[:0]; len(dst) < size; {
+		dst = binary.LittleEndian.AppendUint64(dst, d.get())
 	}
-	return dst
+	return dst[:size]
 }
 
-func (d *decoder) fill() bool {
-	if d.in == nil {
-		return false
-	}
-	_, err := io.ReadFull(d.in, d.buf[:blockHeader])
-	if errors.Is(err, io.EOF) {
+func newDecoder(in io.ReadCloser, buffer *blockBuffer) *decoder {
+	d := &decoder{in: in, buffer: buffer}
+	d.fill()
+	return d
+}
+
+var byteMasks = [16]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1}
+
+func (d *decoder) fill() {
+	n := d.readBlock()
+	if d.pos = 0; n == 0 {
 		check(d.in.Close())
-		d.in, d.buf = nil, nil
-		return false
+		d.in, d.values = nil, nil
+		return
+	}
+	values, block := slices.Grow(d.values[:0], n+n%2)[:n+n%2], d.buffer
+	lengths := block[blockHeader : blockHeader+len(values)/2]
+	at := blockHeader + len(lengths)
+	for i, both := range lengths {
+		next := at + int(both&15)
+		values[2*i] = binary.LittleEndian.Uint64(block[at:at+8]) & byteMasks[both&15]
+		values[2*i+1] = binary.LittleEndian.Uint64(block[next:next+8]) & byteMasks[both>>4]
+		at = next + int(both>>4)
+	}
+	d.values = values[:n]
+}
+
+// readBlock returns the number of integers in the next block, or 0 at the end.
+func (d *decoder) readBlock() int {
+	block := d.buffer
+	_, err := io.ReadFull(d.in, block[:blockHeader])
+	if errors.Is(err, io.EOF) {
+		return 0
 	}
 	check(err)
-	size, sum := binary.LittleEndian.Uint32(d.buf), binary.LittleEndian.Uint32(d.buf[4:])
-	if size <= blockSize {
-		_, err = io.ReadFull(d.in, d.buf[:size])
-	}
-	if size > blockSize || err != nil || crc32.Checksum(d.buf[:size], castagnoli) != sum {
+	end := blockHeader + min(int(binary.LittleEndian.Uint16(block[2:])), maxBlockSize)
+	if _, err = io.ReadFull(d.in, block[blockHeader:end]); err != nil || blockSum(block[:end]) != binary.LittleEndian.Uint32(block[4:]) {
 		// The store knows which blob this is, and can have it made again; it checks at the end.
 		_, storeErr := io.Copy(io.Discard, d.in)
 		check(errors.Join(storeErr, err, errDamaged))
 	}
-	d.pos, d.end = 0, int(size)
-	return true
+	return int(binary.LittleEndian.Uint16(block[0:]))
 }

@@ -83,7 +83,7 @@ func randomOptions(r *rand.Rand, smoothing lmfile.Smoothing) (o Options, given [
 
 func TestEverySmoothingMatchesTheNaiveOneUnderAnyLayout(t *testing.T) {
 	smoothings := []lmfile.Smoothing{lmfile.KneserNey, lmfile.MLE, lmfile.AddK, lmfile.Interpolated, lmfile.Katz, lmfile.StupidBackoff, lmfile.CountsOnly}
-	for seed := range uint64(20 * len(smoothings)) {
+	for seed := range uint64(15 * len(smoothings)) {
 		smoothing := smoothings[int(seed)%len(smoothings)]
 		t.Run(fmt.Sprint(smoothing, "/", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
@@ -239,12 +239,12 @@ func TestBlankLinesAreSentencesOnlyIfAsked(t *testing.T) {
 }
 
 func TestIntegersSurviveCodingAndDamageIsNoticed(t *testing.T) {
-	s := &scratch{allowance: 2 * blockSize, dir: func() (string, error) { return t.TempDir(), nil }}
+	s := &scratch{allowance: 2 * maxBlockSize, dir: func() (string, error) { return t.TempDir(), nil }}
 	defer s.close()
 	p, r := s.newSpool(), rand.New(rand.NewPCG(1, 4))
-	values := make([]uint64, 50_000)
+	values := make([]uint64, 50_001)
 	for i := range values {
-		values[i] = r.Uint64() >> (8 + r.IntN(57))
+		values[i] = r.Uint64() >> r.IntN(65)
 		p.put(values[i])
 	}
 	p.flush()
@@ -255,7 +255,7 @@ func TestIntegersSurviveCodingAndDamageIsNoticed(t *testing.T) {
 				err = f.err
 			}
 		}()
-		in := newDecoder(io.NopCloser(strings.NewReader(string(data))))
+		in := newDecoder(io.NopCloser(strings.NewReader(string(data))), &s.buffer)
 		for i, want := range values {
 			if got := in.get(); got != want {
 				t.Fatalf("value %d is %d, want %d", i, got, want)

@@ -32,7 +32,6 @@ type ranked struct {
 	Maps   Sections
 	Counts Blob // by id
 	Words  Blob // by id
-	File   Blob // vocab.parquet
 	Bounds Bounds
 	// Size counts all ids. The first Kept of them survive pruning.
 	Size, Kept        int
@@ -79,20 +78,17 @@ func (t *rankTask) run(w *work) *ranked {
 
 // readChunks writes the ids, in order of arrival, of each chunk's words to maps.
 func (r *ranker) readChunks(chunks Blob, addWords, addCounts bool, maps *spool) {
-	var word []byte
 	var ids []uint32
 	for in := r.open(chunks); in.more(); r.checkMemory() {
 		maps.put(in.get())
 		maps.putBool(in.getBool())
 		n := in.getInt()
 		maps.putInt(n)
-		for ids = ids[:0]; len(ids) < n; {
-			word = in.getBytes(word)
-			id, count := r.lookup(word, addWords), in.get()
-			if addCounts {
+		ids = r.readWords(in, n, addWords, ids[:0])
+		for _, id := range ids {
+			if count := in.get(); addCounts {
 				r.counts[id] += count
 			}
-			ids = append(ids, id)
 			maps.putID(id)
 		}
 		for range in.getInt() {
@@ -104,16 +100,23 @@ func (r *ranker) readChunks(chunks Blob, addWords, addCounts bool, maps *spool) 
 	}
 }
 
-func (r *ranker) lookup(word []byte, add bool) uint32 {
-	if !add {
-		id, _ := r.lexicon.Lookup(word)
-		return id
+// readWords appends the ids of the next n words to ids.
+func (r *ranker) readWords(in *decoder, n int, add bool, ids []uint32) []uint32 {
+	var buffers [64][]byte
+	for len(ids) < n {
+		words := buffers[:min(len(buffers), n-len(ids))]
+		for i := range words {
+			if words[i] = in.getBytes(words[i]); !add {
+				id, _ := r.lexicon.Lookup(words[i])
+				ids = append(ids, id)
+			}
+		}
+		if add {
+			ids = r.lexicon.AddAll(ids, words)
+		}
 	}
-	id := r.lexicon.Add(word)
-	if int(id) == len(r.counts) {
-		r.counts = append(r.counts, 0)
-	}
-	return id
+	r.counts = append(r.counts, make([]uint64, r.lexicon.Len()-len(r.counts))...)
+	return ids
 }
 
 // checkMemory guards the one thing that is not spilled. This task is given the whole budget.
@@ -190,12 +193,6 @@ func (r *ranker) write(words *lmfile.Words, byRank, ids []uint32) *ranked {
 	result.Words = out.cut()
 	result.Whole = out.commit()
 	result.Maps.Whole = result.Whole
-
-	file := must(r.Create("vocab"))
-	check(lmfile.WriteVocab(file, result.Kept, func(id uint32) ([]byte, int64) {
-		return words.At(byRank[id]), int64(r.counts[byRank[id]])
-	}))
-	result.File = must(file.Commit())
 	return result
 }
 
@@ -245,7 +242,7 @@ func (r *ranker) bounds(ids []uint32, result *ranked) Bounds {
 	sortBits(keys, make([]Key, len(keys)), 0, 64)
 	partitions := r.Partitions
 	if partitions == 0 { // each partition also pays for a few arrays over the vocabulary
-		partitions = int(min(result.Tokens/int64(max(partitionTokens, 2*result.Size))+1, limits.NgramPartitions))
+		partitions = int(min(result.Tokens/int64(max(partitionTokens, result.Size))+1, limits.NgramPartitions))
 	}
 	bounds := Bounds{0}
 	for start := 0; len(bounds) < partitions && r.Order > 1; {

@@ -44,8 +44,8 @@ type scanned struct {
 	Whole Blob
 	// Batches hold ids, with <s> and </s>. If Weighted, they hold n-grams instead: a length, a count and the ids.
 	Batches []batch
-	// Chunks holds for each chunk: its number of ids or n-grams, whether it ends a batch, its words
-	// with their counts, and a sample of the keys of its records.
+	// Chunks holds for each chunk: its number of ids or n-grams, whether it ends a batch, its words,
+	// their counts, and a sample of the keys of its records.
 	Chunks     Blob
 	Weighted   bool
 	Samples    int64
@@ -75,6 +75,7 @@ type scanner struct {
 	last, second uint32 // the two words before, or noWord if they were in another chunk
 	inSentence   bool
 	tokens       [][]byte
+	ids          []uint32
 }
 
 const (
@@ -141,18 +142,26 @@ func (s *scanner) scanText(p Piece, f store.File) error {
 func (s *scanner) addText(text []byte) {
 	s.batchBytes += int64(len(text))
 	s.tokens = s.Tokenizer.Append(s.tokens[:0], text)
-	for _, token := range s.tokens {
-		if lmfile.IsBoundary(token) {
+	s.ids = s.lexicon.AddAll(s.ids[:0], s.tokens)
+	s.growCounts()
+	for _, id := range s.ids {
+		if id == lmfile.SentenceStart || id == lmfile.SentenceEnd {
 			s.result.Boundaries++
 			continue
 		}
 		if !s.inSentence {
 			s.startSentence()
 		}
-		s.addID(s.intern(token))
-		if s.chunkIsFull() {
-			s.endChunk(false)
-		}
+		s.addID(id)
+	}
+	if s.chunkIsFull() {
+		s.endChunk(false)
+	}
+}
+
+func (s *scanner) growCounts() {
+	for len(s.counts) < s.lexicon.Len() {
+		s.counts = append(s.counts, 0)
 	}
 }
 
@@ -172,14 +181,6 @@ func (s *scanner) endSentence() {
 	s.addID(lmfile.SentenceEnd)
 	s.inSentence = false
 	s.endIfFull()
-}
-
-func (s *scanner) intern(word []byte) uint32 {
-	id := s.lexicon.Add(word)
-	if int(id) == len(s.counts) {
-		s.counts = append(s.counts, 0)
-	}
-	return id
 }
 
 func (s *scanner) addID(id uint32) {
@@ -207,8 +208,9 @@ func (s *scanner) scanCounts(p Piece, f store.File, vocab *lmfile.Words) error {
 			}
 			ids = ids[max(len(ids)-s.Order, 0):]
 			for i, id := range ids {
-				ids[i] = s.intern(vocab.At(id))
+				ids[i] = s.lexicon.Add(vocab.At(id))
 			}
+			s.growCounts()
 			s.addGram(ids, uint64(count))
 		}
 		check(s.ctx.Err())
@@ -253,8 +255,10 @@ func (s *scanner) endChunk(endsBatch bool) {
 	c.putInt(s.entries)
 	c.putBool(endsBatch)
 	c.putInt(len(s.counts))
-	for id, count := range s.counts {
+	for id := range s.counts {
 		c.putBytes(s.lexicon.At(uint32(id)))
+	}
+	for _, count := range s.counts {
 		c.put(count)
 	}
 	c.putInt(len(s.samples))

@@ -33,7 +33,7 @@ func (p *orderParams) discounted(count uint64) float64 {
 
 // mass sums over the followers of a context.
 type mass struct {
-	total uint64  // counts, pruned or not
+	total float64 // counts, pruned or not
 	kept  float64 // discounted counts
 	lower float64 // lower-order probabilities of those kept
 	words int     // kept
@@ -41,24 +41,29 @@ type mass struct {
 
 type weights struct{ unit, mix, backoff float64 }
 
-// weights returns the factors of a context. It is full if no longer context includes it.
-func (s *smoother) weights(order int, m mass, full bool) weights {
-	total := float64(int64(m.total))
+// A rule returns the factors of a context. The context is full if no longer one includes it.
+type rule func(p *orderParams, m mass, full bool) weights
+
+func (s *smoother) rule() rule {
 	switch s.Smoothing {
 	case lmfile.KneserNey, lmfile.MLE:
-		return interpolate(1, m.kept, total)
+		return func(_ *orderParams, m mass, _ bool) weights { return interpolate(1, m.kept, m.total) }
 	case lmfile.Interpolated:
-		return interpolate(s.Orders[order-1].Share, m.kept, total)
+		return func(p *orderParams, m mass, _ bool) weights { return interpolate(p.Share, m.kept, m.total) }
 	case lmfile.AddK:
-		// Add-k backs off to the uniform distribution, so that is what the lower orders must hold.
-		if !full {
-			return weights{0, 1, 1}
-		}
-		return interpolate(1, m.kept, total+s.K*float64(s.Vocabulary))
+		return s.addKWeights
 	case lmfile.Katz:
-		return s.katzWeights(m)
+		return s.katzWeights
 	}
-	return weights{1 / total, 0, lmfile.StupidWeight}
+	return func(_ *orderParams, m mass, _ bool) weights { return weights{1 / m.total, 0, lmfile.StupidWeight} }
+}
+
+// Add-k backs off to the uniform distribution, so that is what the lower orders must hold.
+func (s *smoother) addKWeights(_ *orderParams, m mass, full bool) weights {
+	if !full {
+		return weights{0, 1, 1}
+	}
+	return interpolate(1, m.kept, m.total+s.K*float64(s.Vocabulary))
 }
 
 func interpolate(share, kept, total float64) weights {
@@ -66,8 +71,8 @@ func interpolate(share, kept, total float64) weights {
 	return weights{share / total, rest, rest}
 }
 
-func (s *smoother) katzWeights(m mass) weights {
-	total := float64(m.total)
+func (s *smoother) katzWeights(_ *orderParams, m mass, _ bool) weights {
+	total := m.total
 	if m.words == s.Vocabulary || m.lower >= 1 {
 		return weights{1 / m.kept, 0, 1}
 	}
@@ -92,13 +97,13 @@ func (s *smoother) unigrams(counts *decoder, full bool) []float64 {
 	var m mass
 	for id := 0; counts.more(); id++ {
 		count := counts.get()
-		if m.total += count; count > 0 && id < len(probs) {
+		if m.total += float64(count); count > 0 && id < len(probs) {
 			probs[id] = p.discounted(count)
 			m.kept, m.words = m.kept+probs[id], m.words+1
 		}
 	}
 	m.lower = float64(m.words) * uniform
-	w := s.weights(1, m, full)
+	w := s.rule()(p, m, full)
 	for id, discounted := range probs {
 		if probs[id] = w.backoff * uniform; discounted > 0 {
 			probs[id] = w.unit*discounted + w.mix*uniform

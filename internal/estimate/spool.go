@@ -14,6 +14,7 @@ type scratch struct {
 	dir       func() (string, error)
 	file      *os.File
 	size      int64
+	buffer    blockBuffer
 }
 
 func (s *scratch) keep(p []byte) (extent, error) {
@@ -70,7 +71,7 @@ type spool struct {
 
 func (s *scratch) newSpool() *spool {
 	p := &spool{scratch: s}
-	p.encoder = newEncoder(p)
+	p.encoder = &encoder{out: p, buffer: &s.buffer}
 	return p
 }
 
@@ -116,5 +117,6 @@ func (p *spool) WriteTo(out io.Writer) (total int64, err error) {
 // decoder ends the writing.
 func (p *spool) decoder() *decoder {
 	p.flush()
-	return newDecoder(io.NopCloser(p))
+	p.values = nil
+	return newDecoder(io.NopCloser(p), &p.scratch.buffer)
 }

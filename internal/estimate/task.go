@@ -92,6 +92,7 @@ type Outcome struct {
 	Gathered    *gathered           `json:",omitempty"`
 	Weights     []float64           `json:",omitempty"`
 	Evaluations []lmfile.Evaluation `json:",omitempty"`
+	Vocab       Blob                `json:",omitzero"`
 	Written     []part              `json:",omitempty"`
 }
 
@@ -115,7 +116,11 @@ func (t Task) MinMemory() int64 {
 	if t.Rank != nil {
 		return math.MaxInt64
 	}
-	return buffers + perWord*int64(t.Vocabulary)
+	need := buffers + perWord*int64(t.Vocabulary)
+	if t.Backoff != nil { // an encoder for each partition
+		need += int64(len(t.Backoff.Tree.Bounds)) * maxBlockSize
+	}
+	return need
 }
 
 // work is the state of one running task.
@@ -161,7 +166,7 @@ func (e Env) Run(ctx context.Context, t Task) (out Outcome, err error) {
 	case t.Write != nil:
 		out.Written = t.Write.run(w)
 	case t.Unigrams != nil:
-		out.Written = t.Unigrams.run(w)
+		out.Written, out.Vocab = t.Unigrams.run(w)
 	default:
 		err = errors.New("the n-gram task names no stage")
 	}
@@ -181,7 +186,7 @@ func (w *work) open(b Blob) *decoder {
 	if b.Size == 0 {
 		return &decoder{}
 	}
-	d := newDecoder(interruptible{must(w.Open(b)), w.ctx})
+	d := newDecoder(interruptible{must(w.Open(b)), w.ctx}, &w.scratch.buffer)
 	w.opened = append(w.opened, d)
 	return d
 }
@@ -205,7 +210,7 @@ type output struct {
 
 func (w *work) create(label string) output {
 	blob := must(w.Create(label))
-	return output{newEncoder(blob), blob}
+	return output{&encoder{out: blob, buffer: &w.scratch.buffer}, blob}
 }
 
 func (o output) cut() Blob {

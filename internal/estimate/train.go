@@ -29,6 +29,8 @@ type Options struct {
 type Stage struct {
 	Name, Title string
 	Tasks       []Task
+	// Each, unless nil, takes the outcomes in order while later tasks still run.
+	Each func(task int, outcome Outcome) error
 }
 
 // A Cluster runs tasks, and keeps what they write.
@@ -98,12 +100,17 @@ func (t *training) run(ctx context.Context, name, title string, tasks ...Task) (
 	if len(tasks) == 0 {
 		return nil, nil
 	}
+	return t.cluster.Run(ctx, Stage{Name: name, Title: title, Tasks: t.complete(tasks)})
+}
+
+// complete fills in what all tasks share.
+func (t *training) complete(tasks []Task) []Task {
 	for i := range tasks {
 		if tasks[i].Order = t.Order; t.vocab != nil {
 			tasks[i].Vocabulary = t.vocab.Size
 		}
 	}
-	return t.cluster.Run(ctx, Stage{name, title, tasks})
+	return tasks
 }
 
 func (t *training) warn(format string, args ...any) {
@@ -196,7 +203,7 @@ func (t *training) rank(ctx context.Context) error {
 	if t.vocab.Unsegmented {
 		t.warn("much of the text is Chinese or Japanese without spaces, so whole phrases count as words; set tokenizer to words or chars")
 	}
-	return t.cluster.Publish(ctx, t.vocab.File, lmfile.VocabFile)
+	return nil
 }
 
 func (t *training) count(ctx context.Context) error {
@@ -360,15 +367,11 @@ func (t *training) backoff(ctx context.Context) error {
 }
 
 func (t *training) model(partition int) model {
-	m := model{Smoother: t.smoother, Unigrams: t.totals.Counts, Backoffs: column(t.backoffs, partition)}
-	if t.Words {
-		m.Words = t.vocab.Words
-	}
-	return m
+	return model{t.smoother, t.totals.Counts, column(t.backoffs, partition), t.vocab.Words, t.Words}
 }
 
 func (t *training) write(ctx context.Context) error {
-	var tasks []Task
+	tasks := []Task{{Unigrams: &unigramTask{t.model(len(t.trees)), t.vocab.Counts}}}
 	for p, m := range t.trees {
 		rows := each(m.Stats, func(s stats) int64 { return s.total() })
 		if len(t.vocab.Bounds.splitWords(p)) > 0 {
@@ -376,28 +379,23 @@ func (t *training) write(ctx context.Context) error {
 		}
 		tasks = append(tasks, Task{Write: &writeTask{t.model(p), t.tree(p), rows}})
 	}
-	tasks = append(tasks, Task{Unigrams: &unigramTask{t.model(len(t.trees)), t.vocab.Counts}})
-	outcomes, err := t.run(ctx, "write", "Writing the model", tasks...)
-	if err != nil {
-		return err
-	}
 	t.Summary.Ngrams = make([]int64, t.Order)
 	tops := slices.Repeat([]lmfile.Top{{K: summaryTop}}, t.Order)
-	for p, outcome := range outcomes {
-		for i, part := range outcome.Written {
-			order, partition := i+2, p
-			if p == len(t.trees) {
-				order, partition = 1, 0
-			}
-			t.Summary.Ngrams[order-1] += part.Rows
+	_, err := t.cluster.Run(ctx, Stage{"write", "Writing the model", t.complete(tasks), func(task int, outcome Outcome) error {
+		for _, part := range outcome.Written {
+			t.Summary.Ngrams[part.Order-1] += part.Rows
 			for _, g := range part.Top {
-				tops[order-1].Add(g)
+				tops[part.Order-1].Add(g)
 			}
-			if err := t.cluster.Publish(ctx, part.File, lmfile.PartFile(order, partition)); err != nil {
+			if err := t.cluster.Publish(ctx, part.File, lmfile.PartFile(part.Order, max(task-1, 0))); err != nil {
 				return err
 			}
 		}
-	}
+		if task > 0 {
+			return nil
+		}
+		return t.cluster.Publish(ctx, outcome.Vocab, lmfile.VocabFile)
+	}})
 	t.Top = each(tops, func(top lmfile.Top) []lmfile.Gram { return top.Sorted() })
-	return nil
+	return err
 }

@@ -86,7 +86,7 @@ func (k *walker) isLeaf(depth int) bool {
 // It takes over unigrams to hold every word's probability after the current
 // context: entering a node overwrites its followers, and leaving restores them.
 func (k *walker) smooth(s *smoother, unigrams []float64, use func(n *node, depth int)) {
-	current := unigrams
+	current, rule := unigrams, s.rule()
 	k.enter = func(n *node, depth int) {
 		p, leaf := &s.Orders[depth], k.isLeaf(depth)
 		m := n.prune(p)
@@ -97,7 +97,7 @@ func (k *walker) smooth(s *smoother, unigrams []float64, use func(n *node, depth
 				m.lower += n.lower[i]
 			}
 		}
-		w := s.weights(depth+1, m, leaf)
+		w := rule(p, m, leaf)
 		if n.backoff = w.backoff; current != nil {
 			n.prob = slices.Grow(n.prob[:0], m.words)[:m.words]
 			for i := range n.followers {
@@ -122,7 +122,7 @@ func (k *walker) smooth(s *smoother, unigrams []float64, use func(n *node, depth
 func (n *node) prune(p *orderParams) (m mass) {
 	for i := range n.followers {
 		f := &n.followers[i]
-		if m.total += f.count; f.raw > p.Prune {
+		if m.total += float64(int64(f.count)); f.raw > p.Prune {
 			m.kept += p.discounted(f.count)
 			if m.words != i {
 				n.followers[m.words] = *f

@@ -10,15 +10,13 @@ type model struct {
 	Smoother smoother
 	Unigrams Blob
 	Backoffs []Blob
-	Words    Blob // empty unless the n-grams are written as text too
+	Words    Blob
+	Spell    bool // write each n-gram as text too
 }
 
 func (m *model) smoothed() bool { return m.Smoother.Smoothing != lmfile.CountsOnly }
 
 func (m *model) words(w *work) *lmfile.Words {
-	if m.Words.Size == 0 {
-		return nil
-	}
 	words := &lmfile.Words{Text: make([]byte, 0, m.Words.Size), Ends: make([]uint32, 0, m.Smoother.Vocabulary+1)}
 	var word []byte
 	for in := w.open(m.Words); in.more(); {
@@ -30,21 +28,26 @@ func (m *model) words(w *work) *lmfile.Words {
 
 // A part is one Parquet file of n-grams.
 type part struct {
-	File Blob
-	Rows int64
-	Top  []lmfile.Gram
+	File  Blob
+	Order int
+	Rows  int64
+	Top   []lmfile.Gram
 }
 
 type partWriter struct {
 	*lmfile.PartWriter
-	blob BlobWriter
-	rows int64
-	top  lmfile.Top
+	blob  BlobWriter
+	order int
+	rows  int64
+	top   lmfile.Top
 }
 
 func (m *model) createPart(w *work, order int, rows int64, words *lmfile.Words) *partWriter {
+	if !m.Spell {
+		words = nil
+	}
 	blob := must(w.Create("part"))
-	return &partWriter{PartWriter: lmfile.NewPartWriter(blob, order, rows, m.smoothed(), words), blob: blob, top: lmfile.Top{K: summaryTop}}
+	return &partWriter{PartWriter: lmfile.NewPartWriter(blob, order, rows, m.smoothed(), words), blob: blob, order: order, top: lmfile.Top{K: summaryTop}}
 }
 
 func (p *partWriter) add(context []uint32, word uint32, count uint64, prob float64) (backoff *float32) {
@@ -61,7 +64,7 @@ func (p *partWriter) add(context []uint32, word uint32, count uint64, prob float
 
 func (p *partWriter) finish() part {
 	check(p.Close())
-	return part{must(p.blob.Commit()), p.rows, p.top.Sorted()}
+	return part{must(p.blob.Commit()), p.order, p.rows, p.top.Sorted()}
 }
 
 // A writeTask writes one partition's n-grams of order 2 and above.
@@ -72,7 +75,11 @@ type writeTask struct {
 }
 
 func (t *writeTask) run(w *work) []part {
-	s, words := &t.Model.Smoother, t.Model.words(w)
+	s, smoothed := &t.Model.Smoother, t.Model.smoothed()
+	var words *lmfile.Words
+	if t.Model.Spell {
+		words = t.Model.words(w)
+	}
 	backoffs := w.loadBackoffs(t.Model.Backoffs, s.Vocabulary+1)
 	writers := make([]*partWriter, w.Order-1)
 	for i := range writers {
@@ -83,7 +90,7 @@ func (t *writeTask) run(w *work) []part {
 		if !n.owned {
 			return
 		}
-		isContext := depth < len(writers) && t.Model.smoothed()
+		isContext := depth < len(writers) && smoothed
 		for i := range n.followers {
 			f, writer := &n.followers[i], writers[depth-1]
 			if writer.Full() {
@@ -103,13 +110,13 @@ func (t *writeTask) run(w *work) []part {
 	return parts
 }
 
-// A unigramTask writes the n-grams of order 1.
+// A unigramTask writes the n-grams of order 1, and the vocabulary.
 type unigramTask struct {
 	Model model
 	Raw   Blob
 }
 
-func (t *unigramTask) run(w *work) []part {
+func (t *unigramTask) run(w *work) (_ []part, vocab Blob) {
 	s := &t.Model.Smoother
 	probs := s.unigrams(w.open(t.Model.Unigrams), w.Order == 1)
 	backoffs := make([]float32, len(probs))
@@ -123,9 +130,12 @@ func (t *unigramTask) run(w *work) []part {
 			backoffs[word] = backoff
 		}
 	})
-	writer, raw := t.Model.createPart(w, 1, int64(len(probs)), t.Model.words(w)), w.open(t.Raw)
+	words := t.Model.words(w)
+	writer, raw := t.Model.createPart(w, 1, int64(len(probs)), words), w.open(t.Raw)
 	for id, prob := range probs {
 		*writer.add(nil, uint32(id), raw.get(), prob) = backoffs[id]
 	}
-	return []part{writer.finish()}
+	file, raw := must(w.Create("vocab")), w.open(t.Raw)
+	check(lmfile.WriteVocab(file, words, func() int64 { return int64(raw.get()) }))
+	return []part{writer.finish()}, must(file.Commit())
 }

@@ -133,15 +133,14 @@ func (w *PartWriter) Close() error {
 	return w.out.Close()
 }
 
-// WriteVocab writes a vocabulary of the given size, whose entries entry returns.
-func WriteVocab(out io.Writer, size int, entry func(id uint32) (word []byte, count int64)) error {
-	w := newWriter(out)
+// WriteVocab writes a vocabulary, whose counts nextCount returns in turn.
+func WriteVocab(out io.Writer, vocab *Words, nextCount func() int64) error {
+	w, size := newWriter(out), vocab.Len()
 	var ids []uint32
 	var words []string
 	var counts []int64
 	for id := range uint32(size) {
-		word, count := entry(id)
-		ids, words, counts = append(ids, id), append(words, string(word)), append(counts, count)
+		ids, words, counts = append(ids, id), append(words, string(vocab.At(id))), append(counts, nextCount())
 		if len(ids) < groupRows && int(id) < size-1 {
 			continue
 		}

@@ -1,0 +1,136 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/bayesq/bayesq/internal/lmfile"
+)
+
+func summary(c cost) (s lmfile.Summary) {
+	must(0, json.Unmarshal([]byte(c.stdout), &s))
+	return s
+}
+
+func sum(counts []int64) (total float64) {
+	for _, n := range counts {
+		total += float64(n)
+	}
+	return total
+}
+
+func (b *bench) speed() {
+	peer := b.fastest("lmplz -S 1G", func() cost { return b.lmplz("1G") })
+	one := b.fastest("1 worker", func() cost { return b.ours(b.train, "--workers", "1") })
+	two := b.fastest("2 workers", func() cost { return b.ours(b.train, "--workers", "2") })
+	arpa := b.fastest("2 workers, with ARPA", func() cost { return b.ours(b.train, "--workers", "2", "--arpa") })
+	b.atMost("to Parquet, share of lmplz's CPU time", two.cpu/peer.cpu, 1.0/3)
+	b.atMost("to Parquet, share of lmplz's wall time", two.wall/peer.wall, 1.0/3)
+	b.atMost("with ARPA, share of lmplz's CPU time", arpa.cpu/peer.cpu, 0.5)
+	b.atMost("with ARPA, share of lmplz's wall time", arpa.wall/peer.wall, 0.5)
+	b.verdict(one.wall >= 1.7*two.wall, "two workers against one: %.2f times as fast (at least 1.7)", one.wall/two.wall)
+}
+
+func (b *bench) queries() {
+	run, probing, query := b.path("run"), b.path("probing.bin"), filepath.Join(b.kenlm, "query")
+	if _, err := os.Stat(filepath.Join(run, lmfile.ARPAFile)); err != nil {
+		b.ours(b.train, "--arpa")
+	}
+	show("build_binary, from our ARPA", measure("", false, filepath.Join(b.kenlm, "build_binary"), "probing", filepath.Join(run, lmfile.ARPAFile), probing))
+	var ours []struct{ Perplexity float64 }
+	must(0, json.Unmarshal([]byte(show("our index", measure(b.test, true, b.bayesq, "ngram", "perplexity", run, "--format", "json")).stdout), &ours))
+	report := measure(b.test, true, query, "-v", "summary", probing).stdout
+	theirs := must(strconv.ParseFloat(regexp.MustCompile(`including OOVs:\s+(\S+)`).FindStringSubmatch(report)[1], 64))
+	b.verdict(math.Abs(ours[0].Perplexity/theirs-1) < 1e-6, "perplexity %.5f; KenLM gives %.5f for our ARPA", ours[0].Perplexity, theirs)
+	b.atMost("index, share of the probing model's size", float64(must(os.Stat(filepath.Join(run, "query.index"))).Size())/float64(must(os.Stat(probing)).Size()), 1)
+
+	line := b.path("line.txt")
+	must(0, os.WriteFile(line, []byte("the first query\n"), 0o600))
+	b.atMost("seconds to the first answer", b.fastest("first query", func() cost { return measure(line, false, b.bayesq, "ngram", "score", run) }).wall, 0.1)
+
+	// The training text matches at the top order; in its altered copy, most n-grams are absent.
+	altered := b.path("altered.txt")
+	writeCopies(altered, b.train, 1, 2)
+	for _, text := range []string{b.train, altered} {
+		name := filepath.Base(text)
+		peer := b.fastest("KenLM's query on "+name, func() cost { return measure(text, false, query, "-v", "sentence", probing) })
+		score := b.fastest("score on "+name, func() cost { return measure(text, false, b.bayesq, "ngram", "score", run) })
+		b.atMost("scoring "+name+", share of KenLM's CPU time", score.cpu/peer.cpu, 1)
+	}
+	must(0, os.Remove(probing))
+}
+
+func (b *bench) memory() {
+	peer := show("lmplz -S 256M", b.lmplz("256M"))
+	must(0, os.Remove(b.path("kenlm.arpa")))
+	small := b.fastest("--memory 256M", func() cost { return b.ours(b.train, "--memory", "256M") })
+	b.atMost("peak MB", small.peakMB, 350)
+	b.atMost("share of lmplz's CPU time", small.cpu/peer.cpu, 2.0/3)
+
+	writeCopies(b.path("tenfold.txt"), b.train, 0, 10)
+	large := show("ten times the text", b.ours(b.path("tenfold.txt"), "--memory", "256M"))
+	fmt.Printf("      it has %.1f times the n-grams, and %.1f times the words\n",
+		sum(summary(large).Ngrams)/sum(summary(small).Ngrams), float64(summary(large).Ngrams[0])/float64(summary(small).Ngrams[0]))
+	b.atMost("ten times the text, peak MB", large.peakMB, 350)
+	b.atMost("ten times the text, multiple of the CPU time", large.cpu/small.cpu, 13)
+	b.atMost("ten times the text, multiple of the wall time", large.wall/small.wall, 13)
+}
+
+func (b *bench) balance() {
+	records := summary(show("256 partitions", b.ours(b.train, "--partitions", "256"))).PartitionRecords
+	share := 100 * float64(slices.Max(records)) / sum(records)
+	b.verdict(len(records) == 256 && share < 2, "the largest of %d partitions holds %.2f%% of the records (under 2%%)", len(records), share)
+}
+
+// writeCopies writes the simulated copies [from, to) of a text, of which copy 0 is the text itself. Each other
+// one permutes the words, which makes new n-grams with the same statistics, and renames a fifth of them, so that
+// the vocabulary grows about as the square root of the text.
+func writeCopies(path, source string, from, to int) {
+	text, vocabulary := must(os.ReadFile(source)), lmfile.NewLexicon()
+	var sentences [][]uint32
+	for line := range bytes.Lines(text) {
+		sentences = append(sentences, vocabulary.AddAll(nil, bytes.Fields(line)))
+	}
+	f := must(os.Create(path))
+	out := bufio.NewWriter(f)
+	for n := from; n < to; n++ {
+		words := renamed(&vocabulary.Words, n)
+		var line []byte
+		for _, ids := range sentences {
+			line = append(words.Join(line[:0], ids), '\n')
+			must(out.Write(line))
+		}
+	}
+	must(0, out.Flush())
+	must(0, f.Close())
+}
+
+// renamed rotates the words within blocks of ids. Ids are in order of first use, so frequent words stay frequent.
+func renamed(words *lmfile.Words, n int) *lmfile.Words {
+	const block = 11
+	result := &lmfile.Words{}
+	for id := range words.Len() {
+		first := int(lmfile.FirstWord)
+		other := id - (id-first)%block + (id-first+n)%block
+		if id < first || other >= words.Len() {
+			other = id
+		}
+		word, hash := words.At(uint32(other)), fnv.New32a()
+		if fmt.Fprint(hash, n, other); n > 0 && hash.Sum32()%5 == 0 {
+			word = fmt.Appendf(nil, "%s_%d", word, n)
+		}
+		result.Append(word)
+	}
+	return result
+}

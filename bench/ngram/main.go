@@ -1,0 +1,143 @@
+//go:build unix
+
+// Command ngram compares n-gram training and scoring with KenLM, at order 5.
+//
+//	go run ./bench/ngram -bayesq ./bayesq -kenlm KENLM/build/bin -train en.train.txt -test en.test.txt
+//
+// It needs a quiet machine with two cores or more, and 6 GB in -dir. Name checks after the flags to run only those.
+package main
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type bench struct {
+	bayesq, kenlm, train, test, dir string
+	repeats                         int
+	failed                          bool
+}
+
+func main() {
+	var b bench
+	flag.StringVar(&b.bayesq, "bayesq", "bayesq", "the program to measure")
+	flag.StringVar(&b.kenlm, "kenlm", "", "the folder of lmplz, build_binary and query")
+	flag.StringVar(&b.train, "train", "", "the training text")
+	flag.StringVar(&b.test, "test", "", "the held-out text")
+	flag.StringVar(&b.dir, "dir", "", "where to make a temporary folder")
+	flag.IntVar(&b.repeats, "repeats", 2, "runs of each short measurement, of which the fastest counts")
+	flag.Parse()
+	if b.kenlm == "" || b.train == "" || b.test == "" {
+		log.Fatal("give -kenlm, -train and -test")
+	}
+	if b.runChecks(flag.Args()); b.failed {
+		os.Exit(1)
+	}
+}
+
+func (b *bench) runChecks(only []string) {
+	b.dir = must(os.MkdirTemp(b.dir, "ngram-bench-"))
+	defer os.RemoveAll(b.dir)
+	checks := map[string]func(){"speed": b.speed, "queries": b.queries, "memory": b.memory, "balance": b.balance}
+	if len(only) == 0 {
+		only = []string{"speed", "queries", "memory", "balance"}
+	}
+	for _, name := range only {
+		if checks[name] == nil {
+			log.Panicf("no check is named %s; there are speed, queries, memory and balance", name)
+		}
+		fmt.Println("#", name)
+		checks[name]()
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		log.Panic(err)
+	}
+	return v
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+// A cost is what one process took.
+type cost struct {
+	cpu, wall, peakMB float64
+	stdout            string
+}
+
+func (c cost) String() string {
+	return fmt.Sprintf("%.2f s CPU, %.2f s wall, %.0f MB", c.cpu, c.wall, c.peakMB)
+}
+
+// measure runs a program on the file input, if any. Its output is kept only if wanted.
+func measure(input string, wantOutput bool, argv ...string) cost {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	var stdout, stderr bytes.Buffer
+	if cmd.Stderr = &stderr; wantOutput {
+		cmd.Stdout = &stdout
+	}
+	if input != "" {
+		f := must(os.Open(input))
+		defer f.Close()
+		cmd.Stdin = f
+	}
+	syscall.Sync() // so that no program pays for the writes of the one before
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		log.Panicf("%s: %v\n%s", strings.Join(argv, " "), err, &stderr)
+	}
+	wall, peak := time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	if runtime.GOOS != "darwin" {
+		peak *= 1024
+	}
+	return cost{(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), wall.Seconds(), peak / 1e6, stdout.String()}
+}
+
+// fastest prints and returns the least times, and the highest peak, of several runs.
+func (b *bench) fastest(label string, run func() cost) cost {
+	best := run()
+	for range b.repeats - 1 {
+		c := run()
+		best.cpu, best.wall, best.peakMB = min(best.cpu, c.cpu), min(best.wall, c.wall), max(best.peakMB, c.peakMB)
+	}
+	return show(label, best)
+}
+
+func show(label string, c cost) cost {
+	fmt.Printf("      %s: %v\n", label, c)
+	return c
+}
+
+func (b *bench) verdict(ok bool, format string, args ...any) {
+	word := "pass"
+	if !ok {
+		word, b.failed = "FAIL", true
+	}
+	fmt.Printf("%s  %s\n", word, fmt.Sprintf(format, args...))
+}
+
+func (b *bench) atMost(what string, got, limit float64) {
+	b.verdict(got <= limit, "%s: %.3g (at most %.3g)", what, got, limit)
+}
+
+func (b *bench) lmplz(memory string) cost {
+	_ = os.Remove(b.path("kenlm.arpa"))
+	return measure(b.train, false, filepath.Join(b.kenlm, "lmplz"), "-o", "5", "-S", memory, "-T", b.dir+"/", "--arpa", b.path("kenlm.arpa"))
+}
+
+func (b *bench) ours(corpus string, flags ...string) cost {
+	must(0, os.RemoveAll(b.path("run")))
+	args := []string{b.bayesq, "ngram", "train", corpus, "--order", "5", "-o", b.path("run"), "--temp-dir", b.dir, "--format", "json"}
+	return measure("", true, slices.Concat(args, flags)...)
+}
