@@ -13,7 +13,8 @@ func defineReductions(t *library.Table) {
 		ofPair  = "(" + anyVector + ", " + anyVector + ") real"
 	)
 	t.Define("sum", reduction(graph.Vec.Sum), ofInts, ofReals)
-	t.Define("prod", reduction(product), ofInts, ofReals)
+	t.Define("prod", reduction(product), ofReals)
+	t.Define("prod", reduction(func(v graph.Vec) graph.Vec { return product(v).Shift(0) }), ofInts) // an int is never -0
 	t.Define("log_sum_exp", reduction(graph.Vec.LogSumExp), ofReals)
 	t.Define("min", extreme(smallest), ofInts, ofReals, "(int, int) int")
 	t.Define("max", extreme(graph.Vec.Max), ofInts, ofReals, "(int, int) int")
