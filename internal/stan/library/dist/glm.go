@@ -93,11 +93,23 @@ func categoricalGLM(c *library.Call) library.Value {
 		columns[j] = product(x, beta.Col(j)).Add(alpha.At(j))
 	}
 	eta := library.Matrix(rows, k, c.G.Concat(columns...))
-	d.add(each(c.G, rows, func(i int) graph.Vec { return eta.Row(i).LogSumExp() }).Neg())
+	d.add(rowLogSumExp(eta).Neg())
 	if chosen.Known() {
 		d.add(pick(eta.Vec, chosen.Scale(float64(rows)).Add(sequence(c.G, rows, 0, 1))))
 	} else { // so that each outcome depends on its own row alone
 		d.add(each(c.G, n, func(i int) graph.Vec { return eta.Row(i % rows).Pick(chosen.At(i % chosen.Len())) }))
 	}
 	return d.total()
+}
+
+// rowLogSumExp works along whichever side of m is the longer, to keep the operations wide.
+func rowLogSumExp(m library.Value) graph.Vec {
+	if m.Rows() < m.Cols() {
+		return each(m.Graph(), m.Rows(), func(i int) graph.Vec { return m.Row(i).LogSumExp() })
+	}
+	sum := m.Col(0)
+	for j := 1; j < m.Cols(); j++ {
+		sum = sum.LogAddExp(m.Col(j))
+	}
+	return sum
 }

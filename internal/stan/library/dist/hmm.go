@@ -65,9 +65,9 @@ func drawPath(c *library.Call) library.Value {
 // An hmmFilter is the forward-backward algorithm, rescaled at every step. Its
 // output is the log density of the observations.
 type hmmFilter struct {
-	emission []float64 // densities over the largest at their time
+	emission []float64 // the densities of each observation, over its density given those before it
 	filtered []float64 // the distribution of each state, given the observations up to it
-	evidence []float64 // what each filtered distribution was divided by
+	evidence []float64 // that density, over the largest at its time
 	logs     []float64
 	back     []float64 // two vectors of the backward pass
 }
@@ -91,13 +91,14 @@ func (f *hmmFilter) Forward(out []float64, in [][]float64) error {
 		peaks += peak
 	}
 	vec.ExpTo(f.emission, f.emission)
+	var before []float64
 	for t := range n {
-		now, total := f.filtered[t*k:(t+1)*k], 0.0
+		now, emission, total := f.filtered[t*k:][:k], f.emission[t*k:][:k], 0.0
 		for j, predicted := range first {
 			if t > 0 {
-				predicted = shortDot(f.filtered[(t-1)*k:t*k], transitions[j*k:])
+				predicted = shortDot(before, transitions[j*k:])
 			}
-			now[j] = float64(predicted * f.emission[t*k+j])
+			now[j] = float64(predicted * emission[j])
 			total += now[j]
 		}
 		if !(total > 0) {
@@ -105,8 +106,9 @@ func (f *hmmFilter) Forward(out []float64, in [][]float64) error {
 		}
 		for j := range now {
 			now[j] /= total
+			emission[j] /= total
 		}
-		f.evidence[t] = total
+		before, f.evidence[t] = now, total
 	}
 	vec.LogTo(f.logs, f.evidence)
 	out[0] = peaks + vec.Sum(f.logs)
@@ -123,28 +125,32 @@ func shortDot(a, b []float64) (sum float64) {
 
 func (f *hmmFilter) Reverse(inAdj [][]float64, outAdj, _ []float64, in [][]float64) {
 	transitions, k := in[1], len(in[2])
+	byDensity, byTransition := inAdj[0], inAdj[1]
 	// ahead is the derivative in the filtered distribution, and weighted in the predicted one.
-	ahead, weighted := f.back[:k], f.back[k:]
+	ahead, weighted := f.back[:k], f.back[k:][:k]
 	for i := range ahead {
 		ahead[i] = outAdj[0]
 	}
-	for t := len(f.evidence) - 1; t >= 0; t-- {
-		for j := range weighted {
-			if inAdj[0] != nil {
-				inAdj[0][t*k+j] += float64(ahead[j] * f.filtered[t*k+j])
+	filtered, emission := f.filtered, f.emission
+	for at := len(filtered) - k; at >= 0; at -= k {
+		for j, a := range ahead {
+			if byDensity != nil {
+				byDensity[at+j] += float64(a * filtered[at+j])
 			}
-			weighted[j], ahead[j] = ahead[j]*f.emission[t*k+j]/f.evidence[t], 0
+			weighted[j] = a * emission[at+j]
 		}
-		if t == 0 {
+		if at == 0 {
 			break
 		}
-		for j, w := range weighted {
-			for i, before := range f.filtered[(t-1)*k : t*k] {
-				ahead[i] += float64(transitions[j*k+i] * w)
-				if inAdj[1] != nil {
-					inAdj[1][j*k+i] += float64(before * w)
+		for i, before := range filtered[at-k : at] {
+			sum := 0.0
+			for j, w := range weighted {
+				sum += float64(transitions[j*k+i] * w)
+				if byTransition != nil {
+					byTransition[j*k+i] += float64(before * w)
 				}
 			}
+			ahead[i] = sum
 		}
 	}
 	if inAdj[2] != nil && len(f.evidence) > 0 {
