@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/bayesq/bayesq/internal/stan/library/standard"
-	"github.com/bayesq/bayesq/pkg/stan"
 )
 
 // A fit is generated quantities that draw, and set u to numbers that are each
@@ -152,11 +151,7 @@ func fits() []fit {
 func (f fit) sample(t *testing.T, n int) (columns [][]float64) {
 	t.Helper()
 	source := fmt.Sprintf("%s generated quantities { %s array[%d] real u = {%s}; }", prelude, f.draw, len(f.u), strings.Join(f.u, ", "))
-	program, err := stan.Compile("fit.stan", []byte(source), stan.CompileOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	model, err := program.Load([]byte("{}"), stan.LoadOptions{})
+	model, err := load(source)
 	if err != nil {
 		t.Fatal(err)
 	}
