@@ -1,13 +1,16 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,11 +27,16 @@ type mcmcRun struct {
 	draws    *draws.Run
 	dataBlob task.Blob
 	failed   map[int]*taskError // by chain
+
+	nextLook   time.Time // at the draws so far
+	drawsShown int
 }
+
+const lookInterval = 2 * time.Second
 
 func (p *mcmcPlan) open(s *session) *mcmcRun {
 	r := &draws.Run{Folder: s.folder, Spec: p.spec, Manifest: p.manifest, Histories: draws.Histories(s.journal, p.spec.Chains)}
-	return &mcmcRun{mcmcPlan: p, session: s, draws: r, failed: map[int]*taskError{}}
+	return &mcmcRun{mcmcPlan: p, session: s, draws: r, failed: map[int]*taskError{}, nextLook: time.Now().Add(lookInterval)}
 }
 
 // run samples in rounds of doubling length until the parameters pass the convergence check.
@@ -97,7 +105,7 @@ func (r *mcmcRun) advance(ctx context.Context, target int) error {
 			return nil
 		}
 		for _, chain := range slices.Sorted(maps.Keys(segments)) {
-			segment, err := segments[chain].wait(ctx)
+			segment, err := r.watch(ctx, segments[chain])
 			if failure, ok := errors.AsType[*taskError](err); ok {
 				r.failed[chain] = failure
 				continue
@@ -110,6 +118,37 @@ func (r *mcmcRun) advance(ctx context.Context, target int) error {
 		if len(r.failed) == r.spec.Chains {
 			return fmt.Errorf("every chain failed. Chain 1: %s", r.failed[1].Message)
 		}
+	}
+}
+
+// watch waits for a segment, and meanwhile shows the R-hat of the draws that the chains have saved.
+func (r *mcmcRun) watch(ctx context.Context, segment *future[task.Segment]) (task.Segment, error) {
+	const costShare = 50 // looking takes at most one part in this of the time
+	for {
+		tick, cancel := context.WithDeadline(ctx, r.nextLook)
+		_, err := waitAny(tick, []*future[task.Segment]{segment})
+		cancel()
+		if err == nil || ctx.Err() != nil {
+			return segment.wait(ctx)
+		}
+		start := time.Now()
+		r.showRHat(ctx)
+		r.nextLook = time.Now().Add(max(lookInterval, costShare*time.Since(start)))
+	}
+}
+
+// showRHat passes over any error: the merge will meet it again, and deal with it.
+func (r *mcmcRun) showRHat(ctx context.Context) {
+	live := r.open(r.session)
+	live.draws.Set = live.draws.Stored()
+	if live.draws.KeepMost(); live.draws.Len() == r.drawsShown {
+		return
+	}
+	r.drawsShown = live.draws.Len()
+	rows, _ := live.summarizeParameters(ctx)
+	if rows = slices.DeleteFunc(rows, func(row draws.Row) bool { return math.IsNaN(row.RHat) }); len(rows) > 0 {
+		worst := slices.MaxFunc(rows, func(a, b draws.Row) int { return cmp.Compare(a.RHat, b.RHat) })
+		r.session.show(progress.Status(fmt.Sprintf("R-hat so far %.3f (%s), in %d draws", worst.RHat, worst.Title(), r.drawsShown)))
 	}
 }
 

@@ -19,6 +19,8 @@ type Stats struct {
 	Steps     int // leapfrog steps
 	Divergent bool
 	Energy    float64 // the Hamiltonian at the draw
+	// EnergyError is the most that the Hamiltonian rose along the trajectory.
+	EnergyError float64
 }
 
 // point is a position, with its log density and, for the samplers that use it, the gradient.

@@ -27,17 +27,11 @@ func (c *Chain) fisherDirections(draws sample, scale []float64, rank int) ([]flo
 	basis = fitting.sharpen(fitting.sharpen(basis))
 	// One narrow direction makes every coordinate in it look narrow. Once it is known, the scales
 	// can be fitted to the rest, and the directions found again.
-	for range scaleRefits {
-		refit := checking.remainingScales(checking.confirm(fitting.axesWithin(basis)))
-		vec.Mul(scale, scale, refit)
-		fitting.rescale(refit)
-		checking.rescale(refit)
-		basis = fitting.sharpen(basis)
-	}
-	return scale, checking.confirm(fitting.axesWithin(basis))
+	refit := draws.remainingScales(checking.confirm(fitting.axesWithin(basis)))
+	vec.Mul(scale, scale, refit)
+	draws.rescale(refit)
+	return scale, checking.confirm(fitting.axesWithin(fitting.sharpen(basis)))
 }
-
-var scaleRefits = 1
 
 // rescale changes to coordinates in units of scale.
 func (s sample) rescale(scale []float64) {

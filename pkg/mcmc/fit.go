@@ -77,7 +77,7 @@ func (c *Chain) stepCost(rank int) float64 {
 		gradient = costed.Cost()
 	}
 	const bookkeeping, perCoordinate = 1000, 20
-	return float64(gradient + bookkeeping + dim*(perCoordinate+min(4*rank, 2*dim)))
+	return float64(gradient + bookkeeping + dim*(perCoordinate+min(2*rank, dim)))
 }
 
 // affordableRank returns the size of the subspace to search for correlations, given the number of

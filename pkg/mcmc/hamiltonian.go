@@ -20,6 +20,13 @@ func newPhase(dim int) *phase {
 // divergence is the error in energy past which a trajectory is abandoned, as in Stan.
 const divergence = 1000
 
+func (s *Stats) countStep(energyError float64) {
+	s.Steps++
+	if energyError > s.EnergyError {
+		s.EnergyError, s.Divergent = energyError, energyError > divergence
+	}
+}
+
 // launch puts start at the chain's position with a fresh momentum, sets force to the whitened
 // gradient there, and returns the energy.
 func (c *Chain) launch(start *phase, force []float64) float64 {
@@ -61,8 +68,7 @@ func (c *Chain) hmc() Stats {
 	energy := stats.Energy
 	for stats.Steps < steps && !stats.Divergent {
 		energy = c.leapfrog(end, end, force, stats.StepSize)
-		stats.Steps++
-		stats.Divergent = energy-stats.Energy > divergence
+		stats.countStep(energy - stats.Energy)
 	}
 	stats.Accept = min(1, vec.Exp(stats.Energy-energy))
 	if c.rng.uniform() < stats.Accept {

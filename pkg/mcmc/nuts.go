@@ -98,9 +98,7 @@ func (c *Chain) growBranch(side uint64, step float64, size uint, stats *Stats) (
 	for i := range size {
 		to := *t.leaf(i)
 		energy := c.leapfrog(to, from, t.forces[side], step)
-		stats.Steps++
-		if energy-t.startEnergy > divergence {
-			stats.Divergent = true
+		if stats.countStep(energy - t.startEnergy); stats.Divergent {
 			return 0, false
 		}
 		w := vec.Exp(min(t.startEnergy-energy, largestLogWeight))

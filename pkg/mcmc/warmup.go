@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/bayesq/bayesq/internal/vec"
 )
@@ -13,16 +14,18 @@ import (
 // stretch then tunes the step size alone. The fields are exported for checkpoints.
 type warmup struct {
 	Iter         int
+	Arrival      int // when the chain was last seen far from the bulk of the density
 	WindowEnd    int // 0 in the closing stretch
 	End          int // 0 until it is known
 	Older, Newer window
+	Target       float64 // the acceptance rate
 	Tuner        stepTuner
 }
 
 // schedule gives the lengths of a sampler's warm-up, in iterations.
 type schedule struct {
 	window   int // the shortest window
-	early    int // until here the chain is taken to be still far from the bulk of the density
+	early    int // until here a new metric may call for quite another step size
 	shortest int // the earliest that an automatic warm-up fixes its metric
 	longest  int // and the latest
 	closing  int
@@ -34,7 +37,7 @@ func (c *Chain) schedule() schedule {
 		n := min(len(c.at.q), walkDimLimit) + 3
 		return schedule{window: 10 * n, early: 60 * n, shortest: 300 * n, longest: 1000 * n, closing: 500}
 	}
-	return schedule{window: 8, early: 40, shortest: 120, longest: 900, closing: 50}
+	return schedule{window: 8, early: 20, shortest: 100, longest: 900, closing: 50}
 }
 
 var errNoStep = errors.New("no step is small enough to be accepted; the density may be discontinuous, or its gradient wrong")
@@ -42,12 +45,12 @@ var errNoStep = errors.New("no step is small enough to be accepted; the density 
 // startWarmup sets the first metric and step size.
 func (c *Chain) startWarmup() {
 	dim, o := len(c.at.q), c.opts
-	scale := make([]float64, dim)
-	for i := range scale {
-		scale[i] = 1
-		if o.Sampler.UsesGradient() && o.Warmup != NoWarmup {
-			// The Fisher fit to a single point, taken to be at distance 1 from the mean.
-			scale[i] = 1 / math.Sqrt(max(math.Abs(c.at.grad[i]), 1))
+	scale := slices.Repeat([]float64{1}, dim)
+	if o.Sampler.UsesGradient() && o.Warmup != NoWarmup && dim > 0 {
+		c.climb()
+		// The Fisher fit to a single point, taken to be at distance 1 from the mean.
+		for i, g := range c.at.grad {
+			scale[i] = 1 / math.Sqrt(max(math.Abs(g), 1))
 		}
 	}
 	c.metric = newMetric(scale, nil, nil)
@@ -55,8 +58,32 @@ func (c *Chain) startWarmup() {
 	if o.Warmup == NoWarmup || dim == 0 && c.discrete == nil {
 		return
 	}
-	c.warmup = &warmup{End: o.Warmup}
+	c.warmup = &warmup{End: o.Warmup, Target: o.TargetAccept}
 	c.planWindow()
+}
+
+// far is a change in the log density that a chain in equilibrium does not make.
+func (c *Chain) far() float64 { return float64(10 + len(c.at.q) + len(c.ints)) }
+
+// climb follows the gradient for as long as each step gains far more than a chain in equilibrium could.
+// A random start can lie so low that trajectories from it overshoot, or lose their energy in rounding.
+func (c *Chain) climb() {
+	const mostSteps, longest = 100, 0.5
+	length := 0.25 // of a step, in the steepest coordinate
+	for range mostSteps {
+		steepest := max(slices.Max(c.at.grad), -slices.Min(c.at.grad))
+		vec.MulScalar(c.noise, c.at.grad, length/steepest)
+		promised := vec.Dot(c.noise, c.at.grad)
+		if !(promised > c.far()) {
+			return
+		}
+		vec.Add(c.trial.q, c.at.q, c.noise)
+		if c.evaluate(c.trial); c.trial.logProb-c.at.logProb > c.far() && !slices.ContainsFunc(c.trial.grad, notFinite) {
+			c.at, c.trial, length = c.trial, c.at, min(2*length, longest)
+		} else {
+			length /= 4
+		}
+	}
 }
 
 // WarmupLeft returns how many iterations of warm-up remain, at the least.
@@ -84,7 +111,7 @@ func (c *Chain) naturalStepSize() float64 {
 // way to travel far.
 func (c *Chain) maxDepth() int {
 	if w := c.warmup; w != nil && w.WindowEnd > 0 {
-		return min(c.opts.MaxDepth, 4+w.Iter/16)
+		return min(c.opts.MaxDepth, 3+w.Iter/20)
 	}
 	return c.opts.MaxDepth
 }
@@ -102,10 +129,10 @@ func (c *Chain) adapt(stats Stats) error {
 	w := c.warmup
 	w.Iter++
 	if c.tunesStepSize() {
-		c.stepSize = w.Tuner.update(c.stepSize, c.acceptanceError(stats))
+		c.stepSize = w.Tuner.update(c.stepSize, stats.Accept-w.Target)
 	}
 	if w.WindowEnd > 0 {
-		w.Newer.add(c.at, stats.Steps, c.keepsPoint())
+		w.Newer.add(c.at, stats, c.keepsPoint())
 	}
 	switch w.Iter {
 	case w.End:
@@ -127,28 +154,64 @@ func (c *Chain) keepsPoint() bool {
 	return c.fitsCorrelations() && (c.opts.Sampler != Metropolis || c.warmup.Iter%min(len(c.at.q), walkDimLimit) == 0)
 }
 
-// acceptanceError is positive if the step size could be larger.
-func (c *Chain) acceptanceError(stats Stats) float64 {
-	return stats.Accept - c.opts.TargetAccept
-}
-
 func (c *Chain) endWindow() error {
-	w, plan := c.warmup, c.schedule()
+	w := c.warmup
+	if c.travelling() {
+		// The windows start over, since points passed on the way would swamp every later fit.
+		w.Arrival, w.Older = w.Iter, window{}
+	}
 	if c.fitsMetric() {
 		c.metric = c.fitMetric(&w.Older, &w.Newer)
 	}
-	if w.End == 0 && (w.Iter >= plan.longest || w.Iter >= plan.shortest && settled(&w.Older, &w.Newer)) {
-		w.End = w.Iter + plan.closing
+	if w.End == 0 && c.settled() {
+		w.End = w.Iter + c.schedule().closing
 	}
-	w.Older, w.Newer = w.Newer, window{}
-	c.planWindow()
-	return c.restartStepSize()
+	if err := c.restartStepSize(); err != nil {
+		return err
+	}
+	caution := w.caution()
+	if w.Older, w.Newer = w.Newer, (window{}); w.Arrival == w.Iter {
+		w.Older = window{}
+	}
+	if c.planWindow(); w.WindowEnd == 0 && c.tunesStepSize() {
+		// The rate of rejection goes with the square of the step size.
+		w.Target, c.stepSize = 1-(1-w.Target)/caution, c.stepSize/math.Sqrt(caution)
+	}
+	return nil
+}
+
+// travelling reports whether the log density has lately moved much further than it does in
+// equilibrium, where its standard deviation is the root of half the dimension for a normal density.
+func (c *Chain) travelling() bool {
+	return pooled(c.warmup.Older.LogProb, c.warmup.Newer.LogProb).variance(0) > c.far()*c.far()
+}
+
+// settled reports whether an automatic warm-up can fix its metric: the chain has stopped drifting, and
+// trajectories have stopped getting shorter.
+func (c *Chain) settled() bool {
+	w, plan := c.warmup, c.schedule()
+	if w.Iter-w.Arrival < plan.shortest {
+		return w.Iter >= plan.longest
+	}
+	older, newer := w.Older.LogProb, w.Newer.LogProb
+	drift := newer.Mean[0] - older.Mean[0]
+	return w.Iter >= plan.longest || drift*drift <= min(older.variance(0), newer.variance(0)) && w.Newer.meanSteps() >= 0.7*w.Older.meanSteps()
+}
+
+// caution returns how many times lower than its target the final rate of rejection should be. Under a
+// normal density, a step tuned to the target almost never makes a large error in energy. Where it often
+// does, curvature varies from place to place, and some trajectories would diverge. Those are too rare
+// to count during warm-up; large errors are not.
+func (w *warmup) caution() float64 {
+	share := float64(w.Older.Rough+w.Newer.Rough) / float64(w.Older.LogProb.Count+w.Newer.LogProb.Count)
+	// From 1 at a share of 1% to 2.5 at 5%.
+	return min(max(1, 1+float64(37.5*(share-0.01))), 2.5)
 }
 
 // planWindow sets the end of the next window, or begins the closing stretch.
 func (c *Chain) planWindow() {
 	w, plan := c.warmup, c.schedule()
-	length := max(plan.window, w.Iter*2/5)
+	length := max(plan.window, (w.Iter-w.Arrival)*2/5)
 	w.WindowEnd = w.Iter + length
 	if w.End == 0 {
 		return
@@ -173,20 +236,13 @@ func (c *Chain) restartStepSize() error {
 	}
 	c.stepSize, w.Tuner = w.Tuner.average(), stepTuner{}
 	switch {
-	case w.Iter > c.schedule().early:
+	case w.Iter-w.Arrival > c.schedule().early:
 		return nil
 	case c.opts.Sampler == Metropolis:
 		c.stepSize = c.naturalStepSize()
 		return nil
 	}
 	return c.searchStepSize()
-}
-
-// settled reports whether the chain has stopped drifting, and its metric has stopped improving.
-func settled(older, newer *window) bool {
-	drift := newer.LogProb.mean(0) - older.LogProb.mean(0)
-	spread := min(older.LogProb.variance(0), newer.LogProb.variance(0))
-	return drift*drift <= spread && newer.meanSteps() >= 0.7*older.meanSteps()
 }
 
 // stepTuner finds the step size at which an error averages zero, by stochastic approximation on its

@@ -9,15 +9,20 @@ import (
 type window struct {
 	Position, Gradient, LogProb moments
 	Steps                       int
+	Rough                       int // trajectories with a large error in energy
 	// The points themselves, one after another, if the metric may have correlations.
 	Positions, Gradients []float64
 }
 
-func (w *window) add(p *point, steps int, keep bool) {
+func (w *window) add(p *point, stats Stats, keep bool) {
 	w.Position.add(p.q)
 	w.Gradient.add(p.grad)
 	w.LogProb.add([]float64{p.logProb})
-	w.Steps += steps
+	w.Steps += stats.Steps
+	const large = 4
+	if stats.EnergyError > large {
+		w.Rough++
+	}
 	if keep {
 		w.Positions = append(w.Positions, p.q...)
 		w.Gradients = append(w.Gradients, p.grad...)
@@ -45,8 +50,7 @@ func (m *moments) add(x []float64) {
 	}
 }
 
-func (m *moments) mean(i int) float64     { return m.Mean[i] }
-func (m *moments) variance(i int) float64 { return m.Squares[i] / float64(m.Count) }
+func (m moments) variance(i int) float64 { return m.Squares[i] / float64(m.Count) }
 
 // pooled returns the moments of both samples together. The second must not be empty.
 func pooled(a, b moments) moments {
