@@ -171,7 +171,7 @@ func TestExplainNamesLineElementAndValue(t *testing.T) {
 	for source, want := range map[string]string{
 		"parameters { real s; }\nmodel { 1 ~ normal(0, [1, s]); }":      "[2] is -1",
 		"parameters { real s; }\nmodel { ({0, 3}) ~ poisson(s + 1); }":  "element 2 is poisson_lpmf(3,0)",
-		"parameters { vector[1] v; }\nmodel { target += sqrt(v + 1); }": "in v[1] is +Inf",
+		"parameters { vector[1] v; }\nmodel { target += cbrt(v + 1); }": "in v[1] is +Inf",
 	} {
 		if err := mustLoad(t, source).Explain([]float64{-1}); err == nil || !strings.Contains(firstLine(err), want) || !strings.HasPrefix(err.Error(), "m.stan:") {
 			t.Errorf("%s\ngot %v, want %q", source, err, want)

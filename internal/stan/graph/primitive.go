@@ -111,12 +111,23 @@ var (
 		return x[2]
 	}).builtIn(opWhere)
 
+	// As in Stan, the root has no slope at 0, so that underflow does not make a gradient NaN.
 	squareRoot = Unary(func(x float64) (y, dy float64) {
-		y = math.Sqrt(x)
+		if y = math.Sqrt(x); y == 0 {
+			return y, 0
+		}
 		return y, 0.5 / y
 	}).WithKernel(func(y, dy, x []float64) {
 		vec.SqrtTo(y, x)
 		vec.ScalarDiv(dy, 0.5, y)
+		if vec.Within(y, math.SmallestNonzeroFloat64, math.Inf(1)) {
+			return
+		}
+		for i := range y {
+			if y[i] == 0 {
+				dy[i] = 0
+			}
+		}
 	})
 
 	log1p = Unary(func(x float64) (y, dy float64) {
