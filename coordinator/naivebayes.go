@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bayesq/bayesq/internal/naive"
+	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/internal/table"
 	"github.com/bayesq/bayesq/internal/task"
@@ -94,8 +95,9 @@ func (p *naiveBayesPlan) inferSchema(first *table.Table) (err error) {
 	return err
 }
 
-func (p *naiveBayesPlan) run(ctx context.Context, s *session) (any, error) {
-	shards := make([]task.ExamplesIn, len(p.shards))
+// count merges each shard's counts, in order, while workers are busy with later ones.
+func (p *naiveBayesPlan) count(ctx context.Context, s *session) (*naive.Model, error) {
+	var counting []*future[task.Blob]
 	for i, path := range p.shards {
 		shard, err := s.uploadFrom(ctx, filepath.Base(path), func(out io.Writer) error {
 			data, err := os.ReadFile(path)
@@ -107,14 +109,16 @@ func (p *naiveBayesPlan) run(ctx context.Context, s *session) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		shards[i] = task.ExamplesIn{Schema: p.schema, Shard: shard}
-	}
-	counted, err := runAll(ctx, s, task.CountExamples, stage{name: "count", title: "Counting examples"}, shards)
-	if err != nil {
-		return nil, err
+		counting = append(counting, submit(s, task.CountExamples, fmt.Sprintf("count-%d", i), task.ExamplesIn{Schema: p.schema, Shard: shard}))
 	}
 	model := naive.NewModel(p.schema, p.spec.Alpha)
-	for _, blob := range counted {
+	bar := progress.Stage{Title: "Counting examples", Total: int64(len(counting))}
+	s.show(bar)
+	for _, counted := range counting {
+		blob, err := counted.wait(ctx)
+		if err != nil {
+			return nil, err
+		}
 		data, err := s.read(ctx, blob)
 		if err == nil {
 			err = model.Merge(blob.Name, data)
@@ -122,6 +126,16 @@ func (p *naiveBayesPlan) run(ctx context.Context, s *session) (any, error) {
 		if err != nil {
 			return nil, err
 		}
+		bar.Done++
+		s.show(bar)
+	}
+	return model, nil
+}
+
+func (p *naiveBayesPlan) run(ctx context.Context, s *session) (any, error) {
+	model, err := p.count(ctx, s)
+	if err != nil {
+		return nil, err
 	}
 	var writing errgroup.Group
 	writing.Go(func() error { return s.folder.Write(ctx, naive.ModelFile, model.Write) })
@@ -129,7 +143,7 @@ func (p *naiveBayesPlan) run(ctx context.Context, s *session) (any, error) {
 	if err := errors.Join(err, writing.Wait()); err != nil {
 		return nil, err
 	}
-	for _, warning := range result.Warnings() {
+	for _, warning := range result.Warnings(p.spec.Label) {
 		s.warn("%s", warning)
 	}
 	return result, nil

@@ -84,6 +84,14 @@ func TestTheSpamFilterReadsLinesOrATable(t *testing.T) {
 	}
 }
 
+func TestValuesTypedInTwoWaysAreNamed(t *testing.T) {
+	data := tableFile(t, "label,x\nspam,1\nSpam,2\nham,3\n")
+	_, trained := trainNaiveBayes(t, data, "")
+	for _, r := range []clitest.Result{trained, clitest.OK(t, "bayes", "table", data, "--of", "label")} {
+		wantPrinted(t, r.Stderr, `has both "Spam" and "spam"`)
+	}
+}
+
 func TestNaiveBayesCountsGapsAndScores(t *testing.T) {
 	dir, r := trainNaiveBayes(t, tableFile(t, "label,colour\n=a,red\n=a,red\nb,blue\nb,NA\n,red\n"), "")
 	wantPrinted(t, r.Stderr, "no label: 1", `"colour" is missing in 1 of 4 rows`)

@@ -122,8 +122,8 @@ func (m conjugateModel) answer(p *printer, o conjugateOptions) (*conjugateAnswer
 	if o.report != "" {
 		answer.question.Steps = historySteps
 	}
-	if observations.Skipped > 0 {
-		p.warn("rows left out for a missing value: %d", observations.Skipped)
+	for _, warning := range observations.Warnings {
+		p.warn("%s", warning)
 	}
 	answer.analyses, err = observations.Analyze(answer.question)
 	return answer, err

@@ -103,8 +103,8 @@ func newCrosstabAnswer(p *printer, t *table.Table, q exact.Query) (*crosstabAnsw
 	if err != nil {
 		return nil, err
 	}
-	if c.Skipped > 0 {
-		p.warn("rows left out for a missing value: %d", c.Skipped)
+	for _, warning := range c.Warnings {
+		p.warn("%s", warning)
 	}
 	groups, outcomes, total := c.Overall.Margins()
 	answer := &crosstabAnswer{crosstab: c, Total: total, Skipped: c.Skipped}

@@ -40,6 +40,7 @@ type Crosstab struct {
 	Overall       bayes.Table
 	Skipped       int  // rows with a missing value
 	Fractional    bool // some weight is not a whole number
+	Warnings      []string
 }
 
 // Tabulate counts the rows of t.
@@ -51,11 +52,12 @@ func Tabulate(t *table.Table, q Query) (*Crosstab, error) {
 		spec string
 		*Axis
 	}{{q.Of, &c.Of}, {q.Given, &c.Given}, {q.By, &c.By}} {
-		var err error
-		if *axis.Axis, codes[i], err = newAxis(t, axis.spec); err != nil {
+		f, chosen, err := chooseFactor(t, axis.spec)
+		if err != nil {
 			return nil, err
 		}
-		cells *= len(axis.Levels)
+		*axis.Axis, codes[i] = Axis{f.name, f.levels, chosen}, f.codes
+		c.Warnings, cells = append(c.Warnings, f.warnings()...), cells*len(f.levels)
 	}
 	if cells > limits.ProbabilityCells {
 		return nil, fmt.Errorf("%s: the table would have %d cells, and the limit is %d; group the values first", t.Name(), cells, limits.ProbabilityCells)
@@ -78,32 +80,29 @@ func Tabulate(t *table.Table, q Query) (*Crosstab, error) {
 			c.Fractional = c.Fractional || weight != math.Trunc(weight)
 		}
 	}
-	c.Overall = bayes.Pool(c.Strata)
+	c.Overall, c.Warnings = bayes.Pool(c.Strata), append(c.Warnings, skippedWarnings(c.Skipped)...)
 	if err := c.checkGroups(); err != nil {
 		return nil, fmt.Errorf("%s: %w", t.Name(), err)
 	}
 	return c, nil
 }
 
-func newAxis(t *table.Table, spec string) (Axis, []int, error) {
+// chooseFactor reads COLUMN or COLUMN=VALUE. Without a value, chosen is -1.
+func chooseFactor(t *table.Table, spec string) (f factor, chosen int, err error) {
 	name, level, hasLevel := strings.Cut(spec, "=")
 	if _, isColumn := t.Lookup(spec); isColumn || name == "" {
 		name, hasLevel = spec, false
 	}
-	f, err := newFactor(t, name)
-	if err != nil {
-		return Axis{}, nil, err
+	switch f, err = newFactor(t, name); {
+	case err == nil && len(f.levels) == 0:
+		return f, -1, fmt.Errorf("%s: column %q has no values", t.Name(), f.name)
+	case err != nil || !hasLevel:
+		return f, -1, err
 	}
-	if len(f.levels) == 0 {
-		return Axis{}, nil, fmt.Errorf("%s: column %q has no values", t.Name(), f.name)
+	if chosen, err = f.find(level); err != nil {
+		err = fmt.Errorf("%s: %s is an empty group: %w", t.Name(), spec, err)
 	}
-	axis := Axis{f.name, f.levels, -1}
-	if hasLevel {
-		if axis.Chosen, err = f.find(level); err != nil {
-			return Axis{}, nil, fmt.Errorf("%s: %s is an empty group: %w", t.Name(), spec, err)
-		}
-	}
-	return axis, f.codes, nil
+	return f, chosen, err
 }
 
 func (c *Crosstab) checkGroups() error {

@@ -51,6 +51,21 @@ func newFactor(t *table.Table, name string) (factor, error) {
 	return f, nil
 }
 
+// warnings says what a user should check in the column.
+func (f factor) warnings() []string {
+	if warning, found := spell.Twins(f.name, f.levels); found {
+		return []string{warning}
+	}
+	return nil
+}
+
+func skippedWarnings(rows int) []string {
+	if rows == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("rows left out for a missing value: %d", rows)}
+}
+
 // compareLevels puts numbers in order of size, after words.
 func compareLevels(a, b string) int {
 	size := func(level string) float64 {

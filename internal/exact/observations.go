@@ -40,6 +40,7 @@ type Observations struct {
 	Groups     []Group
 	Categories []string // for Multinomial
 	Skipped    int      // rows with a missing value
+	Warnings   []string
 }
 
 // Columns says where a table holds the observations.
@@ -97,6 +98,7 @@ func Observe(t *table.Table, family Family, columns Columns) (*Observations, err
 	if o.Skipped == t.Len() {
 		return nil, fmt.Errorf("%s: column %q has no values", t.Name(), columns.Value)
 	}
+	o.Warnings = slices.Concat(o.Warnings, groups.warnings(), skippedWarnings(o.Skipped))
 	for i := range o.Groups {
 		o.Groups[i].Name, o.Groups[i].Data = groups.levels[i], o.total(o.Groups[i].rows)
 	}
@@ -130,6 +132,7 @@ func (o *Observations) values(t *table.Table, columns Columns) ([]float64, error
 	if err != nil {
 		return nil, err
 	}
+	o.Warnings = f.warnings()
 	meanings := make([]float64, len(f.levels))
 	if isOutcome {
 		success, err := f.success(columns.Success)

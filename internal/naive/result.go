@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bayesq/bayesq/internal/spell"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 
@@ -54,7 +55,14 @@ func (m *Model) Summarize(census *Census) (*Result, error) {
 }
 
 // Warnings says what training left out, and which columns may have the wrong role.
-func (r *Result) Warnings() (warnings []string) {
+func (r *Result) Warnings(labelColumn string) (warnings []string) {
+	var labels []string
+	for _, class := range r.Classes {
+		labels = append(labels, class.Label)
+	}
+	if warning, found := spell.Twins(labelColumn, labels); found {
+		warnings = append(warnings, warning)
+	}
 	if r.Unlabelled > 0 {
 		warnings = append(warnings, fmt.Sprintf("rows left out for having no label: %d", r.Unlabelled))
 	}

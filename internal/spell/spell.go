@@ -4,6 +4,8 @@ package spell
 import (
 	"fmt"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // maxLength bounds the quadratic cost of comparing two names.
@@ -59,4 +61,18 @@ func Distance(a, b []rune) int {
 		}
 	}
 	return row[len(b)]
+}
+
+// Twins returns a warning if two of a column's distinct values are most likely one,
+// typed in two ways: in other letter case or Unicode form, or with a full stop.
+func Twins(column string, values []string) (warning string, found bool) {
+	seen := make(map[string]string, len(values))
+	for _, value := range values {
+		key := strings.TrimSuffix(strings.ToLower(norm.NFKC.String(value)), ".")
+		if other, ok := seen[key]; ok {
+			return fmt.Sprintf("column %q has both %q and %q, which count as different values", column, other, value), true
+		}
+		seen[key] = value
+	}
+	return "", false
 }

@@ -22,3 +22,11 @@ func TestHint(t *testing.T) {
 		t.Errorf("got %q for a name that is near nothing", got)
 	}
 }
+
+func TestTwins(t *testing.T) {
+	for twin, want := range map[string]bool{"CAFÉ": true, "cafe\u0301": true, "café.": true, "ｃａｆé": true, "cafe": false} {
+		if warning, found := Twins("drink", []string{"café", "tea", twin}); found != want {
+			t.Errorf("%q gave %q, %v", twin, warning, found)
+		}
+	}
+}

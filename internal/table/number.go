@@ -16,6 +16,9 @@ var (
 	commaGrouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`)
 	pointGrouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$`)
 
+	// A true minus sign, and the no-break spaces that group digits in French.
+	typography = strings.NewReplacer("−", "-", "\u00a0", "", "\u202f", "")
+
 	errNotNumber = errors.New("is not a number; correct it, or leave the cell empty if the value is missing")
 	errAmbiguous = errors.New("could have a decimal mark or a thousands separator; save the numbers with a decimal point and no thousands separators")
 )
@@ -58,10 +61,10 @@ func (n notation) parse(cell string) (float64, error) {
 		return 1, nil
 	case strings.EqualFold(cell, "false"):
 		return 0, nil
-	case len(cell) > longestNumber || !strings.ContainsAny(cell, ",.−"):
+	case len(cell) > longestNumber || !strings.ContainsAny(cell, ",.−\u00a0\u202f"):
 		return 0, errNotNumber
 	}
-	cell = strings.ReplaceAll(cell, "−", "-")
+	cell = typography.Replace(cell)
 	switch {
 	case twoWays(cell):
 		if strings.Contains(cell, ",") && (n.point || !n.comma && !n.semicolons) {

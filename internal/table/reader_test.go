@@ -59,6 +59,7 @@ func TestEveryFormGivesTheCleanTable(t *testing.T) {
 		"quoted decimal commas": "group,y\na,\"1,5\"\nb,\nc,-1200\n",
 		"grouped digits":        "group;y\na;1,5\nb;#N/A\nc;-1.200,00\n",
 		"grouped with commas":   "group,y\na,1.5\nb,NULL\nc,\"−1,200.0\"\n",
+		"grouped with spaces":   "group;y\na;1,5\nb;\nc;-1\u00a0200\n",
 		"padded and quoted":     " \"group\" , \"y\" \n a , 1.5 \n\"b\",NA\nc,-1.2e3\n",
 		"other case":            strings.Replace(clean, "group,y", "Group,Y", 1),
 		"title":                 "Results\n" + clean,
@@ -125,6 +126,7 @@ func TestMessagesNameThePlaceAndCause(t *testing.T) {
 		"x,y\n1,2\n\"a,2\nb,3\n":     "t.csv:3: a cell starts with a quote that is not closed",
 		"x,y\n1,2\n\"a,2\nb\" c,3\n": "t.csv:3: a cell starts with a quote that is not closed",
 		"x,y\n1,2\ncaf\xe9,3\n":      "t.csv:3: this is not UTF-8 text",
+		"x,y\na,1\nb,2\nTotal,3\n":   "t.csv:4: this row of totals",
 		"PK\x03\x04":                 "save the sheet as CSV",
 		"PAR1 cut short":             "not a whole Parquet file",
 	} {

@@ -17,6 +17,9 @@ type delimitedSource struct {
 	header   []string // a cell per cell of a row
 	named    []int    // the cells that have a name; the rest are row names or padding
 	notation notation
+	lastLine int // of the latest row
+	// Only a lone row of totals at the end is suspect; several are a category.
+	totals, totalLine int
 }
 
 func openDelimited(name string, in io.Reader) (source, []string, error) {
@@ -66,9 +69,15 @@ func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
 	for t.size < maxBytes {
 		r, err := s.nextRow()
 		if errors.Is(err, io.EOF) {
+			if s.totals == 1 && s.totalLine == s.lastLine {
+				return lineErrorf(s.scanner.name, s.totalLine, "this row of totals would be counted as data; remove it")
+			}
 			break
 		} else if err != nil {
 			return err
+		}
+		if s.lastLine = r.line; isTotal(r) {
+			s.totals, s.totalLine = s.totals+1, r.line
 		}
 		for i, column := range selected {
 			t.columns[i].texts = append(t.columns[i].texts, r.cells[s.named[column]])
@@ -80,6 +89,16 @@ func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
 	}
 	t.notation = s.notation
 	return nil
+}
+
+func isTotal(r record) bool {
+	switch first := r.cells[0]; {
+	case len(first) > len("grand total:"):
+		return false
+	case !slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.ToLower(strings.TrimSuffix(first, ":"))):
+		return false
+	}
+	return slices.ContainsFunc(r.cells, looksNumeric)
 }
 
 // nextRow skips empty rows, comments, and the header if files were joined.

@@ -39,6 +39,7 @@ type Counts struct {
 	examples []int64 // per class
 	tallies  []tally // per feature
 	added    int64   // calls of Add
+	ids      []int32 // Add's scratch space
 }
 
 // NewCounts returns the counts of no examples.
@@ -73,6 +74,7 @@ func (c *Counts) Add(label string, values []Value) {
 			}
 			continue
 		}
+		c.ids = c.ids[:0]
 		for _, word := range values[f].Words {
 			id := wordID(t, word)
 			if feature.Kind == Bernoulli {
@@ -81,8 +83,9 @@ func (c *Counts) Add(label string, values []Value) {
 				}
 				t.seenIn[id] = c.added
 			}
-			t.add(id, class, 1, none)
+			c.ids = append(c.ids, id)
 		}
+		t.addOne(c.ids, class)
 	}
 }
 
