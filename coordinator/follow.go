@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/badinput"
@@ -22,6 +23,8 @@ type tracked struct {
 	name, taskType string
 	input          json.RawMessage
 
+	// markQueued lets the next task of the plan be queued.
+	markQueued func()
 	// news holds the latest word of the task from its workers.
 	news     chan task.Notice
 	running  bool
@@ -40,8 +43,15 @@ func (s *session) fillWindow() {
 		t := s.backlog[0]
 		s.backlog = s.backlog[1:]
 		s.active[t], t.news = true, make(chan task.Notice, 1)
+		previous, queued := s.lastQueued, make(chan struct{})
+		s.lastQueued, t.markQueued = queued, sync.OnceFunc(func() { close(queued) })
 		s.followers.Go(func() {
+			// On a cluster, keeping the order of the plan would cost a synced write each.
+			if previous != nil && !s.cluster {
+				<-previous
+			}
 			entry, err := s.follow(t)
+			t.markQueued()
 			if errors.As(err, new(*taskError)) {
 				s.noteError(t.name + ": " + err.Error())
 			} else if err != nil && !errors.As(err, new(*store.DamageError)) && s.following.Err() == nil {
@@ -191,6 +201,7 @@ func (f *follower) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer f.task.markQueued()
 	return f.queue.Publish(ctx, f.kind, f.id.String(), data)
 }
 

@@ -23,7 +23,8 @@ func prepare(ctx context.Context, su *setup) (plan, error) {
 	case *job.MCMC:
 		return prepareMCMC(ctx, su, spec)
 
-	case *job.NGram: return prepareNGram(ctx, su, spec)
+	case *job.NGram:
+		return prepareNGram(ctx, su, spec)
 
 	case *job.BO:
 		return prepareBO(su, spec)

@@ -55,17 +55,18 @@ type session struct {
 	repairing sync.RWMutex
 	repairs   map[string]int
 
-	mu        sync.Mutex
-	tasks     map[string]*tracked
-	backlog   []*tracked        // submitted, and not yet queued
-	active    map[*tracked]bool // queued or running
-	ended     int
-	changed   chan struct{} // closed and replaced when a task ends
-	workers   []task.Worker // of other processes and this one, as last surveyed
-	uploads   map[string]task.Blob
-	lastError string
-	shortfall string
-	isPartial bool
+	mu         sync.Mutex
+	tasks      map[string]*tracked
+	backlog    []*tracked        // submitted, and not yet queued
+	active     map[*tracked]bool // queued or running
+	lastQueued chan struct{}     // closed once the task that last left the backlog is queued
+	ended      int
+	changed    chan struct{} // closed and replaced when a task ends
+	workers    []task.Worker // of other processes and this one, as last surveyed
+	uploads    map[string]task.Blob
+	lastError  string
+	shortfall  string
+	isPartial  bool
 }
 
 func newSession(su *setup) *session {

@@ -108,7 +108,7 @@ func (w *world) killLeader() {
 	var leader *clitest.Node
 	w.await("a leader", func() bool {
 		for _, node := range w.nats.Nodes {
-			if slices.ContainsFunc(node.Streams(), func(s clitest.Stream) bool { return s.Name == "BAYESQ_TASKS" && s.Cluster.Leader == node.Name }) {
+			if slices.ContainsFunc(node.Streams(), func(s clitest.Stream) bool { return s.Name == taskStream && s.Cluster.Leader == node.Name }) {
 				leader = node
 			}
 		}

@@ -13,7 +13,10 @@ import (
 	"github.com/bayesq/bayesq/internal/store"
 )
 
-const lease = time.Second
+const (
+	lease      = time.Second
+	taskStream = "BAYESQ_TASKS"
+)
 
 // Options describe a run.
 type Options struct {
@@ -243,7 +246,7 @@ func (w *world) checkNothingLeft() {
 			left = append(left, blob.Name)
 		}
 		for _, stream := range w.nats.Nodes[0].Streams() {
-			if stream.State.Messages > 0 || strings.Contains(stream.Name, "BLOBS") {
+			if stream.State.Messages > 0 || stream.Name != taskStream {
 				left = append(left, fmt.Sprintf("%d messages in %s", stream.State.Messages, stream.Name))
 			}
 			if stream.Cluster.Leader == w.nats.Nodes[0].Name && len(stream.Cluster.Replicas) != w.Nodes-1 {

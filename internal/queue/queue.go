@@ -26,8 +26,7 @@ import (
 )
 
 const (
-	taskStream   = "BAYESQ_TASKS"
-	recordStream = "BAYESQ_RECORDS"
+	taskStream = "BAYESQ_TASKS"
 	// DefaultLease is how long a silent worker keeps its task.
 	DefaultLease = 30 * time.Second
 )
@@ -153,7 +152,7 @@ func open(ctx context.Context, conn *nats.Conn, options Options, storage jetstre
 	var err error
 	if q.js, err = jetstream.New(conn); err == nil {
 		err = q.retry(ctx, func(ctx context.Context) error {
-			_, err := q.records(ctx)
+			_, err := q.tasks(ctx)
 			return err
 		})
 	}
@@ -187,7 +186,7 @@ func (q *Queue) Lease() time.Duration { return time.Duration(q.lease.Load()) }
 // Tick returns how often to renew a lease, and to look for news that was lost.
 func (q *Queue) Tick() time.Duration { return min(q.Lease(), DefaultLease) / 6 }
 
-// stream returns a stream, which it creates if the server has none of that name.
+// stream returns a stream, which it creates if the server has none of that name and config has subjects.
 func (q *Queue) stream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
 	q.mu.Lock()
 	stream, ok := q.streams[config.Name]
@@ -206,8 +205,32 @@ func (q *Queue) stream(ctx context.Context, config jetstream.StreamConfig) (jets
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if len(q.streams) == maxHandles {
+		clear(q.streams)
+	}
 	q.streams[config.Name] = stream
 	return stream, nil
+}
+
+// maxHandles keeps a long-lived worker from remembering the streams of every run.
+const maxHandles = 256
+
+// dropHandles makes the next calls look for their streams again.
+func (q *Queue) dropHandles() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	clear(q.streams)
+	clear(q.consumers)
+}
+
+func (q *Queue) deleteStream(ctx context.Context, name string) error {
+	defer q.dropHandles()
+	return q.retry(ctx, func(ctx context.Context) error {
+		if err := q.js.DeleteStream(ctx, name); !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return err
+		}
+		return nil
+	})
 }
 
 // A final error ends retry at once.
@@ -236,10 +259,7 @@ func (q *Queue) retry(ctx context.Context, op func(context.Context) error) error
 		case failures >= 3 || !q.conn.IsConnected():
 			q.report(err)
 		}
-		q.mu.Lock()
-		clear(q.streams)
-		clear(q.consumers)
-		q.mu.Unlock()
+		q.dropHandles()
 		if err := pause(ctx, min(25*time.Millisecond<<min(failures, 6), q.Tick())); err != nil {
 			return err
 		}

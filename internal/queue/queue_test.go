@@ -27,6 +27,8 @@ func ok(t *testing.T, err error) {
 
 func TestRacersAgreeOnTheFirstWrite(t *testing.T) {
 	q := embed(t)
+	_, err := Update(t.Context(), q, JobKey("run"), func(*int, bool) bool { return true })
+	ok(t, err)
 	var racers sync.WaitGroup
 	seen := make([]int, 16)
 	for i := range seen {

@@ -5,34 +5,46 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// The records are a key-value bucket: the last message on a subject is its key's value.
-const recordSubjects = "bayesq.record."
-
-func (q *Queue) records(ctx context.Context) (jetstream.Stream, error) {
-	return q.stream(ctx, jetstream.StreamConfig{Name: recordStream, Subjects: []string{recordSubjects + ">"}, MaxMsgsPerSubject: 1})
-}
+// A run's records are a stream in which the last message on a subject is that
+// record. Each run has its own, to be deleted whole: a server that is killed
+// brings back the earlier values of subjects that were merely purged.
+const (
+	recordStreams  = "BAYESQ_RECORDS_"
+	recordSubjects = "bayesq.record."
+	jobRecord      = "job"
+)
 
 // A Key names a record.
-type Key string
+type Key struct{ run, name string }
 
-// JobKey is the key of a run's own record.
-func JobKey(run string) Key { return Key("job." + run) }
+// JobKey is the key of a run's own record. Only writing it makes the run's
+// stream, so a worker cannot leave a record of a run that has been forgotten.
+func JobKey(run string) Key { return Key{run, jobRecord} }
 
 // TaskKey is the key of the record of the task RUN.NAME.GENERATION.
-func TaskKey(id string) Key { return Key("task." + id) }
+func TaskKey(id string) Key {
+	run, name, _ := strings.Cut(id, ".")
+	return Key{run, "task." + name}
+}
+
+func (k Key) subject() string { return recordSubjects + k.run + "." + k.name }
 
 // read returns a record and its revision, which is 0 if there is none.
 func read[T any](ctx context.Context, q *Queue, key Key) (value T, revision uint64, err error) {
-	stream, err := q.records(ctx)
-	if err != nil {
-		return value, 0, err
+	var message *jetstream.RawStreamMsg
+	stream, err := q.stream(ctx, jetstream.StreamConfig{Name: recordStreams + key.run})
+	if err == nil {
+		message, err = stream.GetLastMsgForSubject(ctx, key.subject())
 	}
-	message, err := stream.GetLastMsgForSubject(ctx, recordSubjects+string(key))
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		q.dropHandles()
+		return value, 0, nil
+	} else if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return value, 0, nil
 	} else if err != nil {
 		return value, 0, err
@@ -41,6 +53,21 @@ func read[T any](ctx context.Context, q *Queue, key Key) (value T, revision uint
 		return value, 0, final{err}
 	}
 	return value, message.Sequence, nil
+}
+
+func (q *Queue) write(ctx context.Context, key Key, value any, revision uint64) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return final{err}
+	}
+	if key.name == jobRecord {
+		config := jetstream.StreamConfig{Name: recordStreams + key.run, Subjects: []string{Key{key.run, ">"}.subject()}, MaxMsgsPerSubject: 1}
+		if _, err := q.stream(ctx, config); err != nil {
+			return err
+		}
+	}
+	_, err = q.js.Publish(ctx, key.subject(), data, jetstream.WithExpectLastSequencePerSubject(revision))
+	return err
 }
 
 // Get returns a record. A deposed leader may answer, so "not found" is never final.
@@ -64,12 +91,7 @@ func Update[T any](ctx context.Context, q *Queue, key Key, change func(value *T,
 			if value, revision, err = read[T](ctx, q, key); err != nil || !change(&value, revision != 0) {
 				return err
 			}
-			data, err := json.Marshal(value)
-			if err != nil {
-				return final{err}
-			}
-			_, err = q.js.Publish(ctx, recordSubjects+string(key), data, jetstream.WithExpectLastSequencePerSubject(revision))
-			if apiCode(err) != jetstream.JSErrCodeStreamWrongLastSequence {
+			if err := q.write(ctx, key, value, revision); apiCode(err) != jetstream.JSErrCodeStreamWrongLastSequence {
 				return err
 			}
 		}
@@ -77,23 +99,28 @@ func Update[T any](ctx context.Context, q *Queue, key Key, change func(value *T,
 	return value, err
 }
 
-// Runs returns the ids of the runs that have a record.
-func (q *Queue) Runs(ctx context.Context) ([]string, error) {
-	runs, err := q.subjects(ctx, q.records, recordSubjects+string(JobKey("")), "*")
+// Runs returns the ids of the runs that have records.
+func (q *Queue) Runs(ctx context.Context) (runs []string, err error) {
+	err = q.retry(ctx, func(ctx context.Context) error {
+		runs = nil
+		streams := q.js.StreamNames(ctx)
+		for name := range streams.Name() {
+			if run, ok := strings.CutPrefix(name, recordStreams); ok {
+				runs = append(runs, run)
+			}
+		}
+		return streams.Err()
+	})
 	slices.Sort(runs)
 	return runs, err
 }
 
 // Forget stops a run's tasks and removes all that NATS holds of it.
 func (q *Queue) Forget(ctx context.Context, run string) error {
-	// Workers write nothing for a run that has no record, so that goes first.
-	if err := q.purge(ctx, q.records, recordSubjects+string(JobKey(run))); err != nil {
+	// Workers drop the tasks of a run that has no record, so that goes first.
+	if err := q.deleteStream(ctx, recordStreams+run); err != nil {
 		return err
 	}
 	q.Announce(Stop, run)
-	return errors.Join(
-		q.Withdraw(ctx, run),
-		q.purge(ctx, q.records, recordSubjects+string(TaskKey(run+".>"))),
-		q.Store(run).DeleteAll(ctx, "."),
-	)
+	return errors.Join(q.Withdraw(ctx, run), q.Store(run).DeleteAll(ctx, "."))
 }

@@ -234,10 +234,5 @@ func (s Store) DeleteAll(ctx context.Context, dir string) error {
 		}
 		return err
 	}
-	return s.queue.retry(ctx, func(ctx context.Context) error {
-		if err := s.queue.js.DeleteStream(ctx, s.name()); !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return err
-		}
-		return nil
-	})
+	return s.queue.deleteStream(ctx, s.name())
 }
