@@ -16,8 +16,7 @@ type bins struct {
 
 // newBins covers all but the farthest values, so that a heavy tail does not
 // squeeze the rest into one bar. Whole numbers get bins of a whole width.
-func newBins(values []float64, most int) bins {
-	sorted := sortedSample(values)
+func newBins(sorted []float64, most int) bins {
 	if len(sorted) == 0 {
 		return bins{width: 1, n: 1}
 	}
@@ -82,9 +81,9 @@ func (b bins) axis(title string, others ...float64) plot.Axis {
 	return axis
 }
 
-// histogram draws the values, on an axis that also reaches the others.
-func histogram(title string, values []float64, others ...float64) *plot.Chart {
-	b := newBins(values, 36)
+// histogram draws the values, given their sortedSample, on an axis that also reaches the others.
+func histogram(title string, values, sorted []float64, others ...float64) *plot.Chart {
+	b := newBins(sorted, 36)
 	shares := b.shares(values)
 	chart := plot.New(b.axis(title, others...), plot.FromZero("share of draws", shares))
 	chart.Bars(plot.Pen{Opacity: 0.8}, b.centres(), shares, 0.88*b.width)

@@ -28,16 +28,16 @@ func (m *mcmcPage) addVariables(ctx context.Context, rows []draws.Row) error {
 	}
 	m.section("Chains", text)
 	for i, r := range rows {
-		name, values := r.Title(), columns[i]
+		name, values, sorted := r.Title(), columns[i], sortedSample(columns[i])
 		chains := m.run.ByChain(values)[:min(len(m.run.Chains), mostChains)]
 		s := m.subsection(name, fmt.Sprintf("R-hat %s, bulk ESS %s, tail ESS %s: %s", fixed(r.RHat, 3), fixed(r.ESSBulk, 0), fixed(r.ESSTail, 0), r.Verdict))
 		s.figure("Trace of "+name, "Healthy chains overlap in one level band, with no drift or flat stretch.", m.withLegend(traceChart(r, chains)))
 		if r.Int {
-			s.figure("Probabilities of "+name, "Each bar is the posterior probability of the values under it.", histogram(name, values))
+			s.figure("Probabilities of "+name, "Each bar is the posterior probability of the values under it.", histogram(name, values, sorted))
 		} else {
-			s.figure("Histogram of "+name, "The posterior: the higher the bar, the more plausible the value.", histogram(name, values))
+			s.figure("Histogram of "+name, "The posterior: the higher the bar, the more plausible the value.", histogram(name, values, sorted))
 		}
-		s.figure("Ranks of "+name, "Chains that agree stay near the dashed line.", m.withLegend(rankChart(values, chains)))
+		s.figure("Ranks of "+name, "Chains that agree stay near the dashed line.", m.withLegend(rankChart(sorted, chains)))
 		s.figure("Autocorrelation of "+name, "The sooner it falls to 0, the more each draw is worth.", m.withLegend(autocorrelationChart(chains)))
 	}
 	return nil
@@ -80,23 +80,38 @@ func extremes(values []float64, stretches int) (xs, ys []float64) {
 	return xs, ys
 }
 
-// rankChart shows how each chain's draws spread over the ranks of all draws
-// (Vehtari et al., 2021). Tied draws are spread evenly over the ranks that they share.
-func rankChart(all []float64, chains [][]float64) *plot.Chart {
-	const n = 10
-	sorted, edges := sortedSample(all), floats.Span(make([]float64, n+1), 0, 100)
-	shares := make([][]float64, len(chains))
-	for c, chain := range chains {
-		shares[c] = make([]float64, n+1)
-		sample := thin(chain, 4000)
-		for i, v := range sample {
-			rank, _ := slices.BinarySearch(sorted, v)
-			if rest := sorted[rank:]; len(rest) > 1 && rest[1] == v {
-				rank += i * 7919 % sort.Search(len(rest), func(j int) bool { return rest[j] > v })
-			}
-			shares[c][min(n*rank/max(len(sorted), 1), n-1)] += 1 / float64(len(sample))
+// shareBelow returns the share of a chain that lies below a rank of the sorted
+// draws of all chains. Tied draws are spread evenly over the ranks that they share.
+func shareBelow(chain, sorted []float64, rank int) float64 {
+	if rank == len(sorted) {
+		return 1
+	}
+	edge := sorted[rank]
+	first, _ := slices.BinarySearch(sorted, edge)
+	ties := sort.Search(len(sorted)-first, func(i int) bool { return sorted[first+i] > edge })
+	var below, equal int
+	for _, v := range chain {
+		if v < edge {
+			below++
 		}
-		shares[c][n] = shares[c][n-1]
+		if v == edge {
+			equal++
+		}
+	}
+	return (float64(below) + float64(equal)*float64(rank-first)/float64(ties)) / float64(len(chain))
+}
+
+// rankChart shows how each chain's draws spread over the ranks of all draws (Vehtari et al., 2021).
+func rankChart(sorted []float64, chains [][]float64) *plot.Chart {
+	const n = 10
+	edges, shares := floats.Span(make([]float64, n+1), 0, 100), make([][]float64, len(chains))
+	for c, chain := range chains {
+		before := 0.0
+		for bin := 1; bin <= n; bin++ {
+			below := shareBelow(chain, sorted, bin*len(sorted)/n)
+			shares[c], before = append(shares[c], below-before), below
+		}
+		shares[c] = append(shares[c], shares[c][n-1]) // to end the last step
 	}
 	chart := plot.New(plot.Linear("rank among all draws (%)", edges), plot.FromZero("share of the chain", append(shares, []float64{2.0 / n})...))
 	chart.Level(guide, 1.0/n)
@@ -146,7 +161,7 @@ func (m *mcmcPage) addSampler(ctx context.Context) error {
 			levels, changes = append(levels, chain[i]-mean), append(changes, chain[i]-chain[i-1])
 		}
 	}
-	b := newBins(slices.Concat(levels, changes), 36)
+	b := newBins(sortedSample(slices.Concat(levels, changes)), 36)
 	levels, changes = b.shares(levels), b.shares(changes)
 	chart := plot.New(b.axis("energy, centred"), plot.FromZero("share of draws", levels, changes))
 	chart.Bars(plot.Pen{Opacity: 0.5}, b.centres(), levels, b.width)
