@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -45,8 +44,11 @@ type Options struct {
 	TempDir string
 
 	// Progress, if set, is told what happens. Calls may overlap.
-	Progress func(progress.Event)
+	Progress func(Event)
 }
+
+// An Event is a step of a job, or a warning. It is for showing to people: its forms may change.
+type Event = progress.Event
 
 // A Result says how a job ended.
 type Result struct {
@@ -66,16 +68,11 @@ func Run(ctx context.Context, j *job.Job, options Options) (Result, error) {
 	if options.Memory == 0 {
 		options.Memory = machine.DefaultMemory()
 	}
-	if options.TempDir != "" {
-		if err := os.MkdirAll(options.TempDir, 0o777); err != nil {
-			return Result{}, badinput.Errorf("--temp-dir: %w", err)
-		}
-	}
-	tempDir, err := os.MkdirTemp(options.TempDir, "bayesq-")
+	tempDir, removeTemp, err := machine.TempDir(options.TempDir)
 	if err != nil {
-		return Result{}, fmt.Errorf("%w; choose another --temp-dir", err)
+		return Result{}, badinput.Wrap(err)
 	}
-	defer os.RemoveAll(tempDir)
+	defer removeTemp()
 
 	s := newSession(&setup{job: j, options: options, memory: options.Memory, tempDir: tempDir, cluster: options.NATS != ""})
 	defer s.close()

@@ -172,7 +172,7 @@ func (a *attempt) tempDir() (_ string, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.temp == "" {
-		a.temp, err = os.MkdirTemp(a.owner.TempDir, "bayesq-task-")
+		a.temp, err = os.MkdirTemp(a.owner.TempDir, "task-")
 	}
 	return a.temp, err
 }

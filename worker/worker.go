@@ -95,6 +95,11 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return badinput.Wrap(err)
 	}
+	var removeTemp func()
+	if w.TempDir, removeTemp, err = machine.TempDir(w.TempDir); err != nil {
+		return badinput.Wrap(err)
+	}
+	defer removeTemp()
 	stop, err := w.serveMetrics()
 	if err != nil {
 		return badinput.Wrap(err)

@@ -15,6 +15,8 @@ import (
 	"github.com/bayesq/bayesq/internal/faults"
 )
 
+const resumeTarget = 2 * time.Second
+
 func main() {
 	clitest.Program(func(t clitest.T) {
 		var options faults.Options
@@ -30,6 +32,11 @@ func main() {
 		flag.Parse()
 		if options.Kinds() == 0 {
 			t.Fatalf("no fault is called %q", options.Only)
+		}
+		resumed := faults.TimeLocalResume(t)
+		fmt.Printf("A killed local run recorded its next checkpoint %.2f s after it was started again.\n", resumed.Seconds())
+		if resumed > resumeTarget {
+			t.Fatalf("that is over %v", resumeTarget)
 		}
 		started := time.Now()
 		report := faults.Run(t, options)

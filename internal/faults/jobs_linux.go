@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bayesq/bayesq/internal/clitest"
 	"github.com/bayesq/bayesq/internal/run"
@@ -54,6 +55,22 @@ func writeWorkloads(t clitest.T, dir string) []workload {
 		}
 	}
 	return workloads
+}
+
+// TimeLocalResume kills a local MCMC run, and returns how long the same command then takes to record a new checkpoint.
+func TimeLocalResume(t clitest.T) time.Duration {
+	dir := t.TempDir()
+	out := filepath.Join(dir, "run")
+	args := []string{"run", writeWorkloads(t, dir)[0].file, "--set", "draws=1000000", "-o", out}
+	var took time.Duration
+	for range 2 {
+		before, started := progress(t, out), time.Now()
+		process := clitest.Start(t, args...)
+		clitest.Eventually(t, "a checkpoint", func() bool { return progress(t, out) > before })
+		took = time.Since(started)
+		process.Kill()
+	}
+	return took
 }
 
 func simulateCorpus() string {

@@ -217,12 +217,15 @@ func (w *world) awaitProgress() {
 	})
 }
 
-func (w *world) progress(j *runningJob) string {
-	ctx, steps := context.Background(), 0
-	folder, err := run.At(ctx, j.out)
-	check(w.t, err)
+func (w *world) progress(j *runningJob) string { return fmt.Sprint(j.out, " ", progress(w.t, j.out)) }
+
+// progress returns a number that grows with each checkpoint and outcome in a run folder.
+func progress(t clitest.T, out string) (steps int) {
+	ctx := context.Background()
+	folder, err := run.At(ctx, out)
+	check(t, err)
 	journal, err := folder.Journal(ctx)
-	check(w.t, err)
+	check(t, err)
 	for _, name := range journal.Names() {
 		if entry := journal.Entry(name); entry.Done {
 			steps += 1 << 20
@@ -230,7 +233,7 @@ func (w *world) progress(j *runningJob) string {
 			steps += entry.Step
 		}
 	}
-	return fmt.Sprint(j.out, steps)
+	return steps
 }
 
 // checkNothingLeft asks the server and the store themselves what they still hold.

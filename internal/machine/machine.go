@@ -1,4 +1,4 @@
-// Package machine tells how much of this machine a process may use.
+// Package machine tells how much of this machine a process may use, and gives it a temporary folder.
 package machine
 
 import (

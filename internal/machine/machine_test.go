@@ -1,8 +1,12 @@
 package machine
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 	"testing/fstest"
+	"time"
 )
 
 func TestCgroupMemory(t *testing.T) {
@@ -22,6 +26,22 @@ func TestCgroupMemory(t *testing.T) {
 		}
 		if got := cgroupMemory(root, 1000); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestSweepRemovesOnlyTheFoldersOfTheDead(t *testing.T) {
+	parent := t.TempDir()
+	living, remove, err := TempDir(parent)
+	dead, foreign := filepath.Join(parent, tempPrefix+"dead"), filepath.Join(parent, tempPrefix+"notes")
+	if err := errors.Join(err, os.Mkdir(dead, 0o777), os.Mkdir(foreign, 0o777), os.WriteFile(filepath.Join(dead, tempLock), nil, 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	defer remove()
+	sweep(parent, time.Now().Add(time.Hour))
+	for dir, want := range map[string]bool{living: true, foreign: true, dead: false} {
+		if _, err := os.Stat(dir); (err == nil) != want {
+			t.Errorf("%s: %v", dir, err)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime"
 	"strings"
 	"syscall"
 )
@@ -63,6 +64,10 @@ var ErrFull = errors.New("the store is full")
 
 // IsFull reports whether err comes from a full disk, quota or store.
 func IsFull(err error) bool {
+	const windowsDiskFull = syscall.Errno(112)
+	if runtime.GOOS == "windows" && errors.Is(err, windowsDiskFull) {
+		return true
+	}
 	return errors.Is(err, ErrFull) || errors.Is(err, syscall.ENOSPC) ||
 		errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
