@@ -53,9 +53,18 @@ type batchSource struct {
 	blobs  store.Store
 	chains [][]task.Batch
 
-	mu       sync.Mutex
-	verified map[task.Blob]bool
+	mu sync.Mutex
+	// verified has the batches whose checksums have been checked, with the bytes of those that are held.
+	verified map[task.Blob][]byte
+	held     int64
 	scratch  []byte
+}
+
+// mostHeld bounds the batches kept in memory, which spare a small run from opening its files again and again.
+const mostHeld = 16 << 20
+
+func newBatchSource(blobs store.Store) *batchSource {
+	return &batchSource{blobs: blobs, verified: map[task.Blob][]byte{}}
 }
 
 func (s *batchSource) read(ctx context.Context, chains []Chain, first int, dst [][]float64) error {
@@ -82,17 +91,34 @@ func (s *batchSource) read(ctx context.Context, chains []Chain, first int, dst [
 	return nil
 }
 
-// readColumns returns the bytes of some columns of a batch. A checksum covers only the whole, so
-// that is read through the first time.
-func (s *batchSource) readColumns(ctx context.Context, batch task.Batch, first, count int) ([]byte, error) {
-	if !s.verified[batch.Blob] {
-		if err := store.Verify(ctx, s.blobs, batch.Blob); err != nil {
-			return nil, err
-		}
-		s.verified[batch.Blob] = true
+// verify reads a batch through the first time that it is used, since a checksum covers only the whole.
+// It returns the batch if that is held in memory.
+func (s *batchSource) verify(ctx context.Context, blob task.Blob) (whole []byte, err error) {
+	whole, done := s.verified[blob]
+	switch {
+	case done:
+		return whole, nil
+	case s.held+blob.Size <= mostHeld:
+		whole, err = store.ReadBlob(ctx, s.blobs, blob)
+	default:
+		err = store.Verify(ctx, s.blobs, blob)
 	}
-	size := 8 * count * batch.Rows
-	r, err := s.blobs.Open(ctx, batch.Blob.Name, batch.Blob.Offset+int64(8*first*batch.Rows), int64(size))
+	if err == nil {
+		s.verified[blob], s.held = whole, s.held+int64(len(whole))
+	}
+	return whole, err
+}
+
+// readColumns returns the bytes of some columns of a batch.
+func (s *batchSource) readColumns(ctx context.Context, batch task.Batch, first, count int) ([]byte, error) {
+	offset, size := 8*first*batch.Rows, 8*count*batch.Rows
+	whole, err := s.verify(ctx, batch.Blob)
+	if err != nil {
+		return nil, err
+	} else if whole != nil {
+		return whole[offset : offset+size], nil
+	}
+	r, err := s.blobs.Open(ctx, batch.Blob.Name, batch.Blob.Offset+int64(offset), int64(size))
 	if err != nil {
 		return nil, err
 	}

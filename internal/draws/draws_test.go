@@ -31,7 +31,8 @@ var testOptions = SummaryOptions{Criteria{1.01, 400}, DefaultLevel, 1 << 20}
 
 // storeDraws makes a set of four chains, stored in batches of the given number of rows.
 func storeDraws(t *testing.T, columns []Column, n, batchRows int, draw func(chain, i int) []float64) *Set {
-	source := &batchSource{blobs: must(store.At(t.TempDir())), verified: map[task.Blob]bool{}}
+	source := newBatchSource(must(store.At(t.TempDir())))
+	source.held = mostHeld - 1000 // so that some batches are held, and some are not
 	s := &Set{Columns: columns, source: source, MaxDepth: 10}
 	for chain := range 4 {
 		var batches []task.Batch

@@ -94,7 +94,7 @@ func (r *Run) Warmup() *Set {
 }
 
 func (r *Run) stored(warmup bool) *Set {
-	source := &batchSource{blobs: r.Folder.Blobs(), verified: map[task.Blob]bool{}}
+	source := newBatchSource(r.Folder.Blobs())
 	s := &Set{Columns: r.Manifest.Columns, source: source}
 	if r.Spec.Sampler == "nuts" {
 		s.MaxDepth = r.Spec.MaxDepth

@@ -1,6 +1,7 @@
 package mcmc
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -10,6 +11,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 var samplers = []Sampler{NUTS, HMC, Metropolis, Gibbs}
@@ -261,5 +264,31 @@ func BenchmarkLeapfrog(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(c.Evaluations()), "ns/leapfrog")
 		})
+	}
+}
+
+// fingerprint hashes the draws of every sampler and metric, warm-up included.
+func fingerprint(t *testing.T) string {
+	hash := sha256.New()
+	for _, sampler := range samplers {
+		for _, dim := range []int{3, 41} {
+			c := newChain(t, ridge(dim, 0.9), Options{Seed: 8, Sampler: sampler, Warmup: 200})
+			for c.Draws() < 50 {
+				fmt.Fprintln(hash, step(t, c), c.Position())
+			}
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+}
+
+func TestChainsAreTheSameOnEveryProcessor(t *testing.T) {
+	// It changes with the samplers, or with the order of a kernel's operations; never with the machine.
+	const want = "269c87be1ba66d74"
+	if got := fingerprint(t); got != want {
+		t.Errorf("the chains hash to %s, want %s", got, want)
+	}
+	defer vec.UseAssembly(vec.UseAssembly(false))
+	if got := fingerprint(t); got != want {
+		t.Errorf("without assembly the chains hash to %s, want %s", got, want)
 	}
 }

@@ -204,8 +204,8 @@ func (c *Chain) settled() bool {
 // to count during warm-up; large errors are not.
 func (w *warmup) caution() float64 {
 	share := float64(w.Older.Rough+w.Newer.Rough) / float64(w.Older.LogProb.Count+w.Newer.LogProb.Count)
-	// From 1 at a share of 1% to 2.5 at 5%.
-	return min(max(1, 1+float64(37.5*(share-0.01))), 2.5)
+	const harmless, most = 0.025, 3
+	return min(max(1, math.Sqrt(share/harmless)), most)
 }
 
 // planWindow sets the end of the next window, or begins the closing stretch.
