@@ -80,6 +80,11 @@ func (c *ngramCluster) Run(ctx context.Context, st estimate.Stage) ([]estimate.O
 		return nil, err
 	}
 	shown := stage{name: st.Name, title: st.Title}
+	if st.Tasks[0].Bytes() > 0 {
+		for _, t := range st.Tasks {
+			shown.sizes, shown.unit = append(shown.sizes, t.Bytes()), "B"
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	if st.Each != nil {
 		group.Go(func() error {

@@ -40,6 +40,7 @@ func estimateNGrams(ctx context.Context, a *attempt, in task.EstimateIn) (estima
 		},
 		Open:      a.open,
 		OpenInput: func(name string) (store.File, error) { return &blockFile{attempt: a, blocks: in.Inputs[name]}, nil },
+		Advance:   a.advance,
 		TempDir:   a.tempDir,
 		Memory:    memory,
 	}.Run(ctx, in.Task)

@@ -168,6 +168,8 @@ func tableText(cell any) string {
 	switch cell := cell.(type) {
 	case nil:
 		return ""
+	case int64:
+		return strconv.FormatInt(cell, 10)
 	case rounded:
 		if !math.IsNaN(cell.value) && !math.IsInf(cell.value, 0) {
 			return fmt.Sprintf(cell.format, cell.value)

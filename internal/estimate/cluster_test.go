@@ -32,6 +32,7 @@ func (c *folderCluster) env(ctx context.Context) Env {
 		},
 		Open:      func(b Blob) (io.ReadCloser, error) { return store.OpenBlob(ctx, c.store, b) },
 		OpenInput: func(name string) (store.File, error) { return store.OpenFile(ctx, name) },
+		Advance:   func(int64) {},
 		TempDir:   func() (string, error) { return c.dir, nil },
 		Memory:    c.memory,
 	}

@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"math"
@@ -46,11 +47,21 @@ type scanned struct {
 	Batches []batch
 	// Chunks holds for each chunk: its number of ids or n-grams, whether it ends a batch, its words,
 	// their counts, and a sample of the keys of its records.
-	Chunks     Blob
-	Weighted   bool
-	Samples    int64
+	Chunks   Blob
+	Weighted bool
+	Samples  int64
+	Oddities oddities
+}
+
+// oddities counts what the user may need to be told of.
+type oddities struct {
 	Skipped    int64
 	Boundaries int64 // literal <s> and </s>
+	CRs, NULs  int64 // within lines
+}
+
+func (o *oddities) add(other oddities) {
+	*o = oddities{o.Skipped + other.Skipped, o.Boundaries + other.Boundaries, o.CRs + other.CRs, o.NULs + other.NULs}
 }
 
 type batch struct {
@@ -70,6 +81,7 @@ type scanner struct {
 	samples      []Key
 	entries      int // in the chunk
 	batchEntries int64
+	doneBytes    int64
 	batchBytes   int64
 	untilSample  int
 	last, second uint32 // the two words before, or noWord if they were in another chunk
@@ -135,18 +147,20 @@ func (s *scanner) scanText(p Piece, f store.File) error {
 	if !errors.Is(err, io.EOF) {
 		return err
 	}
-	s.result.Skipped += records.Skipped()
+	s.result.Oddities.Skipped += records.Skipped()
 	return nil
 }
 
 func (s *scanner) addText(text []byte) {
 	s.batchBytes += int64(len(text))
+	s.result.Oddities.CRs += int64(bytes.Count(bytes.TrimRight(text, "\r"), []byte{'\r'}))
+	s.result.Oddities.NULs += int64(bytes.Count(text, []byte{0}))
 	s.tokens = s.Tokenizer.Append(s.tokens[:0], text)
 	s.ids = s.lexicon.AddAll(s.ids[:0], s.tokens)
 	s.growCounts()
 	for _, id := range s.ids {
 		if id == lmfile.SentenceStart || id == lmfile.SentenceEnd {
-			s.result.Boundaries++
+			s.result.Oddities.Boundaries++
 			continue
 		}
 		if !s.inSentence {
@@ -269,6 +283,8 @@ func (s *scanner) endChunk(endsBatch bool) {
 	s.result.Samples += int64(len(s.samples))
 	if s.batchEntries += int64(s.entries); endsBatch {
 		s.result.Batches = append(s.result.Batches, batch{s.out.cut(), s.batchEntries})
+		s.doneBytes += s.batchBytes
+		s.Advance(s.doneBytes)
 		s.batchEntries, s.batchBytes = 0, 0
 	}
 	s.startChunk()

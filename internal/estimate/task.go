@@ -63,8 +63,10 @@ type Env struct {
 	Create    func(label string) (BlobWriter, error)
 	Open      func(Blob) (io.ReadCloser, error)
 	OpenInput func(name string) (store.File, error)
-	TempDir   func() (string, error)
-	Memory    int64 // in bytes
+	// Advance reports how many of the task's Bytes are done, where one task can be long.
+	Advance func(bytes int64)
+	TempDir func() (string, error)
+	Memory  int64 // in bytes
 }
 
 // A Task has exactly one of its pointers set.
@@ -107,6 +109,33 @@ func (t Task) Inputs() []string {
 		}
 	}
 	return names
+}
+
+// Bytes returns how much the task reads, as a measure of its work, or 0 if it is the only one of its stage.
+func (t Task) Bytes() (total int64) {
+	var blobs []Blob
+	switch {
+	case t.Scan != nil:
+		for _, p := range t.Scan.Pieces {
+			total += p.Bytes
+		}
+	case t.Count != nil:
+		blobs = []Blob{t.Count.Batch.Blob}
+	case t.Merge != nil:
+		blobs = t.Merge.Runs
+	case t.Probe != nil:
+		blobs = t.Probe.Tree.Levels
+	case t.Backoff != nil:
+		blobs = t.Backoff.Tree.Levels
+	case t.Write != nil:
+		blobs = t.Write.Tree.Levels
+	case t.Unigrams != nil:
+		blobs = []Blob{t.Unigrams.Model.Words}
+	}
+	for _, b := range blobs {
+		total += b.Size
+	}
+	return total
 }
 
 // MinMemory returns about how many bytes the task needs however much it spills:

@@ -167,17 +167,28 @@ func (t *training) scan(ctx context.Context) error {
 		return err
 	}
 	t.scans = each(outcomes, func(o Outcome) *scanned { return o.Scanned })
-	var boundaries int64
-	for _, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
-		t.Summary.Skipped, boundaries = t.Summary.Skipped+s.Skipped, boundaries+s.Boundaries
-	}
-	if t.Summary.Skipped > 0 {
-		t.warn("lines skipped because they could not be read: %d", t.Summary.Skipped)
-	}
-	if boundaries > 0 {
-		t.warn("the text holds %d literal <s> or </s>; they were left out, because every sentence gets its own", boundaries)
-	}
 	return nil
+}
+
+func (t *training) warnOfText() {
+	var odd oddities
+	for _, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
+		odd.add(s.Oddities)
+	}
+	if t.Summary.Skipped = odd.Skipped; odd.Skipped > 0 {
+		t.warn("lines skipped because they could not be read: %d", odd.Skipped)
+	}
+	if odd.Boundaries > 0 {
+		t.warn("the text holds %d literal <s> or </s>; they were left out, because every sentence gets its own", odd.Boundaries)
+	}
+	if odd.NULs > t.vocab.Tokens/2 {
+		t.warn("the text is full of NUL bytes, which count as spaces; if it is UTF-16, set encoding to utf-16le or utf-16be")
+	} else if odd.CRs >= t.vocab.Sentences {
+		t.warn("lines seem to end in CR alone, which counts as a space; convert them to LF, or set split to sentences")
+	}
+	if t.vocab.Unsegmented {
+		t.warn("much of the text is Chinese or Japanese without spaces, so whole phrases count as words; set tokenizer to words or chars")
+	}
 }
 
 func (t *training) rank(ctx context.Context) error {
@@ -197,11 +208,8 @@ func (t *training) rank(ctx context.Context) error {
 	t.vocab = outcomes[0].Ranked
 	t.Summary.Order, t.Summary.Sentences, t.Summary.Tokens = t.Order, t.vocab.Sentences, t.vocab.Tokens
 	t.Summary.Pruned = t.threshold(t.Order) > 0
-	if t.vocab.Tokens == 0 {
+	if t.warnOfText(); t.vocab.Tokens == 0 {
 		return badinput.Errorf("the corpus is empty: it holds no words (lines skipped as invalid: %d)", t.Summary.Skipped)
-	}
-	if t.vocab.Unsegmented {
-		t.warn("much of the text is Chinese or Japanese without spaces, so whole phrases count as words; set tokenizer to words or chars")
 	}
 	return nil
 }

@@ -163,20 +163,10 @@ func keysOf(columns [][]uint32) []uint64 {
 }
 
 func touchAhead(t *Table, keys []uint64, i int) {
-	const batch = 64
-	if i%batch == 0 {
-		var sum uint32
-		for _, key := range keys[i:min(i+batch, len(keys))] {
-			sum += t.Touch(key)
-		}
-		Use(sum)
+	if i%touchBatch == 0 {
+		t.Touch(keys[i:min(i+touchBatch, len(keys))])
 	}
 }
-
-// Use keeps the compiler from dropping the loads of Touch.
-//
-//go:noinline
-func Use(uint32) {}
 
 func holdsAll(t *Table, keys []uint64) bool {
 	for i, key := range keys {

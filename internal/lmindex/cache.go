@@ -196,6 +196,7 @@ func open(path string) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
+	preferHugePages(data)
 	x, err := parse(data)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), release())

@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"slices"
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
@@ -49,12 +50,19 @@ func wordKey(word []byte) uint64 { return xxhash.Sum64(word) | 1 }
 
 // IDs appends the id of each word to dst, or lmfile.Unknown.
 func (x *Index) IDs(dst []uint32, words [][]byte) []uint32 {
-	for _, word := range words {
-		id := lmfile.Unknown
-		if i, found := x.ids.seek(wordKey(word)); found {
-			id = x.ids.cells[i+2]
+	var keys [touchBatch]uint64
+	for batch := range slices.Chunk(words, len(keys)) {
+		for i, word := range batch {
+			keys[i] = wordKey(word)
 		}
-		dst = append(dst, id)
+		x.ids.Touch(keys[:len(batch)])
+		for _, key := range keys[:len(batch)] {
+			id := lmfile.Unknown
+			if i, found := x.ids.seek(key); found {
+				id = x.ids.cells[i+2]
+			}
+			dst = append(dst, id)
+		}
 	}
 	return dst
 }

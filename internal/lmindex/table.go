@@ -36,11 +36,20 @@ func (t *Table) keyAt(i int) uint64 {
 	return uint64(halves[0]) | uint64(halves[1])<<32
 }
 
-// Touch starts to bring a key's slot into the cache. Touching many keys before
-// finding any lets their cache misses overlap. Pass the results to Use.
-func (t *Table) Touch(key uint64) uint32 {
-	i := t.home(key)
-	return t.cells[i] + t.cells[min(i+3*t.Width, len(t.cells)-1)]
+// touchBatch is how many slots stay in the nearest cache between Touch and use.
+const touchBatch = 64
+
+// Touch brings the slots of keys into the cache, in a loop tight enough for the misses
+// to overlap. The result means nothing; it keeps the compiler from dropping the loads.
+//
+//go:noinline
+func (t *Table) Touch(keys []uint64) (sum uint32) {
+	cells, usualReach := t.cells, 3*t.Width
+	for _, key := range keys {
+		i := t.home(key)
+		sum += cells[i] + cells[min(i+usualReach, len(cells)-1)]
+	}
+	return sum
 }
 
 // seek returns the slot where key is or belongs.

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/lmindex"
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // A Prediction is a word that may come next.
@@ -40,8 +42,11 @@ func (m *Model) distribution(dst []float64, ids []uint32) []float64 {
 		for id, prob := range x.Prob {
 			dst[id] = float64(prob + h.backoffs[0])
 		}
-		for _, id := range x.Followers(ids[len(ids)-1]) {
-			dst[id] = float64(m.logProb(h, id))
+		for words := range slices.Chunk(x.Followers(ids[len(ids)-1]), touchWords) {
+			m.touch(h, words)
+			for _, id := range words {
+				dst[id] = float64(m.logProb(h, id))
+			}
 		}
 	} else {
 		for id := range dst {
@@ -50,6 +55,19 @@ func (m *Model) distribution(dst []float64, ids []uint32) []float64 {
 	}
 	dst[lmfile.SentenceStart] = math.Inf(-1)
 	return dst
+}
+
+const touchWords = 64
+
+// touch fetches the bigrams and trigrams of words, where most searches end.
+func (m *Model) touch(h history, words []uint32) {
+	var keys [touchWords]uint64
+	for i, context := range h.keys[:min(len(h.keys), 2)] {
+		for j, id := range words {
+			keys[j] = lmindex.Extend(context, id)
+		}
+		m.index.Tables[i].Touch(keys[:len(words)])
+	}
 }
 
 // highest returns the places of the k highest values above minus infinity, highest first.
@@ -126,17 +144,19 @@ func drawTempered(random *rand.Rand, logs []float64, temperature float64, otherw
 			top = v
 		}
 	}
-	// Ids are ranked by count, so most words have the same probability as the one before.
-	previous, weight, total := math.Inf(-1), 0.0, 0.0
-	for i, v := range logs {
-		if v != previous {
-			previous, weight = v, math.Exp((v-top)*math.Ln10/temperature)
-		}
-		total += weight
-		logs[i] = total
-	}
-	if total == 0 {
+	if math.IsInf(top, -1) {
 		return otherwise
+	}
+	scale, total := math.Ln10/max(temperature, 1e-300), 0.0
+	for block := range slices.Chunk(logs, 512) {
+		for i, v := range block {
+			block[i] = (v - top) * scale
+		}
+		vec.ExpTo(block, block)
+		for i, weight := range block {
+			total += weight
+			block[i] = total
+		}
 	}
 	i, _ := slices.BinarySearch(logs, (1-random.Float64())*total)
 	return uint32(i)

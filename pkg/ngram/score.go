@@ -67,6 +67,7 @@ type scorer struct {
 	words  [][]byte
 	ids    []uint32
 	places []place
+	keys   []uint64
 }
 
 // A place is the state of one token as the orders are tried in turn.
@@ -122,15 +123,16 @@ func (s *scorer) score() {
 		places[i] = place{key: lmindex.Extend(0, id), prob: x.Prob[id], backoff: x.Backoff[id], order: 1}
 	}
 	for t := range x.Tables {
-		table, shorter, touched := &x.Tables[t], int32(t+1), uint32(0)
+		table, shorter := &x.Tables[t], int32(t+1)
+		s.keys = s.keys[:0]
 		for i := len(ids) - 1; i > t; i-- {
 			p, before := &places[i], &places[i-1]
 			p.key = lmindex.Extend(before.key, ids[i])
 			if p.wanted = min(p.order, before.order) == shorter || !x.Closed; p.wanted {
-				touched += table.Touch(p.key)
+				s.keys = append(s.keys, p.key)
 			}
 		}
-		lmindex.Use(touched)
+		table.Touch(s.keys)
 		for i := len(ids) - 1; i > t; i-- {
 			p := &places[i]
 			p.prob, p.backoff = p.prob+places[i-1].backoff, s.unseenBackoff

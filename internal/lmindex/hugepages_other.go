@@ -1,0 +1,5 @@
+//go:build !linux
+
+package lmindex
+
+func preferHugePages([]byte) {}
