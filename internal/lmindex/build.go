@@ -1,6 +1,7 @@
 package lmindex
 
 import (
+	"bufio"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -13,6 +14,9 @@ import (
 	"github.com/bayesq/bayesq/internal/lmfile"
 )
 
+// hugePage is the unit of writing, so that the system may cache the file in pages of that size.
+const hugePage = 2 << 20
+
 // A builder holds the tables of two orders at most.
 type builder struct {
 	footer
@@ -20,16 +24,15 @@ type builder struct {
 	name   string
 	source lmfile.Source
 	words  *lmfile.Words
-	out    io.Writer
+	out    *bufio.Writer
 	size   int
-	err    error
 	// trusted is set for our own runs, which are closed and of the size that they state.
 	trusted bool
 	bigrams []*lmfile.Rows
 }
 
 func build(ctx context.Context, out io.Writer, name string, source lmfile.Source, stamp string) (err error) {
-	b := &builder{footer: footer{Header: source.Header(), Stamp: stamp, Closed: true}, ctx: ctx, name: name, source: source, out: out}
+	b := &builder{footer: footer{Header: source.Header(), Stamp: stamp, Closed: true}, ctx: ctx, name: name, source: source, out: bufio.NewWriterSize(out, hugePage)}
 	_, b.trusted = source.(*lmfile.Run)
 	if b.words, err = source.Vocab(); err != nil {
 		return err
@@ -41,7 +44,7 @@ func build(ctx context.Context, out io.Writer, name string, source lmfile.Source
 	if len(b.Ngrams) == 1 {
 		b.writeFollowers()
 	}
-	for order := 2; order <= len(b.Ngrams) && b.err == nil; order++ {
+	for order := 2; order <= len(b.Ngrams); order++ {
 		if b.trusted {
 			table = nil
 			runtime.GC() // so that the next table takes its place
@@ -56,12 +59,13 @@ func build(ctx context.Context, out io.Writer, name string, source lmfile.Source
 	}
 	text, _ := json.Marshal(b.footer) // numbers and strings cannot fail
 	b.write(append(binary.LittleEndian.AppendUint32(text, uint32(len(text))), mark...))
-	return b.err
+	return b.out.Flush()
 }
 
 func (b *builder) write(data []byte) {
-	if b.size += len(data); b.err == nil {
-		_, b.err = b.out.Write(data)
+	b.size += len(data)
+	for piece := range slices.Chunk(data, hugePage/2) { // a larger one would bypass the buffer
+		_, _ = b.out.Write(piece) // Flush repeats any error
 	}
 }
 
