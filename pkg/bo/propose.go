@@ -115,6 +115,10 @@ func (s *Study) mostPromising(random *rand.Rand) (found candidate, ok bool, err 
 	if !ok || search.rate(nil, found.u) > math.Log(convergedGain) {
 		return found, ok, nil
 	}
+	// The search has converged. Every other trial still polishes the best, unless that is asking for a crash.
+	if len(s.trials)%2 == 0 && search.asSafeAsBest(found.u) {
+		return found, true, nil
+	}
 	doubtful := []*gp{newGP(s.embedding, objective.hyper.doubtful(), points, objective.values)}
 	found, ok = search.best(ExpectedImprovement.criterion(doubtful, contenders, 0, escapeMargin))
 	return found, ok, nil

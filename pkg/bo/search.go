@@ -110,6 +110,11 @@ func (s *search) rate(grad, u []float64) float64 {
 	return rating
 }
 
+// asSafeAsBest reports whether a trial at u is about as likely to succeed as one at the best point so far.
+func (s *search) asSafeAsBest(u []float64) bool {
+	return s.success == nil || s.success.add(nil, u) > s.success.add(nil, s.anchors[0])-1
+}
+
 // climb moves u to a local peak. It first treats ordered discrete parameters as continuous; after
 // rounding them it alternates between single discrete moves and the continuous parameters.
 func (s *search) climb(u []float64) candidate {
