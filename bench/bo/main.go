@@ -1,9 +1,8 @@
 // Command bo compares bayesq's optimizer with Optuna's. Run it from the repository's root:
 //
 //	go run ./bench/bo regret held-out crashes
-//	go run ./bench/bo -python PYTHON cpu
-//	go run ./bench/bo -bayesq BAYESQ branin slots
-//	go run ./bench/bo -bayesq BAYESQ -python PYTHON sklearn
+//	go run ./bench/bo branin slots
+//	go run ./bench/bo -python PYTHON cpu scikit-learn
 //
 // PYTHON needs optuna, torch and scikit-learn. The exit code is 1 if a target is missed.
 package main
@@ -11,16 +10,16 @@ package main
 import (
 	"flag"
 	"fmt"
-	"log"
 	"maps"
-	"os"
 	"slices"
 
+	"github.com/bayesq/bayesq/internal/clitest"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 
 type bench struct {
-	python, bayesq   string
+	t                clitest.T
+	python           string
 	seeds, firstSeed int
 	options          bo.Options
 	peers            *peerResults
@@ -28,15 +27,20 @@ type bench struct {
 }
 
 var checks = map[string]func(*bench) error{
-	"regret":  (*bench).checkRegret,
-	"crashes": (*bench).checkCrashes,
+	"regret":       (*bench).checkRegret,
+	"crashes":      (*bench).checkCrashes,
+	"held-out":     (*bench).checkHeldOut,
+	"cpu":          (*bench).checkCPU,
+	"branin":       (*bench).checkBranin,
+	"slots":        (*bench).checkSlots,
+	"scikit-learn": (*bench).checkScikitLearn,
 }
 
-func main() {
-	log.SetFlags(0)
-	var b bench
+func main() { clitest.Program(compare) }
+
+func compare(t clitest.T) {
+	b := bench{t: t}
 	flag.StringVar(&b.python, "python", "", "a Python with Optuna")
-	flag.StringVar(&b.bayesq, "bayesq", "bayesq", "the bayesq binary")
 	flag.IntVar(&b.seeds, "seeds", peerSeeds, "how many studies of ours to run on each problem")
 	flag.IntVar(&b.firstSeed, "first-seed", 0, "the seed of the first of them")
 	flag.StringVar((*string)(&b.options.Acquisition), "acquisition", "ei", "our acquisition")
@@ -44,10 +48,10 @@ func main() {
 	peers := flag.String("peers", "bench/bo/testdata/peers.tsv", "Optuna's results; those missing are run and appended")
 	flag.Parse()
 	if err := b.run(*peers, flag.Args()); err != nil {
-		log.Fatal(err)
+		t.Fatalf("%v", err)
 	}
 	if b.missed {
-		os.Exit(1)
+		t.Fatalf("a target was missed")
 	}
 }
 

@@ -22,7 +22,7 @@ type optuna struct {
 	process *exec.Cmd
 	in      io.WriteCloser
 	out     *json.Decoder
-	// asking is the CPU time of the latest Ask.
+	// asking is the CPU time of all calls of Ask so far.
 	asking time.Duration
 }
 
@@ -88,7 +88,7 @@ func (o *optuna) add(point bo.Point, value float64) error {
 
 func (o *optuna) Ask() (bo.Trial, error) {
 	reply, err := o.call(peerRequest{Op: "ask"})
-	o.asking = time.Duration(reply.Seconds * float64(time.Second))
+	o.asking += time.Duration(reply.Seconds * float64(time.Second))
 	return bo.Trial{Number: reply.Number, Point: reply.Point}, err
 }
 
