@@ -158,9 +158,9 @@ func rankSum(x, y []float64) float64 {
 	for _, t := range counts {
 		ties += t*t*t - t
 	}
-	pairs, n := float64(len(x)*len(y)), float64(len(x)+len(y))
 	if len(counts) == 1 {
 		return 0
 	}
+	pairs, n := float64(len(x)*len(y)), float64(len(x)+len(y))
 	return (u - pairs/2) / math.Sqrt(pairs/12*(n+1-ties/(n*(n-1))))
 }

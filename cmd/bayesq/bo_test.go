@@ -99,7 +99,7 @@ func TestScikitLearnConfigPassesEveryParameter(t *testing.T) {
 }
 
 func TestKilledAndExtendedStudyRepeatsExactly(t *testing.T) {
-	const keys = unitX + "command: [sh, -c, 'while [ {trial} = 8 ] && [ -e hold ]; do touch held; sleep 0.05; done; echo {x}']\n"
+	const keys = unitX + "command: [sh, -c, 'while [ {trial} = 8 ] && [ -e hold ]; do sleep 0.05; done; echo {x}']\n"
 	whole, pieces := newLab(t), newLab(t)
 	clitest.OK(t, whole.job(keys+"trials: 12")...)
 

@@ -155,11 +155,8 @@ func printBest(p *printer, s *study.Study, result study.Result) error {
 		return printColumns(p, s.Columns([]study.Trial{best}), 1)
 	}
 	p.say("Best: trial %d, with value %.6g\n  %s", best.Number, best.Value, progress.Printable(s.Describe(best.Point)))
-	if r := result.Recommended; r.Interval != nil && r.Trial != best.Number {
-		i, err := s.Find(r.Trial)
-		if err != nil {
-			return err
-		}
+	r := result.Recommended
+	if i, err := s.Find(r.Trial); err == nil && r.Interval != nil && s.Trials[i].Value != best.Value {
 		p.say("If values are noisy, prefer trial %d, estimated at %.6g (95%% interval %.4g to %.4g)\n  %s",
 			r.Trial, r.Value, r.Interval[0], r.Interval[1], progress.Printable(s.Describe(s.Trials[i].Point)))
 	}

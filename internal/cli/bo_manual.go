@@ -16,6 +16,7 @@ import (
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/keys"
 	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/report"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/study"
 	"github.com/bayesq/bayesq/internal/task"
@@ -257,5 +258,8 @@ func changeStudy(ctx context.Context, location string, change func(*study.Study)
 	if slices.ContainsFunc(s.Trials, func(t study.Trial) bool { return t.State == task.TrialRunning }) {
 		result.Status = run.Partial
 	}
-	return s, folder.WriteResult(ctx, result, s.Result())
+	if err := folder.WriteResult(ctx, result, s.Result()); err != nil {
+		return nil, err
+	}
+	return s, report.Write(ctx, folder)
 }

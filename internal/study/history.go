@@ -71,6 +71,8 @@ func parseHistory(name string, data []byte, space bo.Space, warn func(format str
 	switch {
 	case len(outside) > 0 && len(trials) == 0:
 		return nil, fmt.Errorf("%w; no row of the history fits the parameters", outside[0])
+	case len(trials) == 0:
+		warn("%s has no finished trials, so the study starts from nothing", name)
 	case len(outside) > 0:
 		warn("left out %d of the %d rows of the history, which do not fit the parameters; the first is %v", len(outside), h.Len(), outside[0])
 	}

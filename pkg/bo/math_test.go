@@ -137,7 +137,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 	}
 }
 
-// With one value the likelihood is a known function of amplitude and noise, and says nothing of a lengthscale.
+// A single value says nothing of a lengthscale.
 func TestSampledLengthscaleFollowsItsPriorWhenDataAreSilent(t *testing.T) {
 	ev := newEvidence(newEmbedding(Space{{Type: Float, High: 1}}), [][]float64{{0.5}}, []float64{0})
 	var lengths []float64

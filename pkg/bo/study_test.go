@@ -114,8 +114,7 @@ func TestFailuresAreAvoided(t *testing.T) {
 
 func TestConvergedSearchLooksElsewhere(t *testing.T) {
 	s := newTester(t, square, bo.Options{})
-	s.run(30, bowl)
-	s.run(20, bowl)
+	s.run(50, bowl)
 	far := s.count(func(t bo.Trial) bool { return t.Number > 30 && t.Value > 0.01 })
 	if far < 5 {
 		t.Errorf("only %d of 20 trials after convergence are away from the best", far)
