@@ -34,7 +34,7 @@ type mcmcPage struct {
 func (p *page) addMCMC(ctx context.Context, src source) error {
 	r, err := draws.OpenRun(ctx, src.folder)
 	if badinput.Is(err) {
-		p.Notes = append(p.Notes, "There are no draws yet.")
+		p.Notes = append(p.Notes, "There are no draws to show.")
 		return nil
 	} else if err != nil {
 		return err

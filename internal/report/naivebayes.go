@@ -18,9 +18,8 @@ func (p *page) addNaiveBayes(ctx context.Context, src source, spec *job.NaiveBay
 		return err
 	}
 	p.Verdict = fmt.Sprintf("Learned %s classes of %s from %s examples.", count(len(r.Classes)), spec.Label, count(r.Examples))
-	p.Notes = append(p.Notes, "To see how well it predicts, run bayesq bayes classify on labelled rows that it was not trained on.")
 
-	telling := p.section("Most telling features", "What most sets each class apart from all the others, largest class first.")
+	telling := p.section("Most telling features", "What most sets each class apart from all the others, largest class first. To see how well the model predicts, run bayesq bayes classify on labelled rows that it was not trained on.")
 	for _, class := range r.Classes[:min(len(r.Classes), mostClassPlots)] {
 		var names []string
 		var odds []float64

@@ -36,6 +36,7 @@ type page struct {
 	Title, Subtitle string
 	Tone            tone
 	Verdict         string
+	Error           string   // why the run failed, which may quote a line of source
 	Notes           []string // under the verdict
 	Sections        []*section
 }

@@ -91,8 +91,9 @@ func (src source) subtitle() string {
 
 // addStatus lets a failure or an unfinished run overrule the kind's own verdict.
 func (p *page) addStatus(r run.Result) {
+	p.Error = r.Error
 	overrule := func(t tone, verdict string) {
-		p.Tone, p.Verdict, p.Notes = t, verdict, append([]string{r.Error, p.Verdict}, p.Notes...)
+		p.Tone, p.Verdict, p.Notes = t, verdict, append([]string{p.Verdict}, p.Notes...)
 	}
 	switch {
 	case r.Status == run.Failed:
