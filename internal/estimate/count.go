@@ -14,8 +14,7 @@ type countTask struct {
 const sortBytesPerToken = 4 + 8 + 8 + 8
 
 func (t *countTask) run(w *work) *Sections {
-	// The padding of short sentences takes room too, but no sentence has fewer than two entries.
-	need := (t.Batch.Entries + 4) * int64(w.Order)
+	need := t.Batch.Entries + (t.Batch.Starts+2)*int64(w.Order) // with padding
 	capacity := max(min(need, w.Memory/2/sortBytesPerToken, maxSortTokens), 4*int64(w.Order))
 	s := newSorter(w.Order, w.Vocabulary, int(capacity), int(t.Batch.Entries), t.Weighted)
 	var spilled []func() *decoder

@@ -155,6 +155,9 @@ func (b *treeBuilder) add(r *record, shared int, count uint64) {
 		node := &b.levels[d]
 		if int(*place) >= len(node.followers) || node.followers[*place].word != word {
 			*place = uint32(len(node.followers))
+			if n := len(node.followers); n == cap(node.followers) { // append would grow a long list in many small steps
+				node.followers = append(make([]follower, 0, 4*n+4), node.followers...)
+			}
 			node.followers = append(node.followers, follower{word: word})
 			parent.count++
 		}

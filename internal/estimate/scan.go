@@ -67,6 +67,7 @@ func (o *oddities) add(other oddities) {
 type batch struct {
 	Blob    Blob
 	Entries int64
+	Starts  int64 // entries that are <s>, or n-grams
 }
 
 type scanner struct {
@@ -79,8 +80,8 @@ type scanner struct {
 	lexicon      *lmfile.Lexicon
 	counts       []uint64
 	samples      []Key
-	entries      int // in the chunk
-	batchEntries int64
+	entries      int   // in the chunk
+	batch        batch // so far
 	doneBytes    int64
 	batchBytes   int64
 	untilSample  int
@@ -182,6 +183,7 @@ func (s *scanner) growCounts() {
 func (s *scanner) startSentence() {
 	s.out.putID(lmfile.SentenceStart)
 	s.entries++
+	s.batch.Starts++
 	s.inSentence, s.last, s.second = true, lmfile.SentenceStart, lmfile.SentenceStart
 }
 
@@ -240,6 +242,7 @@ func (s *scanner) addGram(ids []uint32, count uint64) {
 		s.out.putID(id)
 	}
 	s.entries++
+	s.batch.Starts++
 	s.batchBytes += int64(n) * bytesPerID
 	s.counts[ids[n-1]] += count
 	if n > 1 {
@@ -281,11 +284,12 @@ func (s *scanner) endChunk(endsBatch bool) {
 		c.putID(uint32(key))
 	}
 	s.result.Samples += int64(len(s.samples))
-	if s.batchEntries += int64(s.entries); endsBatch {
-		s.result.Batches = append(s.result.Batches, batch{s.out.cut(), s.batchEntries})
+	if s.batch.Entries += int64(s.entries); endsBatch {
+		s.batch.Blob = s.out.cut()
+		s.result.Batches = append(s.result.Batches, s.batch)
 		s.doneBytes += s.batchBytes
 		s.Advance(s.doneBytes)
-		s.batchEntries, s.batchBytes = 0, 0
+		s.batch, s.batchBytes = batch{}, 0
 	}
 	s.startChunk()
 }

@@ -20,10 +20,11 @@ func rewrite(t *testing.T, text string, out io.Writer) error {
 }
 
 func TestARPAOfOtherToolkitsIsRead(t *testing.T) {
+	long := strings.NewReplacer("\ta", "\tfifteen-letters", " a", " fifteen-letters").Replace(smallARPA)
 	other := "\ufeffMade elsewhere.\n\n" + strings.NewReplacer("\t0\n", "\r\n", "\t", "  ", "\n", "\r\n", "<unk>", "<UNK>", "=", " = ", "-0.25", "-2.5e-1").Replace(smallARPA)
-	for _, text := range []string{smallARPA, other} {
+	for text, want := range map[string]string{smallARPA: smallARPA, other: smallARPA, long: long} {
 		var got strings.Builder
-		if err := rewrite(t, text, &got); err != nil || got.String() != smallARPA {
+		if err := rewrite(t, text, &got); err != nil || got.String() != want {
 			t.Errorf("%v; %q became %q", err, text, got.String())
 		}
 	}

@@ -43,7 +43,7 @@ func WriteARPA(ctx context.Context, out io.Writer, model Source, threads int) er
 	if h.Smoothing == CountsOnly {
 		return ErrCountsOnly
 	}
-	words, err := model.Vocab()
+	words, err := newSpeller(model)
 	if err != nil {
 		return err
 	}
@@ -67,11 +67,11 @@ func WriteARPA(ctx context.Context, out io.Writer, model Source, threads int) er
 
 // WriteCounts writes every n-gram, a tab and its count, as SRILM's ngram-count reads them.
 func WriteCounts(ctx context.Context, out io.Writer, run *Run, threads int) error {
-	words, err := run.Vocab()
+	words, err := newSpeller(run)
 	for order := 1; order <= run.Order && err == nil; order++ {
 		err = writeLines(ctx, out, run, order, threads, func(dst []byte, rows *Rows) []byte {
-			for i, count := range rows.Count {
-				dst = append(strconv.AppendInt(append(appendWords(dst, rows, i, words), '\t'), count, 10), '\n')
+			for i, gram := range words.grams(rows) {
+				dst = append(strconv.AppendInt(append(words.append(dst, gram), '\t'), rows.Count[i], 10), '\n')
 			}
 			return dst
 		})
@@ -153,31 +153,15 @@ func copyRange[T any](dst, source []T, from, to int) []T {
 	return append(dst[:0], source[min(from, len(source)):min(to, len(source))]...)
 }
 
-func appendARPA(dst []byte, rows *Rows, words *Words, withBackoff bool) []byte {
-	for i, prob := range rows.Prob {
-		dst = appendWords(append(appendLog(dst, prob), '\t'), rows, i, words)
+func appendARPA(dst []byte, rows *Rows, words *speller, withBackoff bool) []byte {
+	for i, gram := range words.grams(rows) {
+		dst = words.append(append(appendLog(dst, rows.Prob[i]), '\t'), gram)
 		if withBackoff {
 			dst = appendLog(append(dst, '\t'), rows.Backoff[i])
 		}
 		dst = append(dst, '\n')
 	}
 	return dst
-}
-
-func appendWords(dst []byte, rows *Rows, row int, words *Words) []byte {
-	const short = 16
-	for _, column := range rows.Words {
-		word := words.At(column[row])
-		if n := len(dst); len(word) <= short && cap(word) >= short && cap(dst)-n > short {
-			// A move of a fixed size needs neither a call nor a guess at the length.
-			*(*[short]byte)(dst[n : n+short]) = [short]byte(word[:short])
-			dst = dst[:n+len(word)]
-		} else {
-			dst = append(dst, word...)
-		}
-		dst = append(dst, ' ')
-	}
-	return dst[:len(dst)-1]
 }
 
 // arpaZero stands for the logarithm of 0, because loaders refuse an infinite backoff.

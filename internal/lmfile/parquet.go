@@ -19,7 +19,7 @@ const (
 	backoffColumn = "log10_backoff"
 
 	// groupRows is fixed, so that the files do not depend on a worker's memory.
-	groupRows = 1 << 16
+	groupRows = 1 << 15
 )
 
 func wordColumn(i int) string { return fmt.Sprintf("w%d", i+1) }
