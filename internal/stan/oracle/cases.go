@@ -10,7 +10,8 @@
 //
 // A container is reduced to a weighted sum that also depends on its shape. A
 // file may start with a functions block, whose braces are in the first column.
-// bench/oracle asks CmdStan about new cases, and writes NAME.golden.
+// bench/oracle asks CmdStan about new cases, and writes NAME.golden. It knows a
+// case by its line alone, so delete that file after changing a shared function.
 package oracle
 
 import (
