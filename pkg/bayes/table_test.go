@@ -43,7 +43,8 @@ func TestDependence(t *testing.T) {
 	// For 2 by 2, chi-square is n(ad-bc)² over the product of the margins, and
 	// with one degree of freedom it is a squared normal.
 	d := MeasureDependence(Pool(stones))
-	want := 700 * math.Pow(77*289-273*61, 2) / (350.0 * 350 * 138 * 562)
+	const cross = 77*289 - 273*61
+	want := 700 * cross * cross / (350.0 * 350 * 138 * 562)
 	near(t, "chi-square", d.ChiSquare, want, 1e-10)
 	near(t, "p", d.PValue, math.Erfc(math.Sqrt(want/2)), 1e-10)
 
