@@ -15,17 +15,24 @@ type bins struct {
 }
 
 // newBins covers all but the farthest values, so that a heavy tail does not
-// squeeze the rest into one bar. Whole numbers get bins of a whole width.
-func newBins(sorted []float64, most int) bins {
+// squeeze the rest into one bar. Whole numbers get bins of a whole width. It
+// takes the values and their sortedSample.
+func newBins(values, sorted []float64, most int) bins {
 	if len(sorted) == 0 {
 		return bins{width: 1, n: 1}
 	}
-	cut := len(sorted) / 400
+	lowest, highest, whole := sorted[0], sorted[0], true
+	for _, v := range values {
+		if isOrdinary(v) {
+			lowest, highest, whole = min(lowest, v), max(highest, v), whole && v == math.Trunc(v) && math.Abs(v) < 1e15
+		}
+	}
+	cut := len(sorted) / 100
 	lo, hi := sorted[cut], sorted[len(sorted)-1-cut]
-	lo, hi = max(sorted[0], lo-(hi-lo)/4), min(sorted[len(sorted)-1], hi+(hi-lo)/4)
-	if !slices.ContainsFunc(sorted, func(v float64) bool { return v != math.Trunc(v) || math.Abs(v) > 1e15 }) {
-		if sorted[len(sorted)-1]-sorted[0] < float64(2*most) {
-			lo, hi = sorted[0], sorted[len(sorted)-1]
+	lo, hi = max(lowest, lo-(hi-lo)/2), min(highest, hi+(hi-lo)/2)
+	if whole {
+		if highest-lowest < float64(2*most) {
+			lo, hi = lowest, highest
 		}
 		lo, hi = math.Floor(lo), math.Ceil(hi)
 		width := math.Ceil((hi - lo + 1) / float64(2*most))
@@ -37,9 +44,12 @@ func newBins(sorted []float64, most int) bins {
 	return bins{start: lo, width: (hi - lo) / float64(most) * (1 + 1e-9), n: most}
 }
 
-// sortedSample returns some thousands of the finite values, evenly spread, in order.
+// isOrdinary reports whether v is finite, with room to take differences.
+func isOrdinary(v float64) bool { return math.Abs(v) < math.MaxFloat64/8 }
+
+// sortedSample returns some hundreds of the ordinary values, evenly spread, in order.
 func sortedSample(values []float64) []float64 {
-	sample := slices.DeleteFunc(thin(values, 4000), func(v float64) bool { return !(math.Abs(v) < math.MaxFloat64/4) })
+	sample := slices.DeleteFunc(thin(values, 500), func(v float64) bool { return !isOrdinary(v) })
 	slices.Sort(sample)
 	return sample
 }
@@ -83,7 +93,7 @@ func (b bins) axis(title string, others ...float64) plot.Axis {
 
 // histogram draws the values, given their sortedSample, on an axis that also reaches the others.
 func histogram(title string, values, sorted []float64, others ...float64) *plot.Chart {
-	b := newBins(sorted, 36)
+	b := newBins(values, sorted, 36)
 	shares := b.shares(values)
 	chart := plot.New(b.axis(title, others...), plot.FromZero("share of draws", shares))
 	chart.Bars(plot.Pen{Opacity: 0.8}, b.centres(), shares, 0.88*b.width)

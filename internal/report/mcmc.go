@@ -17,8 +17,7 @@ import (
 
 const (
 	mostSummaryRows = 20_000
-	worstPlotted    = 6  // variables, before the scalar parameters
-	mostPlotted     = 12 // variables in all
+	mostPlotted     = 12 // variables, and half as many if the run converged
 	scanMemory      = 128 << 20
 )
 
@@ -146,11 +145,15 @@ func (m *mcmcPage) worstFirst() []draws.Row {
 		rows = slices.DeleteFunc(rows, func(r draws.Row) bool { return !isParameter(r) })
 	}
 	slices.SortStableFunc(rows, worse)
-	if len(rows) <= mostPlotted {
+	most := mostPlotted
+	if m.result.Converged {
+		most /= 2
+	}
+	if len(rows) <= most {
 		return rows
 	}
-	rest := slices.DeleteFunc(rows[worstPlotted:], func(r draws.Row) bool { return r.Name != r.Variable() })
-	return rows[:min(worstPlotted+len(rest), mostPlotted)]
+	scalars := slices.DeleteFunc(rows[most/2:], func(r draws.Row) bool { return r.Name != r.Variable() })
+	return rows[:min(most/2+len(scalars), most)]
 }
 
 // read returns the draws of each row's variable.

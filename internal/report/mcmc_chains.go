@@ -91,20 +91,24 @@ func shareBelow(chain, sorted []float64, rank int) float64 {
 	ties := sort.Search(len(sorted)-first, func(i int) bool { return sorted[first+i] > edge })
 	var below, equal int
 	for _, v := range chain {
-		if v < edge {
-			below++
-		}
-		if v == edge {
-			equal++
-		}
+		below, equal = below+oneIf(v < edge), equal+oneIf(v == edge)
 	}
 	return (float64(below) + float64(equal)*float64(rank-first)/float64(ties)) / float64(len(chain))
+}
+
+// oneIf lets a loop count without a branch, which random draws would mispredict.
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // rankChart shows how each chain's draws spread over the ranks of all draws (Vehtari et al., 2021).
 func rankChart(sorted []float64, chains [][]float64) *plot.Chart {
 	const n = 10
 	edges, shares := floats.Span(make([]float64, n+1), 0, 100), make([][]float64, len(chains))
+	pooled := make([]float64, n+1)
 	for c, chain := range chains {
 		before := 0.0
 		for bin := 1; bin <= n; bin++ {
@@ -112,6 +116,12 @@ func rankChart(sorted []float64, chains [][]float64) *plot.Chart {
 			shares[c], before = append(shares[c], below-before), below
 		}
 		shares[c] = append(shares[c], shares[c][n-1]) // to end the last step
+		floats.Add(pooled, shares[c])
+	}
+	// The edges come from a sample, so the bins are only roughly equal. Make them exactly so.
+	for c := range chains {
+		floats.Div(shares[c], pooled)
+		floats.Scale(float64(len(chains))/n, shares[c])
 	}
 	chart := plot.New(plot.Linear("rank among all draws (%)", edges), plot.FromZero("share of the chain", append(shares, []float64{2.0 / n})...))
 	chart.Level(guide, 1.0/n)
@@ -161,7 +171,8 @@ func (m *mcmcPage) addSampler(ctx context.Context) error {
 			levels, changes = append(levels, chain[i]-mean), append(changes, chain[i]-chain[i-1])
 		}
 	}
-	b := newBins(sortedSample(slices.Concat(levels, changes)), 36)
+	both := slices.Concat(levels, changes)
+	b := newBins(both, sortedSample(both), 36)
 	levels, changes = b.shares(levels), b.shares(changes)
 	chart := plot.New(b.axis("energy, centred"), plot.FromZero("share of draws", levels, changes))
 	chart.Bars(plot.Pen{Opacity: 0.5}, b.centres(), levels, b.width)

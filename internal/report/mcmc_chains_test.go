@@ -34,7 +34,7 @@ func TestTracesKeepEveryExcursion(t *testing.T) {
 
 func TestWholeNumbersGetABarEach(t *testing.T) {
 	values := []float64{43, 45, 45, 46, math.NaN()}
-	b := newBins(sortedSample(values), 36)
+	b := newBins(values, sortedSample(values), 36)
 	if !slices.Equal(b.centres(), []float64{43, 44, 45, 46}) || !floats.EqualApprox(b.shares(values), []float64{0.2, 0, 0.4, 0.2}, 1e-12) {
 		t.Errorf("got %v at %v", b.shares(values), b.centres())
 	}
@@ -42,7 +42,7 @@ func TestWholeNumbersGetABarEach(t *testing.T) {
 
 func TestAFarTailDoesNotSqueezeAHistogram(t *testing.T) {
 	values := append(floats.Span(make([]float64, 1000), 0, 1), 1e9)
-	if b := newBins(sortedSample(values), 36); slices.Max(b.shares(values)) > 0.05 {
+	if b := newBins(values, sortedSample(values), 36); slices.Max(b.shares(values)) > 0.05 {
 		t.Errorf("got shares %v", b.shares(values))
 	}
 }

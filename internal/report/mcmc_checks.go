@@ -68,7 +68,7 @@ func overlayChart(name string, observed []float64, replicates [][]float64) *plot
 	for _, replicate := range replicates {
 		pooled = append(pooled, thin(replicate, points)...)
 	}
-	chart := plot.New(newBins(sortedSample(pooled), 1).axis(name, observed...), plot.Linear("share at or below", []float64{0, 1}))
+	chart := plot.New(newBins(pooled, sortedSample(pooled), 1).axis(name, observed...), plot.Linear("share at or below", []float64{0, 1}))
 	for _, replicate := range replicates {
 		xs, shares := curve(replicate)
 		chart.Steps(plot.Pen{Color: plot.Sky, Width: 1, Opacity: 0.45}, xs, shares)
