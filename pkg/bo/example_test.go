@@ -18,7 +18,8 @@ func Example() {
 		if activation == "relu" {
 			loss = 0.5
 		}
-		return loss + math.Pow(math.Log10(rate)+2, 2) + math.Pow(depth-6, 2)/4
+		decades, layers := math.Log10(rate)+2, depth-6
+		return loss + decades*decades + layers*layers/4
 	}
 
 	study, err := bo.NewStudy(space, bo.Options{Seed: 1})

@@ -49,7 +49,8 @@ func TestProcessAgreesWithADenseSolve(t *testing.T) {
 	e, points, y := sampleData(n + 3)
 	h := sampleHyper
 	k := func(a, b []float64) float64 {
-		r2 := math.Pow((a[0]-b[0])/math.Exp(h[0]), 2) + math.Pow((a[1]-b[1])/math.Exp(h[1]), 2)
+		d0, d1 := (a[0]-b[0])/math.Exp(h[0]), (a[1]-b[1])/math.Exp(h[1])
+		r2 := d0*d0 + d1*d1
 		if a[2] != b[2] {
 			r2 += math.Exp(-2 * h[2])
 		}

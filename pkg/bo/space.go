@@ -130,6 +130,9 @@ func (p Param) validateNumber() error {
 	case p.Step < 0 || p.Step > (p.High-p.Low)*(1+gridTolerance):
 		return fmt.Errorf("%s has step %g, which must be above 0 and at most high - low (%g)", p.Name, p.Step, p.High-p.Low)
 	}
+	if from, to := p.extent(); from >= to || !isFinite(to-from) {
+		return fmt.Errorf("%s has a range or a step too fine to compute with; widen it", p.Name)
+	}
 	return nil
 }
 

@@ -205,6 +205,7 @@ func TestBadParametersAreRefused(t *testing.T) {
 		"whole numbers":     {Type: bo.Int, High: 2.5},
 		"at most high":      {Type: bo.Float, High: 1, Step: 2},
 		"log scale and":     {Type: bo.Int, Low: 1, High: 9, Step: 2, Log: true},
+		"too fine":          {Type: bo.Float, High: 1, Step: 1e-320},
 		"no values":         {Type: bo.Choice},
 		`value "a" twice`:   {Type: bo.Choice, Values: []string{"a", "a"}},
 		"float, int and ch": {},
