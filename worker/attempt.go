@@ -35,7 +35,8 @@ type attempt struct {
 	alive    context.Context
 	abandon  context.CancelCauseFunc
 	stopNews chan struct{}
-	ran      bool
+	ran      bool      // the handler did not decline
+	ended    time.Time // when it gave up its slot
 
 	resume *task.Result // the checkpoint to start from
 	step   int          // the number of the last checkpoint

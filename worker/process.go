@@ -62,8 +62,9 @@ func handle[In, Out any](t task.Type[In, Out], run func(context.Context, *attemp
 	}}
 }
 
-// process sees one delivery through to its end.
-func (w *worker) process(taking, alive context.Context, slot int, delivery *queue.Delivery) {
+// process sees one delivery through to its end. It frees the slot before it
+// stores the outcome, so that the next task does not wait for the server's disk.
+func (w *worker) process(taking, alive context.Context, delivery *queue.Delivery, slot int, free chan<- int) {
 	a := &attempt{
 		owner: w, delivery: delivery, id: strings.ToLower(rand.Text()[:10]), stopNews: make(chan struct{}, 1),
 		worker: w.Name, slot: slot, memory: w.Memory / int64(w.Slots),
@@ -74,6 +75,7 @@ func (w *worker) process(taking, alive context.Context, slot int, delivery *queu
 	if !task.IsName(id.Run) || !task.IsName(id.Name) || id.Generation < 0 {
 		w.Log.Warn("dropped a message that is not a task", "error", decodeErr)
 		delivery.Ack()
+		free <- slot
 		return
 	}
 	if a.run = id.Run; a.run == w.host.Run {
@@ -88,6 +90,7 @@ func (w *worker) process(taking, alive context.Context, slot int, delivery *queu
 	go a.keepAlive(interrupt)
 
 	started := time.Now()
+	w.metrics.busy.Add(1)
 	out, err := a.attempt(ctx)
 	if a.temp != "" {
 		_ = os.RemoveAll(a.temp)
@@ -95,22 +98,29 @@ func (w *worker) process(taking, alive context.Context, slot int, delivery *queu
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	end := a.settle(alive, out, err)
-	w.metrics.count(w.handlers[a.envelope.Type].name, end, time.Since(started))
-	if err != nil && !errors.As(err, new(refusal)) {
-		w.Log.Info("task "+end, "task", id, "slot", slot, "reason", err)
-	} else if err == nil {
-		w.Log.Info("task "+end, "task", id, "slot", slot, "took", time.Since(started).Round(time.Millisecond))
+	a.ended = time.Now().UTC()
+	w.metrics.busy.Add(-1)
+	free <- slot
+	w.logEnd(a, a.settle(alive, out, err), a.ended.Sub(started), err)
+}
+
+func (w *worker) logEnd(a *attempt, end string, took time.Duration, err error) {
+	w.metrics.count(w.handlers[a.envelope.Type].name, end, took)
+	details := []any{"task", a.envelope.ID, "slot", a.slot, "took", took.Round(time.Millisecond)}
+	if err != nil {
+		details = append(details, "reason", err)
+	}
+	// A refusal repeats every few seconds, so decline logs it, once.
+	if !errors.As(err, new(refusal)) {
+		w.Log.Info("task "+end, details...)
 	}
 }
 
 func (w *worker) track(a *attempt) (untrack func()) {
-	w.metrics.busy.Add(1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.attempts[a] = true
 	return func() {
-		w.metrics.busy.Add(-1)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		delete(w.attempts, a)
@@ -280,7 +290,7 @@ func (a *attempt) commit(outcome task.Outcome) string {
 		if other := r.Running(); other != nil {
 			other.End = task.Superseded
 		}
-		own.End, own.Ended = outcome.End, time.Now().UTC()
+		own.End, own.Ended = outcome.End, a.ended
 		r.Outcome, r.Checkpoint = &outcome, task.Packed[task.Result]{}
 		return true
 	})
@@ -311,7 +321,7 @@ func (a *attempt) leave(ctx context.Context, end task.End, reason string) task.R
 	record, _ := a.update(ctx, func(r *task.Record) bool {
 		own := a.in(r)
 		if own != nil {
-			own.End, own.Ended, own.Error = end, time.Now().UTC(), reason
+			own.End, own.Ended, own.Error = end, a.ended, reason
 		}
 		return own != nil
 	})

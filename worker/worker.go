@@ -231,10 +231,7 @@ func (w *worker) work(ctx context.Context, q *queue.Queue) error {
 				stopTaking(err)
 				break
 			}
-			running.Go(func() {
-				w.process(taking, alive, slot, delivery)
-				free <- slot
-			})
+			running.Go(func() { w.process(taking, alive, delivery, slot, free) })
 		}
 	}
 	w.metrics.draining.Store(true)
