@@ -91,7 +91,7 @@ func TestAKilledRunCanBeReadAndResumesExactly(t *testing.T) {
 	process.Kill()
 	process.Wait()
 	killed.sample(0, "outputs", args...)
-	unbroken.sample(0, "outputs", args[:6]...)
+	unbroken.sample(0, "outputs", args[:8]...)
 	killed.sameDraws(unbroken)
 }
 

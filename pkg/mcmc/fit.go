@@ -9,6 +9,8 @@ import (
 )
 
 const (
+	// drawsPerDirection is how many draws a fit needs for each direction that it corrects.
+	drawsPerDirection = 3
 	// lowRankLimit is the most directions that a low-rank metric corrects.
 	lowRankLimit = 64
 	// autoDimLimit is the dimension past which the automatic metric is diagonal. A few hundred draws
@@ -85,7 +87,7 @@ func (c *Chain) stepCost(rank int) float64 {
 // worse a chain moves, the more is spent on its metric.
 func (c *Chain) affordableRank(draws, steps int) int {
 	dim := len(c.at.q)
-	rank := min(dim, draws/3)
+	rank := min(dim, draws/drawsPerDirection)
 	if c.opts.Metric == LowRank {
 		return min(rank, lowRankLimit)
 	}

@@ -37,7 +37,13 @@ func (c *Chain) schedule() schedule {
 		n := min(len(c.at.q), walkDimLimit) + 3
 		return schedule{window: 10 * n, early: 60 * n, shortest: 300 * n, longest: 1000 * n, closing: 500}
 	}
-	return schedule{window: 8, early: 20, shortest: 100, longest: 900, closing: 50}
+	plan := schedule{window: 8, early: 20, shortest: 100, longest: 900, closing: 50}
+	if c.opts.Metric == Dense {
+		// A fit sees about half of the iterations so far.
+		plan.shortest = max(plan.shortest, 2*drawsPerDirection*(len(c.at.q)+2))
+		plan.longest = max(plan.longest, plan.shortest)
+	}
+	return plan
 }
 
 var errNoStep = errors.New("no step is small enough to be accepted; the density may be discontinuous, or its gradient wrong")
