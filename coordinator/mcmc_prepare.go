@@ -68,7 +68,9 @@ func (p *mcmcPlan) load(ctx context.Context, su *setup, printer io.Writer) error
 		return err
 	}
 	source.DataName, source.Seed = p.data.Name, uint64(p.spec.Seed)
-	if p.model, err = program.Load(p.data.JSON, source.LoadOptions(su.memory, printer)); err != nil {
+	options := source.LoadOptions(su.memory, printer)
+	options.Cancel = ctx.Done()
+	if p.model, err = program.Load(p.data.JSON, options); err != nil {
 		return err
 	}
 	p.manifest = draws.Manifest{Model: source, Labels: p.data.Labels}

@@ -72,6 +72,8 @@ type LoadOptions struct {
 	Print io.Writer
 	// NoJacobian leaves out the adjustments for constraints, as for a posterior mode.
 	NoJacobian bool
+	// Cancel, once closed, stops the transformed data with context.Canceled.
+	Cancel <-chan struct{}
 }
 
 // A Model is a Program with its data. It is safe for concurrent use.
@@ -91,6 +93,7 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 	const transformedDataStream = 0x7464617461
 	model, err := eval.NewModel(p.tree, standard.Table(), set, eval.Options{
 		Rand: rand.New(rand.NewPCG(options.Seed, transformedDataStream)), Print: options.Print, Jacobian: !options.NoJacobian,
+		Cancel: options.Cancel,
 	})
 	if err != nil {
 		return nil, err

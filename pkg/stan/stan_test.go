@@ -1,6 +1,8 @@
 package stan_test
 
 import (
+	"context"
+	"errors"
 	"io/fs"
 	"math"
 	"math/rand/v2"
@@ -104,5 +106,13 @@ func TestTransformedDataFollowsTheSeed(t *testing.T) {
 	}
 	if first, again, other := draw(1), draw(1), draw(2); first != again || first == other {
 		t.Errorf("seeds 1, 1 and 2 gave %v, %v and %v", first, again, other)
+	}
+}
+
+func TestCancelEndsEndlessTransformedData(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := load("transformed data { while (1) {} }", "", stan.LoadOptions{Cancel: ctx.Done()}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

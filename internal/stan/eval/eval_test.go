@@ -155,13 +155,15 @@ func TestControlFlowOnParameters(t *testing.T) {
 }
 
 func TestFatalErrorIsToldFromRejection(t *testing.T) {
-	m := mustLoad(t, `parameters { real x; } model { if (x > 2) fatal_error("no"); if (x < -2) reject("again"); }`)
+	m := mustLoad(t, `parameters { real x; } model { if (x > 2) fatal_error("no ", x); if (x < -2) reject("again"); }`)
 	for _, slow := range []bool{false, true} {
 		p, _, _ := m.TraceDensity(graph.Options{Slow: slow})
 		machine := p.NewMachine()
 		for x, want := range map[float64][2]bool{0: {false, false}, -3: {true, false}, 3: {true, true}} {
 			if _, err := machine.Forward([]float64{x}); (err != nil) != want[0] || errors.Is(err, ErrFatal) != want[1] {
 				t.Errorf("slow %v, x %v: error %v", slow, x, err)
+			} else if want[1] && !strings.Contains(firstLine(err), "no 3") {
+				t.Errorf("slow %v: the message is %v", slow, err)
 			}
 		}
 	}

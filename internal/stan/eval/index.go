@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
@@ -67,8 +68,11 @@ func (c *compiler) indexer(e *syntax.Index) *indexer {
 // position checks index i along a dimension of v, and counts it from 0.
 func (x *indexer) position(v *library.Value, dim int, i float64) int {
 	if !(i >= 1 && i <= float64(v.Dims[dim])) {
-		rejectAt(x.pos, "index %.0f is out of range: %s has size %s, and this is its index number %d",
-			i, x.name, library.ShowDims(v.Dims), dim+1)
+		which := ""
+		if len(v.Dims) > 1 {
+			which = fmt.Sprintf(", and this is its index number %d", dim+1)
+		}
+		rejectAt(x.pos, "index %.0f is out of range: %s has size %s%s", i, x.name, library.ShowDims(v.Dims), which)
 	}
 	return int(i) - 1
 }

@@ -7,6 +7,7 @@
 package eval
 
 import (
+	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -24,6 +25,7 @@ type settings struct {
 	print    io.Writer
 	rand     *rand.Rand
 	jacobian bool
+	cancel   <-chan struct{}
 	// keepConstants makes "~" drop no terms. Stan's rule for dropping them takes
 	// ints for constants, which integer parameters are not.
 	keepConstants bool
@@ -141,6 +143,18 @@ func (m *machine) catch(body func()) error {
 	return err
 }
 
+// heedCancel ends a run that has been cancelled, so that no loop is endless.
+func (m *machine) heedCancel() {
+	if m.cancel == nil {
+		return
+	}
+	select {
+	case <-m.cancel:
+		graph.Reject(selfContained{context.Canceled})
+	default:
+	}
+}
+
 // placing runs body, and gives any rejection its place before passing it on.
 func (m *machine) placing(body func()) {
 	if err := m.catch(body); err != nil {
@@ -154,6 +168,8 @@ func rejectAt(pos syntax.Pos, format string, args ...any) {
 
 // selfContained is an error that names its own place, such as one in a data file.
 type selfContained struct{ error }
+
+func (e selfContained) Unwrap() error { return e.error }
 
 // fatalError is the error of a fatal_error statement.
 type fatalError struct{ placed *syntax.Error }

@@ -1,8 +1,6 @@
 package eval
 
 import (
-	"errors"
-
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 )
@@ -66,8 +64,7 @@ func (f *frame) run(s stmt) {
 // mask does, so it becomes a check in the trace, and stops the mask.
 func (f *frame) guard(body func()) (ok bool) {
 	mask := f.mask
-	err := f.catch(body)
-	if err == nil {
+	if f.catch(body) == nil {
 		return true
 	}
 	if f.mask != stopped {
@@ -75,12 +72,7 @@ func (f *frame) guard(body func()) (ok bool) {
 	}
 	f.setMask(running)
 	f.enter(0)
-	if errors.Is(err, ErrFatal) {
-		f.g.SetMask(mask)
-		f.g.Effect(f.g.Zeros(0), func([]float64) error { return err })
-	} else {
-		f.g.Scalar(mask).Require(0, 0, nil)
-	}
+	f.g.Scalar(mask).Require(0, 0, nil)
 	f.setMask(stopped)
 	return false
 }
@@ -158,6 +150,7 @@ func (f *frame) startLoop(site int) loop {
 
 // round runs the body once, and reports whether the loop goes on.
 func (l *loop) round(body stmt) bool {
+	l.heedCancel()
 	start, left := l.mask, l.breaks+l.returns
 	l.continued = stopped
 	l.run(body)

@@ -35,22 +35,29 @@ func (c *compiler) message(s *syntax.Message) stmt {
 				t.value(arg(f))
 			}
 		}
-		if s.Kind == syntax.Print {
+		switch s.Kind {
+		case syntax.Print:
 			t.print(f)
-			return
+		case syntax.FatalError:
+			f.g.Effect(f.g.Vec(t.numbers), func(numbers []float64) error {
+				return fatalError{syntax.Errorf(s.Pos, "%s", t.fill(numbers))}
+			})
+			fallthrough
+		default:
+			rejectAt(s.Pos, "%s", t.fill(t.concrete(f.g)))
 		}
-		numbers := make([]float64, len(t.numbers))
-		for i, r := range t.numbers {
-			if numbers[i] = math.NaN(); f.g.Concrete(r) {
-				numbers[i] = f.g.Value(r)
-			}
-		}
-		err := syntax.Errorf(s.Pos, "%s", t.fill(numbers))
-		if s.Kind == syntax.FatalError {
-			graph.Reject(fatalError{err})
-		}
-		graph.Reject(err)
 	}
+}
+
+// concrete returns the template's numbers, with NaN for those that a trace cannot tell.
+func (t *template) concrete(g *graph.Graph) []float64 {
+	numbers := make([]float64, len(t.numbers))
+	for i, r := range t.numbers {
+		if numbers[i] = math.NaN(); g.Concrete(r) {
+			numbers[i] = g.Value(r)
+		}
+	}
+	return numbers
 }
 
 // print prints now, or in a trace at every evaluation that reaches it.

@@ -60,6 +60,8 @@ type Options struct {
 	Print io.Writer
 	// Jacobian includes the adjustments for changes of variables in the density.
 	Jacobian bool
+	// Cancel stops the transformed data when it is closed.
+	Cancel <-chan struct{}
 }
 
 // NewModel reads a checked program's data, runs its transformed data, and lays out its parameters.
@@ -75,7 +77,7 @@ func NewModel(program *syntax.Program, table *library.Table, set *data.Set, opti
 			b.variables = append(b.variables, &variable{d, m.compiler.sizedType(d.Type)})
 		}
 	}
-	f := newMachine(new(graph.Graph), settings{print: options.Print, rand: options.Rand}).newFrame(program.Slots)
+	f := newMachine(new(graph.Graph), settings{print: options.Print, rand: options.Rand, cancel: options.Cancel}).newFrame(program.Slots)
 	m.constants = f
 	err := f.catch(func() {
 		for _, v := range m.blocks[syntax.Data].variables {
