@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/bayesq/bayesq/internal/clitest"
 	"github.com/bayesq/bayesq/internal/jsonfloat"
 	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/store"
 )
 
 const (
@@ -291,5 +293,32 @@ func TestNGramBadInputExitsWithItsCause(t *testing.T) {
 		if r := clitest.RunInput(t, c.stdin, args...); r.Code != 2 || !strings.Contains(r.Stderr, c.want) {
 			t.Errorf("%s: exit %d and %q, want 2 and %q", c.args, r.Code, r.Stderr, c.want)
 		}
+	}
+}
+
+func TestNGramTextAndModelsInS3(t *testing.T) {
+	if _, err := exec.LookPath("weed"); err != nil {
+		t.Skip("SeaweedFS is missing:", err)
+	}
+	bucket := clitest.StartS3(t)
+	for _, cache := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+		t.Setenv(cache, t.TempDir())
+	}
+	objects, err := store.At(bucket + "/text")
+	for name, path := range map[string]string{"a.txt": ngramTrainText, "more/b.txt": ngramTestText, "_SUCCESS": ngramTestText} {
+		if err == nil {
+			err = store.Write(t.Context(), objects, name, store.Volatile, store.Bytes([]byte(ngramText(t, path))))
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	local, _ := ngramTrain(t, ngramTrainText, ngramTestText)
+	clitest.OK(t, "ngram", "train", bucket+"/text", "-o", bucket+"/counts", "--smoothing", "none")
+	clitest.OK(t, "ngram", "train", "--from", bucket+"/counts", "-o", bucket+"/run")
+	clitest.OK(t, "ngram", "export", bucket+"/run", bucket+"/model.arpa.gz")
+	rows := ngramQuery(t, "", "perplexity", local, bucket+"/run", bucket+"/model.arpa.gz", "--text", bucket+"/text/*/b.*")
+	for _, row := range rows[1:] {
+		ngramNear(t, "the perplexity in S3", row.Perplexity, float64(rows[0].Perplexity))
 	}
 }
