@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"runtime"
 
@@ -79,7 +80,7 @@ func (c *ngramCluster) Run(ctx context.Context, st estimate.Stage) ([]estimate.O
 	if err != nil {
 		return nil, err
 	}
-	shown := stage{name: st.Name, title: st.Title}
+	shown := stage{name: fmt.Sprintf("%s_v%d", st.Name, estimate.Version), title: st.Title}
 	if st.Tasks[0].Bytes() > 0 {
 		for _, t := range st.Tasks {
 			shown.sizes, shown.unit = append(shown.sizes, t.Bytes()), "B"

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,32 +36,27 @@ func prepareNGram(ctx context.Context, su *setup, spec *job.NGram) (plan, error)
 	if err != nil {
 		return nil, err
 	}
-	for _, piece := range counts {
-		total += piece.Bytes
-	}
-	dev, _, err := in.find(ctx, "dev", spec.Dev)
+	total += estimate.TextBytes(counts)
+	shardBytes := estimate.ShardBytes(total)
+	pieces, err := in.cut(ctx, text, shardBytes)
 	if err != nil {
 		return nil, err
 	}
-	var vocab []string
-	if spec.Vocab != "" {
-		if vocab, _, err = in.find(ctx, "vocab", []string{spec.Vocab}); err != nil {
-			return nil, err
-		}
+	dev, err := in.pieces(ctx, "dev", spec.Dev, shardBytes)
+	if err != nil {
+		return nil, err
 	}
-	shardBytes := estimate.ShardBytes(total)
-	var pieces [3][]estimate.Piece
-	for i, names := range [][]string{text, dev, vocab} {
-		if pieces[i], err = in.cut(ctx, names, shardBytes); err != nil {
+	if err := cmp.Or(in.tryFirstRecord(ctx, pieces), in.tryFirstRecord(ctx, dev)); err != nil {
+		return nil, err
+	}
+	var vocab []estimate.Piece
+	if spec.Vocab != "" {
+		if vocab, err = in.pieces(ctx, "vocab", []string{spec.Vocab}, shardBytes); err != nil {
 			return nil, err
-		}
-		if len(names) > 0 && len(pieces[i]) == 0 {
-			return nil, fmt.Errorf("%s is empty", names[0])
 		}
 	}
 	su.storeBytes = estimate.StoreBytes(total, spec.Order)
-	shards := estimate.NewPlan(append(pieces[0], counts...), pieces[1], pieces[2], shardBytes)
-	return &ngramPlan{shards, ngramOptions(spec, in.format), in.paths, spec.ARPA}, nil
+	return &ngramPlan{estimate.NewPlan(append(pieces, counts...), dev, vocab, shardBytes), ngramOptions(spec, in.format), in.paths, spec.ARPA}, nil
 }
 
 func ngramOptions(spec *job.NGram, format corpus.Format) estimate.Options {
@@ -93,11 +89,19 @@ func (in *ngramInputs) find(ctx context.Context, key string, patterns []string) 
 			return nil, 0, err
 		}
 	}
-	whole, err := in.cut(ctx, names, 1<<62)
-	for _, piece := range whole {
-		total += piece.Bytes
+	whole, err := in.cut(ctx, names, math.MaxInt64)
+	if err == nil && len(names) > 0 && len(whole) == 0 {
+		err = fmt.Errorf("%s is empty", names[0])
 	}
-	return names, total, err
+	return names, estimate.TextBytes(whole), err
+}
+
+func (in *ngramInputs) pieces(ctx context.Context, key string, patterns []string, size int64) ([]estimate.Piece, error) {
+	names, _, err := in.find(ctx, key, patterns)
+	if err != nil {
+		return nil, err
+	}
+	return in.cut(ctx, names, size)
 }
 
 // save copies a pipe to a file, which tasks can read by ranges and more than once.
@@ -134,6 +138,27 @@ func (in *ngramInputs) cut(ctx context.Context, names []string, size int64) (pie
 		}
 	}
 	return pieces, nil
+}
+
+// tryFirstRecord finds a wrong text_field or encoding before there is a run folder to replace.
+func (in *ngramInputs) tryFirstRecord(ctx context.Context, pieces []estimate.Piece) error {
+	if len(pieces) == 0 {
+		return nil
+	}
+	piece := pieces[0]
+	f, err := store.OpenFile(ctx, in.paths[piece.File])
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	records, err := corpus.Open(piece.File, f, piece.Range, in.format)
+	if err == nil && !in.format.SkipInvalid {
+		_, err = records.Next()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // earlierRuns returns the counts of the runs in from, and gives the job their order and way of reading text.

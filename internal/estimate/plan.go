@@ -14,6 +14,14 @@ type Plan struct {
 	SampleEvery        int
 }
 
+// TextBytes returns about how much text the pieces hold.
+func TextBytes(pieces []Piece) (total int64) {
+	for _, p := range pieces {
+		total += p.Bytes
+	}
+	return total
+}
+
 // ShardBytes returns how much text a task should take, of a corpus of the given size.
 // Larger shards combine more repeats before the shuffle, and smaller ones use more workers.
 func ShardBytes(total int64) int64 {
@@ -24,13 +32,9 @@ func ShardBytes(total int64) int64 {
 // NewPlan groups pieces, cut to about shardBytes where they could be, into shards.
 func NewPlan(text, dev, vocab []Piece, shardBytes int64) Plan {
 	const chunkWords, bytesPerSampleStep, sparsestSample = 1 << 18, 1 << 20, 61
-	var total int64
-	for _, p := range text {
-		total += p.Bytes
-	}
 	return Plan{
 		Corpus: group(text, shardBytes), Dev: group(dev, shardBytes), Vocab: group(vocab, shardBytes),
-		BatchBytes: 2 * shardBytes, ChunkWords: chunkWords, SampleEvery: int(min(total/bytesPerSampleStep+1, sparsestSample)),
+		BatchBytes: 2 * shardBytes, ChunkWords: chunkWords, SampleEvery: int(min(TextBytes(text)/bytesPerSampleStep+1, sparsestSample)),
 	}
 }
 

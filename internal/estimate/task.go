@@ -25,6 +25,10 @@ import (
 	"github.com/bayesq/bayesq/internal/store"
 )
 
+// Version is raised whenever a plan, a task or the data between stages changes. It is part of
+// the names of the tasks, so a run that an older release began is computed afresh.
+const Version = 1
+
 // A Blob is a checksummed range of bytes in the store. The zero value is empty.
 type Blob = store.Blob
 
@@ -116,9 +120,7 @@ func (t Task) Bytes() (total int64) {
 	var blobs []Blob
 	switch {
 	case t.Scan != nil:
-		for _, p := range t.Scan.Pieces {
-			total += p.Bytes
-		}
+		return TextBytes(t.Scan.Pieces)
 	case t.Count != nil:
 		blobs = []Blob{t.Count.Batch.Blob}
 	case t.Merge != nil:
