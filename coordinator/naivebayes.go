@@ -100,10 +100,12 @@ func (p *naiveBayesPlan) count(ctx context.Context, s *session) (*naive.Model, e
 	var counting []*future[task.Blob]
 	for i, path := range p.shards {
 		shard, err := s.uploadFrom(ctx, filepath.Base(path), func(out io.Writer) error {
-			data, err := os.ReadFile(path)
-			if err == nil {
-				_, err = out.Write(data)
+			file, err := os.Open(path)
+			if err != nil {
+				return err
 			}
+			defer file.Close()
+			_, err = io.Copy(out, file)
 			return err
 		})
 		if err != nil {
@@ -121,7 +123,7 @@ func (p *naiveBayesPlan) count(ctx context.Context, s *session) (*naive.Model, e
 		}
 		data, err := s.read(ctx, blob)
 		if err == nil {
-			err = model.Merge(blob.Name, data)
+			err = model.Counts.Merge(data)
 		}
 		if err != nil {
 			return nil, err
@@ -137,10 +139,14 @@ func (p *naiveBayesPlan) run(ctx context.Context, s *session) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	classifier, err := bayes.NewClassifier(model.Counts, model.Alpha)
+	if err != nil {
+		return nil, err
+	}
 	var writing errgroup.Group
 	writing.Go(func() error { return s.folder.Write(ctx, naive.ModelFile, model.Write) })
-	result, err := model.Summarize(&p.census)
-	if err := errors.Join(err, writing.Wait()); err != nil {
+	result := model.Summarize(classifier, &p.census)
+	if err := writing.Wait(); err != nil {
 		return nil, err
 	}
 	for _, warning := range result.Warnings(p.spec.Label) {

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 
-	"github.com/bayesq/bayesq/internal/naive"
 	"github.com/bayesq/bayesq/internal/task"
 )
 
@@ -16,14 +15,9 @@ func countExamples(_ context.Context, a *attempt, in task.ExamplesIn) (task.Blob
 	if err != nil {
 		return task.Blob{}, err
 	}
-	out, err := a.create("counts")
+	counts, err := examples.Count().MarshalBinary()
 	if err != nil {
 		return task.Blob{}, err
 	}
-	defer out.Abort()
-	model := naive.Model{Schema: in.Schema, Counts: examples.Count()}
-	if err := model.Write(out); err != nil {
-		return task.Blob{}, err
-	}
-	return out.Commit()
+	return a.put("counts", counts)
 }

@@ -16,10 +16,10 @@ const ModelFile = "model.parquet"
 const (
 	formatVersion = 1
 	headerKey     = "bayesq.naive_bayes"
-	groupRows     = 1 << 17
+	groupRows     = 1 << 16
 )
 
-// A Model is the counts of some or all shards, and what it takes to use them.
+// A Model is counts, and what it takes to use them.
 type Model struct {
 	Schema Schema
 	Alpha  float64
@@ -119,27 +119,14 @@ func ReadModel(name string, data []byte) (*Model, error) {
 		return nil, fmt.Errorf("%s: the model has format %d, and this release reads up to %d; upgrade bayesq", name, h.FormatVersion, formatVersion)
 	}
 	m := NewModel(h.Schema, h.Alpha)
-	return m, m.merge(name, file)
-}
-
-// Merge adds the counts of a model file with the same schema.
-func (m *Model) Merge(name string, data []byte) error {
-	file, err := table.ParseParquet(name, data)
-	if err != nil {
-		return err
-	}
-	return m.merge(name, file)
-}
-
-func (m *Model) merge(name string, file *table.File) error {
 	var r rows
 	for group := range file.RowGroups() {
 		if err := r.read(file, group); err != nil {
-			return err
+			return nil, err
 		}
-		if err := m.Counts.Merge(r.all); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		if err := m.Counts.AddStatistics(r.all); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	return nil
+	return m, nil
 }

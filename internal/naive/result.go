@@ -34,12 +34,8 @@ type FeatureSummary struct {
 	Missing  int64 `json:"missing"`
 }
 
-// Summarize describes a finished model.
-func (m *Model) Summarize(census *Census) (*Result, error) {
-	classifier, err := bayes.NewClassifier(m.Counts, m.Alpha)
-	if err != nil {
-		return nil, err
-	}
+// Summarize describes a finished model, given its classifier.
+func (m *Model) Summarize(classifier *bayes.Classifier, census *Census) *Result {
 	r := &Result{Unlabelled: census.unlabelled}
 	for class, telling := range classifier.Telling(cluesPerClass) {
 		n := m.Counts.Examples()[class]
@@ -51,7 +47,7 @@ func (m *Model) Summarize(census *Census) (*Result, error) {
 	for f, feature := range m.Schema.Features {
 		r.Features = append(r.Features, FeatureSummary{feature, m.Counts.Distinct(f), census.missing[f]})
 	}
-	return r, nil
+	return r
 }
 
 // Warnings says what training left out, and which columns may have the wrong role.

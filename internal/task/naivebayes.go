@@ -2,8 +2,8 @@ package task
 
 import "github.com/bayesq/bayesq/internal/naive"
 
-// CountExamples counts one shard of a labelled table. Its outcome is a model
-// file of that shard alone.
+// CountExamples counts one shard of a labelled table. Its outcome is what
+// bayes.Counts.MarshalBinary returns.
 var CountExamples = Type[ExamplesIn, Blob]{Kind: "naive-bayes", Name: "count"}
 
 // ExamplesIn is a shard, as naive.Examples.WriteShard wrote it.

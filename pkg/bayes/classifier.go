@@ -36,6 +36,7 @@ func NewClassifier(c *Counts, alpha float64) (*Classifier, error) {
 	if len(c.examples) < 2 || slices.Contains(c.examples, 0) {
 		return nil, fmt.Errorf("need examples of two or more classes, got %q", c.Labels())
 	}
+	c.settle()
 	m := &Classifier{counts: c, alpha: alpha, unseen: make([][]float64, len(c.features)), normals: fitNormals(c)}
 	for _, n := range c.examples {
 		m.base = append(m.base, math.Log(float64(n)))
@@ -164,7 +165,7 @@ func (m *Classifier) addWords(scores []float64, f int, words []int32) {
 	floats.AddScaled(scores, float64(len(words)), m.unseen[f])
 	bernoulli := m.counts.features[f].Kind == Bernoulli
 	for _, word := range words {
-		for c := range m.counts.tallies[f].cellsOf(word) {
+		for _, c := range m.counts.tallies[f].cellsOf(word) {
 			bonus := 1 + float64(c.count)/m.alpha
 			if bernoulli {
 				n := float64(m.counts.examples[c.class]) + m.alpha

@@ -102,9 +102,19 @@ func TestMergedShardsFollowTheDefinition(t *testing.T) {
 				shard.Add(e.label, e.values)
 				train = append(train, e)
 			}
-			if err := counts.Merge(shard.Statistics()); err != nil {
+			data, err := shard.MarshalBinary()
+			if err == nil && seed%2 == 0 {
+				err = counts.Merge(data)
+			} else if err == nil {
+				err = counts.AddStatistics(shard.Statistics())
+			}
+			if err != nil {
 				t.Fatal(err)
 			}
+			counts.settle() // as happens by itself once there are many cells
+			e := randomExample(rng)
+			counts.Add(e.label, e.values)
+			train = append(train, e)
 		}
 		m, err := NewClassifier(counts, alpha)
 		if err != nil {
@@ -152,4 +162,13 @@ func TestGapsAreCountedAndCluesRanked(t *testing.T) {
 	if p := m.Classify(values("", "", 100)); counts.Labels()[p.Class] != "ham" || p.LogProbs[0] != p.LogProbs[1] {
 		t.Errorf("a constant feature broke the tie: %+v", p)
 	}
+}
+
+func TestMergeRefusesOtherFeaturesAndDamage(t *testing.T) {
+	data, err := NewCounts(mixed[:1]).MarshalBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, NewCounts(mixed).Merge(data), "other features")
+	wantError(t, NewCounts(mixed[:1]).Merge(data[:len(data)/2]), "merge counts")
 }

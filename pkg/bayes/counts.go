@@ -32,7 +32,8 @@ type Value struct {
 }
 
 // Counts is what naive Bayes learns from examples. Counts made from shards of
-// the examples merge into those of the whole.
+// the examples merge into those of the whole. They are safe for concurrent use
+// only between NewClassifier and the next addition.
 type Counts struct {
 	features []Feature
 	classes  index
@@ -74,22 +75,22 @@ func (c *Counts) Add(label string, values []Value) {
 			}
 			continue
 		}
-		c.ids = c.ids[:0]
-		for _, word := range values[f].Words {
-			id := wordID(t, word)
-			if feature.Kind == Bernoulli {
-				if t.seenIn[id] == c.added {
-					continue
-				}
-				t.seenIn[id] = c.added
-			}
-			c.ids = append(c.ids, id)
+		c.ids = appendIDs(c.ids[:0], &t.words, values[f].Words)
+		if feature.Kind == Bernoulli {
+			c.ids = t.firstSightings(c.ids, c.added)
 		}
 		t.addOne(c.ids, class)
 	}
 }
 
-// A Statistic is one entry of Counts: the form in which they are stored and merged.
+// settle readies the counts for reading. It changes nothing if they are ready.
+func (c *Counts) settle() {
+	for f := range c.tallies {
+		c.tallies[f].settle()
+	}
+}
+
+// A Statistic is one entry of Counts: the form in which to store them.
 type Statistic struct {
 	Label   string
 	Feature string // "" for the number of examples of the class
@@ -102,6 +103,7 @@ type Statistic struct {
 // Statistics yields every entry, in an order that depends only on the order in
 // which they were added.
 func (c *Counts) Statistics() iter.Seq[Statistic] {
+	c.settle()
 	return func(yield func(Statistic) bool) {
 		for class, label := range c.classes.names {
 			if !yield(Statistic{Label: label, Count: c.examples[class]}) {
@@ -115,20 +117,18 @@ func (c *Counts) Statistics() iter.Seq[Statistic] {
 					return
 				}
 			}
-			for id, word := range t.words.names {
-				for cell := range t.cellsOf(int32(id)) {
-					if !yield(Statistic{Label: c.classes.names[cell.class], Feature: name, Value: word, Count: cell.count}) {
-						return
-					}
+			for _, cell := range t.cells {
+				if !yield(Statistic{Label: c.classes.names[cell.class], Feature: name, Value: t.words.names[cell.word], Count: cell.count}) {
+					return
 				}
 			}
 		}
 	}
 }
 
-// Merge adds the statistics of other examples of the same features.
-func (c *Counts) Merge(statistics iter.Seq[Statistic]) error {
-	f, word, cell := -1, int32(none), int32(none) // those of the last statistic, which the next mostly shares
+// AddStatistics adds the statistics of other examples of the same features.
+func (c *Counts) AddStatistics(statistics iter.Seq[Statistic]) error {
+	f := 0 // that of the last statistic, which the next mostly shares
 	for s := range statistics {
 		if s.Count <= 0 || !nonNegative(s.Variance) || !finite(s.Mean) {
 			return fmt.Errorf("feature %q of class %q has an impossible count, mean or variance", s.Feature, s.Label)
@@ -138,20 +138,17 @@ func (c *Counts) Merge(statistics iter.Seq[Statistic]) error {
 			c.examples[class] += s.Count
 			continue
 		}
-		if f < 0 || c.features[f].Name != s.Feature {
-			if f, word = slices.IndexFunc(c.features, func(x Feature) bool { return x.Name == s.Feature }), none; f < 0 {
+		if f >= len(c.features) || c.features[f].Name != s.Feature {
+			if f = slices.IndexFunc(c.features, func(x Feature) bool { return x.Name == s.Feature }); f < 0 {
 				return fmt.Errorf("unknown feature %q", s.Feature)
 			}
 		}
-		t := &c.tallies[f]
-		if c.features[f].Kind == Gaussian {
+		if t := &c.tallies[f]; c.features[f].Kind == Gaussian {
 			t.moments[class].merge(moments{float64(s.Count), s.Mean, s.Variance})
-			continue
+		} else {
+			t.add(cell{idOf(&t.words, s.Value), class, s.Count})
+			t.changed()
 		}
-		if word == none || t.words.names[word] != s.Value {
-			word, cell = wordID(t, s.Value), none
-		}
-		cell = t.add(word, class, s.Count, cell)
 	}
 	return nil
 }
@@ -163,7 +160,7 @@ func (c *Counts) Labels() []string { return c.classes.names }
 func (c *Counts) Examples() []int64 { return c.examples }
 
 // Distinct returns the number of different words or categories of a feature.
-func (c *Counts) Distinct(feature int) int { return len(c.tallies[feature].first) }
+func (c *Counts) Distinct(feature int) int { return len(c.tallies[feature].words.names) }
 
 // totals returns, per class, what a word's count is a share of.
 func (c *Counts) totals(feature int) []float64 {

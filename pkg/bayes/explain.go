@@ -78,10 +78,10 @@ func (m *Classifier) offerWords(f int, offer func(int, Clue)) {
 	all, smoothing := floats.Sum(totals), m.alpha*m.counts.outcomes(f)
 	for id, word := range t.words.names {
 		var everywhere int64
-		for c := range t.cellsOf(int32(id)) {
+		for _, c := range t.cellsOf(int32(id)) {
 			everywhere += c.count
 		}
-		for c := range t.cellsOf(int32(id)) {
+		for _, c := range t.cellsOf(int32(id)) {
 			within := (float64(c.count) + m.alpha) / (totals[c.class] + smoothing)
 			without := (float64(everywhere-c.count) + m.alpha) / (all - totals[c.class] + smoothing)
 			if within > without {

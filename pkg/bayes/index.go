@@ -3,6 +3,7 @@ package bayes
 import (
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 )
 
 // An index numbers names in the order that they are first seen.
@@ -50,12 +51,19 @@ func load32[T text](name T, at int) uint64 {
 	return uint64(uint32(b[0]) | uint32(b[1])<<8 | uint32(b[2])<<16 | uint32(b[3])<<24)
 }
 
+func (k slot) holds(other slot) bool {
+	return k.head == other.head && k.tail == other.tail && k.size == other.size
+}
+
+func (k slot) hash() uint64 {
+	high, low := bits.Mul64(k.head^hashSeed[0], k.tail^hashSeed[1])
+	return (high ^ low + uint64(k.size)) * 0x9e3779b97f4a7c15 >> 32
+}
+
 // slotOf returns the slot that holds k, or else the empty one where it belongs.
 func (x *index) slotOf(k slot) *slot {
-	high, low := bits.Mul64(k.head^hashSeed[0], k.tail^hashSeed[1])
-	hash := (high ^ low + uint64(k.size)) * 0x9e3779b97f4a7c15 >> 32
-	for mask := uint64(len(x.slots) - 1); ; hash++ {
-		if s := &x.slots[hash&mask]; s.head == k.head && s.tail == k.tail && s.size == k.size || s.size == 0 {
+	for hash, mask := k.hash(), uint64(len(x.slots)-1); ; hash++ {
+		if s := &x.slots[hash&mask]; s.holds(k) || s.size == 0 {
 			return s
 		}
 	}
@@ -68,6 +76,40 @@ func find[T text](x *index, name T) (id int32, known bool) {
 	}
 	s := x.slotOf(keyOf(name))
 	return s.id, s.size != 0
+}
+
+// idOf numbers a name if it is new.
+func idOf[T text](x *index, name T) int32 {
+	if id, known := find(x, name); known {
+		return id
+	}
+	return x.add(string(name))
+}
+
+// appendIDs appends idOf each name. It fetches the slots of a batch in a loop
+// with no branch, so that the processor waits for all their cache misses at once.
+func appendIDs[T text](ids []int32, x *index, names []T) []int32 {
+	const batchSize = 64
+	var keys, fetched [batchSize]slot
+	if x.slots == nil {
+		x.grow()
+	}
+	for batch := range slices.Chunk(names, batchSize) {
+		for i, name := range batch {
+			keys[i] = keyOf(name)
+		}
+		for i, mask := 0, uint64(len(x.slots)-1); i < len(batch); i++ {
+			fetched[i] = x.slots[keys[i].hash()&mask]
+		}
+		for i, name := range batch {
+			if fetched[i].holds(keys[i]) {
+				ids = append(ids, fetched[i].id)
+			} else {
+				ids = append(ids, idOf(x, name))
+			}
+		}
+	}
+	return ids
 }
 
 // add numbers a name that is not yet known.

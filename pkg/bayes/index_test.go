@@ -15,10 +15,7 @@ func TestIndexNumbersNamesAsAMapWould(t *testing.T) {
 		for range min(len(name), rng.IntN(3)) {
 			name[rng.IntN(len(name))] = byte(1 + rng.IntN(2))
 		}
-		id, known := find(&x, name)
-		if !known {
-			id = x.add(string(name))
-		}
+		id := appendIDs(nil, &x, [][]byte{name, name})[1]
 		if _, seen := want[string(name)]; !seen {
 			want[string(name)] = int32(len(want))
 		}
