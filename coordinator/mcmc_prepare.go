@@ -179,6 +179,12 @@ func (p *mcmcPlan) readInits(ctx context.Context, su *setup) error {
 			su.warn("%s gives a value to none of the model's parameters.", p.spec.Init[i])
 		}
 		p.inits = append(p.inits, start)
+		// With a file for each chain, one that cannot start costs only its own chain.
+		if len(p.spec.Init) == 1 {
+			if _, err := mcmc.NewChain(p.model.NewInstance(), p.segment(1, task.Blob{}, task.Segment{}, 0).ChainOptions()); err != nil {
+				return fmt.Errorf("%s: %w", p.spec.Init[0], err)
+			}
+		}
 	}
 	return nil
 }

@@ -63,11 +63,7 @@ func (r *chainRun) start() error {
 		return err
 	}
 	r.density, r.clock = model.NewInstance(), time.Now()
-	options := r.in.Options
-	for _, x := range r.in.Init {
-		options.Init = append(options.Init, float64(x))
-	}
-	if r.out.State == nil {
+	if options := r.in.ChainOptions(); r.out.State == nil {
 		r.chain, err = mcmc.NewChain(r.density, options)
 	} else {
 		r.chain, err = mcmc.Resume(r.density, options, r.out.State)

@@ -40,7 +40,7 @@ func measure(bayesq string, chains, draws, variables int, budget int64) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	model, out := filepath.Join(dir, "wide.stan"), filepath.Join(dir, "run")
 	if err := os.WriteFile(model, fmt.Appendf(nil, "parameters { vector[%d] x; } model { x ~ std_normal(); }", variables), 0o600); err != nil {
 		return err
@@ -53,7 +53,7 @@ func measure(bayesq string, chains, draws, variables int, budget int64) error {
 		return err
 	}
 	state := cmd.ProcessState
-	peak := int64(state.SysUsage().(*syscall.Rusage).Maxrss) >> 10
+	peak := state.SysUsage().(*syscall.Rusage).Maxrss >> 10
 	if runtime.GOOS == "darwin" { // which counts bytes
 		peak >>= 10
 	}

@@ -175,6 +175,10 @@ func TestVerdicts(t *testing.T) {
 			t.Errorf("mcmc summary exits with %d", r.Code)
 		}
 	})
+	t.Run("the one init file is rejected", func(t *testing.T) {
+		f := newFit(t)
+		f.mentions(f.sample(2, `parameters { real x; } model { 1 ~ exponential(x); }`, "--init", f.input("bad.json", `{"x": -1}`)), "bad.json: cannot start")
+	})
 	t.Run("every chain fails", func(t *testing.T) {
 		f := newFit(t)
 		f.mentions(f.sample(1, "parameters { real x; }\nmodel { x ~ normal(0, -1 - x^2); }"), "every chain failed", "model.stan:2:")

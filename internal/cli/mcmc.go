@@ -110,6 +110,11 @@ func printSummary(p *printer, rows []draws.Row, level float64) error {
 		for j, x := range row.Numbers() {
 			cells = append(cells, rounded{x, formats[j]})
 		}
+		if last := len(cells) - 1; p.isTable() && row.Constant {
+			clear(cells[last-2:]) // it has no ESS or R-hat
+		} else if p.isTable() && row.RHat > 10 {
+			cells[last] = rounded{row.RHat, "%.3g"}
+		}
 		if cells = append(cells, string(row.Verdict)); labelColumn {
 			cells = append(cells, row.Title())
 		}
@@ -120,7 +125,9 @@ func printSummary(p *printer, rows []draws.Row, level float64) error {
 
 // estimateFormat shows a variable to the third digit of its standard deviation.
 func estimateFormat(row draws.Row) string {
-	if !(row.SD > 1e-5 && row.SD < 1e8) {
+	if row.Constant {
+		return "%.10g"
+	} else if !(row.SD > 1e-5 && row.SD < 1e8) {
 		return "%.4g"
 	}
 	return fmt.Sprintf("%%.%df", max(0, 2-int(math.Floor(math.Log10(row.SD)))))

@@ -6,9 +6,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/task"
@@ -43,14 +45,21 @@ func readCmdStanSettings(text []byte) cmdStanSettings {
 // Thinned returns how many of n iterations are stored: the first, and one in thin after it.
 func Thinned(n, thin int) int { return (n + thin - 1) / thin }
 
-// bracketed turns CmdStan's Sigma.2.1 into Sigma[2,1], and leaves other names alone.
+// bracketed turns CmdStan's Sigma.2.1 into Sigma[2,1], and u.1:2 into u[1].2. It leaves other names alone.
 func bracketed(name string) string {
-	variable, indexes, ok := strings.Cut(name, ".")
-	if !ok || variable == "" || indexes == "" || strings.Trim(indexes, "0123456789.") != "" {
+	if !cmdStanName().MatchString(name) {
 		return name
 	}
-	return variable + "[" + strings.ReplaceAll(indexes, ".", ",") + "]"
+	members := strings.Split(name, ":")
+	for i, member := range members {
+		if head, indexes, ok := strings.Cut(member, "."); ok {
+			members[i] = head + "[" + strings.ReplaceAll(indexes, ".", ",") + "]"
+		}
+	}
+	return strings.Join(members, ".")
 }
+
+var cmdStanName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w+([.:]\d+)+$`) })
 
 // dotted turns our names into CmdStan's, in which a colon marks the member of a tuple.
 var dotted = strings.NewReplacer("[", ".", ",", ".", "]", "", ".", ":")

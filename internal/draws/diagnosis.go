@@ -84,7 +84,7 @@ func (d *Diagnosis) Result() run.MCMCResult {
 // Headline gives the verdict in a sentence. The result's Failures say the rest.
 func Headline(r run.MCMCResult) string {
 	size := fmt.Sprintf("%d × %d draws", len(r.Chains), r.Draws)
-	figures := fmt.Sprintf("the largest R-hat is %.3f, and the smallest ESS %.0f in the bulk and %.0f in the tails", r.MaxRHat, r.MinESSBulk, r.MinESSTail)
+	figures := fmt.Sprintf("the largest R-hat is %s, and the smallest ESS %.0f in the bulk and %.0f in the tails", FormatRHat(float64(r.MaxRHat)), r.MinESSBulk, r.MinESSTail)
 	switch undefined := math.IsNaN(float64(r.MaxRHat)); {
 	case undefined && r.Converged:
 		return fmt.Sprintf("Done: %s. No parameter varies, so there is no convergence to check.", size)
@@ -96,6 +96,14 @@ func Headline(r run.MCMCResult) string {
 		return fmt.Sprintf("Converged in %s, but %d diverged: %s.", size, r.Divergences, figures)
 	}
 	return fmt.Sprintf("Converged in %s: %s.", size, figures)
+}
+
+// FormatRHat prints an R-hat. That of chains stuck apart is vast, and its digits mean nothing.
+func FormatRHat(rhat float64) string {
+	if rhat > 1000 {
+		return ">1000"
+	}
+	return fmt.Sprintf("%.3f", rhat)
 }
 
 func (s *Set) health(ctx context.Context) ([]ChainHealth, error) {

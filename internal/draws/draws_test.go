@@ -106,7 +106,7 @@ func TestKeepMostLeavesOutAChainThatHasJustBegun(t *testing.T) {
 
 func TestDiagnosisNamesTheCause(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	type draw struct{ x, depth, divergent, energy float64 }
+	type draw struct{ x, logProb, depth, divergent, energy float64 }
 	walk := 0.0
 	for _, c := range []struct {
 		name             string
@@ -120,6 +120,11 @@ func TestDiagnosisNamesTheCause(t *testing.T) {
 		{"a real that never moves", Column{Free: true}, func(d *draw, _, _ int) { d.x = 1 }, "x never moved", ""},
 		{"integers stuck apart", Column{Int: true}, func(d *draw, chain, _ int) { d.x = float64(chain / 4) }, "near 0 in chains 1, 2 and 3, but near 1 in chain 4", ""},
 		{name: "modes", change: func(d *draw, chain, _ int) { d.x += float64(chain%2) * 20 }, failure: "in chains 1 and 3: the posterior seems to have separate modes"},
+		{name: "a minor mode", change: func(d *draw, chain, _ int) {
+			if chain == 2 {
+				d.x, d.logProb = d.x+20, -40
+			}
+		}, failure: "log density stays near -40 in chain 2, but near 0 in chains 1, 3 and 4"},
 		{name: "one stuck", change: func(d *draw, chain, _ int) { d.x *= float64(min(chain-1, 1)) }, failure: "In chain 1, x never moved"},
 		{name: "one shifted", change: func(d *draw, chain, _ int) { d.x += float64(chain / 4) }, failure: "chain 4 differs most"},
 		{name: "sticky tails", change: func(d *draw, _, i int) { d.x += 4 * float64(i%500/480) }, failure: "below 400 for x (tail"},
@@ -140,7 +145,7 @@ func TestDiagnosisNamesTheCause(t *testing.T) {
 			s := storeDraws(t, append(SamplerColumns(), c.column), 1000, 1000, func(chain, i int) []float64 {
 				d := draw{x: rng.NormFloat64(), energy: rng.NormFloat64()}
 				c.change(&d, chain, i)
-				return []float64{0, 1, 1, d.depth, 1, d.divergent, d.energy, d.x}
+				return []float64{d.logProb, 1, 1, d.depth, 1, d.divergent, d.energy, d.x}
 			})
 			d := must(s.Diagnose(t.Context(), must(s.Summarize(t.Context(), []int{7}, testOptions)), testOptions.Criteria))
 			for _, pair := range [][2]string{{strings.Join(d.Failures, "\n"), c.failure}, {strings.Join(d.Warnings, "\n"), c.warning}} {
@@ -174,6 +179,14 @@ func TestParquetRoundTrips(t *testing.T) {
 	for i, got := range must(ParseSummary("summary", file.Bytes())) {
 		if !cmp.Equal(got.Summary, rows[i].Summary, cmpopts.EquateNaNs()) || got.Title() != rows[i].Title() || got.Verdict != rows[i].Verdict {
 			t.Errorf("read %+v, wrote %+v", got, rows[i])
+		}
+	}
+}
+
+func TestNamesSurviveCmdStansSpelling(t *testing.T) {
+	for name, variable := range map[string]string{"mu": "mu", "S[2,10]": "S", "t.1": "t", "u[1].2[3,4]": "u"} {
+		if back := bracketed(dotted.Replace(name)); back != name || (Column{Name: name}).Variable() != variable {
+			t.Errorf("%s comes back as %s, of the variable %s", name, back, Column{Name: name}.Variable())
 		}
 	}
 }

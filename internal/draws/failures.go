@@ -39,8 +39,12 @@ func (s *Set) explainFailures(ctx context.Context, parameters []Row, criteria Cr
 		if err != nil {
 			return nil, err
 		}
+		logProbs, err := s.Named(ctx, LogProb)
+		if err != nil {
+			return nil, err
+		}
 		failures = append(failures, fmt.Sprintf("R-hat is above %v for %s. %s", criteria.MaxRHat,
-			nameRows(unmixed, func(r Row) string { return fmt.Sprintf("%.4g", r.RHat) }), s.explainDisagreement(unmixed[0], values[0])))
+			nameRows(unmixed, func(r Row) string { return FormatRHat(r.RHat) }), s.explainDisagreement(unmixed[0], values[0]))+s.explainLowChains(logProbs))
 	}
 	if len(scarce) > 0 {
 		failures = append(failures, s.explainScarcity(scarce, criteria))
@@ -68,26 +72,27 @@ type chainView struct {
 	constant, wandering bool
 }
 
-// explainDisagreement names the chains behind a high R-hat, and its likely cause.
-func (s *Set) explainDisagreement(row Row, values []float64) string {
-	const moreDraws = "Raise draws or max_draws; if that does not help, reparameterise or tighten the priors."
+// views returns the chains' views of a column, in the order of their medians.
+func (s *Set) views(values []float64) (views []chainView) {
 	var summarizer mcmc.Summarizer
-	var views []chainView
-	var stuck []int
 	for i, chain := range s.ByChain(values) {
 		own := summarizer.Summarize([][]float64{chain}, 0.05, 0.5, 0.95)
 		views = append(views, chainView{s.Chains[i].ID, own.Quantiles[0], own.Quantiles[1], own.Quantiles[2], own.Constant, own.RHat > 1.2})
-		if own.Constant && !row.Int {
-			stuck = append(stuck, s.Chains[i].ID)
-		}
 	}
-	if len(stuck) > 0 {
-		return fmt.Sprintf("In %s, %s never moved. Try other initial values, a longer warmup or a higher target_accept.", nameChains(stuck), row.Name)
+	slices.SortStableFunc(views, func(a, b chainView) int { return cmp.Compare(a.median, b.median) })
+	return views
+}
+
+// explainDisagreement names the chains behind a high R-hat, and its likely cause.
+func (s *Set) explainDisagreement(row Row, values []float64) string {
+	const moreDraws = "Raise draws or max_draws; if that does not help, reparameterise or tighten the priors."
+	views := s.views(values)
+	if stuck := filter(views, func(v chainView) bool { return v.constant }); len(stuck) > 0 && !row.Int {
+		return fmt.Sprintf("In %s, %s never moved. Try other initial values, a longer warmup, or a smaller step: a higher target_accept, or a lower step_size if you gave one.", nameViews(stuck), row.Name)
 	}
 	if len(views) == 1 {
 		return "The two halves of the chain disagree. " + moreDraws
 	}
-	slices.SortStableFunc(views, func(a, b chainView) int { return cmp.Compare(a.median, b.median) })
 	if cut := widestGap(views); cut > 0 && !slices.ContainsFunc(views, func(v chainView) bool { return v.wandering }) {
 		return fmt.Sprintf("%s stays %s, but %s: the posterior seems to have separate modes, and more draws will not help. "+
 			"If they are relabellings of one another, keep just one with an ordered or sign constraint; otherwise use priors or init to choose.",
@@ -98,6 +103,19 @@ func (s *Set) explainDisagreement(row Row, values []float64) string {
 	}
 	odd := slices.MaxFunc(views, func(a, b chainView) int { return cmp.Compare(distance(a), distance(b)) })
 	return fmt.Sprintf("The chains have not mixed; on %s, chain %d differs most from the rest. %s", row.Name, odd.id, moreDraws)
+}
+
+// explainLowChains names any chains whose log density stays far below that of the others.
+func (s *Set) explainLowChains(logProbs []float64) string {
+	if logProbs == nil {
+		return ""
+	}
+	views := s.views(logProbs)
+	cut := widestGap(views)
+	if cut == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" The log density stays %s, but %s. The lower may be a minor mode: try init near the draws of the higher.", place(views[:cut]), place(views[cut:]))
 }
 
 // widestGap returns where chains, in the order of their medians, part most widely, or 0 if their
@@ -113,9 +131,13 @@ func widestGap(views []chainView) (cut int) {
 }
 
 func place(views []chainView) string {
+	return fmt.Sprintf("near %.3g in %s", views[len(views)/2].median, nameViews(views))
+}
+
+func nameViews(views []chainView) string {
 	var ids []int
 	for _, v := range views {
 		ids = append(ids, v.id)
 	}
-	return fmt.Sprintf("near %.3g in %s", views[len(views)/2].median, nameChains(ids))
+	return nameChains(ids)
 }

@@ -55,7 +55,8 @@ func OpenRun(ctx context.Context, folder *run.Folder) (*Run, error) {
 	}
 	// The result comes first: the journal that is read after it holds at least as much.
 	var details run.MCMCResult
-	if _, err := folder.Result(ctx, &details); err != nil {
+	result, err := folder.Result(ctx, &details)
+	if err != nil {
 		return nil, err
 	}
 	journal, err := folder.Journal(ctx)
@@ -72,7 +73,9 @@ func OpenRun(ctx context.Context, folder *run.Folder) (*Run, error) {
 	} else {
 		r.KeepMost()
 	}
-	if r.Len() == 0 {
+	if r.Len() == 0 && result.Status == run.Failed {
+		return nil, badinput.Errorf("%s has no draws, since the run failed: %s", folder.Location, result.Error)
+	} else if r.Len() == 0 {
 		return nil, badinput.Errorf("%s has no draws yet; chains save them after warm-up, every %v (checkpoint_every)", folder.Location, spec.CheckpointEvery)
 	}
 	return r, nil

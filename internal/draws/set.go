@@ -39,10 +39,12 @@ type Column struct {
 	Hidden bool `json:"hidden,omitempty"`
 }
 
-// Variable returns the name without its indexes.
+// Variable returns the name without its indexes, or the number of a tuple's member.
 func (c Column) Variable() string {
-	variable, _, _ := strings.Cut(c.Name, "[")
-	return variable
+	if end := strings.IndexAny(c.Name, "[."); end > 0 && (c.Name[end] == '[' || strings.IndexAny(c.Name[end+1:], "123456789") == 0) {
+		return c.Name[:end]
+	}
+	return c.Name
 }
 
 // Title returns the label, or else the name.

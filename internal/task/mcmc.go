@@ -57,6 +57,14 @@ type ChainIn struct {
 	State []byte `json:"state,omitempty"` // of the chain at From; none at 0
 }
 
+// ChainOptions returns Options, with Init.
+func (in ChainIn) ChainOptions() mcmc.Options {
+	for _, x := range in.Init {
+		in.Options.Init = append(in.Options.Init, float64(x))
+	}
+	return in.Options
+}
+
 // Segment is a stretch of a chain. As a checkpoint, it has not yet reached To.
 type Segment struct {
 	Chain int    `json:"chain"`
