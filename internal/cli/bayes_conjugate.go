@@ -156,7 +156,7 @@ func (c *conjugateAnswer) print(p *printer) error {
 		add := func(name string, observations float64, s bayes.Summary) {
 			row := []any{a.Group, name, rounded{observations, "%.10g"}}
 			for _, x := range []float64{s.Mean, s.SD, s.Lower, s.Median, s.Upper} {
-				row = append(row, rounded{x, "%.5g"})
+				row = append(row, rounded{x, "%.6g"})
 			}
 			rows = append(rows, row[first:])
 		}

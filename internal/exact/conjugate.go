@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bayesq/bayesq/internal/jsonfloat"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 
@@ -110,10 +111,10 @@ func (o *Observations) Analyze(q Question) ([]Analysis, error) {
 
 // A Contrast is the probability that a parameter is greater in one group than in another.
 type Contrast struct {
-	Parameter   string  `json:"parameter"`
-	Group       string  `json:"group"`
-	Than        string  `json:"than"`
-	Probability float64 `json:"probability"`
+	Parameter   string          `json:"parameter"`
+	Group       string          `json:"group"`
+	Than        string          `json:"than"`
+	Probability jsonfloat.Float `json:"probability"`
 }
 
 // Contrasts compares each group after the first with the first, as a control.
@@ -121,7 +122,7 @@ func Contrasts(analyses []Analysis) (contrasts []Contrast) {
 	control := analyses[0].Posterior.Belief.Marginals()
 	for _, a := range analyses[1:] {
 		for i, m := range a.Posterior.Belief.Marginals() {
-			contrasts = append(contrasts, Contrast{m.Name, a.Group, analyses[0].Group, bayes.ProbabilityGreater(m, control[i])})
+			contrasts = append(contrasts, Contrast{m.Name, a.Group, analyses[0].Group, jsonfloat.Float(bayes.ProbabilityGreater(m, control[i]))})
 		}
 	}
 	return contrasts

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -228,6 +229,15 @@ func TestSpreadsheetText(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{clean, "#\n", "# \n1\n", "a;b\n\"", ",\n,a\n", "x\r\"1\",2\r"} {
 		f.Add([]byte(seed))
+	}
+	rng := rand.New(rand.NewPCG(1, 1))
+	pieces := []string{",", ";", "\t", "\n", "\n", "\r", `"`, " ", "#", "# ", "a", "b", "1", "2,5", "NA", "Total"}
+	for range 300 {
+		var seed []byte
+		for range rng.IntN(25) {
+			seed = append(seed, pieces[rng.IntN(len(pieces))]...)
+		}
+		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		table, err := Parse("t", data)

@@ -200,20 +200,31 @@ func (m DirichletMultinomial) Update(d Data) (Conjugate, error) {
 	return DirichletMultinomial{m.Categories, floats.AddTo(make([]float64, k), m.Alpha, d.Counts)}, nil
 }
 
+// rests returns, for each category, the sum of the others' Alpha. It does not
+// subtract from the total, which could round a small one to 0.
+func (m DirichletMultinomial) rests() []float64 {
+	rests, before, after := make([]float64, len(m.Alpha)), 0.0, 0.0
+	for i := range rests {
+		j := len(rests) - 1 - i
+		rests[i] += before
+		rests[j] += after
+		before, after = before+m.Alpha[i], after+m.Alpha[j]
+	}
+	return rests
+}
+
 // Marginals returns the distribution of each category's probability.
 func (m DirichletMultinomial) Marginals() (marginals []Marginal) {
-	total := floats.Sum(m.Alpha)
-	for i, a := range m.Alpha {
-		marginals = append(marginals, Marginal{"p[" + m.Categories[i] + "]", newBeta(a, total-a)})
+	for i, rest := range m.rests() {
+		marginals = append(marginals, Marginal{"p[" + m.Categories[i] + "]", newBeta(m.Alpha[i], rest)})
 	}
 	return marginals
 }
 
 // Predict describes each category's count in n more observations.
 func (m DirichletMultinomial) Predict(n int) (summaries []Summary) {
-	total := floats.Sum(m.Alpha)
-	for i, a := range m.Alpha {
-		summaries = append(summaries, summarize("count["+m.Categories[i]+"]", betaBinomial{n, a, total - a}))
+	for i, rest := range m.rests() {
+		summaries = append(summaries, summarize("count["+m.Categories[i]+"]", betaBinomial{n, m.Alpha[i], rest}))
 	}
 	return summaries
 }

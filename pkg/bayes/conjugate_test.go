@@ -96,6 +96,14 @@ func TestProbabilityGreaterAgreesWithSciPy(t *testing.T) {
 	}
 }
 
+func TestPriorsNearZero(t *testing.T) {
+	for _, d := range []Distribution{newBeta(0.001, 5), newBeta(5, 0.001), distuv.Gamma{Alpha: 0.001, Beta: 3}} {
+		near(t, "P(one twin is greater)", ProbabilityGreater(d, d), 0.5, 0.01)
+	}
+	lopsided := DirichletMultinomial{[]string{"a", "b"}, []float64{5, 1e-20}}
+	near(t, "mean", lopsided.Marginals()[0].Summary().Mean, 1, 1e-15)
+}
+
 func TestUpdatingInPartsIsUpdatingAtOnce(t *testing.T) {
 	var all Data
 	var stepwise Conjugate = NormalInverseGamma{1e9, 0.1, 1, 1}

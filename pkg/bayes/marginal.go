@@ -64,7 +64,10 @@ func ProbabilityGreater(a, b Distribution) float64 {
 		sum += weight * b.CDF(a.Quantile(distuv.UnitNormal.CDF(z)))
 		total += weight
 	}
-	return sum / total
+	// A shape near 0 puts mass closer to 0 or 1 than a float64 can tell apart.
+	// The sum counts such ties as losses, so give half of them back.
+	tied := func(from, to float64) float64 { return (a.CDF(to) - a.CDF(from)) * (b.CDF(to) - b.CDF(from)) }
+	return sum/total + (tied(0, 1e-308)+tied(1-0x1p-53, 1))/2
 }
 
 // newBeta returns Beta(a, b). gonum's CDF cuts its continued fraction short when
