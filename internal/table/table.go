@@ -125,6 +125,14 @@ func (c *Cells) Missing(row int) bool {
 	return isMissing(c.texts[row])
 }
 
+// IsNaN reports whether a cell holds the number NaN.
+func (c *Cells) IsNaN(row int) bool {
+	if c.numbers != nil {
+		return math.IsNaN(c.numbers[row])
+	}
+	return strings.EqualFold(c.texts[row], "nan")
+}
+
 // Text returns a cell without padding.
 func (c *Cells) Text(row int) string {
 	switch {

@@ -11,6 +11,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/bayesq/bayesq/internal/stan/check"
@@ -47,6 +48,9 @@ func Compile(name string, source []byte, options CompileOptions) (*Program, erro
 	}
 	if err != nil {
 		return nil, err
+	}
+	if len(tree.Funcs) == 0 && len(slices.Concat(tree.Blocks[:]...)) == 0 {
+		return nil, fmt.Errorf("%s: the program is empty; it needs at least a parameters and a model block", name)
 	}
 	return &Program{tree}, nil
 }
@@ -167,7 +171,10 @@ func (m *Model) Unconstrain(name string, initJSON []byte, q []float64, z []int) 
 	}
 	x := joinInput(nil, q, z)
 	if complete, err = m.model.Unconstrain(set, x); err != nil {
-		return false, fmt.Errorf("%s: %w", name, err)
+		if errors.As(err, new(*syntax.Error)) { // it points at the declaration, and not at the file
+			err = fmt.Errorf("%s: %w", name, err)
+		}
+		return false, err
 	}
 	for i, value := range x[copy(q, x):] {
 		z[i] = int(value)

@@ -57,10 +57,11 @@ func TestDensityWithAndWithoutJacobian(t *testing.T) {
 
 func TestLoadNamesWhatIsWrong(t *testing.T) {
 	for _, c := range []struct{ source, data, want string }{
-		{"data { array[2] real<lower=0> s; }", `{"s": [1, -3]}`, "s[2] is -3"},
+		{"data { array[2] real<lower=0> s; }", `{"s": [1, -3]}`, "d.json: m.stan:1:"},
 		{"data { int N; } parameters { vector[N] v; } model { v[N + 1] ~ normal(0, 1); }", `{"N": 2}`, "m.stan:1:"},
 		{"parameters { real x; } model { x ~ normal(0, -1); }", "", "is -1"},
 		{"parameters { real x; } model { for (i in 1:2000000000) target += sin(i * x); }", "", "Raise --memory"},
+		{"// nothing", "", "the program is empty"},
 		{"parameters { int<lower=3, upper=2> k; }", "", "k can take no value"},
 	} {
 		if _, err := load(c.source, c.data, stan.LoadOptions{Memory: 1 << 20}); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -84,7 +84,7 @@ func TestBindErrors(t *testing.T) {
 	}
 	for _, c := range []bindCase{
 		{"gap", groupModel, files("d.csv", groupTable), Options{}, `d.csv:3: column "y" has no value; fill it in, or set missing: drop`},
-		{"only gaps", groupModel, files("d.csv", "county,y\na,NA\n"), drop, "every row has a gap"},
+		{"only gaps", groupModel, files("d.csv", "county,y\na,NA\nb,NaN\n"), drop, "every row has a gap"},
 		{"no column", groupModel, files("d.csv", "countyy,y\na,1\n"), Options{}, `no column "county" (did you mean "countyy"?)`},
 		{"wrong column", groupModel, files("d.csv", groupTable), columns("y", "log_y"), `no column "log_y"`},
 		{"wrong variable", groupModel, files("d.csv", groupTable), columns("conty", "County"), `no variable "conty" (did you mean "county"?)`},

@@ -51,6 +51,9 @@ func ParseJSON(name string, content []byte) (*Set, error) {
 	return set, nil
 }
 
+// Name returns the name of the file.
+func (set *Set) Name() string { return set.name }
+
 // Has reports whether the file gives a value for name.
 func (set *Set) Has(name string) bool {
 	_, ok := set.spans[name]

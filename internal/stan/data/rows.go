@@ -34,7 +34,7 @@ func (b *binder) selectRowsOf(s *sheet) error {
 	}
 	s.rows = make([]int, 0, s.Len())
 	for row := range s.Len() {
-		switch gap := slices.IndexFunc(columns, func(c *table.Cells) bool { return c.Missing(row) }); {
+		switch gap := slices.IndexFunc(columns, func(c *table.Cells) bool { return isGap(c, row) }); {
 		case gap < 0:
 			s.rows = append(s.rows, row)
 		case !b.DropMissing:
@@ -96,3 +96,6 @@ func (b *binder) align(s *sheet, size string, levels []string) error {
 	}
 	return nil
 }
+
+// isGap takes NaN for a gap too, since NumPy and MATLAB write gaps so.
+func isGap(c *table.Cells, row int) bool { return c.Missing(row) || c.IsNaN(row) }

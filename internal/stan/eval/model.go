@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"slices"
@@ -82,7 +83,9 @@ func NewModel(program *syntax.Program, table *library.Table, set *data.Set, opti
 	err := f.catch(func() {
 		for _, v := range m.blocks[syntax.Data].variables {
 			m.read(f, v, set)
-			v.validate(f)
+			if err := f.catch(func() { v.validate(f) }); err != nil {
+				graph.Reject(fmt.Errorf("%s: %w", set.Name(), err))
+			}
 		}
 		m.blocks[syntax.TransformedData].run(f)
 		m.layOut(m.newFrame(f.g, m.settings))
