@@ -29,6 +29,10 @@ func mcmcCommand(a *app) *cobra.Command {
 	return group("mcmc", "Sample Stan programs, and use the draws", "  bayesq mcmc sample model.stan --data data.csv",
 		mcmcSampleCommand(a),
 		mcmcSummaryCommand(a),
+		mcmcProbCommand(a),
+		mcmcPPCCommand(a),
+		mcmcCompareCommand(a),
+		mcmcPredictCommand(a),
 		mcmcCheckCommand(a),
 		mcmcLogpCommand(a),
 		mcmcExportCommand(a),
@@ -61,6 +65,18 @@ func summarizeMCMC(ctx context.Context, p *printer, f *run.Folder) error {
 	if err != nil {
 		return err
 	}
+	if err := printBriefSummary(p, rows); err != nil {
+		return err
+	}
+	p.say("\n%s", draws.Headline(result))
+	warnAll(p, result.Failures)
+	p.files(f, draws.PartName(run.DrawsStem, 0), run.SummaryFile)
+	p.next("bayesq mcmc summary " + shellQuote(f.Location))
+	return nil
+}
+
+// printBriefSummary prints a summary that is also in a file.
+func printBriefSummary(p *printer, rows []draws.Row) error {
 	shown := rows
 	if p.isTable() {
 		shown = firstOfEach(rows)
@@ -71,10 +87,6 @@ func summarizeMCMC(ctx context.Context, p *printer, f *run.Folder) error {
 	if len(shown) < len(rows) {
 		p.say("(%d more rows are in the full summary)", len(rows)-len(shown))
 	}
-	p.say("\n%s", draws.Headline(result))
-	warnAll(p, result.Failures)
-	p.files(f, draws.PartName(run.DrawsStem, 0), run.SummaryFile)
-	p.next("bayesq mcmc summary " + shellQuote(f.Location))
 	return nil
 }
 
@@ -134,7 +146,7 @@ func estimateFormat(row draws.Row) string {
 }
 
 func mcmcSummaryCommand(a *app) *cobra.Command {
-	var variables []string
+	var variables, expressions []string
 	var level float64
 	cmd := a.printCommand(&cobra.Command{
 		Use:   "summary RUN|FILE...",
@@ -142,6 +154,7 @@ func mcmcSummaryCommand(a *app) *cobra.Command {
 		Long: "Summarise the draws of a run, finished or not; of CmdStan's CSV files; or of any table with a chain column.\n" +
 			"The exit code is 3 if R-hat or the effective sample size falls short.",
 		Example: `  bayesq mcmc summary runs/eight-schools --variables mu,tau --level 0.9
+  bayesq mcmc summary runs/eight-schools --expr 'theta[1] - theta[3]'
   bayesq mcmc summary output_*.csv`,
 		Args: cobra.MinimumNArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {
@@ -153,10 +166,19 @@ func mcmcSummaryCommand(a *app) *cobra.Command {
 			return err
 		}
 		defer set.Close()
+		if expressions != nil {
+			var names []string
+			if set, names, err = openExtended(ctx, p, args, expressions); err != nil {
+				return err
+			}
+			defer set.Close()
+			variables = append(variables, names...)
+		}
 		const memory = 256 << 20
 		return printDraws(ctx, p, set, variables, lost, draws.SummaryOptions{Criteria: criteria, Level: level, Memory: memory})
 	})
 	cmd.Flags().StringSliceVar(&variables, "variables", nil, "Show only these variables")
+	cmd.Flags().StringArrayVar(&expressions, "expr", nil, "Show this Stan expression of the draws (repeatable)")
 	cmd.Flags().Float64Var(&level, "level", draws.DefaultLevel, "The probability of the central interval")
 	return cmd
 }

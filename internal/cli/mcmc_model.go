@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/internal/stanfile"
 	"github.com/bayesq/bayesq/internal/task"
@@ -30,27 +31,26 @@ func (d *dataFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&d.missing, "missing", "error", "What to do with a row that has a gap: error or drop")
 }
 
-// bind reads the data. earlier holds the codes of text in a fitted run, if they must be kept.
-func (d *dataFlags) bind(ctx context.Context, p *printer, model task.StanModel, earlier data.Labels) (*data.Bound, error) {
-	j, err := job.New("mcmc", job.Setting{Key: "model", Value: model.Name},
+func (d *dataFlags) options() (data.Options, error) {
+	j, err := job.New("mcmc", job.Setting{Key: "model", Value: run.ModelFile},
 		job.Setting{Key: "columns", Value: d.columns, From: "--columns"}, job.Setting{Key: "missing", Value: d.missing, From: "--missing"})
+	if err != nil {
+		return data.Options{}, err
+	}
+	spec := j.Spec.(*job.MCMC)
+	return data.Options{Columns: spec.Columns, DropMissing: spec.Missing == "drop"}, nil
+}
+
+func (d *dataFlags) load(ctx context.Context, p *printer, source task.StanModel, program *stan.Program, noJacobian bool) (*stan.Model, error) {
+	options, err := d.options()
 	if err != nil {
 		return nil, err
 	}
-	spec := j.Spec.(*job.MCMC)
-	bound, err := stanfile.Bind(ctx, model, d.files, data.Options{Columns: spec.Columns, DropMissing: spec.Missing == "drop", Earlier: earlier})
+	bound, err := stanfile.Bind(ctx, source, d.files, options)
 	if err != nil {
 		return nil, err
 	}
 	warnAll(p, bound.Notes)
-	return bound, nil
-}
-
-func (d *dataFlags) load(ctx context.Context, p *printer, source task.StanModel, program *stan.Program, noJacobian bool) (*stan.Model, error) {
-	bound, err := d.bind(ctx, p, source, data.Labels{})
-	if err != nil {
-		return nil, err
-	}
 	model, err := program.Load(bound.JSON, stan.LoadOptions{DataName: bound.Name, Print: os.Stderr, NoJacobian: noJacobian})
 	if err != nil {
 		return nil, err

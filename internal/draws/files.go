@@ -79,6 +79,9 @@ func (s *Set) cutToShortest() {
 
 // Close releases the files that the set reads.
 func (s *Set) Close() (err error) {
+	if source, ok := s.source.(io.Closer); ok {
+		return source.Close()
+	}
 	if source, ok := s.source.(*fileSource); ok {
 		for _, f := range source.files {
 			if f.closer != nil {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/bayesq/bayesq/internal/draws"
+	"github.com/bayesq/bayesq/internal/fitted"
 	"github.com/bayesq/bayesq/internal/plot"
 )
 
@@ -25,7 +26,7 @@ func (m *mcmcPage) addIntervals() {
 	var s *section
 	for _, rows := range m.containers() {
 		name := rows[0].Variable()
-		if name == "log_lik" || strings.HasSuffix(name, replicateSuffix) {
+		if name == "log_lik" || strings.HasSuffix(name, fitted.ReplicateSuffix) {
 			continue
 		}
 		if s == nil {

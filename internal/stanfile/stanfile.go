@@ -52,11 +52,20 @@ func Compile(ctx context.Context, path string) (task.StanModel, *stan.Program, e
 	return model, program, err
 }
 
+// Parse returns the syntax tree of a program, unchecked.
+func Parse(model task.StanModel) (*syntax.Program, error) {
+	return syntax.Parse(model.Name, model.Source, func(path string) (string, string, error) {
+		text, ok := model.Includes[path]
+		if !ok {
+			return path, "", fs.ErrNotExist
+		}
+		return path, text, nil
+	})
+}
+
 // Bind reads the data of a program that has compiled, as CmdStan JSON.
 func Bind(ctx context.Context, model task.StanModel, paths []string, options data.Options) (*data.Bound, error) {
-	tree, err := syntax.Parse(model.Name, model.Source, func(path string) (string, string, error) {
-		return path, model.Includes[path], nil
-	})
+	tree, err := Parse(model)
 	if err != nil {
 		return nil, err
 	}

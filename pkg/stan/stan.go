@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -94,9 +93,8 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	const transformedDataStream = 0x7464617461
 	model, err := eval.NewModel(p.tree, standard.Table(), set, eval.Options{
-		Rand: rand.New(rand.NewPCG(options.Seed, transformedDataStream)), Print: options.Print, Jacobian: !options.NoJacobian,
+		Rand: eval.TransformedDataRand(options.Seed), Print: options.Print, Jacobian: !options.NoJacobian,
 		Cancel: options.Cancel,
 	})
 	if err != nil {

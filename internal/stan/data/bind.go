@@ -30,6 +30,8 @@ type Options struct {
 	DropMissing bool
 	// Earlier, if set, fixes the codes of text to those of an earlier binding.
 	Earlier Labels
+	// Partial leaves out the variables that the files lack, which are otherwise errors.
+	Partial bool
 }
 
 // Bound is a program's data, gathered from its files.
@@ -132,7 +134,7 @@ func (b *binder) open(files []File) error {
 }
 
 func (b *binder) checkColumnsOption() error {
-	if len(b.Columns) > 0 && len(b.sheets) == 0 {
+	if len(b.Columns) > 0 && len(b.sheets) == 0 && !b.Partial {
 		return errors.New("columns is given, but no data file is a table")
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Columns)) {
@@ -219,7 +221,7 @@ func (b *binder) findColumns(d *syntax.Decl) (best *sheet, columns []*table.Cell
 			best, columns, most = s, found, peers
 		}
 	}
-	if best == nil && b.Columns[d.Name] != nil {
+	if best == nil && b.Columns[d.Name] != nil && !b.Partial {
 		return nil, nil, b.absentColumn(b.Columns[d.Name])
 	}
 	return best, columns, nil
@@ -279,7 +281,7 @@ func (b *binder) isSize(name string) bool {
 
 // requireAll names a variable that nothing gave, containers first, since they set the sizes.
 func (b *binder) requireAll() error {
-	if len(b.sheets) == 0 {
+	if len(b.sheets) == 0 || b.Partial {
 		return nil
 	}
 	var scalar *syntax.Decl

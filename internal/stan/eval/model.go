@@ -63,6 +63,8 @@ type Options struct {
 	Jacobian bool
 	// Cancel stops the transformed data when it is closed.
 	Cancel <-chan struct{}
+	// Earlier, if set, gives the variables that the data lack.
+	Earlier *data.Set
 }
 
 // NewModel reads a checked program's data, runs its transformed data, and lays out its parameters.
@@ -82,6 +84,10 @@ func NewModel(program *syntax.Program, table *library.Table, set *data.Set, opti
 	m.constants = f
 	err := f.catch(func() {
 		for _, v := range m.blocks[syntax.Data].variables {
+			if options.Earlier != nil && !set.Has(v.Name) {
+				m.inherit(f, v, options.Earlier, Statements(program, v.Name) != nil)
+				continue
+			}
 			m.read(f, v, set)
 			if err := f.catch(func() { v.validate(f) }); err != nil {
 				graph.Reject(fmt.Errorf("%s: %w", set.Name(), err))

@@ -36,8 +36,11 @@ func (m *Model) PlanOutputs(options graph.Options) *OutputPlan {
 			return &OutputPlan{m, p, blocks}
 		}
 	}
-	return &OutputPlan{model: m}
+	return m.PlainOutputs()
 }
+
+// PlainOutputs returns the plan that traces nothing.
+func (m *Model) PlainOutputs() *OutputPlan { return &OutputPlan{model: m} }
 
 // eachColumn visits the elements of a block's variables in the order of their columns.
 func (m *Model) eachColumn(f *frame, kind syntax.BlockKind, visit func(*graph.Real)) {

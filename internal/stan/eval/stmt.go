@@ -17,6 +17,8 @@ type compiler struct {
 	table     *library.Table
 	functions map[*syntax.Func]*function
 	sites     int
+	// substitute, if set, may return what to run in place of a statement.
+	substitute func(syntax.Stmt) stmt
 }
 
 // newSites reserves n sites, and returns the first. Site 0 is for rejections.
@@ -50,6 +52,11 @@ func (c *compiler) stmt(s syntax.Stmt) stmt {
 }
 
 func (c *compiler) bareStmt(s syntax.Stmt) stmt {
+	if c.substitute != nil {
+		if other := c.substitute(s); other != nil {
+			return other
+		}
+	}
 	switch s := s.(type) {
 	case *syntax.Decl:
 		return c.decl(s)

@@ -1,0 +1,249 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/internal/draws"
+	"github.com/bayesq/bayesq/internal/fitted"
+	"github.com/bayesq/bayesq/internal/run"
+)
+
+// openFit opens a run folder, or files of draws. The caller closes the fit.
+func openFit(ctx context.Context, args []string) (*fitted.Fit, error) {
+	if len(args) == 1 && run.Exists(ctx, args[0]) {
+		return openFittedRun(ctx, args[0])
+	}
+	set, err := draws.OpenFiles(args...)
+	if err != nil {
+		return nil, err
+	}
+	return fitted.FromFiles(set), nil
+}
+
+func openFittedRun(ctx context.Context, location string) (*fitted.Fit, error) {
+	r, err := openMCMCRun(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	fit, err := fitted.FromRun(ctx, r)
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return fit, nil
+}
+
+// withFit opens a run for use, and afterwards says why the answer may be wrong.
+func withFit(ctx context.Context, p *printer, location string, use func(*fitted.Fit) error) error {
+	fit, err := openFittedRun(ctx, location)
+	if err != nil {
+		return err
+	}
+	defer fit.Close()
+	if err = use(fit); err == nil {
+		warnOfFit(p, location, fit)
+	}
+	return err
+}
+
+func warnOfFit(p *printer, location string, fit *fitted.Fit) {
+	warnAll(p, slices.Concat(fit.Notes, fit.Warnings))
+	if fit.Unconverged {
+		p.warn("%s has not converged, so this may be wrong; bayesq mcmc summary says why.", location)
+	}
+}
+
+// openExtended opens draws with the columns of some expressions, and names those. The caller closes the set.
+func openExtended(ctx context.Context, p *printer, args, expressions []string) (set *draws.Set, names []string, err error) {
+	fit, err := openFit(ctx, args)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, text := range expressions {
+		more, err := fit.Extend(ctx, text)
+		if err != nil {
+			return nil, nil, errors.Join(err, fit.Close())
+		}
+		names = append(names, more...)
+	}
+	warnAll(p, fit.Warnings)
+	return fit.Set, names, nil
+}
+
+func mcmcProbCommand(a *app) *cobra.Command {
+	return a.printCommand(&cobra.Command{
+		Use:   "prob RUN|FILE... CONDITION",
+		Short: "Give the posterior probability of a condition",
+		Long: "Give the share of the draws in which a Stan expression is true, with its Monte Carlo standard error.\n" +
+			"The expression may use the stored variables, the data and Stan's functions.",
+		Example: `  bayesq mcmc prob runs/change-point 'lambda2 > lambda1'
+  bayesq mcmc prob runs/eight-schools 'theta[1] == max(theta)'`,
+		Args: cobra.MinimumNArgs(2),
+	}, func(ctx context.Context, p *printer, args []string) error {
+		fit, err := openFit(ctx, args[:len(args)-1])
+		if err != nil {
+			return err
+		}
+		defer fit.Close()
+		probability, mcse, err := fit.Probability(ctx, args[len(args)-1])
+		if err != nil {
+			return err
+		}
+		defer warnOfFit(p, args[0], fit)
+		return p.record([]string{"probability", "mcse"}, []any{rounded{probability, "%.4f"}, rounded{mcse, "%.2g"}})
+	})
+}
+
+func mcmcPPCCommand(a *app) *cobra.Command {
+	var observed, replicated, by string
+	cmd := a.printCommand(&cobra.Command{
+		Use:   "ppc RUN",
+		Short: "Check the data against what the fitted model simulates",
+		Long: "Set the mean, variance, minimum, maximum and skewness of the data against those of replicated data.\n" +
+			"The replicates are the generated quantity NAME_rep or, without one, are simulated from the statement \"NAME ~ ...\".",
+		Example: `  bayesq mcmc ppc runs/regression-normal --observed y
+  bayesq mcmc ppc runs/partial-pooling --observed y --by group`,
+		Args: cobra.ExactArgs(1),
+	}, func(ctx context.Context, p *printer, args []string) error {
+		return withFit(ctx, p, args[0], func(fit *fitted.Fit) error {
+			replicates, err := fit.Replicates(ctx, observed, replicated)
+			if err != nil {
+				return err
+			}
+			return printCheck(ctx, p, replicates, by)
+		})
+	})
+	cmd.Flags().StringVar(&observed, "observed", "", "The data variable to check, if the model has several")
+	cmd.Flags().StringVar(&replicated, "replicated", "", "The generated quantity that replicates it")
+	cmd.Flags().StringVar(&by, "by", "", "A data variable; check each of its groups alone")
+	return cmd
+}
+
+func printCheck(ctx context.Context, p *printer, replicates *fitted.Replicates, by string) error {
+	first := 0
+	if by == "" {
+		first = 1 // no column of groups
+	}
+	var rows [][]any
+	surprise, err := replicates.Check(ctx, by, 1, func(s fitted.Statistic, _ []float64) {
+		rows = append(rows, []any{s.Group, s.Name, rounded{s.Observed, "%.4g"}, rounded{s.Low, "%.4g"}, rounded{s.Median, "%.4g"}, rounded{s.High, "%.4g"},
+			rounded{s.Below, "%.3f"}, rounded{s.Above, "%.3f"}, s.Verdict()}[first:])
+	})
+	if err != nil {
+		return err
+	}
+	if err := p.table([]string{"group", "statistic", "observed", "q2_5", "q50", "q97_5", "p_below", "p_above", "verdict"}[first:], rows); err != nil {
+		return err
+	}
+	p.say("\nReplicates of %s are from: %s\np_below and p_above are the shares of them at or beyond the data; under %v is extreme.", replicates.Name, replicates.Source, fitted.ExtremeTail)
+	p.say("%s", surprise)
+	return nil
+}
+
+func mcmcCompareCommand(a *app) *cobra.Command {
+	var observed string
+	var pointwise bool
+	cmd := a.printCommand(&cobra.Command{
+		Use:   "compare RUN...",
+		Short: "Rank models by how well they predict left-out observations",
+		Long: "Estimate leave-one-out cross-validation by Pareto-smoothed importance sampling (PSIS-LOO). A higher elpd_loo is better.\n" +
+			"The log likelihood is the generated quantity log_lik or, without one, comes from the statement \"NAME ~ ...\".",
+		Example: "  bayesq mcmc compare runs/regression-normal runs/regression-student",
+		Args:    cobra.MinimumNArgs(1),
+	}, func(ctx context.Context, p *printer, args []string) error {
+		models := make([]*fitted.LOO, len(args))
+		for i, location := range args {
+			if err := withFit(ctx, p, location, func(fit *fitted.Fit) (err error) {
+				if models[i], err = fit.LOO(ctx, observed); err != nil {
+					return fmt.Errorf("%s: %w", location, err)
+				}
+				return nil
+			}); err != nil {
+				return err
+			}
+		}
+		if err := fitted.Rank(models); err != nil {
+			return err
+		}
+		if pointwise {
+			return printPoints(p, models)
+		}
+		return printRanking(p, models)
+	})
+	cmd.Flags().StringVar(&observed, "observed", "", "Take the log likelihood from this data variable's statement, and not from log_lik")
+	cmd.Flags().BoolVar(&pointwise, "pointwise", false, "Print a row for each observation")
+	return cmd
+}
+
+func printRanking(p *printer, models []*fitted.LOO) error {
+	rows := make([][]any, len(models))
+	for i, m := range models {
+		rows[i] = []any{m.Run, rounded{m.ELPD, "%.1f"}, rounded{m.SE, "%.1f"}, rounded{m.Difference, "%.1f"}, rounded{m.DifferenceSE, "%.1f"},
+			rounded{m.Penalty, "%.1f"}, rounded{m.MaxK, "%.2f"}, len(m.Unreliable)}
+	}
+	if err := p.table([]string{"run", "elpd_loo", "se", "elpd_diff", "se_diff", "p_loo", "max_pareto_k", "unreliable"}, rows); err != nil {
+		return err
+	}
+	p.say("\nHigher is better, over %d observations. A difference under 4, or under twice se_diff, says little.", len(models[0].Points))
+	for _, m := range models {
+		p.say("The likelihood of %s is from: %s", m.Run, m.Source)
+	}
+	for _, m := range models {
+		if warning := m.Warning(); warning != "" {
+			p.warn("%s", warning)
+		}
+	}
+	return nil
+}
+
+func printPoints(p *printer, models []*fitted.LOO) error {
+	w := p.stream("run", "observation", "elpd_loo", "p_loo", "pareto_k")
+	for _, m := range models {
+		for _, point := range m.Points {
+			if err := w.row(m.Run, point.Name, rounded{point.ELPD, "%.2f"}, rounded{point.Penalty, "%.2f"}, rounded{point.K, "%.2f"}); err != nil {
+				return err
+			}
+		}
+	}
+	return w.close()
+}
+
+func mcmcPredictCommand(a *app) *cobra.Command {
+	var flags dataFlags
+	var options fitted.PredictOptions
+	cmd := a.printCommand(&cobra.Command{
+		Use:   "predict RUN --data FILE -o DIR",
+		Short: "Predict for new data from the stored draws",
+		Long: "Run the generated quantities on new data at each stored draw. A model without any has its observed variable simulated.\n" +
+			"Variables that the new data lack keep their values from the fit.",
+		Example: "  bayesq mcmc predict runs/regression-student --data new.csv -o predictions",
+		Args:    cobra.ExactArgs(1),
+	}, func(ctx context.Context, p *printer, args []string) (err error) {
+		options.Files = flags.files
+		if options.Binding, err = flags.options(); err != nil {
+			return err
+		}
+		return withFit(ctx, p, args[0], func(fit *fitted.Fit) error {
+			prediction, err := fit.Predict(ctx, options)
+			if err != nil {
+				return err
+			}
+			warnAll(p, prediction.Notes)
+			if err := printBriefSummary(p, prediction.Rows); err != nil {
+				return err
+			}
+			p.say("\nFiles in %s: %s, %s", options.Output, draws.PartName(run.DrawsStem, 0), run.SummaryFile)
+			return nil
+		})
+	})
+	flags.register(cmd)
+	cmd.Flags().StringVarP(&options.Output, "output", "o", "", "The folder for the predictions")
+	cmd.Flags().StringVar(&options.Observed, "observed", "", "Simulate this data variable from its statement, in place of the generated quantities")
+	_ = cmd.MarkFlagRequired("data") // both exist
+	_ = cmd.MarkFlagRequired("output")
+	return cmd
+}

@@ -1,0 +1,218 @@
+package eval
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
+)
+
+// Outcomes returns the data and transformed data to which a plain statement of the model block
+// gives a distribution: "y ~ d(...)" or "target += d_lpdf(y | ...)", where y may have indexes.
+func Outcomes(program *syntax.Program) (names []string) {
+	for _, kind := range constantBlocks {
+		for _, d := range program.Decls(kind) {
+			if d.Type.Type.IsNumeric() && len(Statements(program, d.Name)) > 0 {
+				names = append(names, d.Name)
+			}
+		}
+	}
+	return names
+}
+
+// Statements returns the places of the plain statements about an outcome.
+func Statements(program *syntax.Program, outcome string) (places []syntax.Pos) {
+	var visit func(...syntax.Stmt)
+	visit = func(list ...syntax.Stmt) {
+		for _, s := range list {
+			switch s := s.(type) {
+			case *syntax.Block:
+				visit(s.Stmts...)
+			case *syntax.If:
+				visit(s.Then, s.Else)
+			case *syntax.While:
+				visit(s.Body)
+			case *syntax.For:
+				visit(s.Body)
+			case *syntax.ForEach:
+				visit(s.Body)
+			default:
+				if t := asTilde(s); t != nil && outcomeOf(t) == outcome {
+					places = append(places, s.Position())
+				}
+			}
+		}
+	}
+	visit(program.Blocks[syntax.Model]...)
+	return places
+}
+
+// asTilde returns a statement that adds one density to the target as a "~", or else nil.
+func asTilde(s syntax.Stmt) *syntax.Tilde {
+	switch s := s.(type) {
+	case *syntax.Tilde:
+		return s
+	case *syntax.Increment:
+		if call, ok := s.Value.(*syntax.Call); ok && call.Bar && familyOf(call) != call.Callee.Name {
+			return &syntax.Tilde{Pos: s.Pos, Density: call}
+		}
+	}
+	return nil
+}
+
+func familyOf(density *syntax.Call) string {
+	return strings.TrimSuffix(strings.TrimSuffix(density.Callee.Name, "_lpdf"), "_lpmf")
+}
+
+// outcomeOf returns the variable on the left of a "~", or "" if an expression stands there.
+func outcomeOf(t *syntax.Tilde) string {
+	e := t.Density.Args[0]
+	for index, ok := e.(*syntax.Index); ok; index, ok = e.(*syntax.Index) {
+		e = index.X
+	}
+	if v, ok := e.(*syntax.Variable); ok {
+		return v.Name
+	}
+	return ""
+}
+
+// An Observer runs the model block at a draw's parameters, and in place of adding to the target it
+// simulates an outcome, or records the log likelihood of each observation. An observation is the
+// least part of the outcome that its distribution takes: a number, or a vector of a multivariate one.
+// An Observer belongs to one goroutine.
+type Observer struct {
+	model   *Model
+	program *syntax.Program
+	outcome *variable
+	slots   int // of the program, and then those of the statements' arguments
+	body    stmt
+	frame   *frame
+	// places has the shape of the outcome, and holds each element's place in an Array.
+	places library.Value
+
+	simulating bool
+	dst        []float64
+	seen       []bool
+	firsts     []int
+}
+
+// NewObserver returns an Observer of one of the program's [Outcomes].
+func (m *Model) NewObserver(program *syntax.Program, outcome string) *Observer {
+	o := &Observer{model: m, program: program, outcome: m.constant(outcome), slots: program.Slots}
+	c := &compiler{table: m.compiler.table, functions: map[*syntax.Func]*function{}}
+	c.substitute = func(s syntax.Stmt) stmt {
+		t := asTilde(s)
+		if t != nil && outcomeOf(t) == outcome {
+			return o.compile(c, t)
+		} else if _, isIncrement := s.(*syntax.Increment); t != nil || isIncrement {
+			return func(*frame) {}
+		}
+		return nil
+	}
+	o.body = c.stmts(program.Blocks[syntax.Model])
+
+	f := m.newFrame(new(graph.Graph), settings{})
+	f.scalars = slices.Concat(f.scalars, make([]graph.Real, o.slots-program.Slots))
+	f.values = slices.Concat(f.values, make([]library.Value, o.slots-program.Slots))
+	for _, v := range m.blocks[syntax.Parameters].variables {
+		v.create(f, func(leaf) {})
+	}
+	y, place := o.outcome.value(f), 0.0
+	o.frame, o.places, o.seen = f, y.With(f.g.Zeros(y.Len())), make([]bool, y.Len())
+	leaf{Value: y}.eachColumn(func(position int) { o.places.Elems()[position], place = graph.Number(place), place+1 })
+	return o
+}
+
+// Simulate stores in dst a replicate of the outcome, as in an [Array], given the columns of the parameters.
+func (o *Observer) Simulate(dst, parameters []float64, random *rand.Rand) error {
+	o.simulating, o.frame.rand = true, random
+	return o.run(dst, parameters)
+}
+
+// LogLikelihood stores in dst, which is as long as the outcome, the log density of each observation
+// at the place of its first element. It returns those places, in order, valid until the next call.
+func (o *Observer) LogLikelihood(dst, parameters []float64) (firsts []int, err error) {
+	o.simulating, o.firsts = false, o.firsts[:0]
+	err = o.run(dst, parameters)
+	slices.Sort(o.firsts)
+	return o.firsts, err
+}
+
+func (o *Observer) run(dst, parameters []float64) error {
+	f := o.frame
+	o.dst = dst
+	clear(o.seen)
+	f.setMask(running)
+	err := f.catch(func() {
+		o.model.eachColumn(f, syntax.Parameters, func(r *graph.Real) { *r, parameters = graph.Number(parameters[0]), parameters[1:] })
+		o.model.blocks[syntax.TransformedParameters].body(f)
+		o.body(f)
+	})
+	if i := slices.Index(o.seen, false); err == nil && i >= 0 {
+		return fmt.Errorf("no plain statement gives %s its distribution", o.element(i))
+	}
+	return err
+}
+
+func (o *Observer) element(place int) string {
+	return o.outcome.Name + Array{Dims: o.places.Dims}.Subscript(place)
+}
+
+// compile returns the statement that stands in for a "~" about the outcome.
+func (o *Observer) compile(c *compiler, t *syntax.Tilde) stmt {
+	l, left := newLikelihood(&composer{c, o.program, t.Density.Pos, &o.slots}, t), c.value(t.Density.Args[0])
+	return func(f *frame) {
+		// The left side of the statement, read from the places, says which elements it is about.
+		y := o.outcome.value(f)
+		if y.IsScalar() {
+			y = y.With(f.g.Scalar(only(y.Vec)))
+		}
+		o.outcome.set(f, o.places)
+		places := left(f)
+		o.outcome.set(f, y)
+		for _, r := range places.Elems() {
+			place := int(r.Float())
+			if o.seen[place] {
+				rejectAt(t.Pos, "%s is given a distribution more than once", o.element(place))
+			}
+			o.seen[place] = true
+		}
+		if places.Len() > 0 {
+			o.observe(f, l, places)
+		}
+	}
+}
+
+func (o *Observer) observe(f *frame, l *likelihood, places library.Value) {
+	n := l.load(f)
+	if o.simulating && l.simulateAll != nil {
+		o.store(l, places, l.simulateAll(f))
+		return
+	}
+	for i := range n {
+		l.focus(f, i)
+		observation := places
+		if len(l.parts) > 0 {
+			observation = part(places, i)
+		}
+		if o.simulating {
+			o.store(l, observation, l.simulate(f))
+		} else {
+			first := int(observation.Elems()[0].Float())
+			o.dst[first], o.firsts = l.logDensity(f), append(o.firsts, first)
+		}
+	}
+}
+
+func (o *Observer) store(l *likelihood, places, simulated library.Value) {
+	if simulated.Len() != places.Len() {
+		rejectAt(l.pos, "%s_rng gives %d numbers here, for %d of %s", l.family, simulated.Len(), places.Len(), o.outcome.Name)
+	}
+	for i, place := range places.Elems() {
+		o.dst[int(place.Float())] = simulated.Elems()[i].Float()
+	}
+}
