@@ -163,7 +163,7 @@ func (l *LOO) total() {
 		}
 	}
 	slices.SortStableFunc(l.Unreliable, func(a, b Point) int { return cmp.Compare(b.K, a.K) })
-	l.ELPD, l.SE = sumAndError(l.elpds())
+	l.ELPD, l.SE = sumAndError(l.elpds(), stat.Variance)
 }
 
 func (l *LOO) elpds() []float64 {
@@ -174,8 +174,9 @@ func (l *LOO) elpds() []float64 {
 	return values
 }
 
-func sumAndError(values []float64) (sum, se float64) {
-	return floats.Sum(values), math.Sqrt(float64(len(values)) * stat.PopVariance(values, nil))
+// sumAndError takes the variance to use, since ArviZ divides by n-1 for a total, and by n for a difference.
+func sumAndError(values []float64, variance func(x, weights []float64) float64) (sum, se float64) {
+	return floats.Sum(values), math.Sqrt(float64(len(values)) * variance(values, nil))
 }
 
 // Warning names the observations whose estimates cannot be trusted, or is empty.
@@ -211,7 +212,7 @@ func Rank(models []*LOO) error {
 	for _, m := range models {
 		differences := m.elpds()
 		floats.Sub(differences, models[0].elpds())
-		m.Difference, m.DifferenceSE = sumAndError(differences)
+		m.Difference, m.DifferenceSE = sumAndError(differences, stat.PopVariance)
 	}
 	return nil
 }

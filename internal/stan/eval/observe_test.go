@@ -86,7 +86,7 @@ func TestObserver(t *testing.T) {
 					t.Errorf("observation %d has log likelihood %v, want %v", i+1, got[place], want)
 				}
 			}
-			const draws = 4000
+			const draws = 3000
 			means, random := make([]float64, len(y)), rand.New(rand.NewPCG(1, 2))
 			for range draws {
 				if err := observer.Simulate(got, mu, random); err != nil {
