@@ -82,6 +82,11 @@ func TestTheSpamFilterReadsLinesOrATable(t *testing.T) {
 			t.Errorf("%q gave %+v", input, got)
 		}
 	}
+	for text, want := range map[string]string{"free prize\nlunch, tomorrow\n": "give it on standard input", "message\n": "has no rows"} {
+		if r := clitest.Run(t, "bayes", "classify", dir, tableFile(t, text)); r.Code != 2 || !strings.Contains(r.Stderr, want) {
+			t.Errorf("%q gave %+v, want %q", text, r, want)
+		}
+	}
 }
 
 func TestValuesTypedInTwoWaysAreNamed(t *testing.T) {

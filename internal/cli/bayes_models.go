@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +24,9 @@ func (l *numberList) Set(text string) error {
 		x, ok := parseProportion(strings.TrimSpace(item))
 		if !ok {
 			return fmt.Errorf("%q is not a number", item)
+		}
+		if len(item) > 1 && item[0] == '0' && unicode.IsDigit(rune(item[1])) {
+			return errors.New("commas separate numbers here, so write a thousand as 1000")
 		}
 		*l = append(*l, x)
 	}

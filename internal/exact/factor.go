@@ -87,7 +87,11 @@ func (f factor) find(level string) (int, error) {
 
 func (f factor) preview() string {
 	const most = 8
-	text := fmt.Sprintf("%q", f.levels[:min(most, len(f.levels))])
+	var quoted []string
+	for _, level := range f.levels[:min(most, len(f.levels))] {
+		quoted = append(quoted, strconv.Quote(level))
+	}
+	text := strings.Join(quoted, ", ")
 	if len(f.levels) > most {
 		text += fmt.Sprintf(" and %d more", len(f.levels)-most)
 	}

@@ -24,7 +24,7 @@ func (s Schema) ReadFile(path string) iter.Seq2[*Examples, error] {
 			return
 		}
 		defer reader.Close()
-		s.readTable(reader, yield)
+		s.readTable(path, reader, yield)
 	}
 }
 
@@ -32,7 +32,7 @@ func (s Schema) ReadFile(path string) iter.Seq2[*Examples, error] {
 // stream is not a table with that column, each of its lines is an example.
 func (s Schema) ReadStream(name string, in io.Reader) iter.Seq2[*Examples, error] {
 	return func(yield func(*Examples, error) bool) {
-		if len(s.Features) == 1 && isText(s.Features[0].Kind) {
+		if s.isTextOnly() {
 			var start bytes.Buffer
 			probe, err := table.NewReader(name, io.TeeReader(in, &start))
 			if in = io.MultiReader(&start, in); err != nil || probe.Select(s.Features[0].Name) != nil {
@@ -45,14 +45,39 @@ func (s Schema) ReadStream(name string, in io.Reader) iter.Seq2[*Examples, error
 			yield(nil, err)
 			return
 		}
-		s.readTable(reader, yield)
+		s.readTable(name, reader, yield)
 	}
 }
 
-func (s Schema) readTable(reader *table.Reader, yield func(*Examples, error) bool) {
-	for {
+func (s Schema) isTextOnly() bool { return len(s.Features) == 1 && isText(s.Features[0].Kind) }
+
+// selectColumns keeps the features, which must all be there, and the label if it is.
+func (s Schema) selectColumns(reader *table.Reader) error {
+	var names []string
+	for _, feature := range s.Features {
+		names = append(names, feature.Name)
+	}
+	if reader.Select(append(names, s.Label)...) == nil {
+		return nil
+	}
+	err := reader.Select(names...)
+	if err != nil && s.isTextOnly() {
+		return fmt.Errorf("%w\nIf it is plain text with an example on each line, give it on standard input", err)
+	}
+	return err
+}
+
+func (s Schema) readTable(name string, reader *table.Reader, yield func(*Examples, error) bool) {
+	if err := s.selectColumns(reader); err != nil {
+		yield(nil, err)
+		return
+	}
+	for first := true; ; first = false {
 		batch, err := reader.Next(batchBytes)
 		if errors.Is(err, io.EOF) {
+			if first {
+				yield(nil, fmt.Errorf("%s has no rows below its header", name))
+			}
 			return
 		}
 		var examples *Examples
