@@ -10,10 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bayesq/bayesq/internal/corpus"
 	"github.com/bayesq/bayesq/internal/estimate"
 	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/job"
@@ -55,7 +57,9 @@ func prepareNGram(ctx context.Context, su *setup, spec *job.NGram) (plan, error)
 			return nil, err
 		}
 	}
-	su.storeBytes = estimate.StoreBytes(total, spec.Order)
+	if su.storeBytes = estimate.StoreBytes(total, spec.Order); su.storeBytes > 1e9 {
+		su.show(progress.Note(fmt.Sprintf("This run may need up to %.1f GB of space for its data and Parquet files.", float64(su.storeBytes)/1e9)))
+	}
 	return &ngramPlan{estimate.NewPlan(append(pieces, counts...), dev, vocab, shardBytes), ngramOptions(spec, in.format), in.paths, spec.ARPA}, nil
 }
 
@@ -67,6 +71,7 @@ func ngramOptions(spec *job.NGram, format corpus.Format) estimate.Options {
 		},
 		Order: spec.Order, K: spec.K, Weights: spec.Weights, Prune: spec.Prune, MinCount: spec.MinCount,
 		VocabSize: spec.VocabSize, Format: format, Words: spec.Words, Partitions: spec.Partitions,
+		StrictDiscounts: spec.StrictDiscounts,
 	}
 }
 
@@ -83,6 +88,9 @@ func (in *ngramInputs) find(ctx context.Context, key string, patterns []string) 
 			if path, err = in.save(path); err != nil {
 				return nil, 0, err
 			}
+		}
+		if ext := strings.ToLower(filepath.Ext(path)); ext == ".csv" || ext == ".tsv" {
+			in.su.warn("%s files are read as plain text, header and all columns included; to train on one column, save it as JSON Lines or Parquet", ext)
 		}
 		in.paths[names[i]] = path
 		if err := in.su.noteFile(ctx, fmt.Sprintf("%s file %d (%s)", key, i+1, filepath.Base(names[i])), path); err != nil {

@@ -47,7 +47,7 @@ func main() {
 
 func (b *bench) runChecks(only []string) {
 	b.dir = must(os.MkdirTemp(b.dir, "ngram-bench-"))
-	defer os.RemoveAll(b.dir)
+	defer func() { _ = os.RemoveAll(b.dir) }()
 	checks := map[string]func(){"speed": b.speed, "queries": b.queries, "memory": b.memory, "balance": b.balance}
 	if len(only) == 0 {
 		only = []string{"speed", "queries", "memory", "balance"}

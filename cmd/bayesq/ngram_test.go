@@ -273,6 +273,7 @@ func TestNGramBadInputExitsWithItsCause(t *testing.T) {
 		{" \n\n", "train -", "the corpus is empty"},
 		{"a\nb\ncaf\xe9\n", "train -", "standard input:3: the text is not UTF-8; set encoding"},
 		{"a", "train - --encoding klingon", "unknown encoding"},
+		{"a", "train - --strict-discounts", "discounts of the 1-grams, 2-grams, 3-grams cannot"},
 		{"a", "train - --prune 0,2,1", "must not fall"},
 		{"a", "train - --smoothing interpolated --weights 0.5,0.5", "needs 3 weights"},
 		{"", "train --from STUPID", "is pruned"},

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -59,12 +60,15 @@ func summarizeNGram(ctx context.Context, p *printer, f *run.Folder) error {
 	if err := p.table(columns, rows); err != nil {
 		return err
 	}
-	p.say("\nCounted %d tokens in %d sentences; smoothing: %s.", s.Tokens, s.Sentences, s.Smoothing)
+	p.say("\nTokens: %d. Sentences: %d. Smoothing: %s.", s.Tokens, s.Sentences, s.Smoothing)
 	if len(s.Dev) > 0 {
 		dev := s.Dev[len(s.Dev)-1]
 		p.say("Perplexity of the dev text: %.3f (%.3f without its %d unknown tokens).", dev.Perplexity, dev.PerplexityExcludingOOV, dev.OOVs)
 	}
-	files := []string{lmfile.VocabFile, fmt.Sprintf("%d-grams/", s.Order)}
+	files := []string{lmfile.VocabFile}
+	for order := 1; order <= s.Order; order++ {
+		files = append(files, path.Dir(lmfile.PartFile(order, 0))+"/")
+	}
 	if f.Has(ctx, lmfile.ARPAFile) {
 		files = append(files, lmfile.ARPAFile)
 	}

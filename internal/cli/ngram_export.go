@@ -67,8 +67,8 @@ func ngramTopCommand(a *app) *cobra.Command {
 			return p.table([]string{"order", "ngram", "count"}, rows)
 		})
 	})
-	cmd.Flags().IntVar(&order, "order", 0, "List only n-grams of this length (default: each length)")
-	cmd.Flags().IntVar(&top, "top", 10, "How many of each length to list")
+	cmd.Flags().IntVar(&order, "order", 0, "List only n-grams of length `N`. (default each length)")
+	cmd.Flags().IntVar(&top, "top", 10, "List `N` of each length.")
 	return cmd
 }
 
@@ -96,8 +96,8 @@ func ngramExportCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVar(&as, "as", "arpa", "arpa; counts (an n-gram, a tab and its count); or words (one to a line, without <s>, </s> and <unk>)")
-	cmd.Flags().StringVarP(&out, "out", "o", "", "The same as FILE")
+	cmd.Flags().StringVar(&as, "as", "arpa", "The `FORM`: arpa; counts (an n-gram, a tab and its count); or words (one to a line, without <s>, </s> and <unk>).")
+	cmd.Flags().StringVarP(&out, "out", "o", "", "The same as the argument `FILE`.")
 	return cmd
 }
 

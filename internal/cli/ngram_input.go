@@ -89,10 +89,10 @@ type textInput struct {
 
 func (in *textInput) addFlags(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
-	flags.StringVar(&in.TextField, "text-field", "", `The field of JSON Lines or Parquet that holds the text (default "text"); standard input is JSON Lines if this is given`)
-	flags.StringVar(&in.Encoding, "encoding", "", "The encoding of the text, such as latin1 or gb18030 (default utf-8)")
-	flags.BoolVar(&in.SkipInvalid, "skip-invalid", false, "Skip and count lines that are not valid in the encoding, or as JSON records")
-	flags.IntVar(&in.threads, "workers", 0, "Threads to use (default: the cores)")
+	flags.StringVar(&in.TextField, "text-field", "", "The `FIELD` of JSON Lines or Parquet that holds the text. (default text)")
+	flags.StringVar(&in.Encoding, "encoding", "", "The `ENCODING` of the text, such as latin1 or gb18030. (default utf-8)")
+	flags.BoolVar(&in.SkipInvalid, "skip-invalid", false, "Skip and count lines that are not valid in the encoding, or as JSON records.")
+	flags.IntVar(&in.threads, "workers", 0, "Use `N` threads. (default the cores)")
 	return cmd
 }
 

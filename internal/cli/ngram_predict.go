@@ -14,22 +14,25 @@ import (
 )
 
 func ngramNextCommand(a *app) *cobra.Command {
-	var top uint
+	var top int
 	cmd := modelCommand(a, &cobra.Command{
 		Use: "next MODEL 'CONTEXT'", Short: "List the likeliest next words", Args: cobra.RangeArgs(1, 2),
 		Long:    "List the likeliest words after CONTEXT, which is taken as the start of a sentence.\n</s> is the end of the sentence, and <unk> any word outside the vocabulary.",
 		Example: `  bayesq ngram next runs/corpus 'the cat sat on' --top 5`,
 	}, func(_ context.Context, p *printer, model *ngram.Model, args []string) error {
+		if top < 0 {
+			return badinput.Errorf("--top must be at least 0, got %d", top)
+		}
 		if !model.Normalized() {
 			p.warn("the scores of stupid-backoff are not probabilities: they do not add up to 1")
 		}
 		var rows [][]any
-		for _, next := range model.Next(strings.Join(args, " "), int(top)) {
+		for _, next := range model.Next(strings.Join(args, " "), top) {
 			rows = append(rows, []any{next.Word, rounded{next.Probability, "%.6f"}})
 		}
 		return p.table([]string{"word", "probability"}, rows)
 	})
-	cmd.Flags().UintVar(&top, "top", 10, "How many words to list; 0 lists all that are possible")
+	cmd.Flags().IntVar(&top, "top", 10, "List `N` words; 0 lists all that are possible.")
 	return cmd
 }
 
@@ -64,15 +67,15 @@ func (t textLines) close() error {
 func ngramGenerateCommand(a *app) *cobra.Command {
 	var sampling ngram.Sampling
 	var prompt string
-	var count uint
+	var count int
 	var seed uint64
 	cmd := &cobra.Command{
 		Use: "generate MODEL [PROMPT]", Short: "Write random sentences", Args: cobra.RangeArgs(1, 2),
 		Example: `  bayesq ngram generate runs/corpus --prompt 'the cat' --count 5 --seed 1 --temperature 0.8 --top-k 40`,
 	}
 	modelCommand(a, cmd, func(ctx context.Context, p *printer, model *ngram.Model, args []string) error {
-		if !(sampling.Temperature >= 0 && sampling.Temperature <= 1000) || sampling.TopK < 0 || sampling.MaxTokens < 1 {
-			return badinput.Errorf("--temperature must be from 0 to 1000, --top-k at least 0, and --max-tokens at least 1")
+		if !(sampling.Temperature >= 0 && sampling.Temperature <= 1000) || sampling.TopK < 0 || min(count, sampling.MaxTokens) < 1 {
+			return badinput.Errorf("--temperature must be from 0 to 1000, --top-k at least 0, and --count and --max-tokens at least 1")
 		}
 		if !cmd.Flags().Changed("seed") {
 			seed = rand.Uint64()
@@ -89,12 +92,12 @@ func ngramGenerateCommand(a *app) *cobra.Command {
 		return out.close()
 	})
 	flags := cmd.Flags()
-	flags.StringVar(&prompt, "prompt", "", "How each sentence starts")
-	flags.UintVarP(&count, "count", "n", 5, "How many sentences to write")
-	flags.Uint64Var(&seed, "seed", 0, "The same seed gives the same sentences (default: random)")
-	flags.Float64Var(&sampling.Temperature, "temperature", 1, "Below 1 favours likely words; 0 always takes the likeliest")
-	flags.IntVar(&sampling.TopK, "top-k", 0, "Draw only from so many of the likeliest words (default: all)")
-	flags.IntVar(&sampling.MaxTokens, "max-tokens", 100, "End a sentence after so many tokens")
+	flags.StringVar(&prompt, "prompt", "", "The `TEXT` that each sentence starts with.")
+	flags.IntVarP(&count, "count", "n", 5, "Write `N` sentences.")
+	flags.Uint64Var(&seed, "seed", 0, "The same seed `N` gives the same sentences. (default random)")
+	flags.Float64Var(&sampling.Temperature, "temperature", 1, "An `X` below 1 favours likely words; 0 always takes the likeliest.")
+	flags.IntVar(&sampling.TopK, "top-k", 0, "Draw only from `N` of the likeliest words. (default all)")
+	flags.IntVar(&sampling.MaxTokens, "max-tokens", 100, "End a sentence after `N` tokens.")
 	return cmd
 }
 
@@ -131,7 +134,7 @@ func ngramCorrectCommand(a *app) *cobra.Command {
 		}
 		return out.close()
 	})
-	cmd.Flags().IntVar(&typos.MaxEdits, "max-edits", 2, "The most letters of a word to add, drop, change or swap")
-	cmd.Flags().Float64Var(&typos.Penalty, "penalty", 2.5, "What an edit costs in log10 probability; raise it to change less")
+	cmd.Flags().IntVar(&typos.MaxEdits, "max-edits", 2, "Add, drop, change or swap at most `N` letters of a word.")
+	cmd.Flags().Float64Var(&typos.Penalty, "penalty", 2.5, "An edit costs `X` in log10 probability; raise it to change less.")
 	return in.addFlags(cmd)
 }

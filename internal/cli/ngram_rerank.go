@@ -26,7 +26,7 @@ type hypothesis struct {
 
 func ngramRerankCommand(a *app) *cobra.Command {
 	var weight, bonus float64
-	var top uint
+	var top int
 	cmd := modelCommand(a, &cobra.Command{
 		Use: "rerank MODEL [FILE]", Short: "Reorder n-best lists", Args: cobra.RangeArgs(1, 2),
 		Long: `Sort each list by total = log10_prob + weight × score + word-bonus × tokens.
@@ -54,15 +54,18 @@ The input is one of:
 		var rows [][]any
 		for _, list := range lists {
 			slices.SortStableFunc(list, func(a, b hypothesis) int { return cmp.Compare(b.ranked, a.ranked) })
-			for i, h := range list[:min(uint(len(list)), cmp.Or(top, math.MaxUint))] {
+			for i, h := range list {
+				if top > 0 && i == top {
+					break
+				}
 				rows = append(rows, []any{h.list, i + 1, rounded{h.ranked, "%.4f"}, rounded{h.logProb, "%.4f"}, h.given, h.text})
 			}
 		}
 		return p.table([]string{"id", "rank", "total", "log10_prob", "score", "text"}, rows)
 	})
-	cmd.Flags().Float64Var(&weight, "weight", 1, "The weight of the given score; a negative one suits costs")
-	cmd.Flags().Float64Var(&bonus, "word-bonus", 0, "Added for each token, to offset the model's liking for short text")
-	cmd.Flags().UintVar(&top, "top", 0, "Print only so many of each list (default: all)")
+	cmd.Flags().Float64Var(&weight, "weight", 1, "The weight `X` of the given score; a negative one suits costs.")
+	cmd.Flags().Float64Var(&bonus, "word-bonus", 0, "Add `X` for each token, to offset the model's liking for short text.")
+	cmd.Flags().IntVar(&top, "top", 0, "Print only `N` of each list. (default all)")
 	return cmd
 }
 

@@ -39,7 +39,7 @@ func ngramScoreCommand(a *app) *cobra.Command {
 		}
 		return scoreLines(ctx, p, model, &in, files)
 	})
-	cmd.Flags().BoolVar(&byWord, "words", false, "Print a row for each token")
+	cmd.Flags().BoolVar(&byWord, "words", false, "Print a row for each token.")
 	return in.addFlags(cmd)
 }
 
@@ -116,8 +116,8 @@ func ngramFilterCommand(a *app) *cobra.Command {
 		}
 		return err
 	})
-	cmd.Flags().Float64Var(&highest, "max-perplexity", math.Inf(1), "Keep what has at most this perplexity")
-	cmd.Flags().Float64Var(&lowest, "min-perplexity", 0, "Keep what has at least this perplexity; boilerplate has a very low one")
+	cmd.Flags().Float64Var(&highest, "max-perplexity", math.Inf(1), "Keep what has a perplexity of at most `X`.")
+	cmd.Flags().Float64Var(&lowest, "min-perplexity", 0, "Keep what has a perplexity of at least `X`; boilerplate has a very low one.")
 	cmd.MarkFlagsOneRequired("max-perplexity", "min-perplexity")
 	return in.addFlags(cmd)
 }
@@ -147,8 +147,8 @@ func ngramPerplexityCommand(a *app) *cobra.Command {
 		}
 		return printPerplexities(p, names, models, totals)
 	})
-	cmd.Flags().StringArrayVar(&files, "text", nil, "The text, in any form of a corpus (default: standard input)")
-	cmd.Flags().BoolVar(&blankLines, "blank-lines", false, "Count blank lines as empty sentences, as KenLM does (default: as each model was trained)")
+	cmd.Flags().StringArrayVar(&files, "text", nil, "The text: a `FILE`, in any form of a corpus. (default standard input)")
+	cmd.Flags().BoolVar(&blankLines, "blank-lines", false, "Count blank lines as empty sentences, as KenLM does. (default as each model was trained)")
 	return in.addFlags(cmd)
 }
 

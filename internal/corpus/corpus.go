@@ -47,8 +47,8 @@ func (f Format) field() string {
 	return f.TextField
 }
 
-// isJSON reports whether the named file holds JSON Lines.
-func (f Format) isJSON(name string) bool {
+// isJSON reports whether the named file holds JSON Lines. Pipes have no telling name, so their first bytes decide.
+func (f Format) isJSON(name string, head []byte) bool {
 	name = strings.ToLower(name)
 	for _, suffix := range []string{".gz", ".zst", ".bz2", ".xz"} {
 		name = strings.TrimSuffix(name, suffix)
@@ -59,7 +59,7 @@ func (f Format) isJSON(name string) bool {
 	case ".txt":
 		return false
 	}
-	return f.TextField != ""
+	return f.TextField != "" || bytes.HasPrefix(bytes.TrimPrefix(head, []byte("\ufeff")), []byte(`{"`))
 }
 
 // A Range is the part of a file that one reader takes: the lines that start in

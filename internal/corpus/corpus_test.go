@@ -97,6 +97,7 @@ func TestEveryFormGivesTheSameTextInRangesOfAnySize(t *testing.T) {
 		{"a.bz2", string(must(hex.DecodeString("425a6839314159265359e561926b00000451c90010400003019680002000400400200022027a6a6d46201a004482294f5605ef9d177245385090e561926b"))), Format{}},
 		{"a.jsonl", records, body},
 		{"a.jsonl.gz", compress("a.gz", strings.ReplaceAll(records, "body", "text")), Format{}},
+		{"unnamed", strings.ReplaceAll(records, "body", "text"), Format{}},
 		{"a.parquet", parquetOf(want...), body},
 	} {
 		for size := int64(1); size < 30; size += 1 + size/4 {

@@ -60,7 +60,7 @@ func Open(name string, file store.File, part Range, format Format) (Reader, erro
 	}
 	// Start a byte early, to see whether a line starts exactly at Start.
 	from := max(part.Start-1, 0)
-	r := newLineReader(name, io.NewSectionReader(file, from, file.Size()-from), format)
+	r := newLineReader(name, io.NewSectionReader(file, from, file.Size()-from), head, format)
 	r.offset, r.end = from, part.End
 	if part.Start > 0 {
 		err = r.skipLine()
@@ -95,7 +95,7 @@ func NewReader(name string, stream io.Reader, format Format) (Reader, error) {
 	} else if enc != nil {
 		stream = enc.NewDecoder().Reader(stream)
 	}
-	r := newLineReader(name, stream, format)
+	r := newLineReader(name, stream, head, format)
 	r.transcoded = enc != nil
 	return r, nil
 }
@@ -114,8 +114,8 @@ type lineReader struct {
 	held        []byte // a line longer than the buffer
 }
 
-func newLineReader(name string, r io.Reader, format Format) *lineReader {
-	return &lineReader{name: name, format: format, isJSON: format.isJSON(name), in: bufio.NewReaderSize(r, limits.TokenBytes), end: math.MaxInt64}
+func newLineReader(name string, r io.Reader, head []byte, format Format) *lineReader {
+	return &lineReader{name: name, format: format, isJSON: format.isJSON(name, head), in: bufio.NewReaderSize(r, limits.TokenBytes), end: math.MaxInt64}
 }
 
 func (r *lineReader) Skipped() int64 { return r.skipped }

@@ -34,6 +34,9 @@ func openColumn(name string, file store.File, format Format) (_ *parquet.File, c
 		}
 		texts = append(texts, c.Name())
 	}
+	if len(texts) == 0 {
+		return nil, 0, badinput.Errorf("%s: no column holds text", name)
+	}
 	return nil, 0, badinput.Errorf("%s: no text column %q; set text_field to one of: %s", name, format.field(), strings.Join(texts, ", "))
 }
 
@@ -76,7 +79,7 @@ type parquetReader struct {
 	pages  parquet.Pages
 	page   parquet.Page
 	values parquet.ValueReader
-	rows   *parquet.Reader // of the same row group, under Format.WholeRows
+	rows   *parquet.GenericReader[any] // of the same row group, under Format.WholeRows
 }
 
 func openParquet(name string, file store.File, part Range, format Format) (Reader, error) {
@@ -124,11 +127,11 @@ func (r *parquetReader) Next() (record Record, err error) {
 }
 
 func (r *parquetReader) nextRow() ([]byte, error) {
-	row := map[string]any{}
-	if err := r.rows.Read(&row); err != nil {
+	row := []any{nil}
+	if n, err := r.rows.Read(row); n == 0 {
 		return nil, err
 	}
-	line, err := json.Marshal(row)
+	line, err := json.Marshal(row[0])
 	return append(line, '\n'), err
 }
 
@@ -158,7 +161,7 @@ func (r *parquetReader) nextPage() (err error) {
 		}
 		r.pages = r.groups[0].ColumnChunks()[r.column].Pages()
 		if r.format.WholeRows {
-			r.rows = parquet.NewRowGroupReader(r.groups[0])
+			r.rows = parquet.NewGenericRowGroupReader[any](r.groups[0])
 		}
 		r.groups = r.groups[1:]
 	}

@@ -126,9 +126,8 @@ func (s *smoother) setWeights(weights []float64) {
 	}
 }
 
-// setDiscounts estimates the discounts of each order, and returns them with any warning.
-func (s *smoother) setDiscounts(counts []stats) (discounts [][]float64, warning string) {
-	var fellBack []int
+// setDiscounts estimates the discounts of each order, and names the orders that got fixed ones.
+func (s *smoother) setDiscounts(counts []stats) (discounts [][]float64, fellBack []string) {
 	discounts = [][]float64{}
 	for i, t := range counts {
 		var d []float64
@@ -146,16 +145,13 @@ func (s *smoother) setDiscounts(counts []stats) (discounts [][]float64, warning 
 				table[r+1] = float64(r+1) * (1 - ratio)
 			}
 		default:
-			return discounts, ""
+			return discounts, nil
 		}
 		if discounts = append(discounts, d); !ok {
-			fellBack = append(fellBack, i+1)
+			fellBack = append(fellBack, fmt.Sprintf("%d-grams", i+1))
 		}
 	}
-	if len(fellBack) > 0 {
-		warning = fmt.Sprintf("the discounts of orders %v cannot be estimated from so small or regular a text, so fixed ones are used (see discounts in result.json)", fellBack)
-	}
-	return discounts, warning
+	return discounts, fellBack
 }
 
 // kneserNeyDiscounts follows Chen and Goodman (1998), equation 26.

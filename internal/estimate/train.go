@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/corpus"
@@ -14,15 +15,16 @@ import (
 // Options are the checked settings of a training.
 type Options struct {
 	lmfile.Settings
-	Order      int
-	K          float64
-	Weights    []float64 // of each order, perhaps after that of the uniform distribution
-	Prune      []int     // by order, never falling; the last repeats
-	MinCount   int
-	VocabSize  int
-	Format     corpus.Format
-	Words      bool
-	Partitions int // 0 to choose
+	Order           int
+	K               float64
+	Weights         []float64 // of each order, perhaps after that of the uniform distribution
+	Prune           []int     // by order, never falling; the last repeats
+	MinCount        int
+	VocabSize       int
+	Format          corpus.Format
+	Words           bool
+	StrictDiscounts bool
+	Partitions      int // 0 to choose
 }
 
 // A Stage is a set of tasks that may run at once.
@@ -274,9 +276,13 @@ func (t *training) gather(ctx context.Context) error {
 	for i := range t.smoother.Orders {
 		t.smoother.Orders[i].Prune = t.threshold(i + 1)
 	}
-	var warning string
-	if t.Summary.Discounts, warning = t.smoother.setDiscounts(counts); warning != "" {
-		t.warn("%s", warning)
+	var fellBack []string
+	if t.Summary.Discounts, fellBack = t.smoother.setDiscounts(counts); len(fellBack) > 0 {
+		problem := fmt.Sprintf("the discounts of the %s cannot be estimated from so small or regular a text", strings.Join(fellBack, ", "))
+		if t.StrictDiscounts {
+			return badinput.Errorf("%s; add text, lower the order, or leave out strict_discounts", problem)
+		}
+		t.warn("%s, so fixed ones are used", problem)
 	}
 	t.Summary.CountsOfCounts = each(counts, func(s stats) []int64 { return s[1 : maxDiscounted+2] })
 	return nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -59,7 +60,9 @@ func openLocal(path string) (lmfile.File, error) {
 // LocalModel returns the model at a path.
 func LocalModel(path string) (*Model, error) {
 	info, err := os.Stat(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w; a model is the folder of a run, such as runs/NAME, or an ARPA file", path, fs.ErrNotExist)
+	} else if err != nil {
 		return nil, err
 	}
 	if info.IsDir() {

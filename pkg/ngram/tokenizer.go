@@ -65,7 +65,25 @@ func (t Tokenizer) Append(dst [][]byte, text []byte) [][]byte {
 	}
 }
 
+// appendWords spares plain ASCII words the full rules, none of which looks across a space that ASCII follows.
 func appendWords(dst [][]byte, text []byte) [][]byte {
+	for len(text) > 0 {
+		end, plain := 0, true
+		for ; end < len(text) && (text[end] != ' ' || end+1 < len(text) && text[end+1] >= utf8.RuneSelf); end++ {
+			c := text[end]
+			plain = plain && ((c|0x20)-'a' < 26 || c-'0' < 10)
+		}
+		if !plain {
+			dst = segmentWords(dst, text[:end])
+		} else if end > 0 {
+			dst = append(dst, text[:end])
+		}
+		text = text[min(end+1, len(text)):]
+	}
+	return dst
+}
+
+func segmentWords(dst [][]byte, text []byte) [][]byte {
 	for segments := words.FromBytes(text); segments.Next(); {
 		// Unicode attaches a combining mark to the space before it, so a segment can be partly blank.
 		if word := bytes.TrimLeftFunc(segments.Value(), isBlank); len(word) > 0 {

@@ -1,6 +1,8 @@
 package ngram
 
 import (
+	"bytes"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -22,5 +24,18 @@ func TestTokenizers(t *testing.T) {
 	}
 	if err := (Tokenizer{Kind: "bpe"}).Validate(); err == nil {
 		t.Error("an unknown tokenizer was accepted")
+	}
+}
+
+func TestTheShortcutForPlainWordsChangesNoToken(t *testing.T) {
+	r, alphabet := rand.New(rand.NewPCG(1, 1)), []rune("aZz09    .,'_:@[`{\t\ré我カ\u0301\u200d\u00a0🇫👩")
+	for range 20_000 {
+		var text []byte
+		for range r.IntN(12) {
+			text = append(text, string(alphabet[r.IntN(len(alphabet))])...)
+		}
+		if got, want := appendWords(nil, text), segmentWords(nil, text); !slices.EqualFunc(got, want, bytes.Equal) {
+			t.Fatalf("%q is cut into %q, want %q", text, got, want)
+		}
 	}
 }
