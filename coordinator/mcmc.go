@@ -18,6 +18,7 @@ import (
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
 // mcmcRun is one pass of the coordinator over an MCMC job.
@@ -101,7 +102,7 @@ func (r *mcmcRun) keepModel(ctx context.Context) (err error) {
 func (r *mcmcRun) advance(ctx context.Context, target int) error {
 	for {
 		segments := r.submitSegments(target)
-		if len(segments) == 0 {
+		if len(segments) == 0 && !r.rerunLaggards() {
 			return nil
 		}
 		for _, chain := range slices.Sorted(maps.Keys(segments)) {
@@ -119,6 +120,27 @@ func (r *mcmcRun) advance(ctx context.Context, target int) error {
 			return fmt.Errorf("every chain failed. Chain 1: %s", r.failed[1].Message)
 		}
 	}
+}
+
+// longWarmup is the warm-up of a chain that is run again.
+const longWarmup = 2000
+
+// rerunLaggards starts again, with a long warm-up, each chain whose automatic warm-up ended far below
+// another's, and reports whether there was any. No chain can tell by itself that it has settled in a
+// minor mode, which more time would get it out of. The start stays the same, so that a mode that does
+// hold its chain still shows; and only warm-up counts, so that the choice does not depend on draws.
+func (r *mcmcRun) rerunLaggards() (found bool) {
+	// A random walk's automatic warm-up is that long already.
+	if r.spec.Warmup != nil || r.spec.Sampler == string(mcmc.Metropolis) {
+		return false
+	}
+	for i, history := range r.draws.Histories {
+		if history.Replaced == nil && r.failed[i+1] == nil && slices.ContainsFunc(r.draws.Histories, history.Lags) {
+			r.session.show(progress.Note(fmt.Sprintf("Chain %d ended its warm-up far below another; running it again with a longer one.", i+1)))
+			r.draws.Histories[i], found = draws.History{Replaced: &history.Done[0]}, true
+		}
+	}
+	return found
 }
 
 // watch waits for a segment, and meanwhile shows the R-hat of the draws that the chains have saved.
@@ -164,8 +186,11 @@ func (r *mcmcRun) submitSegments(target int) map[int]*future[task.Segment] {
 		if history.Unfinished != nil {
 			to = history.Unfinished.To
 		}
-		name := fmt.Sprintf("chain-%d-draws-%d-%d", chain, reached.To+1, to)
-		segments[chain] = submit(r.session, task.Sample, name, r.segment(chain, r.dataBlob, reached, to))
+		name, in := fmt.Sprintf("chain-%d-draws-%d-%d", chain, reached.To+1, to), r.segment(chain, r.dataBlob, reached, to)
+		if history.Replaced != nil {
+			name, in.Rerun, in.Options.Warmup = name+"-rerun", true, longWarmup
+		}
+		segments[chain] = submit(r.session, task.Sample, name, in)
 	}
 	return segments
 }
@@ -264,6 +289,9 @@ func (r *mcmcRun) result(d *draws.Diagnosis) run.MCMCResult {
 		segments := r.segmentsOf(chain)
 		result.Chains[i].Warmup = segments[0].WarmupIterations
 		result.Chains[i].GradientEvaluations = segments[len(segments)-1].Evaluations
+		if replaced := r.draws.Histories[chain.ID-1].Replaced; replaced != nil {
+			result.Chains[i].GradientEvaluations += replaced.Evaluations
+		}
 		result.GradientEvaluations += result.Chains[i].GradientEvaluations
 	}
 	return result

@@ -42,7 +42,7 @@ type chainRun struct {
 }
 
 func sampleChain(ctx context.Context, a *attempt, in task.ChainIn) (task.Segment, error) {
-	r := &chainRun{attempt: a, in: in, out: task.Segment{Chain: in.Options.Chain, From: in.From, To: in.To, State: in.State}}
+	r := &chainRun{attempt: a, in: in, out: task.Segment{Chain: in.Options.Chain, From: in.From, To: in.To, Rerun: in.Rerun, State: in.State}}
 	if _, err := a.restore(&r.out); err != nil {
 		return r.out, err
 	}
@@ -135,6 +135,7 @@ func (r *chainRun) iterate() (err error) {
 	keep := (iteration-1)%r.in.Thin == 0
 	if r.warming {
 		keep = r.in.SaveWarmup && r.out.WarmupIterations%r.in.Thin == 0
+		r.noteArrival()
 		r.out.WarmupIterations++
 		iteration = -r.out.WarmupIterations
 	} else if r.stats.Divergent {
@@ -148,6 +149,15 @@ func (r *chainRun) iterate() (err error) {
 		return r.flush()
 	}
 	return nil
+}
+
+func (r *chainRun) noteArrival() {
+	const kept = 40
+	if logProb := task.Float(r.stats.LogProb); len(r.out.Arrival) < kept {
+		r.out.Arrival = append(r.out.Arrival, logProb)
+	} else {
+		r.out.Arrival[r.out.WarmupIterations%kept] = logProb
+	}
 }
 
 // draw returns the row to store for the latest iteration. Its generated quantities have a random

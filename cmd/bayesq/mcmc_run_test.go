@@ -95,6 +95,19 @@ func TestAKilledRunCanBeReadAndResumesExactly(t *testing.T) {
 	killed.sameDraws(unbroken)
 }
 
+func TestAChainInAMinorModeGetsALongerWarmup(t *testing.T) {
+	const model = `parameters { real x; } model { target += log_sum_exp(normal_lpdf(x | -50, 1) - 30, normal_lpdf(x | 50, 1)); }`
+	once, twice := newFit(t), newFit(t)
+	args := []string{"--chains", "2", "--init", once.input("major.json", `{"x": 50}`), "--init", once.input("minor.json", `{"x": -50}`), "--draws"}
+	once.mentions(once.sample(3, model, append(args, "300")...), "Chain 2 ended its warm-up far below", "may be a minor mode")
+	twice.sample(3, model, append(args, "100")...)
+	twice.sample(3, model, append(args, "300")...)
+	once.sameDraws(twice)
+	if chains := twice.result().Chains; chains[0].Warmup > 500 || chains[1].Warmup != 2000 {
+		t.Errorf("%+v", chains)
+	}
+}
+
 func TestDamagedDrawsAreSampledAgain(t *testing.T) {
 	damaged, sound := newFit(t), newFit(t)
 	damaged.sample(0, "outputs", "--draws", "1000")

@@ -55,6 +55,8 @@ type ChainIn struct {
 	From  int    `json:"from"`
 	To    int    `json:"to"`
 	State []byte `json:"state,omitempty"` // of the chain at From; none at 0
+	// Rerun marks a chain that was started again, with a longer warm-up. It replaces the first.
+	Rerun bool `json:"rerun,omitempty"`
 }
 
 // ChainOptions returns Options, with Init.
@@ -70,7 +72,10 @@ type Segment struct {
 	Chain int    `json:"chain"`
 	From  int    `json:"from"`
 	To    int    `json:"to"`
+	Rerun bool   `json:"rerun,omitempty"`
 	State []byte `json:"state"` // from mcmc.Chain.MarshalBinary
+	// Arrival holds the log densities of the last few iterations of warm-up, in no order.
+	Arrival []Float `json:"arrival,omitempty"`
 
 	Batches          []Batch `json:"batches,omitempty"`
 	Warmup           []Batch `json:"warmup,omitempty"`
