@@ -97,20 +97,23 @@ func (b *bench) balance() {
 // one permutes the words, which makes new n-grams with the same statistics, and renames a fifth of them, so that
 // the vocabulary grows about as the square root of the text.
 func writeCopies(path, source string, from, to int) {
-	text, vocabulary := must(os.ReadFile(source)), lmfile.NewLexicon()
-	var sentences [][]uint32
-	for line := range bytes.Lines(text) {
-		sentences = append(sentences, vocabulary.AddAll(nil, bytes.Fields(line)))
+	vocabulary := lmfile.NewLexicon()
+	// The text is streamed, because a child process inherits the peak memory of this one.
+	eachSentence := func(use func(ids []uint32)) {
+		in := must(os.Open(source))
+		defer in.Close()
+		lines := bufio.NewScanner(in)
+		for lines.Buffer(nil, math.MaxInt32); lines.Scan(); {
+			use(vocabulary.AddAll(nil, bytes.Fields(lines.Bytes())))
+		}
+		must(0, lines.Err())
 	}
+	eachSentence(func([]uint32) {})
 	f := must(os.Create(path))
 	out := bufio.NewWriter(f)
 	for n := from; n < to; n++ {
 		words := renamed(&vocabulary.Words, n)
-		var line []byte
-		for _, ids := range sentences {
-			line = append(words.Join(line[:0], ids), '\n')
-			must(out.Write(line))
-		}
+		eachSentence(func(ids []uint32) { must(out.Write(append(words.Join(out.AvailableBuffer(), ids), '\n'))) })
 	}
 	must(0, out.Flush())
 	must(0, f.Close())
