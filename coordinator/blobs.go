@@ -20,10 +20,6 @@ func (s *session) storeOf(blob task.Blob) store.Store {
 	return s.store
 }
 
-func (s *session) open(ctx context.Context, blob task.Blob) (io.ReadCloser, error) {
-	return s.audit.Open(ctx, s.storeOf(blob), blob)
-}
-
 func (s *session) read(ctx context.Context, blob task.Blob) ([]byte, error) {
 	return store.ReadBlob(ctx, s.storeOf(blob), blob)
 }

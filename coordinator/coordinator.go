@@ -112,9 +112,7 @@ func (s *session) execute(ctx context.Context, p plan) (any, error) {
 		}
 		var damage *store.DamageError
 		if !errors.As(err, &damage) {
-			if audit := s.audit.Settle(ctx); !errors.As(audit, &damage) {
-				return details, err
-			}
+			return details, err
 		}
 		if err := s.repair(ctx, damage); err != nil {
 			return nil, err

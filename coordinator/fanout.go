@@ -71,9 +71,6 @@ func (f *future[Out]) wait(ctx context.Context) (out Out, err error) {
 	return out, err
 }
 
-// attempts returns the attempts at a task that has ended. The last one gave the outcome.
-func (f *future[Out]) attempts() []task.Attempt { return f.task.entry.Attempts }
-
 // waitAny returns the index of the future that ended first.
 func waitAny[Out any](ctx context.Context, futures []*future[Out]) (int, error) {
 	s := futures[0].session

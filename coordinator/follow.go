@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -235,12 +234,6 @@ func (f *follower) absorb(ctx context.Context, record task.Record, last bool) (e
 	}
 	switch outcome := record.Outcome; {
 	case outcome != nil && outcome.End == task.Done:
-		// An attempt that was thought lost may have finished first; it goes last.
-		entry.Attempts = slices.Clone(entry.Attempts)
-		if i := slices.IndexFunc(entry.Attempts, func(a task.Attempt) bool { return a.End == task.Done && a.Generation == f.id.Generation }); i >= 0 {
-			winner := entry.Attempts[i]
-			entry.Attempts = append(slices.Delete(entry.Attempts, i, i+1), winner)
-		}
 		return true, f.keep(ctx, entry, outcome.Result, 0, true)
 	case outcome != nil:
 		return true, f.retire(ctx, entry, *outcome)

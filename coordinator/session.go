@@ -36,7 +36,6 @@ type session struct {
 	storeRoot     store.Tree
 	storeLocation string
 	store         store.Store
-	audit         store.Audit
 	// readable is what this process's own workers may read, if it has any.
 	readable store.AllowList
 	ownSlots int

@@ -101,7 +101,7 @@ func (s *session) begin(ctx context.Context) (p plan, err error) {
 	if recorded != nil {
 		err = s.checkResume(ctx, recorded)
 	} else {
-		err = s.folder.CheckVacant(ctx)
+		err = s.folder.CheckVacant(ctx, s.options.Force)
 	}
 	if err != nil || s.unchanged {
 		return nil, err
@@ -221,10 +221,8 @@ func (s *session) startAfresh(ctx context.Context) error {
 	if s.folder.Begun() {
 		s.forgetRun(ctx)
 	}
-	if s.folder.Begun() || s.options.Force {
-		if err := s.folder.Clear(ctx); err != nil {
-			return err
-		}
+	if err := s.folder.Clear(ctx); err != nil {
+		return err
 	}
 	return s.folder.Begin(ctx, s.inputs)
 }

@@ -120,19 +120,7 @@ func (a *attempt) open(blob task.Blob) (io.ReadCloser, error) {
 
 func (a *attempt) read(blob task.Blob) ([]byte, error) { return store.ReadBlob(a.alive, a.store, blob) }
 
-// openSource reads a range of a user's file in order.
-func (a *attempt) openSource(source task.Source) (io.ReadCloser, error) {
-	if !source.Blob.IsZero() {
-		return a.open(source.Blob)
-	}
-	f, err := a.openAllowed(source)
-	if err != nil {
-		return nil, err
-	}
-	return store.Stream(f, source.Offset, source.Size)
-}
-
-// openSourceAt is openSource for random access.
+// openSourceAt opens a range of a user's file, which it first fetches if it was uploaded.
 func (a *attempt) openSourceAt(source task.Source) (store.File, error) {
 	if source.Blob.IsZero() {
 		f, err := a.openAllowed(source)

@@ -64,6 +64,11 @@ func TestRunFolderResumesRefusesAndStartsAfresh(t *testing.T) {
 		t.Errorf("the longer run has %v", names)
 	}
 
+	failOn(t, os.WriteFile(filepath.Join(out, ".bayesq", "run.json"), nil, 0o666))
+	expectExit(t, probe(), 2, "missing or damaged", "--force")
+	if status := statusAt(t, out); status != run.Complete {
+		t.Errorf("without its identity the run reads as %s", status)
+	}
 	expectExit(t, probe("--force", "--bytes", "0"), 0)
 	entry := filepath.Join(out, ".bayesq", "journal", "sleep-1.task.json")
 	text, err := os.ReadFile(entry)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -206,7 +205,7 @@ func (a *app) resumeCommand() string {
 	words, ours := []string{"bayesq"}, true
 	for i, arg := range a.args {
 		ours = ours && arg != "--"
-		if force, _ := regexp.MatchString(`^--force(=|$)`, arg); force && ours {
+		if name, _, _ := strings.Cut(arg, "="); name == "--force" && ours {
 			continue
 		}
 		if url, ok := strings.CutPrefix(arg, "--nats="); ok {

@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -96,6 +97,9 @@ func Run(t clitest.T, options Options) Report {
 	var deck []fault
 	for i := range options.Faults {
 		w.awaitProgress()
+		if len(deck) == 0 && i > 0 {
+			w.awaitResults()
+		}
 		if len(deck) == 0 {
 			deck = w.shuffledFaults()
 		}
@@ -199,6 +203,14 @@ func (w *world) fail(what string) {
 		tail(node.Name, node.Process)
 	}
 	w.t.Fatalf("after %s: %s%s", w.fault, what, logs.String())
+}
+
+// awaitResults lets a job of each kind finish. Faults that destroy data could otherwise put that off for ever.
+func (w *world) awaitResults() {
+	before := maps.Clone(w.Verified)
+	w.await("results", func() bool {
+		return !slices.ContainsFunc(w.jobs, func(j *runningJob) bool { return w.Verified[j.kind] == before[j.kind] })
+	})
 }
 
 // awaitProgress waits until each job has recorded a task or a checkpoint, or has finished.

@@ -243,7 +243,7 @@ func (q *Queue) retry(ctx context.Context, op func(context.Context) error) error
 		limited, cancel := context.WithTimeout(ctx, min(2*time.Second<<min(failures, 4), 30*time.Second))
 		err := op(limited)
 		cancel()
-		if f, ok := err.(final); ok {
+		if f, ok := errors.AsType[final](err); ok {
 			return f.error
 		}
 		switch {

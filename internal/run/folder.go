@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/url"
 	"path"
 	"strings"
@@ -80,16 +79,20 @@ func At(ctx context.Context, location string) (*Folder, error) {
 
 func (f *Folder) readIdentity(ctx context.Context) error {
 	f.Identity = Identity{}
-	err := f.readJSON(ctx, identityFile, &f.Identity)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err == nil && f.FormatVersion > FormatVersion:
-		return f.tooNew(f.FormatVersion)
-	case err == nil && !task.IsName(f.ID):
-		return fmt.Errorf("%s is damaged: it has no valid id", f.Path(identityFile))
+	data, err := f.ReadFile(ctx, identityFile)
+	if err != nil {
+		return store.IgnoreAbsent(err)
 	}
-	return err
+	var identity Identity
+	err = json.Unmarshal(data, &identity)
+	if identity.FormatVersion > FormatVersion {
+		return f.tooNew(identity.FormatVersion)
+	}
+	// A damaged identity counts as none: the results can be read, and CheckVacant says the rest.
+	if err == nil && task.IsName(identity.ID) {
+		f.Identity = identity
+	}
+	return nil
 }
 
 func (f *Folder) tooNew(version int) error {
@@ -121,7 +124,7 @@ func Create(ctx context.Context, location string) (*Folder, error) {
 	if err != nil || f.Begun() {
 		return f, err
 	}
-	if err := f.CheckVacant(ctx); err != nil {
+	if err := f.CheckVacant(ctx, false); err != nil {
 		return nil, err
 	}
 	return f, f.Begin(ctx, nil)
@@ -130,11 +133,16 @@ func Create(ctx context.Context, location string) (*Folder, error) {
 // Begun reports whether the folder holds a run that can be resumed.
 func (f *Folder) Begun() bool { return f.ID != "" }
 
-// CheckVacant refuses a folder in which a new run would overwrite files that are not ours.
-func (f *Folder) CheckVacant(ctx context.Context) error {
+// CheckVacant refuses a folder in which a new run would overwrite files that
+// are not ours or, unless force is set, those of a run that has lost its identity.
+func (f *Folder) CheckVacant(ctx context.Context, force bool) error {
 	for _, name := range []string{JobFile, ResultFile, ReportFile} {
-		if f.Has(ctx, name) && !f.Has(ctx, marker(name)) {
-			return badinput.Errorf("%s is in the way, and belongs to no run that can be resumed; choose another --out", f.Path(name))
+		switch {
+		case !f.Has(ctx, name):
+		case !f.Has(ctx, marker(name)):
+			return badinput.Errorf("%s is in the way, and nothing in %s says that bayesq wrote it; choose another --out, or delete the folder yourself", f.Path(name), stateDir)
+		case !f.Begun() && !force:
+			return badinput.Errorf("%s is missing or damaged, so the run cannot be resumed; restore it, or start afresh with --force", f.Path(identityFile))
 		}
 	}
 	return nil
@@ -279,22 +287,6 @@ func (f *Folder) DefaultStore() string { return f.Path(blobDir) }
 
 // Blobs returns the run's part of the default store, which holds its kept blobs in any case.
 func (f *Folder) Blobs() store.Tree { return f.files.Sub(blobDir).Sub(f.ID) }
-
-// OpenBlob reads a kept blob.
-func (f *Folder) OpenBlob(ctx context.Context, blob task.Blob) (io.ReadCloser, error) {
-	return store.OpenBlob(ctx, f.Blobs(), blob)
-}
-
-// OpenBlobAt opens a kept blob for random access, which checks no checksum.
-func (f *Folder) OpenBlobAt(ctx context.Context, blob task.Blob) (store.File, error) {
-	file, err := store.OpenIn(ctx, f.Blobs(), blob.Name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &store.DamageError{Blob: blob, How: "missing"}
-	} else if err != nil {
-		return nil, err
-	}
-	return store.Section(file, blob.Offset, blob.Size), nil
-}
 
 // ReadBlob returns the bytes of a kept blob.
 func (f *Folder) ReadBlob(ctx context.Context, blob task.Blob) ([]byte, error) {

@@ -73,7 +73,7 @@ func (f remoteFile) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	defer r.Close()
 	n, err := io.ReadFull(r, p)
-	if err == io.ErrUnexpectedEOF {
+	if err == io.ErrUnexpectedEOF { //nolint:errorlint // a wrapped one is a broken connection, not a short blob
 		err = io.EOF
 	}
 	return n, err
@@ -100,15 +100,6 @@ func OpenFile(ctx context.Context, location string) (File, error) {
 		return nil, err
 	}
 	return OpenIn(ctx, bucket, key)
-}
-
-// Stream reads size bytes of f from offset in order, which for a remote file
-// takes one request. Closing the result closes f.
-func Stream(f File, offset, size int64) (io.ReadCloser, error) {
-	if remote, ok := f.(remoteFile); ok {
-		return remote.store.Open(remote.ctx, remote.name, offset, size)
-	}
-	return ReadCloser{io.NewSectionReader(f, offset, sizeOrMax(offset, size)), f}, nil
 }
 
 // ListURL returns the objects whose s3:// URLs start with prefix, by URL.

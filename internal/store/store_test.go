@@ -57,7 +57,7 @@ func TestS3(t *testing.T) {
 		t.Error(diff)
 	}
 	f := must(store.AllowList{bucket + "/some"}.Open(t.Context(), url))
-	if got := must(io.ReadAll(must(store.Stream(f, 1, 3)))); string(got) != "ord" {
+	if got := must(io.ReadAll(io.NewSectionReader(f, 1, 3))); string(got) != "ord" {
 		t.Errorf("read %q by URL", got)
 	}
 }
@@ -82,7 +82,7 @@ func checkStore(t *testing.T, s store.Store, size int) {
 		}
 	}
 	tail := make([]byte, 8)
-	if n, err := must(store.OpenIn(ctx, s, "dir/big")).ReadAt(tail, int64(size-3)); n != 3 || err != io.EOF || !bytes.Equal(tail[:3], data[size-3:]) {
+	if n, err := must(store.OpenIn(ctx, s, "dir/big")).ReadAt(tail, int64(size-3)); n != 3 || !errors.Is(err, io.EOF) || !bytes.Equal(tail[:3], data[size-3:]) {
 		t.Errorf("reading across the end gives %d bytes and %v", n, err)
 	}
 
