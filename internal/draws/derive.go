@@ -164,7 +164,7 @@ func (s *derivedSource) Close() error {
 	if s.file == nil {
 		return nil
 	}
-	defer os.Remove(s.file.Name())
+	defer func() { _ = os.Remove(s.file.Name()) }() // already gone, except on Windows
 	return s.file.Close()
 }
 

@@ -97,7 +97,7 @@ func (m *machine) beginCall() *library.Call {
 
 func (s *callSite) invoke(f *frame, call *library.Call) library.Value {
 	call.Autodiff, call.Propto = s.autodiffArgs(f), s.unnormalized && f.propto
-	call.Rand, call.Jacobian = f.rand, f.jacobian
+	call.Rand, call.Jacobian, call.Pointwise = f.rand, f.jacobian, f.pointwise
 	f.enter(s.site)
 	outer := f.calling
 	f.calling = s

@@ -19,6 +19,7 @@ type likelihood struct {
 	parts []argument
 
 	density      scalarExpr
+	densities    valueExpr  // of the whole statement; nil if it is truncated or has no parts
 	mass         scalarExpr // the log of what truncation leaves, or nil
 	lower, upper scalarExpr // nil if absent
 	random       valueExpr  // nil if the family has no _rng
@@ -62,7 +63,12 @@ func newLikelihood(c *composer, t *syntax.Tilde) *likelihood {
 	}
 	if t.Truncation != nil {
 		l.truncate(c, t, parts[1:])
-	} else if all := c.call(l.family+"_rng", wholes[1:]...); all != nil && len(l.parts) > 1 && all.Info().Type.Dims > 0 {
+		return l
+	}
+	if l.parts != nil {
+		l.densities = c.value(c.call(density.Callee.Name, wholes...))
+	}
+	if all := c.call(l.family+"_rng", wholes[1:]...); all != nil && len(l.parts) > 1 && all.Info().Type.Dims > 0 {
 		l.simulateAll = c.value(all)
 	}
 	return l
@@ -118,6 +124,20 @@ func (l *likelihood) focus(f *frame, i int) {
 	for _, arg := range l.parts {
 		f.hold(arg.part, part(f.values[arg.whole.Slot], i))
 	}
+}
+
+// logDensities returns those of all n observations from one call, or nil if the density cannot.
+func (l *likelihood) logDensities(f *frame, n int) []graph.Real {
+	if l.densities == nil {
+		return nil
+	}
+	f.pointwise = true
+	defer func() { f.pointwise = false }()
+	if all := l.densities(f).Elems(); len(all) == n {
+		return all
+	}
+	l.densities = nil
+	return nil
 }
 
 func (l *likelihood) logDensity(f *frame) float64 {

@@ -31,6 +31,8 @@ type settings struct {
 	keepConstants bool
 	// watchTarget rejects at the first statement that makes the target infinite.
 	watchTarget bool
+	// pointwise is passed on to the library's densities.
+	pointwise bool
 }
 
 // A machine is the state of one run, on one graph.

@@ -193,6 +193,14 @@ func (o *Observer) observe(f *frame, l *likelihood, places library.Value) {
 		o.store(l, places, l.simulateAll(f))
 		return
 	}
+	if !o.simulating && places.Len() == n {
+		if all := l.logDensities(f, n); all != nil {
+			for i, place := range places.Elems() {
+				o.record(place, all[i].Float())
+			}
+			return
+		}
+	}
 	for i := range n {
 		l.focus(f, i)
 		observation := places
@@ -202,10 +210,14 @@ func (o *Observer) observe(f *frame, l *likelihood, places library.Value) {
 		if o.simulating {
 			o.store(l, observation, l.simulate(f))
 		} else {
-			first := int(observation.Elems()[0].Float())
-			o.dst[first], o.firsts = l.logDensity(f), append(o.firsts, first)
+			o.record(observation.Elems()[0], l.logDensity(f))
 		}
 	}
+}
+
+func (o *Observer) record(first graph.Real, logDensity float64) {
+	place := int(first.Float())
+	o.dst[place], o.firsts = logDensity, append(o.firsts, place)
 }
 
 func (o *Observer) store(l *likelihood, places, simulated library.Value) {

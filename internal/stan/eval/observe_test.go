@@ -6,11 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bayesq/bayesq/internal/stan/check"
 	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/internal/stan/eval"
 	"github.com/bayesq/bayesq/internal/stan/library/standard"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
+	"github.com/bayesq/bayesq/internal/stan/types"
 )
 
 const observedProgram = `
@@ -117,5 +120,40 @@ func TestObserverRefusesWhatItCannotSimulate(t *testing.T) {
 		if err := observer.Simulate(y, []float64{0.5}, rand.New(rand.NewPCG(1, 2))); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", statements, err, want)
 		}
+	}
+}
+
+// Every family of single numbers must give from one call what it gives for each observation alone.
+func TestPointwiseDensities(t *testing.T) {
+	tried := 0
+	for _, name := range standard.Table().Names() {
+		family, isReal := strings.CutSuffix(name, "_lpdf")
+		family, isInt := strings.CutSuffix(family, "_lpmf")
+		if !isReal && !isInt {
+			continue
+		}
+		outcome := map[bool]string{true: "y", false: "k"}[isReal]
+		for _, args := range []string{"", "mu", "mu, 5", "5, mu", "1, 5", "mu, 5, 2", "5, mu, 2", "mu, 5, 2, 3"} {
+			signature := []types.Type{types.Of(map[bool]types.Base{true: types.Real, false: types.Int}[isReal])}
+			for arg := range strings.FieldsSeq(args) {
+				signature = append(signature, types.Of(map[bool]types.Base{true: types.Real, false: types.Int}[arg[0] == 'm']))
+			}
+			if standard.Table().Resolve(name, signature) == nil {
+				continue
+			}
+			_, whole, _ := observe(t, outcome, outcome+" ~ "+family+"("+args+");", "0")
+			_, each, _ := observe(t, outcome, "for (j in 1:3) "+outcome+"[j] ~ "+family+"("+args+");", "0")
+			got, want := make([]float64, 3), make([]float64, 3)
+			if _, err := each.LogLikelihood(want, []float64{0.5}); err != nil {
+				continue // outside this family's domain
+			}
+			if _, err := whole.LogLikelihood(got, []float64{0.5}); err != nil || !floats.EqualApprox(got, want, 1e-10) {
+				t.Errorf("%s(%s) gives %v, want %v: %v", family, args, got, want, err)
+			}
+			tried++
+		}
+	}
+	if tried < 50 {
+		t.Errorf("only %d cases were compared", tried)
 	}
 }

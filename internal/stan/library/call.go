@@ -17,6 +17,8 @@ type Call struct {
 	Autodiff uint64
 	// Propto is set for `~` and _lupdf, which drop the terms that are constant.
 	Propto bool
+	// Pointwise asks a density for an element for each observation. One that cannot gives their sum.
+	Pointwise bool
 	// Rand is set wherever _rng functions are allowed.
 	Rand *rand.Rand
 	// Func is the user's function given to a higher-order one; its place in Args is empty.

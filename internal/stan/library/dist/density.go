@@ -16,6 +16,8 @@ type density struct {
 	width   int
 	sum     graph.Vec // empty before the first term
 	outside graph.Vec // if not empty, how many outcomes are off the support
+	// pointwise keeps the observations apart, in sum and outside. It rules out addTotal.
+	pointwise bool
 }
 
 func newDensity(c *library.Call, width int) *density {
@@ -37,6 +39,10 @@ func (d *density) varies() bool { return !d.call.Propto || d.call.Autodiff != 0 
 // add adds a term that Stan keeps whenever it keeps any. A term of length 1
 // counts for every observation; a longer one is summed.
 func (d *density) add(term graph.Vec) {
+	if d.pointwise {
+		d.sum = d.sum.Add(term)
+		return
+	}
 	if term.Len() == 1 && d.width != 1 {
 		term = term.Scale(float64(d.width))
 	}
@@ -82,7 +88,11 @@ func (d *density) addLog(weight float64, position int) {
 
 // impossible makes the density 0 if any element of cond is 1. Unlike a
 // rejection, that leaves the other components of a mixture standing.
-func (d *density) impossible(cond graph.Vec) { d.outside = cond.Sum() }
+func (d *density) impossible(cond graph.Vec) {
+	if d.outside = cond; !d.pointwise {
+		d.outside = cond.Sum()
+	}
+}
 
 func (d *density) total() library.Value {
 	if d.sum.Len() == 0 {

@@ -118,6 +118,9 @@ func (f *family) requireParameters(parameters []library.Value) {
 
 func (f *family) logDensity(c *library.Call) library.Value {
 	d := newDensity(c, c.Width())
+	if c.Pointwise {
+		d.pointwise, d.sum = true, c.G.Zeros(d.width)
+	}
 	f.args[0].domain.Require(f.args[0].name, c.Args[0])
 	f.requireParameters(c.Args[1:])
 	if d.width > 0 {
