@@ -18,7 +18,6 @@ import (
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
 // mcmcRun is one pass of the coordinator over an MCMC job.
@@ -122,22 +121,24 @@ func (r *mcmcRun) advance(ctx context.Context, target int) error {
 	}
 }
 
-// longWarmup is the warm-up of a chain that is run again.
-const longWarmup = 2000
-
-// rerunLaggards starts again, with a long warm-up, each chain whose automatic warm-up ended far below
-// another's, and reports whether there was any. No chain can tell by itself that it has settled in a
-// minor mode, which more time would get it out of. The start stays the same, so that a mode that does
-// hold its chain still shows; and only warm-up counts, so that the choice does not depend on draws.
+// rerunLaggards marks to be run again each chain whose automatic warm-up ended in a negligible mode,
+// which no chain can tell by itself, and reports whether there was any. Only first warm-ups count, so
+// the choice depends neither on draws nor on interruptions. Initial values that the user gave stand.
 func (r *mcmcRun) rerunLaggards() (found bool) {
-	// A random walk's automatic warm-up is that long already.
-	if r.spec.Warmup != nil || r.spec.Sampler == string(mcmc.Metropolis) {
+	if r.spec.Warmup != nil || len(r.spec.Init) > 0 {
 		return false
 	}
+	leader := draws.Leader(r.draws.Histories)
 	for i, history := range r.draws.Histories {
-		if history.Replaced == nil && r.failed[i+1] == nil && slices.ContainsFunc(r.draws.Histories, history.Lags) {
-			r.session.show(progress.Note(fmt.Sprintf("Chain %d ended its warm-up far below another; running it again with a longer one.", i+1)))
-			r.draws.Histories[i], found = draws.History{Replaced: &history.Done[0]}, true
+		first := history.First()
+		if r.failed[i+1] != nil || !draws.Lags(first, leader) {
+			continue
+		}
+		r.session.warn("The posterior seems to have separate modes: chain %d settled at a log density near %.0f, and chain %d near %.0f. "+
+			"The lower mode seems negligible, so chain %[1]d was started again from the higher. Give warmup to keep every chain where it settles.",
+			i+1, slices.Max(first.Arrival), leader.Chain, slices.Max(leader.Arrival))
+		if history.Replaced == nil {
+			r.draws.Histories[i], found = draws.History{Replaced: &first}, true
 		}
 	}
 	return found
@@ -188,7 +189,9 @@ func (r *mcmcRun) submitSegments(target int) map[int]*future[task.Segment] {
 		}
 		name, in := fmt.Sprintf("chain-%d-draws-%d-%d", chain, reached.To+1, to), r.segment(chain, r.dataBlob, reached, to)
 		if history.Replaced != nil {
-			name, in.Rerun, in.Options.Warmup = name+"-rerun", true, longWarmup
+			leader := draws.Leader(r.draws.Histories)
+			name, in.Rerun = name+"-rerun", true
+			in.Init, in.Options.InitInts = leader.ArrivedAt, maps.Collect(slices.All(leader.ArrivedInts))
 		}
 		segments[chain] = submit(r.session, task.Sample, name, in)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -158,6 +159,16 @@ func (r *chainRun) noteArrival() {
 	} else {
 		r.out.Arrival[r.out.WarmupIterations%kept] = logProb
 	}
+	if !r.chain.WarmingUp() {
+		r.out.ArrivedAt, r.out.ArrivedInts = jsonFloats(r.chain.Position()), slices.Clone(r.chain.Ints())
+	}
+}
+
+func jsonFloats(values []float64) (floats []task.Float) {
+	for _, v := range values {
+		floats = append(floats, task.Float(v))
+	}
+	return floats
 }
 
 // draw returns the row to store for the latest iteration. Its generated quantities have a random
@@ -199,9 +210,7 @@ func (r *chainRun) snapshot() (err error) {
 		return err
 	}
 	if r.in.From == 0 && !r.warming && r.out.Variances == nil {
-		for _, v := range r.chain.Variances() {
-			r.out.Variances = append(r.out.Variances, task.Float(v))
-		}
+		r.out.Variances = jsonFloats(r.chain.Variances())
 	}
 	r.out.Evaluations = r.chain.Evaluations()
 	r.out.State, err = r.chain.MarshalBinary()

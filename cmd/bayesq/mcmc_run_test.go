@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -95,17 +96,18 @@ func TestAKilledRunCanBeReadAndResumesExactly(t *testing.T) {
 	killed.sameDraws(unbroken)
 }
 
-func TestAChainInAMinorModeGetsALongerWarmup(t *testing.T) {
-	const model = `parameters { real x; } model { target += log_sum_exp(normal_lpdf(x | -50, 1) - 30, normal_lpdf(x | 50, 1)); }`
-	once, twice := newFit(t), newFit(t)
-	args := []string{"--chains", "2", "--init", once.input("major.json", `{"x": 50}`), "--init", once.input("minor.json", `{"x": -50}`), "--draws"}
-	once.mentions(once.sample(3, model, append(args, "300")...), "Chain 2 ended its warm-up far below", "may be a minor mode")
-	twice.sample(3, model, append(args, "100")...)
-	twice.sample(3, model, append(args, "300")...)
+func TestOnlyANegligibleModeIsLeft(t *testing.T) {
+	const model = `parameters { real x; } model { target += log_sum_exp(normal_lpdf(x | -50, 1) - %d, normal_lpdf(x | 50, 1)); }`
+	once, twice, given, equal := newFit(t), newFit(t), newFit(t), newFit(t)
+	args := []string{"--chains", "8", "--init-radius", "60", "--max-rhat", "1.05", "--min-ess", "0", "--draws"}
+	minor := fmt.Sprintf(model, 30)
+	once.mentions(once.sample(0, minor, append(args, "300")...), "separate modes", "started again from the higher")
+	once.posterior("x", 50, 1)
+	twice.sample(0, minor, append(args, "200")...)
+	twice.sample(0, minor, append(args, "300")...)
 	once.sameDraws(twice)
-	if chains := twice.result().Chains; chains[0].Warmup > 500 || chains[1].Warmup != 2000 {
-		t.Errorf("%+v", chains)
-	}
+	given.mentions(given.sample(3, minor, append(args, "300", "--warmup", "200")...), "may be a minor mode")
+	equal.mentions(equal.sample(3, fmt.Sprintf(model, 3), append(args, "300")...), "separate modes, and more draws will not help")
 }
 
 func TestDamagedDrawsAreSampledAgain(t *testing.T) {

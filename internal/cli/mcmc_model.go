@@ -79,14 +79,14 @@ func mcmcCheckCommand(a *app) *cobra.Command {
 		}
 		warnAll(p, program.Warnings())
 		columns, cells, sizes := []string{"model", "ok"}, []any{args[0], true}, ""
-		if len(flags.files) > 0 {
+		if len(flags.files) > 0 || !stanfile.NeedsData(source) {
 			model, err := flags.load(ctx, p, source, program, false)
 			if err != nil {
 				return badinput.Wrap(err)
 			}
 			columns = append(columns, "dimensions", "integer_parameters", "columns")
 			cells = append(cells, model.Dim(), model.NumInts(), len(model.Columns()))
-			sizes = fmt.Sprintf(" with these data (dimensions: %d, integer parameters: %d, columns in a draw: %d)", cells[2:]...)
+			sizes = fmt.Sprintf(" (dimensions: %d, integer parameters: %d, columns in a draw: %d)", cells[2:]...)
 		}
 		if !p.isTable() {
 			return p.record(columns, cells)

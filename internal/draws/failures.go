@@ -86,6 +86,9 @@ func (s *Set) views(values []float64) (views []chainView) {
 // explainDisagreement names the chains behind a high R-hat, and its likely cause.
 func (s *Set) explainDisagreement(row Row, values []float64) string {
 	const moreDraws = "Raise draws or max_draws; if that does not help, reparameterise or tighten the priors."
+	if astronomical := 1e20; row.SD > astronomical {
+		return row.Name + " wanders without bound, so the posterior seems improper. Give it a proper prior."
+	}
 	views := s.views(values)
 	if stuck := filter(views, func(v chainView) bool { return v.constant }); len(stuck) > 0 && !row.Int {
 		return fmt.Sprintf("In %s, %s never moved. Try other initial values, a longer warmup, or a smaller step: a higher target_accept, or a lower step_size if you gave one.", nameViews(stuck), row.Name)

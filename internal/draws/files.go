@@ -48,7 +48,10 @@ type fileSource struct {
 func OpenFiles(paths ...string) (*Set, error) {
 	source := new(fileSource)
 	s := &Set{source: source}
-	for _, path := range paths {
+	for i, path := range paths {
+		if slices.Contains(paths[:i], path) {
+			return nil, errors.Join(badinput.Errorf("%s is given twice", path), s.Close())
+		}
 		if err := source.add(s, path); err != nil {
 			return nil, errors.Join(badinput.Wrap(err), s.Close())
 		}

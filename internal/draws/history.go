@@ -1,10 +1,13 @@
 package draws
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // History is what a run folder holds of one chain.
@@ -57,24 +60,43 @@ func (h History) Reached() task.Segment {
 	return h.Done[len(h.Done)-1]
 }
 
-// Lags reports whether the chain's first warm-up ended at log densities far below those of another's.
-func (h History) Lags(other History) bool {
-	low, high := h.arrival(), other.arrival()
+// First returns the first segment of the chain's first run, which is zero if that has not finished.
+func (h History) First() task.Segment {
+	if h.Replaced != nil {
+		return *h.Replaced
+	} else if len(h.Done) > 0 {
+		return h.Done[0]
+	}
+	return task.Segment{}
+}
+
+// Leader returns the first segment of the chain whose warm-up ended in the mode of most mass.
+func Leader(histories []History) task.Segment {
+	return slices.MaxFunc(histories, func(a, b History) int { return cmp.Compare(logMass(a.First()), logMass(b.First())) }).First()
+}
+
+// Lags reports whether a chain's warm-up ended in a mode that is negligible beside the leader's: its
+// log densities are far lower, and it is not so much wider as to make up for that.
+func Lags(first, leader task.Segment) bool {
+	low, high := first.Arrival, leader.Arrival
 	if len(low) == 0 || len(high) == 0 {
 		return false
 	}
-	const margin = 5
+	const margin, negligible = 5, 10
 	spread := max(slices.Max(low)-slices.Min(low), slices.Max(high)-slices.Min(high))
-	return slices.Min(high)-slices.Max(low) > spread+margin
+	return slices.Min(high)-slices.Max(low) > spread+margin && logMass(leader)-logMass(first) > negligible
 }
 
-func (h History) arrival() []task.Float {
-	if h.Replaced != nil {
-		return h.Replaced.Arrival
-	} else if len(h.Done) > 0 {
-		return h.Done[0].Arrival
+// logMass estimates the mass of the mode where warm-up ended, as its height times its widths.
+func logMass(first task.Segment) float64 {
+	if len(first.Arrival) == 0 {
+		return math.Inf(-1)
 	}
-	return nil
+	sum := float64(slices.Max(first.Arrival))
+	for _, variance := range first.Variances {
+		sum += float64(vec.Log(float64(variance)) / 2)
+	}
+	return sum
 }
 
 // Segments returns the finished segments and then the unfinished one.

@@ -78,3 +78,9 @@ func Bind(ctx context.Context, model task.StanModel, paths []string, options dat
 	}
 	return data.Bind(tree, files, options)
 }
+
+// NeedsData reports whether a program that has compiled declares any data.
+func NeedsData(model task.StanModel) bool {
+	tree, err := Parse(model)
+	return err != nil || len(tree.Decls(syntax.Data)) > 0
+}

@@ -55,7 +55,7 @@ type ChainIn struct {
 	From  int    `json:"from"`
 	To    int    `json:"to"`
 	State []byte `json:"state,omitempty"` // of the chain at From; none at 0
-	// Rerun marks a chain that was started again, with a longer warm-up. It replaces the first.
+	// Rerun marks a chain that was started again, where another had ended its warm-up. It replaces the first.
 	Rerun bool `json:"rerun,omitempty"`
 }
 
@@ -76,6 +76,9 @@ type Segment struct {
 	State []byte `json:"state"` // from mcmc.Chain.MarshalBinary
 	// Arrival holds the log densities of the last few iterations of warm-up, in no order.
 	Arrival []Float `json:"arrival,omitempty"`
+	// ArrivedAt and ArrivedInts are where warm-up ended.
+	ArrivedAt   []Float `json:"arrived_at,omitempty"`
+	ArrivedInts []int   `json:"arrived_ints,omitempty"`
 
 	Batches          []Batch `json:"batches,omitempty"`
 	Warmup           []Batch `json:"warmup,omitempty"`
