@@ -99,7 +99,10 @@ func (s *session) begin(ctx context.Context) (p plan, err error) {
 		return nil, badinput.Wrap(err)
 	}
 	if recorded != nil {
-		err = s.checkResume(ctx, recorded)
+		// A job that was mended as its error advised may replace a run that got nowhere.
+		if err = s.checkResume(ctx, recorded); err != nil && s.failedWithNothing(ctx) {
+			recorded, err = nil, nil
+		}
 	} else {
 		err = s.folder.CheckVacant(ctx, s.options.Force)
 	}
@@ -164,6 +167,15 @@ func (s *session) checkResume(ctx context.Context, recorded *job.Job) error {
 	result, err := s.folder.Result(ctx, nil)
 	s.unchanged = err == nil && len(changes) == 0 && result.Status == run.Complete && s.folder.Whole(ctx)
 	return nil
+}
+
+// failedWithNothing reports whether the recorded run failed before any outcome or checkpoint.
+func (s *session) failedWithNothing(ctx context.Context) bool {
+	if result, err := s.folder.Result(ctx, nil); err != nil || result.Status != run.Failed {
+		return false
+	}
+	journal, err := s.folder.Journal(ctx)
+	return err == nil && !slices.ContainsFunc(journal.Names(), func(name string) bool { return journal.Entry(name).Result != nil })
 }
 
 // changedInput returns the label of the first input that only one of the lists has.

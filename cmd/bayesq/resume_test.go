@@ -83,6 +83,13 @@ func TestRunFolderResumesRefusesAndStartsAfresh(t *testing.T) {
 	}
 }
 
+func TestAMendedJobReplacesARunThatGotNowhere(t *testing.T) {
+	corpus, out := filepath.Join(t.TempDir(), "latin.txt"), t.TempDir()
+	failOn(t, os.WriteFile(corpus, []byte("a\nb\xe9\n"), 0o666))
+	expectExit(t, clitest.Run(t, "ngram", "train", corpus, "-o", out), 2, "--encoding")
+	clitest.OK(t, "ngram", "train", corpus, "-o", out, "--encoding", "latin1")
+}
+
 func TestBadUsageExitsWith2AndWritesNothing(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "run")
 	for args, want := range map[string]string{
