@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	definition "github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/machine"
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/run"
@@ -63,7 +64,8 @@ var ErrCancelled = errors.New("the job was cancelled")
 
 // Run runs a job, or resumes it if the run folder holds an earlier start.
 // If ctx ends, it records what is done so far and returns ctx's error.
-func Run(ctx context.Context, j *job.Job, options Options) (Result, error) {
+func Run(ctx context.Context, checked *job.Job, options Options) (Result, error) {
+	j := (*definition.Opaque)(checked).Job()
 	options.Out = cmp.Or(options.Out, filepath.Join("runs", cmp.Or(j.Name, j.Spec.Kind())))
 	if options.Memory == 0 {
 		options.Memory = machine.DefaultMemory()

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/bayesq/bayesq/job"
+	"github.com/bayesq/bayesq/internal/job"
 )
 
 // A plan is a job whose input has been read and checked.

@@ -12,12 +12,12 @@ import (
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/draws"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/spell"
 	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/internal/stanfile"
 	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/job"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 	"github.com/bayesq/bayesq/pkg/stan"
 )

@@ -14,11 +14,11 @@ import (
 
 	"github.com/bayesq/bayesq/internal/corpus"
 	"github.com/bayesq/bayesq/internal/estimate"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/lmfile"
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/store"
-	"github.com/bayesq/bayesq/job"
 )
 
 // ngramInputs finds, fingerprints and cuts the files of a job.

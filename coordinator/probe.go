@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/job"
 )
 
 type probePlan struct{ *job.Probe }

@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/machine"
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/queue"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/job"
 	"github.com/bayesq/bayesq/worker"
 )
 

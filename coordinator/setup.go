@@ -10,11 +10,11 @@ import (
 	"sync"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/keys"
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/store"
-	"github.com/bayesq/bayesq/job"
 )
 
 // A setup is what a kind sees, and says, while it checks its input. Nothing has been written yet.

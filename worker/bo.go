@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/task"
 	"github.com/bayesq/bayesq/internal/trial"
-	"github.com/bayesq/bayesq/job"
 	"github.com/bayesq/bayesq/pkg/bo/testfunc"
 )
 

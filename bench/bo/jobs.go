@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/study"
-	"github.com/bayesq/bayesq/job"
 	"github.com/bayesq/bayesq/pkg/bo"
 	"github.com/bayesq/bayesq/pkg/bo/testfunc"
 )

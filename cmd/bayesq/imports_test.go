@@ -25,13 +25,13 @@ var neverReaches = map[string][]string{
 	"internal/table":  machinery,
 	"internal/vec":    append([]string{"pkg", "internal/stan"}, machinery...),
 	"pkg/mcmc":        {"pkg/stan", "internal/stan", "internal/table"},
-	"job":             tiers,
-	"internal/queue":  append([]string{"job", "pkg"}, tiers[1:]...),
-	"internal/store":  {"job", "pkg"},
+	"internal/job":    tiers,
+	"internal/queue":  append([]string{"internal/job", "pkg"}, tiers[1:]...),
+	"internal/store":  {"internal/job", "pkg"},
 	"internal/limits": {module},
 }
 
-var machinery = append([]string{"job", "internal/keys", "internal/queue", "internal/progress"}, tiers...)
+var machinery = append([]string{"internal/job", "internal/keys", "internal/queue", "internal/progress"}, tiers...)
 
 // onlyImportedBy lists the packages that alone may import another.
 var onlyImportedBy = map[string][]string{
@@ -40,7 +40,7 @@ var onlyImportedBy = map[string][]string{
 	"github.com/nats-io": {"internal/queue", "internal/machine"},
 	"github.com/minio":   {"internal/store", "internal/clitest"},
 	"github.com/spf13":   {"internal/cli"},
-	"go.yaml.in":         {"internal/keys", "job", "internal/clitest"},
+	"go.yaml.in":         {"internal/keys", "internal/clitest"},
 	"golang.org/x/term":  {"internal/progress", "internal/cli"},
 }
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/naive"
 	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/job"
 )
 
 func naiveBayesUI() kindUI {

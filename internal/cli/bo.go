@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/shell"
 	"github.com/bayesq/bayesq/internal/study"
 	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/job"
 )
 
 func boUI() kindUI {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/job"
+	"github.com/bayesq/bayesq/internal/job"
 )
 
 const paramForms = "float:LOW:HIGH[:STEP], int:LOW:HIGH[:STEP], log:LOW:HIGH, logint:LOW:HIGH, choice:A,B or ordered:A,B"

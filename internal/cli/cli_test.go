@@ -12,8 +12,8 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/keys"
-	"github.com/bayesq/bayesq/job"
 )
 
 func TestTableInEachFormat(t *testing.T) {

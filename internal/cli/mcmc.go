@@ -13,9 +13,9 @@ import (
 
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/draws"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/store"
-	"github.com/bayesq/bayesq/job"
 )
 
 func mcmcUI() kindUI {

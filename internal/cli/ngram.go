@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/lmfile"
 	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/job"
 )
 
 func ngramUI() kindUI {

@@ -12,11 +12,12 @@ import (
 
 	"github.com/bayesq/bayesq/coordinator"
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/keys"
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/queue"
 	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/job"
+	public "github.com/bayesq/bayesq/job"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -157,7 +158,7 @@ func (a *app) runJob(ctx context.Context, p *printer, j *job.Job, options coordi
 	display := progress.NewDisplay(a.stderr, quiet)
 	options.Progress = display.Show
 	stopNotice := context.AfterFunc(ctx, func() { display.Show(progress.Note("Saving the work so far; a second Ctrl-C exits at once.")) })
-	result, err := coordinator.Run(ctx, j, options)
+	result, err := coordinator.Run(ctx, (*public.Job)(j.Opaque()), options)
 	stopNotice()
 	display.Close()
 	if result.Folder == "" {

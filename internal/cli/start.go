@@ -15,12 +15,12 @@ import (
 
 	"github.com/bayesq/bayesq/configs"
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/keys"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/spell"
 	"github.com/bayesq/bayesq/internal/task"
 	"github.com/bayesq/bayesq/internal/version"
-	"github.com/bayesq/bayesq/job"
 )
 
 func (a *app) initCommand() *cobra.Command {

@@ -14,8 +14,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/job"
 )
 
 // A source is the run that a page describes.

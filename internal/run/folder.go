@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/job"
 )
 
 // FormatVersion is the version of result.json, the journal and the layout.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/limits"
 	"github.com/bayesq/bayesq/internal/table"
 	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/job"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/job"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 

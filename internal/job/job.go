@@ -1,0 +1,183 @@
+// Package job defines the keys of each kind of job, with their defaults and checks, and reads job files.
+package job
+
+import (
+	"cmp"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/keys"
+	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/textio"
+)
+
+// A Spec is the keys of one kind of job. The tags of its fields define the
+// keys once, for job files, flags, help, the schema and the rule for resuming.
+type Spec interface {
+	// Kind returns the value of the key "kind".
+	Kind() string
+	// check applies the rules that span keys, and fills in derived defaults.
+	check(j *Job) error
+}
+
+// A Job is a checked Spec, and where its values came from.
+type Job struct {
+	Spec Spec
+	// Name is the stem of the job file, else of the first input, else the kind.
+	Name string
+	// Dir is the folder of the job file, or "." if there is none.
+	Dir string
+
+	doc *keys.Document
+}
+
+// A Setting gives one key a value, over any in the job file.
+// Paths in it are relative to the working folder.
+type Setting struct {
+	// Key is a dotted path such as "params.lr.low". A dot within a name is written `\.`.
+	Key string
+	// Value is taken as it stands for a key that holds text, and otherwise as YAML.
+	Value string
+	// List, if not nil, is a list of texts to use instead of Value.
+	List []string
+	// From names the setting in messages, such as "--draws". It defaults to Key.
+	From string
+}
+
+// Ordered is a map that keeps the order in which the job file gives its entries.
+type Ordered[T any] []Entry[T]
+
+// An Entry is one name and value of an Ordered.
+type Entry[T any] struct {
+	Name  string
+	Value T
+}
+
+// IsOrderedMap marks the type for the decoder.
+func (Ordered[T]) IsOrderedMap() {}
+
+// Load reads and checks a job file.
+func Load(path string, settings ...Setting) (*Job, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, badinput.Wrap(err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, limits.JobFileBytes+1))
+	if err != nil {
+		return nil, badinput.Wrap(err)
+	}
+	if len(data) > limits.JobFileBytes {
+		return nil, badinput.Errorf("%s is too large for a job file, which may have %d MiB", path, limits.JobFileBytes>>20)
+	}
+	j, err := parse(path, data, settings)
+	if err != nil {
+		return nil, err
+	}
+	return j.checked()
+}
+
+// New makes and checks a job that has no file.
+func New(kind string, settings ...Setting) (*Job, error) {
+	j := &Job{Dir: ".", doc: keys.Empty()}
+	if err := j.decode(append([]Setting{{Key: "kind", Value: kind}}, settings...)); err != nil {
+		return nil, err
+	}
+	j.Name = cmp.Or(stem(j.firstInput()), kind)
+	return j.checked()
+}
+
+// RandomSeed returns a seed for a job that was given none.
+func RandomSeed() int64 { return 1 + rand.Int64N(1<<31-1) }
+
+// Recorded reads what Resolved wrote to path. Its values are final, so nothing is derived again.
+func Recorded(path string, data []byte) (*Job, error) { return parse(path, data, nil) }
+
+// Resolved returns the job, with its defaults, as a job file to be put in the
+// folder dir. If dir is empty, the paths in the file are absolute.
+func (j *Job) Resolved(dir string) ([]byte, error) { return j.doc.Encode(j.Spec.Kind(), j.Spec, dir) }
+
+// Given reports whether the user gave the key at a dotted path.
+func (j *Job) Given(key string) bool { return j.doc.Given(key) }
+
+// Errorf returns an error that starts with the place of the key at a dotted
+// path: a file, line and column, or a flag.
+func (j *Job) Errorf(key, format string, args ...any) error {
+	return badinput.Wrap(j.doc.Errorf(key, format, args...))
+}
+
+func parse(path string, data []byte, settings []Setting) (*Job, error) {
+	doc, err := keys.Parse(path, textio.Decode(data))
+	if err != nil {
+		return nil, badinput.Wrap(err)
+	}
+	j := &Job{Name: stem(path), Dir: filepath.Dir(path), doc: doc}
+	return j, j.decode(settings)
+}
+
+func (j *Job) decode(settings []Setting) error {
+	for _, s := range settings {
+		var err error
+		if from := cmp.Or(s.From, s.Key); s.List != nil {
+			err = j.doc.SetList(s.Key, s.List, from)
+		} else {
+			err = j.doc.Set(s.Key, s.Value, from)
+		}
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+	}
+	kind := strings.ToLower(j.doc.Take("kind"))
+	var names []string
+	for _, spec := range Kinds() {
+		if names = append(names, spec.Kind()); spec.Kind() == kind {
+			j.Spec = spec
+			return badinput.Wrap(j.doc.Decode(spec, j.Dir))
+		}
+	}
+	if kind == "" {
+		return j.Errorf("kind", "the key kind is missing; it is one of %s", strings.Join(names, ", "))
+	}
+	return j.Errorf("kind", "kind must be one of %s, got %q%s", strings.Join(names, ", "), kind, spell.Hint(kind, names))
+}
+
+func (j *Job) checked() (*Job, error) {
+	if err := j.Spec.check(j); err != nil {
+		return nil, badinput.Wrap(err)
+	}
+	return j, nil
+}
+
+// firstInput returns the first file that the job names, if any.
+func (j *Job) firstInput() string {
+	for _, key := range keys.Of(j.Spec) {
+		value := key.In(j.Spec)
+		if value.Kind() == reflect.Slice && value.Len() > 0 {
+			value = value.Index(0)
+		}
+		if key.Path && value.Kind() == reflect.String && value.String() != "" {
+			return value.String()
+		}
+	}
+	return ""
+}
+
+// stem returns the name of a file without its folder and extension, or "" if
+// that would be no good name for a folder.
+func stem(path string) string {
+	name := filepath.Base(path)
+	for _, compression := range []string{".gz", ".zst", ".bz2", ".xz"} {
+		name = strings.TrimSuffix(name, compression)
+	}
+	name = strings.TrimSuffix(name, filepath.Ext(name))
+	if strings.Trim(name, "-./") == "" || strings.ContainsAny(name, "*?[{") {
+		return ""
+	}
+	return name
+}
