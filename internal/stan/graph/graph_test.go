@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -214,6 +215,33 @@ func TestLongDataIsTiled(t *testing.T) {
 	}
 	if p := checkAgainstTape(t, f, []float64{0.1, -0.4, 0.3, 0.2}); len(p.code.tiles) != 6 {
 		t.Errorf("%d tiles, want 6", len(p.code.tiles))
+	}
+}
+
+func TestARunningLogSumIsOneBlock(t *testing.T) {
+	const terms = 40
+	// The widest spread is beyond the range of one exponential.
+	for _, spread := range []float64{1, 3000} {
+		var traced *Graph
+		f := func(g *Graph, x Vec) Vec {
+			if g.Recording() {
+				traced = g
+			}
+			r, sum := rand.New(rand.NewPCG(3, 3)), g.Const(math.Inf(-1))
+			g.Loop(terms, func(i int) {
+				term := x.At(i % x.Len()).Shift(spread * r.NormFloat64())
+				if i%2 == 0 {
+					sum, term = term, sum
+				}
+				sum = Map(logAddExp, sum, term)
+				g.AddTarget(sum.Scale(float64(i % 3)))
+			})
+			return g.Zeros(0)
+		}
+		checkAgainstTape(t, f, []float64{0.1, -0.4, 0.3})
+		if !slices.ContainsFunc(traced.nodes, func(n *node) bool { return n.op == opBlock }) {
+			t.Errorf("spread %v: the sum stayed a recurrence", spread)
+		}
 	}
 }
 

@@ -24,7 +24,7 @@ func (c *compiler) schedule() {
 	}
 	for _, component := range c.components(first) {
 		n := component[0]
-		if len(component) > 1 || slices.Contains(c.facts[n.id].reads, int32(n.id)) {
+		if len(component) > 1 || slices.Contains(c.facts[n.id].reads, int32(n.id)) && !n.fuseRunningSum() {
 			c.scheduleCycle(component)
 			continue
 		}
