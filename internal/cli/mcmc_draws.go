@@ -129,7 +129,7 @@ func printCheck(ctx context.Context, p *printer, replicates *fitted.Replicates, 
 		first = 1 // no column of groups
 	}
 	var rows [][]any
-	surprise, err := replicates.Check(ctx, by, 1, func(s fitted.Statistic, _ []float64) {
+	surprise, err := replicates.Check(ctx, fitted.CheckOptions{By: by}, func(s fitted.Statistic, _ []float64) {
 		rows = append(rows, []any{s.Group, s.Name, rounded{s.Observed, "%.4g"}, rounded{s.Low, "%.4g"}, rounded{s.Median, "%.4g"}, rounded{s.High, "%.4g"},
 			rounded{s.Below, "%.3f"}, rounded{s.Above, "%.3f"}, s.Verdict()}[first:])
 	})

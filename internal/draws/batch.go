@@ -61,7 +61,7 @@ type batchSource struct {
 }
 
 // mostHeld bounds the batches kept in memory, which spare a small run from opening its files again and again.
-const mostHeld = 16 << 20
+const mostHeld = 4 << 20
 
 func newBatchSource(blobs store.Store) *batchSource {
 	return &batchSource{blobs: blobs, verified: map[task.Blob][]byte{}}

@@ -48,11 +48,6 @@ func OpenRun(ctx context.Context, folder *run.Folder) (*Run, error) {
 	if !ok {
 		return nil, badinput.Errorf("%s is a run of kind %s, not mcmc", folder.Location, j.Spec.Kind())
 	}
-	r := &Run{Folder: folder, Spec: spec}
-	if !folder.Begun() {
-		r.Set, err = OpenFiles(folder.Path(PartName(run.DrawsStem, 0)))
-		return r, err
-	}
 	// The result comes first: the journal that is read after it holds at least as much.
 	var details run.MCMCResult
 	result, err := folder.Result(ctx, &details)
@@ -62,6 +57,16 @@ func OpenRun(ctx context.Context, folder *run.Folder) (*Run, error) {
 	journal, err := folder.Journal(ctx)
 	if err != nil {
 		return nil, err
+	}
+	return NewRun(folder, spec, journal, result, details)
+}
+
+// NewRun is [OpenRun] for a caller that has read the folder's result and, after that, its journal.
+func NewRun(folder *run.Folder, spec *job.MCMC, journal *run.Journal, result run.Result, details run.MCMCResult) (_ *Run, err error) {
+	r := &Run{Folder: folder, Spec: spec}
+	if !folder.Begun() {
+		r.Set, err = OpenFiles(folder.Path(PartName(run.DrawsStem, 0)))
+		return r, err
 	}
 	r.Manifest, _ = run.Planned[Manifest](journal, ManifestName)
 	r.Histories = Histories(journal, spec.Chains)

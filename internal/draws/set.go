@@ -7,6 +7,7 @@ package draws
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -158,10 +159,14 @@ func (s *Set) Read(ctx context.Context, columns ...int) ([][]float64, error) {
 	return values, s.readInto(ctx, columns, values)
 }
 
-// Scan passes the given columns to visit in order, as many at a time as fit in memory bytes.
+// Scan passes the given columns to visit in order, in blocks of at most memory bytes.
 // The values are overwritten once visit returns.
 func (s *Set) Scan(ctx context.Context, columns []int, memory int64, visit func(columns []int, values [][]float64) error) error {
-	width := max(1, int(min(memory, scanBytes)/8)/max(s.Len(), 1))
+	// Fresh memory is slow to fault in, and each block opens the files again: a few blocks cost least.
+	const blocks, smallestBlock = 16, 128 << 10
+	columnBytes := 8 * int64(max(s.Len(), 1))
+	blockBytes := min(max(columnBytes*int64(len(columns))/blocks, smallestBlock, columnBytes*int64(runtime.GOMAXPROCS(0))), memory, scanBytes)
+	width := int(max(1, blockBytes/columnBytes))
 	values := s.allocate(min(width, len(columns)))
 	for block := range slices.Chunk(columns, width) {
 		if err := s.readInto(ctx, block, values); err != nil {
@@ -174,7 +179,7 @@ func (s *Set) Scan(ctx context.Context, columns []int, memory int64, visit func(
 	return nil
 }
 
-// scanBytes bounds a block whatever the budget: larger ones only take longer to fault in.
+// scanBytes bounds a block whatever the budget.
 const scanBytes = 32 << 20
 
 func (s *Set) allocate(columns int) [][]float64 {

@@ -33,14 +33,15 @@ func describe(dst, values []float64, places []int) {
 		sum, lo, hi = sum+values[i], min(lo, values[i]), max(hi, values[i])
 	}
 	var squares, cubes, skewness float64
+	mean := sum / n
 	for _, i := range places {
-		d := values[i] - sum/n
+		d := values[i] - mean
 		squares, cubes = squares+d*d, cubes+d*d*d
 	}
 	if lo != hi && n > 2 {
 		skewness = cubes / n / math.Pow(squares/n, 1.5)
 	}
-	copy(dst, []float64{sum / n, squares / max(n-1, 1), lo, hi, skewness})
+	copy(dst, []float64{mean, squares / max(n-1, 1), lo, hi, skewness})
 }
 
 // Replicates are data sets that the model makes in place of an observed variable, one for each draw.
@@ -120,23 +121,6 @@ func (r *Replicates) simulate() (err error) {
 	return err
 }
 
-// Sample returns up to n replicates, evenly spread over the first chain.
-func (r *Replicates) Sample(ctx context.Context, n int) ([][]float64, error) {
-	n = min(n, r.fit.Chains[0].Len)
-	rows, err := r.fit.Rows(ctx, r.inputs, 0, n, r.fit.Chains[0].Len/n)
-	if err != nil {
-		return nil, err
-	}
-	sample, replicate := make([][]float64, n), r.newWorker()
-	for i, row := range rows {
-		sample[i] = make([]float64, len(r.Observed.Elems))
-		if err := replicate(sample[i], row); err != nil {
-			return nil, err
-		}
-	}
-	return sample, nil
-}
-
 // A Statistic sets one feature of the data, or of a group of them, against the replicates.
 type Statistic struct {
 	Group, Name string
@@ -158,10 +142,20 @@ func (s Statistic) Verdict() string {
 	return "ok"
 }
 
-// Check compares the data with the replicates of one draw in thin, within each level of the data
-// variable by if that is given. visit also gets the replicates' statistics, sorted, to use at once.
-func (r *Replicates) Check(ctx context.Context, by string, thin int, visit func(s Statistic, replicated []float64)) (Surprise, error) {
-	groups, err := r.groups(ctx, by)
+// CheckOptions say which replicates a check takes, and how it divides the data.
+type CheckOptions struct {
+	// By, if set, is a data variable within each level of which the statistics are taken.
+	By string
+	// Thin, if above 1, takes one draw in so many.
+	Thin int
+	// Keep, if set, is given each replicate of the first chain with its place, from 0. Calls may
+	// overlap, and the values are overwritten once one returns.
+	Keep func(place int, values []float64)
+}
+
+// Check compares the data with the replicates. visit also gets the replicates' statistics, sorted, to use at once.
+func (r *Replicates) Check(ctx context.Context, options CheckOptions, visit func(s Statistic, replicated []float64)) (Surprise, error) {
+	groups, err := r.groups(ctx, options.By)
 	if err != nil {
 		return Surprise{}, err
 	}
@@ -173,7 +167,7 @@ func (r *Replicates) Check(ctx context.Context, by string, thin int, visit func(
 	}
 	var tallies []tally
 	set, err := r.fit.Derive(ctx, draws.Derivation{
-		Inputs: r.inputs, Outputs: make([]draws.Column, each*len(groups)), Thin: thin,
+		Inputs: r.inputs, Outputs: make([]draws.Column, each*len(groups)), Thin: options.Thin,
 		NewWorker: func() func([]float64, draws.Draw) error {
 			replicate, values := r.newWorker(), make([]float64, len(r.Observed.Elems))
 			tails := make(tally, len(values))
@@ -182,6 +176,9 @@ func (r *Replicates) Check(ctx context.Context, by string, thin int, visit func(
 				err := replicate(values, draw)
 				describeAll(dst, values)
 				tails.add(r.Observed.Elems, values)
+				if options.Keep != nil && draw.Chain == r.fit.Chains[0].ID {
+					options.Keep((draw.Iteration-1)/max(options.Thin, 1), values)
+				}
 				return err
 			}
 		},
@@ -224,12 +221,15 @@ type tally []struct{ below, above int }
 
 func (t tally) add(observed, replicate []float64) {
 	for i, y := range observed {
+		below, above := 0, 0 // set without a branch, which random replicates would mispredict
 		if replicate[i] <= y {
-			t[i].below++
+			below = 1
 		}
 		if replicate[i] >= y {
-			t[i].above++
+			above = 1
 		}
+		t[i].below += below
+		t[i].above += above
 	}
 }
 

@@ -135,10 +135,9 @@ func (c *Chart) Legend(color Color, name string) {
 func (c *Chart) SVG(title string) string {
 	legend, top := c.drawLegend()
 	height := top + c.bottom + 36
-	b := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" class="chart" role="img" viewBox="0 0 %d %.0f"><title>%s</title>%s<g transform="translate(0 %.0f)">`,
+	b := fmt.Appendf(make([]byte, 0, 2<<10), `<svg xmlns="http://www.w3.org/2000/svg" class="chart" role="img" viewBox="0 0 %d %.0f"><title>%s</title>%s<g transform="translate(0 %.0f)">`,
 		width, height, html.EscapeString(title), legend, top)
-	b = append(c.appendAxes(b), c.marks...)
-	return string(append(b, "</g></svg>"...))
+	return string(c.appendAxes(b)) + string(c.marks) + "</g></svg>"
 }
 
 // drawLegend also returns the room that the plot area must leave above it.
@@ -176,7 +175,7 @@ func (c *Chart) appendAxes(b []byte) []byte {
 }
 
 func appendText(b []byte, x, y float64, anchor, text string) []byte {
-	return fmt.Appendf(b, `<text x="%.0f" y="%.0f" text-anchor="%s">%s</text>`, x, y, anchor, html.EscapeString(text))
+	return fmt.Appendf(b, `<text x="%d" y="%d" text-anchor="%s">%s</text>`, int(math.Round(x)), int(math.Round(y)), anchor, html.EscapeString(text))
 }
 
 // appendPixel writes a position, which is never negative, to a tenth of a pixel.

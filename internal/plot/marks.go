@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // A Pen says how marks look. A zero Width is 1.5 pixels, and a zero Opacity is solid.
@@ -24,6 +25,9 @@ func (c *Chart) path(class string, pen Pen, draw func()) {
 	draw()
 	c.marks = append(c.marks, `"/>`...)
 }
+
+// reserve makes room for an element of so many points, to spare the marks from growing step by step.
+func (c *Chart) reserve(points int) { c.marks = slices.Grow(c.marks, 100+14*points) }
 
 // visit adds a path command, unless the point is not a number. Points beyond an
 // axis are drawn at its end.
@@ -48,6 +52,7 @@ func (c *Chart) trace(command byte, xs, ys []float64) byte {
 
 // Line joins the points.
 func (c *Chart) Line(pen Pen, xs, ys []float64) {
+	c.reserve(len(xs))
 	c.path("line", pen, func() { c.trace('M', xs, ys) })
 }
 
@@ -62,6 +67,7 @@ func (c *Chart) Steps(pen Pen, xs, ys []float64) {
 
 // Points draws dots as wide as the pen.
 func (c *Chart) Points(pen Pen, xs, ys []float64) {
+	c.reserve(len(xs))
 	c.path("line", pen, func() {
 		for i := range xs {
 			if c.visit('M', xs[i], ys[i]) {

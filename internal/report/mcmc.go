@@ -12,6 +12,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/draws"
+	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/run"
 )
 
@@ -30,8 +31,8 @@ type mcmcPage struct {
 	column map[string]int // the index of each column in the draws
 }
 
-func (p *page) addMCMC(ctx context.Context, src source) error {
-	r, err := draws.OpenRun(ctx, src.folder)
+func (p *page) addMCMC(ctx context.Context, src source, spec *job.MCMC) error {
+	r, err := draws.NewRun(src.folder, spec, src.journal, src.result, src.sampling)
 	if badinput.Is(err) {
 		p.Notes = append(p.Notes, "There are no draws to show.")
 		return nil
@@ -39,7 +40,7 @@ func (p *page) addMCMC(ctx context.Context, src source) error {
 		return err
 	}
 	defer r.Close()
-	m := &mcmcPage{page: p, run: r, column: map[string]int{}}
+	m := &mcmcPage{page: p, run: r, result: src.sampling, column: map[string]int{}}
 	for i, c := range r.Columns {
 		m.column[c.Name] = i
 	}
@@ -50,7 +51,7 @@ func (p *page) addMCMC(ctx context.Context, src source) error {
 	m.addSummary()
 	m.addIntervals()
 	worst := m.worstFirst()
-	if err := errors.Join(m.addVariables(ctx, worst), m.addPairs(ctx, worst), m.addSampler(ctx), m.addPredictiveChecks(ctx)); err != nil {
+	if err := errors.Join(m.addVariables(ctx, worst), m.addPairs(ctx, worst), m.addSampler(ctx), m.addPredictiveChecks(ctx, src.hurried)); err != nil {
 		return err
 	}
 	if model := r.Manifest.Model.Source; model != "" {
@@ -61,9 +62,6 @@ func (p *page) addMCMC(ctx context.Context, src source) error {
 
 // load reads the summary and the verdict, or works them out for a run that has none yet.
 func (m *mcmcPage) load(ctx context.Context, src source) error {
-	if _, err := src.folder.Result(ctx, &m.result); err != nil {
-		return err
-	}
 	data, err := src.folder.ReadFile(ctx, run.SummaryFile)
 	if errors.Is(err, fs.ErrNotExist) || m.result.Draws == 0 {
 		return m.summarize(ctx)

@@ -70,6 +70,7 @@ func traceChart(r draws.Row, chains [][]float64) *plot.Chart {
 // line still shows every excursion.
 func extremes(values []float64, stretches int) (xs, ys []float64) {
 	size := (len(values) + stretches - 1) / stretches
+	xs, ys = make([]float64, 0, 2*stretches), make([]float64, 0, 2*stretches)
 	for start := 0; start < len(values); start += size {
 		stretch := values[start:min(start+size, len(values))]
 		low, high := floats.MinIdx(stretch), floats.MaxIdx(stretch)
@@ -137,8 +138,9 @@ var guide = plot.Pen{Color: plot.Grey, Width: 1, Dashed: true}
 func autocorrelationChart(chains [][]float64) *plot.Chart {
 	lags := plot.Sequence(0, min(31, len(chains[0])))
 	correlations := make([][]float64, len(chains))
+	var centred []float64
 	for c, chain := range chains {
-		centred := slices.Clone(chain)
+		centred = append(centred[:0], chain...)
 		floats.AddConst(-stat.Mean(chain, nil), centred)
 		squares := floats.Dot(centred, centred)
 		for lag := range lags {
@@ -164,14 +166,14 @@ func (m *mcmcPage) addSampler(ctx context.Context) error {
 	if hamiltonian := m.run.Spec.Sampler == "nuts" || m.run.Spec.Sampler == "hmc"; err != nil || energy == nil || !hamiltonian {
 		return err
 	}
-	var levels, changes []float64
+	both := make([]float64, 2*(len(energy)-len(m.run.Chains)))
+	levels, changes := both[:0], both[len(both)/2:][:0]
 	for _, chain := range m.run.ByChain(energy) {
 		mean := stat.Mean(chain, nil)
 		for i := 1; i < len(chain); i++ {
 			levels, changes = append(levels, chain[i]-mean), append(changes, chain[i]-chain[i-1])
 		}
 	}
-	both := slices.Concat(levels, changes)
 	b := newBins(both, sortedSample(both), 36)
 	levels, changes = b.shares(levels), b.shares(changes)
 	chart := plot.New(b.axis("energy, centred"), plot.FromZero("share of draws", levels, changes))

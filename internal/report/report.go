@@ -5,7 +5,6 @@
 package report
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -20,43 +19,53 @@ import (
 
 // A source is the run that a page describes.
 type source struct {
-	folder  *run.Folder
-	job     *job.Job
-	result  run.Result
-	journal *run.Journal
-	hurried bool
+	folder *run.Folder
+	job    *job.Job
+	result run.Result
+	// sampling is the rest of an MCMC run's result. It is read before the journal, which so holds at least as much.
+	sampling run.MCMCResult
+	journal  *run.Journal
+	hurried  bool // a job is waiting to end
 }
 
 // Write writes a run's report into its folder, as a job does when it ends. It
 // leaves out what would take long.
 func Write(ctx context.Context, folder *run.Folder) error {
-	var page bytes.Buffer
-	if err := render(ctx, &page, source{folder: folder, hurried: true}); err != nil {
+	p, err := compose(ctx, source{folder: folder, hurried: true})
+	if err != nil {
 		return err
 	}
-	return folder.WriteFile(ctx, run.ReportFile, page.Bytes())
+	return folder.Write(ctx, run.ReportFile, p.write)
 }
 
 // Render writes the full report of a run, which may be unfinished or have failed.
 func Render(ctx context.Context, out io.Writer, folder *run.Folder) error {
-	return render(ctx, out, source{folder: folder})
+	p, err := compose(ctx, source{folder: folder})
+	if err != nil {
+		return err
+	}
+	return p.write(out)
 }
 
-func render(ctx context.Context, out io.Writer, src source) (err error) {
+func compose(ctx context.Context, src source) (_ *page, err error) {
 	folder := src.folder
 	if src.job, err = folder.Job(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	if src.result, err = folder.Result(ctx, nil); err != nil {
-		return err
+	var details any
+	if _, ok := src.job.Spec.(*job.MCMC); ok {
+		details = &src.sampling
+	}
+	if src.result, err = folder.Result(ctx, details); err != nil {
+		return nil, err
 	}
 	if src.journal, err = folder.Journal(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	p := &page{Title: path.Base(filepath.ToSlash(folder.Location)), Subtitle: src.subtitle(), Tone: good}
 	switch spec := src.job.Spec.(type) {
 	case *job.MCMC:
-		err = p.addMCMC(ctx, src)
+		err = p.addMCMC(ctx, src, spec)
 	case *job.NGram:
 		err = p.addNGram(ctx, src)
 	case *job.BO:
@@ -65,16 +74,16 @@ func render(ctx context.Context, out io.Writer, src source) (err error) {
 		err = p.addNaiveBayes(ctx, src, spec)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	p.addStatus(src.result)
 	p.addTimeline(src.journal.Timeline())
 	text, err := folder.ReadFile(ctx, run.JobFile)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	p.section("Job", "The job as it ran, with every default filled in.").listing("", string(text))
-	return p.write(out)
+	return p, nil
 }
 
 func (src source) subtitle() string {
