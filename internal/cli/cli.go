@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/machine"
 	"github.com/bayesq/bayesq/internal/shell"
 	"github.com/bayesq/bayesq/internal/spell"
 	"github.com/bayesq/bayesq/internal/version"
@@ -46,7 +45,7 @@ type app struct {
 
 // Main runs the command with the process's own arguments, streams and signals, and returns its exit code.
 func Main() int {
-	postponeFirstCollection()
+	machine.CollectSmallHeapsRarely()
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
 	signals := make(chan os.Signal, 2)
@@ -58,14 +57,6 @@ func Main() int {
 		os.Exit(exitInterrupted)
 	}()
 	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-}
-
-// postponeFirstCollection lets the heap reach 16 MB, not 4, before the garbage
-// collector first runs, so that a small job ends without paying for it.
-func postponeFirstCollection() {
-	if os.Getenv("GOGC") == "" {
-		runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(400))
-	}
 }
 
 // Run runs the command and returns its exit code. The end of ctx is a Ctrl-C.

@@ -1,4 +1,4 @@
-// Package machine tells how much of this machine a process may use, and gives it a temporary folder.
+// Package machine fits a process to its machine: its cores, its memory and its temporary folder.
 package machine
 
 import (

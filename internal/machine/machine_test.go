@@ -45,3 +45,11 @@ func TestSweepRemovesOnlyTheFoldersOfTheDead(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlySmallHeapsAreCollectedRarely(t *testing.T) {
+	for live, want := range map[uint64]int{0: 800, 1 << 20: 800, 8 << 20: 300, 16 << 20: 100, 1 << 40: 100} {
+		if got := gcPercent(live); got != want {
+			t.Errorf("a live heap of %d bytes may grow by %d%%, want %d%%", live, got, want)
+		}
+	}
+}
