@@ -31,10 +31,15 @@ func accuracyCheck(binary ours.Binary, seed string) check {
 		if err != nil {
 			return "", err
 		}
+		// Where the reference needed short steps to be right, so may we.
+		targetAccept, err := p.ReferenceTargetAccept()
+		if err != nil {
+			return "", err
+		}
 		out := filepath.Join(p.Dir, fmt.Sprint("accuracy-", os.Getpid()))
 		defer func() { _ = os.RemoveAll(out) }()
 		for draws := 1000; ; draws *= 2 {
-			run, err := binary.Sample(p.ModelPath, p.DataPath, out, "--seed", seed, "--draws", fmt.Sprint(draws))
+			run, err := binary.Sample(p.ModelPath, p.DataPath, out, "--seed", seed, "--draws", fmt.Sprint(draws), "--target-accept", fmt.Sprint(targetAccept))
 			if err != nil {
 				return "", err
 			}

@@ -25,7 +25,7 @@ type Posterior struct {
 	Own       bool // one of bench/models
 	ModelPath string
 
-	dataPath, referencePath, cache string
+	dataPath, referencePath, methodPath, cache string
 }
 
 // A Catalog says where posteriors are, and which are wanted.
@@ -97,6 +97,7 @@ func (c *Catalog) published() (list []Posterior, err error) {
 			ModelPath:     filepath.Join(root, "models", "stan", entry.Model+".stan"),
 			dataPath:      filepath.Join(root, "data", "data", entry.Data+".json.zip"),
 			referencePath: filepath.Join(root, "reference_posteriors", "draws", "draws", entry.Reference+".json.zip"),
+			methodPath:    filepath.Join(root, "reference_posteriors", "draws", "info", entry.Reference+".info.json"),
 		})
 	}
 	return list, nil
@@ -152,6 +153,21 @@ func (p Posterior) HasReference() bool { return exists(p.referencePath) }
 func (p Posterior) Reference() (chains []map[string][]float64, err error) {
 	err = ReadJSON(p.referencePath, &chains)
 	return chains, err
+}
+
+// ReferenceTargetAccept returns the acceptance rate that the reference draws were sampled with.
+func (p Posterior) ReferenceTargetAccept() (float64, error) {
+	var info struct {
+		Inference struct {
+			Arguments struct {
+				Control struct {
+					AdaptDelta float64 `json:"adapt_delta"`
+				}
+			} `json:"method_arguments"`
+		}
+	}
+	err := ReadJSON(p.methodPath, &info)
+	return info.Inference.Arguments.Control.AdaptDelta, err
 }
 
 var solverCall = regexp.MustCompile(`\b(ode_|integrate_)\w+\s*\(`)

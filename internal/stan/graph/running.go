@@ -7,10 +7,10 @@ import (
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
-// fuseRunningSum turns a node whose every lane adds one term to the lane before,
+// fuseRunningLogSum turns a node whose every lane adds one term to the lane before,
 // on the log scale, into a block, and reports whether it was such a node. As scalar
 // code, each step would wait for an exponential and a logarithm.
-func (n *node) fuseRunningSum() bool {
+func (n *node) fuseRunningLogSum() bool {
 	if n.prim != logAddExp || n.n < longSegment {
 		return false
 	}
@@ -28,22 +28,22 @@ func (n *node) fuseRunningSum() bool {
 	if slices.ContainsFunc(terms, func(r Real) bool { return !r.Known() && r.node() == n.id }) {
 		return false
 	}
-	b := &block{newKernel: newRunningSum, sizes: []int{len(terms)}, varies: []bool{true}, outputs: n.n}
+	b := &block{newKernel: newRunningLogSum, sizes: []int{len(terms)}, varies: []bool{true}, outputs: n.n}
 	*n = node{id: n.id, op: opBlock, n: n.n, block: b, table: append(terms, Bool(true))}
 	return true
 }
 
-// runningSum is the Kernel for out[i] = log Σ exp(x[:i+2]). It keeps each sum in units of
+// runningLogSum is the Kernel for out[i] = log Σ exp(x[:i+2]). It keeps each sum in units of
 // its largest term so far, which leaves one exponential for each term, and all of them independent.
-type runningSum struct {
+type runningLogSum struct {
 	largest []float64
 	ratios  []float64 // of each new term and the largest before it, the smaller to the larger
 	sums    []float64
 }
 
-func newRunningSum([]bool) Kernel { return new(runningSum) }
+func newRunningLogSum([]bool) Kernel { return new(runningLogSum) }
 
-func (k *runningSum) Forward(out []float64, in [][]float64) error {
+func (k *runningLogSum) Forward(out []float64, in [][]float64) error {
 	if k.sums == nil {
 		k.largest, k.ratios, k.sums = make([]float64, len(out)), make([]float64, len(out)), make([]float64, len(out))
 	}
@@ -70,14 +70,14 @@ func (k *runningSum) Forward(out []float64, in [][]float64) error {
 }
 
 // weights returns the factor on the sum before term i, which is x, and what that term adds.
-func (k *runningSum) weights(i int, x float64) (kept, added float64) {
+func (k *runningLogSum) weights(i int, x float64) (kept, added float64) {
 	if x == k.largest[i] {
 		return k.ratios[i], 1
 	}
 	return 1, k.ratios[i]
 }
 
-func (k *runningSum) Reverse(inAdj [][]float64, outAdj, _ []float64, in [][]float64) {
+func (k *runningLogSum) Reverse(inAdj [][]float64, outAdj, _ []float64, in [][]float64) {
 	carried := 0.0 // the adjoint of a sum
 	for i, d := range slices.Backward(outAdj) {
 		if d != 0 {

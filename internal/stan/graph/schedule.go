@@ -24,7 +24,7 @@ func (c *compiler) schedule() {
 	}
 	for _, component := range c.components(first) {
 		n := component[0]
-		if len(component) > 1 || slices.Contains(c.facts[n.id].reads, int32(n.id)) && !n.fuseRunningSum() {
+		if len(component) > 1 || slices.Contains(c.facts[n.id].reads, int32(n.id)) && !n.fuseRunningLogSum() {
 			c.scheduleCycle(component)
 			continue
 		}
