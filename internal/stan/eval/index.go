@@ -139,11 +139,7 @@ func (x *indexer) choices(f *frame, v *library.Value) []choice {
 
 // span returns the indexes of the positions from to end-1.
 func span(g *graph.Graph, from, end int) []graph.Real {
-	indexes := g.Zeros(end - from).Elems()
-	for i := range indexes {
-		indexes[i] = graph.Number(float64(from + i + 1))
-	}
-	return indexes
+	return g.Sequence(end-from, from+1, 1).Elems()
 }
 
 // locate returns the sizes of what choices select from v, and where its elements are.

@@ -34,6 +34,15 @@ func (g *Graph) Consts(xs []float64) Vec {
 	return Vec{g, elems}
 }
 
+// Sequence returns the n numbers first, first+step, ...
+func (g *Graph) Sequence(n, first, step int) Vec {
+	elems := g.alloc(n)
+	for i := range elems {
+		elems[i] = Number(float64(first + i*step))
+	}
+	return Vec{g, elems}
+}
+
 // Concat joins parts end to end.
 func (g *Graph) Concat(parts ...Vec) Vec {
 	n := 0

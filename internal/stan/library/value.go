@@ -38,6 +38,19 @@ func Matrix(rows, cols int, v graph.Vec) Value {
 	return Value{Vec: v, Dims: []int{rows, cols}, Base: types.Matrix}
 }
 
+// DiagonalMatrix returns the square matrix that has v on its diagonal, and zeros elsewhere.
+func DiagonalMatrix(v graph.Vec) Value {
+	n := v.Len()
+	m := v.Graph().Zeros(n * n)
+	for i, r := range v.Elems() {
+		m.Elems()[i*(n+1)] = r
+	}
+	return Matrix(n, n, m)
+}
+
+// Identity returns the identity matrix of order n.
+func Identity(g *graph.Graph, n int) Value { return DiagonalMatrix(g.Const(1).Broadcast(n)) }
+
 // Tuple returns the tuple of the given members.
 func Tuple(members ...Value) Value { return Value{Fields: members, Base: types.Tuple} }
 
@@ -105,6 +118,12 @@ func (v Value) Col(j int) graph.Vec { return v.Slice(j*v.Dims[0], (j+1)*v.Dims[0
 // Row returns row i of a matrix, counted from 0.
 func (v Value) Row(i int) graph.Vec {
 	return v.Gather(v.Dims[1], func(j int) int { return j*v.Dims[0] + i })
+}
+
+// Diagonal returns the diagonal of a matrix.
+func (v Value) Diagonal() graph.Vec {
+	stride := v.Rows() + 1
+	return v.Gather(min(v.Rows(), v.Cols()), func(i int) int { return i * stride })
 }
 
 // Array returns the array of items, which must have one shape.

@@ -9,7 +9,6 @@ package algebra
 import (
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/vec"
 )
@@ -26,8 +25,8 @@ func Define(t *library.Table) {
 	t.Define("cholesky_decompose", ofMatrix(Cholesky), "(matrix) matrix")
 }
 
-// theMatrix names the argument of a function of one matrix, in messages.
-const theMatrix = "the matrix"
+// TheMatrix names the argument of a function of one matrix, in messages.
+const TheMatrix = "the matrix"
 
 func ofMatrix(f func(m library.Value) library.Value) library.Impl {
 	return func(c *library.Call) library.Value { return f(c.Args[0]) }
@@ -48,15 +47,10 @@ type part struct{ name, result string }
 // Transpose returns m'.
 func Transpose(m library.Value) library.Value {
 	rows, cols := m.Rows(), m.Cols()
-	return library.Matrix(cols, rows, m.Gather(rows*cols, func(i int) int { return i/cols + i%cols*rows }))
-}
-
-func identity(g *graph.Graph, n int) library.Value {
-	m := g.Zeros(n * n)
-	for i := range n {
-		m.Elems()[i*(n+1)] = graph.Number(1)
+	if rows == 1 || cols == 1 {
+		return library.Matrix(cols, rows, m.Vec)
 	}
-	return library.Matrix(n, n, m)
+	return library.Matrix(cols, rows, m.Gather(rows*cols, func(i int) int { return i/cols + i%cols*rows }))
 }
 
 // LowerTriangle returns m with zeros above the diagonal.

@@ -38,21 +38,21 @@ func TestDecompositionsOfHardMatrices(t *testing.T) {
 		"tiny": plain.With(plain.Scale(1e-100)), "huge": plain.With(plain.Scale(1e100)),
 		"rank two": Multiply(randomMatrix(g, 30, 2), randomMatrix(g, 2, 20)),
 		"ones":     library.Matrix(6, 6, g.Const(1).Broadcast(36)),
-		"zero":     library.Matrix(4, 3, g.Zeros(12)), "identity": identity(g, 5),
+		"zero":     library.Matrix(4, 3, g.Zeros(12)), "identity": library.Identity(g, 5),
 	} {
 		f := qr(m, m.Rows()).Fields
 		checkClose(t, name+": Q R", Multiply(f[0], f[1]), m)
-		checkClose(t, name+": Q'Q", Crossprod(f[0]), identity(g, m.Rows()))
+		checkClose(t, name+": Q'Q", Crossprod(f[0]), library.Identity(g, m.Rows()))
 
 		f = svd(m).Fields
 		checkClose(t, name+": U S V'", Multiply(scaleColumns(f[0], f[1]), Transpose(f[2])), m)
-		checkClose(t, name+": U'U", Crossprod(f[0]), identity(g, f[1].Len()))
+		checkClose(t, name+": U'U", Crossprod(f[0]), library.Identity(g, f[1].Len()))
 		checkClose(t, name+": A pinv(A) A", Multiply(m, Multiply(generalizedInverse(m), m)), m)
 
 		square := Tcrossprod(m)
 		f = eigendecompose(square).Fields
 		checkClose(t, name+": V D V'", Multiply(scaleColumns(f[0], f[1]), Transpose(f[0])), square)
-		checkClose(t, name+": V'V", Crossprod(f[0]), identity(g, m.Rows()))
+		checkClose(t, name+": V'V", Crossprod(f[0]), library.Identity(g, m.Rows()))
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 // Cholesky returns the lower triangular L for which L L' = m. It rejects m unless it is symmetric
 // and positive definite. As in Stan, only the lower triangle of m has a derivative.
 func Cholesky(m library.Value) library.Value {
-	n := RequireSymmetric(theMatrix, m)
+	n := RequireSymmetric(TheMatrix, m)
 	factor := m.Graph().Block(n*n, func([]bool) graph.Kernel { return choleskyKernel{n} }, LowerTriangle(m).Vec)
 	return LowerTriangle(library.Matrix(n, n, factor))
 }
@@ -19,7 +19,7 @@ type choleskyKernel struct{ n int }
 func (k choleskyKernel) Forward(out []float64, in [][]float64) error {
 	copy(out, in[0])
 	if !vec.Cholesky(vec.AsMatrix(k.n, k.n, out)) {
-		return indefiniteError(theMatrix)
+		return indefiniteError(TheMatrix)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ func defineDeterminants(t *library.Table) {
 func LogDeterminantSPD(m library.Value) library.Value { return positiveDefinite.determinant(m, true) }
 
 func (m method) determinant(a library.Value, logarithm bool) library.Value {
-	n := m.require(theMatrix, a)
+	n := m.require(TheMatrix, a)
 	return library.Scalar(a.Graph().Block(1, func([]bool) graph.Kernel {
 		return &determinantKernel{a: m.newFactorization(n), n: n, logarithm: logarithm}
 	}, a.Vec))

@@ -15,7 +15,7 @@ func defineEigen(t *library.Table) {
 
 // eigendecompose returns the eigenvectors of a symmetric matrix, and its eigenvalues in ascending order.
 func eigendecompose(m library.Value) library.Value {
-	n := RequireSymmetric(theMatrix, m)
+	n := RequireSymmetric(TheMatrix, m)
 	out := m.Graph().Block(n*n+n, func([]bool) graph.Kernel { return &eigenKernel{n: n} }, m.Vec)
 	return library.Tuple(library.Matrix(n, n, out.Slice(0, n*n)), library.Vector(out.Slice(n*n, n*n+n)))
 }

@@ -21,7 +21,7 @@ func defineExponential(t *library.Table) {
 }
 
 func matrixExp(m library.Value) library.Value {
-	n := RequireSquare(theMatrix, m)
+	n := RequireSquare(TheMatrix, m)
 	return m.With(m.Graph().Block(n*n, func([]bool) graph.Kernel { return &exponentialKernel{n: n} }, m.Vec))
 }
 

@@ -91,14 +91,14 @@ func (k gramKernel) Reverse(inAdj [][]float64, outAdj, _ []float64, in [][]float
 
 func matrixPower(c *library.Call) library.Value {
 	m, exponent := c.Args[0], c.Args[1].Int()
-	n := RequireSquare(theMatrix, m)
+	n := RequireSquare(TheMatrix, m)
 	library.Nonnegative.Require("the power", c.Args[1])
-	library.Finite.Require(theMatrix, m)
+	library.Finite.Require(TheMatrix, m)
 	var power func(k int) library.Value
 	power = func(k int) library.Value {
 		switch {
 		case k == 0:
-			return identity(c.G, n)
+			return library.Identity(c.G, n)
 		case k == 1:
 			return m
 		case k%2 == 1:

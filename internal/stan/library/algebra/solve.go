@@ -19,7 +19,7 @@ func defineSolves(t *library.Table) {
 	t.Define("inverse", ofMatrix(general.inverse), "(matrix) matrix")
 	t.Define("inverse_spd", ofMatrix(func(m library.Value) library.Value { return Symmetrize(positiveDefinite.inverse(m)) }), "(matrix) matrix")
 	t.Define("chol2inv", ofMatrix(func(l library.Value) library.Value {
-		RequireLowerTriangular(theMatrix, l)
+		RequireLowerTriangular(TheMatrix, l)
 		return Crossprod(lowerTriangular.inverse(l))
 	}), "(matrix) matrix")
 }
@@ -47,11 +47,11 @@ func SolveLowerT(l, b library.Value) library.Value { return lowerTriangular.solv
 func SolveSPD(a, b library.Value) library.Value { return positiveDefinite.solve(a, b, false) }
 
 func (m method) inverse(a library.Value) library.Value {
-	return m.solve(a, identity(a.Graph(), a.Rows()), false)
+	return m.solve(a, library.Identity(a.Graph(), a.Rows()), false)
 }
 
 func (m method) solve(a, b library.Value, transposed bool) library.Value {
-	n, cols := m.require(theMatrix, a), b.Cols()
+	n, cols := m.require(TheMatrix, a), b.Cols()
 	requireProduct(a, b)
 	return library.Matrix(n, cols, a.Graph().Block(n*cols, func(varies []bool) graph.Kernel {
 		return &solveKernel{a: m.newFactorization(n), n: n, cols: cols, transposed: transposed, fixed: !varies[0]}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/library/algebra"
 	"github.com/bayesq/bayesq/internal/stan/types"
 )
 
@@ -21,8 +22,8 @@ func defineConstructors(t *library.Table) {
 	}
 	t.Define("linspaced_int_array", linspacedInts, "(int, int, int) int[]")
 	t.Define("uniform_simplex", uniformSimplex, "(int) vector")
-	t.Define("identity_matrix", func(c *library.Call) library.Value { return diagonalMatrix(filled(1)(c).Vec) }, "(int) matrix")
-	t.Define("diag_matrix", func(c *library.Call) library.Value { return diagonalMatrix(c.Args[0].Vec) }, "(vector) matrix")
+	t.Define("identity_matrix", func(c *library.Call) library.Value { return library.Identity(c.G, size(c.Args[0])) }, "(int) matrix")
+	t.Define("diag_matrix", func(c *library.Call) library.Value { return library.DiagonalMatrix(c.Args[0].Vec) }, "(vector) matrix")
 
 	t.Define("rep_array", repeat, "(A, int) A[]", "(A, int, int) A[,]", "(A, int, int, int) A[,,]")
 	t.Define("rep_vector", repeat, "(real, int) vector")
@@ -44,16 +45,7 @@ func filled(x float64) library.Impl {
 func oneHot(c *library.Call) library.Value {
 	n, hot := size(c.Args[0]), c.Args[1]
 	library.Domain{Lo: 1, Hi: float64(n), Words: "between 1 and the size"}.Require("the position", hot)
-	return library.Vector(ramp(c.G, n).Shift(1).Eq(hot.Vec))
-}
-
-// ramp returns 0, 1, ..., n-1.
-func ramp(g *graph.Graph, n int) graph.Vec {
-	out := g.Zeros(n)
-	for i := range n {
-		out.Elems()[i] = graph.Number(float64(i))
-	}
-	return out
+	return library.Vector(c.G.Sequence(n, 1, 1).Eq(hot.Vec))
 }
 
 func requireRange(low, high library.Value) {
@@ -70,7 +62,7 @@ func linspaced(c *library.Call) library.Value {
 		return library.Vector(high.Broadcast(n))
 	}
 	step := high.Sub(low.Vec).Div(c.G.Const(float64(n - 1)))
-	return library.Vector(c.G.Concat(ramp(c.G, n-1).Mul(step).Add(low.Vec), high.Vec))
+	return library.Vector(c.G.Concat(c.G.Sequence(n-1, 0, 1).Mul(step).Add(low.Vec), high.Vec))
 }
 
 // linspacedInts keeps the steps equal, as Stan does: it repeats each value if
@@ -96,15 +88,6 @@ func linspacedInts(c *library.Call) library.Value {
 func uniformSimplex(c *library.Call) library.Value {
 	library.Positive.Require("the size", c.Args[0])
 	return filled(1 / c.Args[0].Float())(c)
-}
-
-func diagonalMatrix(diagonal graph.Vec) library.Value {
-	n := diagonal.Len()
-	out := diagonal.Graph().Zeros(count(n, n))
-	for i, x := range diagonal.Elems() {
-		out.Elems()[i*n+i] = x
-	}
-	return library.Matrix(n, n, out)
 }
 
 func repeat(c *library.Call) library.Value {
@@ -168,5 +151,5 @@ func appendColumns(c *library.Call) library.Value {
 func appendRows(c *library.Call) library.Value {
 	a, b := c.Args[0], c.Args[1]
 	requireEqual("the numbers of columns", a.Cols(), b.Cols())
-	return byRows(c.G.Concat(transposed(a).Vec, transposed(b).Vec), a.Rows()+b.Rows(), a.Cols())
+	return byRows(c.G.Concat(algebra.Transpose(a).Vec, algebra.Transpose(b).Vec), a.Rows()+b.Rows(), a.Cols())
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
-	"github.com/bayesq/bayesq/internal/stan/library/algebra"
 )
 
 // Define adds the package's functions to t.
@@ -73,10 +72,6 @@ func requireSameShape(a, b library.Value) {
 	}
 }
 
-func requireSquare(m library.Value) {
-	algebra.RequireSquare("the matrix", m)
-}
-
 func requireElements(v library.Value) {
 	if v.Len() == 0 {
 		graph.Rejectf("the argument must not be empty")
@@ -95,9 +90,6 @@ func byRows(v graph.Vec, rows, cols int) library.Value {
 	}
 	return rearranged(v, rows, cols, func(i, j int) int { return i*cols + j })
 }
-
-// transposed returns the transpose of a matrix or vector, as a matrix.
-func transposed(m library.Value) library.Value { return byRows(m.Vec, m.Cols(), m.Rows()) }
 
 // asMatrix returns a vector, row vector or matrix as a matrix.
 func asMatrix(m library.Value) library.Value { return library.Matrix(m.Rows(), m.Cols(), m.Vec) }

@@ -94,7 +94,7 @@ func (p pairs) covariance(magnitude library.Value, correlations graph.Vec) libra
 	if !p.symmetric {
 		return library.Matrix(n, p.b.Rows(), values)
 	}
-	out := diagonalMatrix(variance.Broadcast(n))
+	out := library.DiagonalMatrix(variance.Broadcast(n))
 	p.each(func(k, i, j int) { out.Elems()[j*n+i], out.Elems()[i*n+j] = values.Elems()[k], values.Elems()[k] })
 	return out
 }
@@ -158,7 +158,7 @@ func dotProductCovariance(c *library.Call) library.Value {
 	case p.len() == 0:
 		return library.Matrix(p.a.Rows(), p.b.Rows(), c.G.Zeros(0))
 	default:
-		products = algebra.Multiply(p.a, transposed(p.b))
+		products = algebra.Multiply(p.a, algebra.Transpose(p.b))
 	}
 	return products.With(products.Add(args[0].Square()))
 }

@@ -35,7 +35,7 @@ func defineOperators(t *library.Table) {
 	t.Define("minus", minus, "(T) I")
 	t.Define("plus", first, "(int|real|"+linear+") $1")
 	t.Define("transpose", first, "(vector) row_vector", "(row_vector) vector")
-	t.Define("transpose", func(c *library.Call) library.Value { return transposed(c.Args[0]) }, "(matrix) matrix")
+	t.Define("transpose", func(c *library.Call) library.Value { return algebra.Transpose(c.Args[0]) }, "(matrix) matrix")
 }
 
 func first(c *library.Call) library.Value { return c.Args[0] }
@@ -86,7 +86,7 @@ func matrixTimesVector(c *library.Call) library.Value {
 func rowTimesMatrix(c *library.Call) library.Value {
 	row, m := c.Args[0], c.Args[1]
 	requireEqual("the row vector's size and the matrix's rows", row.Len(), m.Rows())
-	return library.Vector(times(transposed(m), row.Vec))
+	return library.Vector(times(algebra.Transpose(m), row.Vec))
 }
 
 // times returns the product of a matrix and a vector.

@@ -9,9 +9,9 @@ import (
 
 func defineProducts(t *library.Table) {
 	t.Define("rows_dot_product", dotsOf(asMatrix), "(vector, vector) vector", "(row_vector, row_vector) vector", "(matrix, matrix) vector")
-	t.Define("columns_dot_product", dotsOf(transposed), "(vector, vector) row_vector", "(row_vector, row_vector) row_vector", "(matrix, matrix) row_vector")
+	t.Define("columns_dot_product", dotsOf(algebra.Transpose), "(vector, vector) row_vector", "(row_vector, row_vector) row_vector", "(matrix, matrix) row_vector")
 	t.Define("rows_dot_self", dotsOf(asMatrix), "("+linear+") vector")
-	t.Define("columns_dot_self", dotsOf(transposed), "("+linear+") row_vector")
+	t.Define("columns_dot_self", dotsOf(algebra.Transpose), "("+linear+") row_vector")
 
 	t.Define("tcrossprod", func(c *library.Call) library.Value { return algebra.Tcrossprod(c.Args[0]) }, "(matrix) matrix")
 	t.Define("crossprod", func(c *library.Call) library.Value { return algebra.Crossprod(c.Args[0]) }, "(matrix) matrix")
@@ -26,7 +26,7 @@ func defineProducts(t *library.Table) {
 	t.Define("quad_form", quadForm, "(matrix, vector) real", "(matrix, matrix) matrix")
 	t.Define("quad_form_sym", quadFormSymmetric, "(matrix, vector) real", "(matrix, matrix) matrix")
 
-	t.Define("trace", func(c *library.Call) library.Value { return library.Scalar(diagonal(c.Args[0]).Sum()) }, "(matrix) real")
+	t.Define("trace", func(c *library.Call) library.Value { return library.Scalar(c.Args[0].Diagonal().Sum()) }, "(matrix) real")
 	t.Define("trace_dot", func(c *library.Call) library.Value { return traceOfProduct(c.Args[0], c.Args[1]) }, "(matrix, matrix) real")
 	t.Define("trace_quad_form", traceQuadForm, "(matrix, vector|matrix) real")
 	t.Define("trace_gen_quad_form", traceGeneralQuadForm, "(matrix, matrix, matrix) real")
@@ -57,7 +57,7 @@ func rowSums(m library.Value) graph.Vec {
 
 func addDiagonal(c *library.Call) library.Value {
 	m, d := c.Args[0], c.Args[1]
-	old := diagonal(m)
+	old := m.Diagonal()
 	if !d.IsScalar() {
 		requireEqual("the sizes of the diagonal and the vector", old.Len(), d.Len())
 	}
@@ -82,15 +82,15 @@ func scaleColumns(c *library.Call) library.Value {
 
 func quadFormDiagonal(c *library.Call) library.Value {
 	m, d := c.Args[0], c.Args[1]
-	requireSquare(m)
+	algebra.RequireSquare(algebra.TheMatrix, m)
 	requireEqual("the matrix's rows and the vector's size", m.Rows(), d.Len())
 	return m.With(m.Mul(outer(d.Vec, d.Vec).Vec))
 }
 
 // sandwich returns b' a b.
 func sandwich(a, b library.Value) library.Value {
-	requireSquare(a)
-	return algebra.Multiply(transposed(b), algebra.Multiply(a, b))
+	algebra.RequireSquare(algebra.TheMatrix, a)
+	return algebra.Multiply(algebra.Transpose(b), algebra.Multiply(a, b))
 }
 
 func quadForm(c *library.Call) library.Value {
@@ -102,7 +102,7 @@ func quadForm(c *library.Call) library.Value {
 }
 
 func quadFormSymmetric(c *library.Call) library.Value {
-	algebra.RequireSymmetric("the matrix", c.Args[0])
+	algebra.RequireSymmetric(algebra.TheMatrix, c.Args[0])
 	form := quadForm(c)
 	if form.IsScalar() {
 		return form
@@ -111,14 +111,14 @@ func quadFormSymmetric(c *library.Call) library.Value {
 }
 
 func traceOfProduct(a, b library.Value) library.Value {
-	b = transposed(b)
+	b = algebra.Transpose(b)
 	requireSameShape(a, b)
 	return library.Scalar(dot(a.Vec, b.Vec))
 }
 
 func traceQuadForm(c *library.Call) library.Value {
 	a, b := c.Args[0], asMatrix(c.Args[1])
-	requireSquare(a)
+	algebra.RequireSquare(algebra.TheMatrix, a)
 	return library.Scalar(dot(b.Vec, algebra.Multiply(a, b).Vec))
 }
 

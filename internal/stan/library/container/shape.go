@@ -6,6 +6,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/library/algebra"
 )
 
 func defineShapes(t *library.Table) {
@@ -53,7 +54,9 @@ func toInt(c *library.Call) library.Value {
 	return x.With(graph.Map(truncation, x.Vec))
 }
 
-func toArray2D(c *library.Call) library.Value { return c.Args[0].With(transposed(c.Args[0]).Vec) }
+func toArray2D(c *library.Call) library.Value {
+	return c.Args[0].With(algebra.Transpose(c.Args[0]).Vec)
+}
 
 func stackRows(c *library.Call) library.Value {
 	v := c.Args[0]

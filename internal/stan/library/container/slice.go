@@ -3,6 +3,7 @@ package container
 import (
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/library/algebra"
 )
 
 func defineSlices(t *library.Table) {
@@ -17,7 +18,7 @@ func defineSlices(t *library.Table) {
 	t.Define("row", row, "(matrix, int) row_vector")
 	t.Define("sub_col", subColumn, "(matrix, int, int, int) vector")
 	t.Define("sub_row", subRow, "(matrix, int, int, int) row_vector")
-	t.Define("diagonal", func(c *library.Call) library.Value { return library.Vector(diagonal(c.Args[0])) }, "(matrix) vector")
+	t.Define("diagonal", func(c *library.Call) library.Value { return library.Vector(c.Args[0].Diagonal()) }, "(matrix) vector")
 	t.Define("symmetrize_from_lower_tri", func(c *library.Call) library.Value { return mirrored(c.Args[0]) }, "(matrix) matrix")
 }
 
@@ -95,14 +96,9 @@ func subRow(c *library.Call) library.Value {
 	return library.Vector(submatrix(c.Args[0], c.Args[1].Int(), c.Args[2].Int(), 1, size(c.Args[3])).Vec)
 }
 
-func diagonal(m library.Value) graph.Vec {
-	stride := m.Rows() + 1
-	return m.Gather(min(m.Rows(), m.Cols()), func(i int) int { return i * stride })
-}
-
 // mirrored returns the symmetric matrix with the lower triangle of m.
 func mirrored(m library.Value) library.Value {
-	requireSquare(m)
+	algebra.RequireSquare(algebra.TheMatrix, m)
 	n := m.Rows()
 	return rearranged(m.Vec, n, n, func(i, j int) int { return min(i, j)*n + max(i, j) })
 }

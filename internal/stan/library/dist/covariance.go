@@ -60,7 +60,7 @@ func (w wishart) density(d *density) {
 	requireSize("the size of the outcome", k, "the size of "+scaleMatrix, s.Rows())
 	requireFreedom(nu, k)
 	size := float64(k)
-	logGammaK := nu.Add(sequence(g, k, 0, -1)).Scale(0.5).Lgamma().Sum().Shift(size * (size - 1) / 4 * special.LogPi)
+	logGammaK := nu.Add(g.Sequence(k, 0, -1)).Scale(0.5).Lgamma().Sum().Shift(size * (size - 1) / 4 * special.LogPi)
 	halves, signed, divisor, dividend := nu.Scale(-size/2*math.Ln2), nu.Vec, s, y
 	if w.inverse {
 		signed, divisor, dividend = nu.Neg(), y, s
@@ -71,7 +71,7 @@ func (w wishart) density(d *density) {
 	switch {
 	case w.factored:
 		d.addIf(halves.Shift(size*math.Ln2), 1)
-		d.add(sequence(g, k, k, -1).Mul(diagonal(y).Log())) // with the k log 2, the Jacobian of L L'
+		d.add(g.Sequence(k, k, -1).Mul(y.Diagonal().Log())) // with the k log 2, the Jacobian of L L'
 		d.add(fromScale.Add(fromOutcome).Add(trace.Sum()))
 		return
 	case w.inverse:
@@ -103,18 +103,9 @@ func (w wishart) drawFactor(c *library.Call) library.Value {
 	}
 	bartlett := library.Matrix(k, k, c.G.Consts(a.Data))
 	if w.inverse {
-		bartlett = algebra.SolveLower(bartlett, diagonalMatrix(c.G.Const(1).Broadcast(k)))
+		bartlett = algebra.SolveLower(bartlett, library.Identity(c.G, k))
 	}
 	return algebra.Multiply(s, bartlett)
-}
-
-func diagonalMatrix(v graph.Vec) library.Value {
-	k := v.Len()
-	m := v.Graph().Zeros(k * k)
-	for i, r := range v.Elems() {
-		m.Elems()[i*(k+1)] = r
-	}
-	return library.Matrix(k, k, m)
 }
 
 // addLKJ adds the density of the correlation matrix whose factor is l, for the
@@ -126,24 +117,24 @@ func (d *density) addLKJ(l library.Value, position int) {
 		return
 	}
 	if d.call.Keeps(position) {
-		halves := sequence(d.call.G, k-1, 1, 1).Scale(0.5)
+		halves := d.call.G.Sequence(k-1, 1, 1).Scale(0.5)
 		from := eta.Shift(float64(k-1) / 2).Sub(halves)
 		d.add(special.LogRising(from, halves).Sub(halves.Scale(special.LogPi)))
 	}
-	d.addIf(eta.Shift(-1).Scale(2).Mul(diagonal(l).Slice(1, k).Log().Sum()), 0, position)
+	d.addIf(eta.Shift(-1).Scale(2).Mul(l.Diagonal().Slice(1, k).Log().Sum()), 0, position)
 }
 
 func lkjCholesky(d *density) {
 	l := alreadyFactored("the outcome", d.arguments[0])
 	d.addLKJ(l, 1)
 	if k := l.Rows(); k > 1 { // the Jacobian of L L'
-		d.add(sequence(d.call.G, k-1, k-2, -1).Mul(diagonal(l).Slice(1, k).Log()))
+		d.add(d.call.G.Sequence(k-1, k-2, -1).Mul(l.Diagonal().Slice(1, k).Log()))
 	}
 }
 
 // lkjCovariance has lognormal standard deviations and LKJ correlations. Like Stan's, it has no Jacobian.
 func lkjCovariance(d *density) {
-	l, sd := algebra.Cholesky(d.arguments[0]), diagonal(d.arguments[0]).Sqrt()
+	l, sd := algebra.Cholesky(d.arguments[0]), d.arguments[0].Diagonal().Sqrt()
 	scales := *d.call
 	scales.Args = []library.Value{library.Vector(sd), d.arguments[1], d.arguments[2]}
 	scales.Autodiff &= 0b111

@@ -139,15 +139,6 @@ func each(g *graph.Graph, n int, f func(i int) graph.Vec) graph.Vec {
 	return g.Concat(parts...)
 }
 
-// sequence returns the n numbers first, first+step, ...
-func sequence(g *graph.Graph, n int, first, step int) graph.Vec {
-	out := g.Zeros(n)
-	for i := range n {
-		out.Elems()[i] = graph.Number(float64(first + i*step))
-	}
-	return out
-}
-
 // requireSize rejects a size that is not the one that another argument implies.
 func requireSize(what string, got int, source string, want int) {
 	if got != want {

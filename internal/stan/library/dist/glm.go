@@ -95,7 +95,7 @@ func categoricalGLM(c *library.Call) library.Value {
 	eta := library.Matrix(rows, k, c.G.Concat(columns...))
 	d.add(rowLogSumExp(eta).Neg())
 	if chosen.Known() {
-		d.add(pick(eta.Vec, chosen.Scale(float64(rows)).Add(sequence(c.G, rows, 0, 1))))
+		d.add(pick(eta.Vec, chosen.Scale(float64(rows)).Add(c.G.Sequence(rows, 0, 1))))
 	} else { // so that each outcome depends on its own row alone
 		d.add(each(c.G, n, func(i int) graph.Vec { return eta.Row(i % rows).Pick(chosen.At(i % chosen.Len())) }))
 	}

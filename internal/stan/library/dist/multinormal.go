@@ -88,12 +88,8 @@ func residuals(y, mu, scale library.Value) library.Value {
 	return library.Matrix(scale.Rows(), n, repeat(y.Vec, n*k).Sub(repeat(mu.Vec, n*k)))
 }
 
-func diagonal(m library.Value) graph.Vec {
-	return m.Gather(m.Cols(), func(i int) int { return i * (m.Rows() + 1) })
-}
-
 // halfLogDet returns half the log determinant of the matrix whose Cholesky factor is l.
-func halfLogDet(l library.Value) graph.Vec { return diagonal(l).Log().Sum() }
+func halfLogDet(l library.Value) graph.Vec { return l.Diagonal().Log().Sum() }
 
 func (factor factoring) multiNormal(c *library.Call) library.Value {
 	l := factor(scaleMatrix, c.Args[2])

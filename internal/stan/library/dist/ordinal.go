@@ -37,7 +37,7 @@ func ordinalBins(c *library.Call) (n int, b bins) {
 	offset := c.G.Const(0)
 	if len(cuts.Dims) > 1 {
 		requireSize("the number of vectors of cut points", cuts.Dims[0], "the number of outcomes", n)
-		offset = sequence(c.G, n, 0, k)
+		offset = c.G.Sequence(n, 0, k)
 	}
 	requireCuts(c.Args[1], cuts)
 	y := categories(c.Args[0], k+1)

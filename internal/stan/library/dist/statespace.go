@@ -19,7 +19,7 @@ func dynamicLinearModel(d *density) {
 	a := d.arguments
 	y, f, g, v, w, m, c := a[0], a[1], a[2], a[3], a[4], a[5], a[6]
 	if len(v.Dims) == 1 {
-		v = diagonalMatrix(v.Vec)
+		v = library.DiagonalMatrix(v.Vec)
 	}
 	series, states := y.Rows(), m.Len()
 	library.Finite.Require("the outcome", y)
@@ -53,6 +53,6 @@ func requireShape(name string, m library.Value, rows, cols int) {
 // requireSemidefinite accepts a matrix that the least rounding makes positive definite.
 func requireSemidefinite(name string, m library.Value, size int) {
 	requireShape(name, m, size, size)
-	nudge := diagonal(m).Scale(1e-10).Shift(1e-300)
-	requireKind(syntax.CovMatrix, name, m.With(m.Add(diagonalMatrix(nudge).Vec)))
+	nudge := m.Diagonal().Scale(1e-10).Shift(1e-300)
+	requireKind(syntax.CovMatrix, name, m.With(m.Add(library.DiagonalMatrix(nudge).Vec)))
 }
