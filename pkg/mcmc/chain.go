@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bayesq/bayesq/internal/reseed"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
@@ -66,7 +67,7 @@ func NewChain(d Density, opts Options) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	Reseed(&c.rng.PCG, opts.Seed, opts.Chain)
+	reseed.PCG(&c.rng.PCG, opts.Seed, opts.Chain)
 	if err := c.findStart(); err != nil {
 		return nil, err
 	}

@@ -8,25 +8,6 @@ import (
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
-// Reseed starts g on the stream that a seed and some labels, such as a chain and an iteration,
-// name. Different lists of labels give unrelated streams. A chain's own has the one label
-// Options.Chain.
-func Reseed(g *rand.PCG, seed uint64, labels ...int) {
-	h := scramble(seed)
-	for _, label := range labels {
-		h = scramble(h + uint64(label))
-	}
-	g.Seed(h, scramble(h^seed))
-}
-
-// scramble is a step of the SplitMix64 generator.
-func scramble(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
-
 // random draws variates with the same bits on every processor, which those of math/rand lack.
 type random struct{ rand.PCG }
 

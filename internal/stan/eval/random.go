@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bayesq/bayesq/internal/reseed"
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/stan/types"
@@ -58,8 +59,7 @@ func newVariate(table *library.Table, name string, args []types.Type, result typ
 func (v *variate) draw(x []float64) float64 {
 	s := v.idle.Get().(*variateState)
 	defer v.idle.Put(s)
-	seed := scramble(math.Float64bits(x[0]))
-	s.source.Seed(seed, scramble(seed+uint64(x[1])))
+	reseed.PCG(&s.source, math.Float64bits(x[0]), int(x[1]))
 	for i, arg := range x[2:] {
 		s.call.Args[i].Elems()[0] = graph.Number(arg)
 	}
@@ -68,13 +68,6 @@ func (v *variate) draw(x []float64) float64 {
 		return math.NaN()
 	}
 	return result
-}
-
-// scramble is the finaliser of SplitMix64 (Steele, Lea and Flood 2014).
-func scramble(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
 }
 
 // trace records a call of the function, or gives up tracing if it has no scalar form.

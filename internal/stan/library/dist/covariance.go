@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/stan/library/algebra"
 	"github.com/bayesq/bayesq/internal/stan/library/special"
