@@ -79,10 +79,7 @@ func TestBraninConfigFindsTheMinimumOnACluster(t *testing.T) {
 
 func TestTuneNGramConfigPrefersContext(t *testing.T) {
 	l := newLab(t)
-	self, err := os.Executable()
-	failOn(t, err)
-	l.write("bayesq", "#!/bin/sh\nexec '"+self+"' -as-bayesq \"$@\"\n")
-	t.Setenv("PATH", l.dir+":"+os.Getenv("PATH"))
+	t.Setenv("PATH", clitest.SearchPath(t))
 	clitest.OK(t, "run", "../../configs/tune-ngram.yaml", "-o", l.out, "--set", "trials=6")
 	if result := l.result(); result.Failed > 0 || string(result.Best.Params["order"]) == "1" {
 		t.Errorf("got %+v, best %s", result, result.Best.Params)

@@ -9,6 +9,7 @@ import (
 	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/naive"
 	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/shell"
 )
 
 func naiveBayesUI() kindUI {
@@ -17,16 +18,17 @@ func naiveBayesUI() kindUI {
 
 func bayesCommand(a *app) *cobra.Command {
 	return group("bayes", "Exact Bayes: updates, conjugate models, probability tables and naive Bayes",
-		"  bayesq bayes conjugate beta-binomial --successes 67 --trials 100",
+		"bayesq bayes conjugate beta-binomial --successes 67 --trials 100",
 		bayesUpdateCommand(a), bayesConjugateCommand(a), bayesTableCommand(a), bayesTrainCommand(a), bayesClassifyCommand(a))
 }
 
 func bayesTrainCommand(a *app) *cobra.Command {
-	return a.jobCommand("naive-bayes", &cobra.Command{
-		Use:     "train TABLE --label COLUMN",
-		Short:   "Train a naive Bayes classifier on a labelled table",
-		Example: "  bayesq bayes train configs/messages.csv --label label --text message --tokenizer words --lowercase",
-		Args:    cobra.ExactArgs(1),
+	return a.jobCommand(new(job.NaiveBayes), &cobra.Command{
+		Use:   "train TABLE --label COLUMN",
+		Short: "Train a naive Bayes classifier on a labelled table",
+		Example: lines("bayesq init naive-bayes example",
+			"bayesq bayes train example/messages.csv --label label --text message --tokenizer words --lowercase"),
+		Args: cobra.ExactArgs(1),
 	}, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
 		return []job.Setting{{Key: "data", Value: args[0], From: "TABLE"}}, nil
 	})
@@ -54,7 +56,7 @@ func summarizeNaiveBayes(ctx context.Context, p *printer, f *run.Folder) error {
 	}
 	p.say("\nLearned %d classes from %d examples, using %s.", len(r.Classes), r.Examples, strings.Join(features, ", "))
 	p.files(f, naive.ModelFile)
-	p.next("bayesq bayes classify " + shellQuote(f.Location) + " TABLE --explain 3")
+	p.next("bayesq bayes classify " + shell.Quote(f.Location) + " TABLE --explain 3")
 	return nil
 }
 

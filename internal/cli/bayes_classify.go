@@ -33,8 +33,10 @@ func bayesClassifyCommand(a *app) *cobra.Command {
 		Short: "Give each row's class probabilities, and the accuracy if the rows have labels",
 		Long: "Give each row's class probabilities, and the accuracy if the rows have labels.\n\n" +
 			"Without TABLE, rows come from standard input. For a model of one text column,\nthat may be plain text, with an example on each line.",
-		Example: "  bayesq bayes classify runs/spam configs/messages.csv\n  echo 'win a free prize' | bayesq bayes classify runs/spam --explain 3",
-		Args:    cobra.RangeArgs(1, 2),
+		Example: lines("bayesq init naive-bayes example && bayesq run example/spam.yaml",
+			"bayesq bayes classify runs/spam example/messages.csv",
+			"echo 'win a free prize' | bayesq bayes classify runs/spam --explain 3"),
+		Args: cobra.RangeArgs(1, 2),
 	}, func(ctx context.Context, p *printer, args []string) error { return classify(ctx, p, args, o) })
 	cmd.Flags().IntVar(&o.explain, "explain", 0, "Show the `N` features that weighed most in each row.")
 	cmd.Flags().BoolVar(&o.evaluate, "evaluate", false, "Print only the accuracy, log loss and confusion matrix.")
@@ -171,7 +173,7 @@ func printEvaluation(p *printer, e *naive.Evaluation, alone bool) error {
 		matrix := p
 		if !alone {
 			p.say("")
-			if p.format != formatTable {
+			if !p.isTable() {
 				matrix = &printer{format: formatTable, out: p.stderr}
 			}
 		}

@@ -45,7 +45,7 @@ type conjugateOptions struct {
 
 func bayesConjugateCommand(a *app) *cobra.Command {
 	return group("conjugate", "Work out the exact posterior of a proportion, a rate, a mean or several shares",
-		"  bayesq bayes conjugate beta-binomial --prior 1,1 --successes 67 --trials 100",
+		"bayesq bayes conjugate beta-binomial --prior 1,1 --successes 67 --trials 100",
 		betaBinomialCommand(a), gammaPoissonCommand(a), normalCommand(a), dirichletCommand(a))
 }
 
@@ -65,12 +65,12 @@ func (m conjugateModel) command(a *app, cmd *cobra.Command) (*cobra.Command, *ex
 	})
 	flags := cmd.Flags()
 	flags.Var((*numberList)(&o.prior), "prior", m.priorHelp)
-	flags.StringVar(&o.data, "data", "", "A `table` with a row per observation, in place of "+m.totalFlags+".")
-	flags.StringVar(&o.columns.Value, "column", "", "The column of --data that holds the observations.")
-	flags.StringVar(&o.columns.By, "by", "", "A `column` of --data that names groups. Each is compared with the first.")
-	flags.IntSliceVar(&o.after, "after", nil, "Also show the posterior after these numbers of rows, such as 0,10,30.")
-	flags.IntVar(&o.predict, "predict", 1, "The number of future observations to predict.")
-	flags.StringVar(&o.report, "report", "", "Write an HTML `file` that plots the posterior as the data comes in.")
+	flags.StringVar(&o.data, "data", "", "A `TABLE` with a row per observation, in place of "+m.totalFlags+".")
+	flags.StringVar(&o.columns.Value, "column", "", "The `COLUMN` of --data that holds the observations.")
+	flags.StringVar(&o.columns.By, "by", "", "A `COLUMN` of --data that names groups. Each is compared with the first.")
+	flags.IntSliceVar(&o.after, "after", nil, "Also show the posterior after each number of rows in a `LIST` such as 0,10,30.")
+	flags.IntVar(&o.predict, "predict", 1, "Predict the next `N` observations.")
+	flags.StringVar(&o.report, "report", "", "Write an HTML `FILE` that plots the posterior as the data comes in.")
 	return cmd, &o.columns
 }
 
@@ -122,9 +122,7 @@ func (m conjugateModel) answer(p *printer, o conjugateOptions) (*conjugateAnswer
 	if o.report != "" {
 		answer.question.Steps = historySteps
 	}
-	for _, warning := range observations.Warnings {
-		p.warn("%s", warning)
-	}
+	p.warnAll(observations.Warnings)
 	answer.analyses, err = observations.Analyze(answer.question)
 	return answer, err
 }

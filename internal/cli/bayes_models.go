@@ -76,13 +76,13 @@ func betaBinomialCommand(a *app) *cobra.Command {
 	}.command(a, &cobra.Command{
 		Use:   "beta-binomial",
 		Short: "A proportion, from successes in trials",
-		Example: "  bayesq bayes conjugate beta-binomial --prior 1,1 --successes 67 --trials 100\n" +
-			"  bayesq bayes conjugate beta-binomial --successes 48,71 --trials 1000,1000",
+		Example: lines("bayesq bayes conjugate beta-binomial --prior 1,1 --successes 67 --trials 100",
+			"bayesq bayes conjugate beta-binomial --successes 48,71 --trials 1000,1000"),
 	})
 	cmd.Flags().Var((*numberList)(&successes), "successes", "The number of successes."+perGroup)
 	cmd.Flags().Var((*numberList)(&trials), "trials", "The number of trials.")
-	cmd.Flags().StringVar(&columns.Success, "success", "", "The `value` in --column that is a success, unless it is 1, true or yes.")
-	cmd.Flags().StringVar(&columns.Size, "trials-column", "", "The `column` with each row's trials, if --column counts successes.")
+	cmd.Flags().StringVar(&columns.Success, "success", "", "The `VALUE` in --column that is a success, unless it is 1, true or yes.")
+	cmd.Flags().StringVar(&columns.Size, "trials-column", "", "The `COLUMN` with each row's trials, if --column counts successes.")
 	return cmd
 }
 
@@ -102,11 +102,11 @@ func gammaPoissonCommand(a *app) *cobra.Command {
 	}.command(a, &cobra.Command{
 		Use:     "gamma-poisson",
 		Short:   "A rate, from counts of events",
-		Example: "  bayesq bayes conjugate gamma-poisson --prior 1,0.1 --events 47 --exposure 12",
+		Example: "bayesq bayes conjugate gamma-poisson --prior 1,0.1 --events 47 --exposure 12",
 	})
 	cmd.Flags().Var((*numberList)(&events), "events", "The number of events."+perGroup)
 	cmd.Flags().Var((*numberList)(&exposure), "exposure", "The time, or other extent, over which they were counted.")
-	cmd.Flags().StringVar(&columns.Size, "exposure-column", "", "The `column` with each row's exposure, which is otherwise 1.")
+	cmd.Flags().StringVar(&columns.Size, "exposure-column", "", "The `COLUMN` with each row's exposure, which is otherwise 1.")
 	return cmd
 }
 
@@ -140,8 +140,8 @@ func normalCommand(a *app) *cobra.Command {
 	}.command(a, &cobra.Command{
 		Use:   "normal",
 		Short: "A mean, from measurements whose variance is known or not",
-		Example: "  bayesq bayes conjugate normal --prior 0,10 --sigma 1 --mean 0.86 --n 20\n" +
-			"  bayesq bayes conjugate normal --prior 0,0.01,1,1 --mean 0.86 --sd 0.92 --n 20",
+		Example: lines("bayesq bayes conjugate normal --prior 0,10 --sigma 1 --mean 0.86 --n 20",
+			"bayesq bayes conjugate normal --prior 0,0.01,1,1 --mean 0.86 --sd 0.92 --n 20"),
 	})
 	cmd.Flags().Float64Var(&sigma, "sigma", 0, "The standard deviation of an observation, if it is known.")
 	cmd.Flags().Var((*numberList)(&means), "mean", "The mean of the observations."+perGroup)
@@ -168,7 +168,7 @@ func dirichletCommand(a *app) *cobra.Command {
 	}.command(a, &cobra.Command{
 		Use:     "dirichlet-multinomial",
 		Short:   "The shares of several categories, from their counts",
-		Example: "  bayesq bayes conjugate dirichlet-multinomial --counts red=12,green=5,blue=0",
+		Example: "bayesq bayes conjugate dirichlet-multinomial --counts red=12,green=5,blue=0",
 	})
 	cmd.Flags().StringArrayVar(&counts, "counts", nil, "The count of each category, as NAME=COUNT,... Repeat it for groups A, B and so on.")
 	return cmd

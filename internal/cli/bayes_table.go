@@ -18,10 +18,12 @@ import (
 func bayesTableCommand(a *app) *cobra.Command {
 	var q exact.Query
 	cmd := a.printCommand(&cobra.Command{
-		Use:     "table TABLE --of COLUMN",
-		Short:   "Work out joint, marginal and conditional probabilities, and spot Simpson's paradox",
-		Example: "  bayesq bayes table configs/kidney-stones.csv --of success --given treatment --by stone --weight patients",
-		Args:    cobra.ExactArgs(1),
+		Use:   "table TABLE --of COLUMN",
+		Short: "Work out joint, marginal and conditional probabilities, and spot Simpson's paradox",
+		Example: lines(`printf '%s\n' treatment,stone,success,patients open,small,yes,81 open,small,no,6 open,large,yes,192 open,large,no,71 \`,
+			"  keyhole,small,yes,234 keyhole,small,no,36 keyhole,large,yes,55 keyhole,large,no,25 > stones.csv",
+			"bayesq bayes table stones.csv --of success --given treatment --by stone --weight patients"),
+		Args: cobra.ExactArgs(1),
 	}, func(_ context.Context, p *printer, args []string) error {
 		switch {
 		case q.Of == "":
@@ -39,10 +41,10 @@ func bayesTableCommand(a *app) *cobra.Command {
 		}
 		return answer.print(p)
 	})
-	cmd.Flags().StringVar(&q.Of, "of", "", "The `column` of outcomes; COLUMN=VALUE shows only one.")
-	cmd.Flags().StringVar(&q.Given, "given", "", "The `column` of groups to condition on; COLUMN=VALUE shows only one.")
-	cmd.Flags().StringVar(&q.By, "by", "", "A `column` of strata, within which to compare the groups.")
-	cmd.Flags().StringVar(&q.Weight, "weight", "", "A `column` of counts, if a row stands for several cases.")
+	cmd.Flags().StringVar(&q.Of, "of", "", "The `COLUMN` of outcomes; COLUMN=VALUE shows only one.")
+	cmd.Flags().StringVar(&q.Given, "given", "", "The `COLUMN` of groups to condition on; COLUMN=VALUE shows only one.")
+	cmd.Flags().StringVar(&q.By, "by", "", "A `COLUMN` of strata, within which to compare the groups.")
+	cmd.Flags().StringVar(&q.Weight, "weight", "", "A `COLUMN` of counts, if a row stands for several cases.")
 	return cmd
 }
 
@@ -103,9 +105,7 @@ func newCrosstabAnswer(p *printer, t *table.Table, q exact.Query) (*crosstabAnsw
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range c.Warnings {
-		p.warn("%s", warning)
-	}
+	p.warnAll(c.Warnings)
 	groups, outcomes, total := c.Overall.Margins()
 	answer := &crosstabAnswer{crosstab: c, Total: total, Skipped: c.Skipped}
 	for _, g := range c.Given.Shown() {
@@ -131,9 +131,7 @@ func newCrosstabAnswer(p *printer, t *table.Table, q exact.Query) (*crosstabAnsw
 
 func (a *crosstabAnswer) compare(p *printer) error {
 	comparisons, leftOut, err := a.crosstab.Compare()
-	for _, reason := range leftOut {
-		p.warn("%s", reason)
-	}
+	p.warnAll(leftOut)
 	by, hasGaps := a.crosstab.By, false
 	for _, c := range comparisons {
 		out := comparisonJSON{c.Outcome, c.Groups, newRatesJSON("overall", c.Overall), nil, newRatesJSON("adjusted", c.Adjusted), c.Reversal}

@@ -22,7 +22,7 @@ func bayesUpdateCommand(a *app) *cobra.Command {
 	cmd := a.printCommand(&cobra.Command{
 		Use:     "update --prior NAME=P,... --likelihood NAME=P,...",
 		Short:   "Apply Bayes' rule to some hypotheses, one piece of evidence after another",
-		Example: "  bayesq bayes update --prior sick=0.01,well=0.99 --likelihood sick=0.99,well=0.05",
+		Example: "bayesq bayes update --prior sick=0.01,well=0.99 --likelihood sick=0.99,well=0.05",
 		Args:    cobra.NoArgs,
 	}, func(_ context.Context, p *printer, _ []string) error {
 		names, steps, err := updateBelief(prior, likelihoods)

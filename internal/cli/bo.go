@@ -18,12 +18,16 @@ import (
 	"github.com/bayesq/bayesq/internal/task"
 )
 
+// runBOExample makes the run that examples read.
+const runBOExample = "bayesq init bo example && bayesq run example/branin.yaml"
+
 func boUI() kindUI {
 	return kindUI{kind: "bo", command: boCommand, summarize: summarizeBO, starter: []string{"branin.yaml", "branin.awk"}}
 }
 
 func boCommand(a *app) *cobra.Command {
-	return group("bo", "Search for the best settings of a command", "bayesq bo run --function branin --trials 30\nbayesq bo best runs/bo",
+	return group("bo", "Search for the best settings of a command", lines(runBOExample,
+		"bayesq bo best runs/branin"),
 		boRunCommand(a), boTrialsCommand(a), boBestCommand(a), boLogsCommand(a), boAskCommand(a), boTellCommand(a))
 }
 
@@ -34,10 +38,10 @@ func boRunCommand(a *app) *cobra.Command {
 		Long: "Run a command many times, in search of its best settings. {NAME} in the command stands for a parameter,\n" +
 			"and the last line that it prints is the value to minimize. The same command again resumes the study,\n" +
 			"and a larger --trials extends it.",
-		Example: `bayesq bo run --param x=float:0:1 --param n=int:1:9 --trials 20 -- awk -v x={x} -v n={n} 'BEGIN {{ print (x-0.3)^2 + (n-4)^2 }}'`,
+		Example: `bayesq bo run --param x=float:0:1 --param n=int:1:9 --trials 20 -o runs/bowl -- awk -v x={x} -v n={n} 'BEGIN {{ print (x-0.3)^2 + (n-4)^2 }}'`,
 	}
 	params := addParamFlag(cmd)
-	return a.jobCommand("bo", cmd, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
+	return a.jobCommand(new(job.BO), cmd, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
 		settings, err := paramSettings(*params)
 		if len(args) > 0 {
 			settings = append(settings, job.Setting{Key: "command", List: args, From: "the command"})
@@ -49,7 +53,8 @@ func boRunCommand(a *app) *cobra.Command {
 func boTrialsCommand(a *app) *cobra.Command {
 	return a.printCommand(&cobra.Command{
 		Use: "trials RUN", Short: "List the trials of a study, even while it runs", Args: cobra.ExactArgs(1),
-		Example: "bayesq bo trials runs/bo --format csv",
+		Example: lines(runBOExample,
+			"bayesq bo trials runs/branin --format csv"),
 	}, func(ctx context.Context, p *printer, args []string) error {
 		_, s, err := openStudy(ctx, args[0])
 		if err != nil {
@@ -62,7 +67,8 @@ func boTrialsCommand(a *app) *cobra.Command {
 func boBestCommand(a *app) *cobra.Command {
 	return a.printCommand(&cobra.Command{
 		Use: "best RUN", Short: "Show the best trial, and its command ready to paste", Args: cobra.ExactArgs(1),
-		Example: "bayesq bo best runs/bo",
+		Example: lines(runBOExample,
+			"bayesq bo best runs/branin"),
 	}, func(ctx context.Context, p *printer, args []string) error {
 		_, s, err := openStudy(ctx, args[0])
 		if err != nil {
@@ -75,7 +81,8 @@ func boBestCommand(a *app) *cobra.Command {
 func boLogsCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "logs RUN TRIAL", Short: "Show what a trial printed", Args: cobra.ExactArgs(2),
-		Example: "bayesq bo logs runs/bo 7",
+		Example: lines(runBOExample,
+			"bayesq bo logs runs/branin 7"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			folder, s, err := openStudy(cmd.Context(), args[0])
 			if err != nil {
@@ -126,7 +133,7 @@ func printColumns(p *printer, columns []study.Column, rows int) error {
 		for row := range rows {
 			empty = empty && c.Cell(row) == nil
 		}
-		if p.format == formatTable && (empty || c.Name == "finished" || c.Name == "commit") {
+		if p.isTable() && (empty || c.Name == "finished" || c.Name == "commit") {
 			continue
 		}
 		names = append(names, c.Name)
@@ -190,6 +197,6 @@ func summarizeBO(ctx context.Context, p *printer, f *run.Folder) error {
 		err = printBest(p, s, result)
 	}
 	p.files(f, study.TrialsFile)
-	p.next("bayesq bo trials " + shellQuote(f.Location))
+	p.next("bayesq bo trials " + shell.Quote(f.Location))
 	return err
 }

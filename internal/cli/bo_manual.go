@@ -19,6 +19,7 @@ import (
 	"github.com/bayesq/bayesq/internal/limits"
 	"github.com/bayesq/bayesq/internal/report"
 	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/shell"
 	"github.com/bayesq/bayesq/internal/study"
 	"github.com/bayesq/bayesq/internal/task"
 	"github.com/bayesq/bayesq/pkg/bo"
@@ -32,18 +33,14 @@ func boAskCommand(a *app) *cobra.Command {
 		Use: "ask RUN", Short: "Propose trials for an experiment that no command can run", Args: cobra.ExactArgs(1),
 		Long: "Propose trials for an experiment that no command can run. The first call describes the study, by --param\n" +
 			"or by a job file with no command. Report each result with bayesq bo tell, in any order.",
-		Example: "bayesq bo ask runs/bread --param celsius=int:180:260:5 --param flour=choice:rye,wheat --direction maximize\n" +
-			"bayesq bo tell runs/bread 1 7.5\nbayesq bo ask runs/bread --count 3",
+		Example: lines("bayesq bo ask runs/bread --param celsius=int:180:260:5 --param flour=choice:rye,wheat --direction maximize",
+			"bayesq bo tell runs/bread 1 7.5",
+			"bayesq bo ask runs/bread --count 3"),
 	}
 	params := addParamFlag(cmd)
 	file := cmd.Flags().String("job", "", "A job `FILE` that describes the study.")
 	count := cmd.Flags().IntP("count", "n", 1, "Propose `N` trials to run side by side.")
-	var flags []*keyFlag
-	for _, key := range keys.Of(new(job.BO)) {
-		if slices.Contains(askKeys, key.Name) {
-			flags = append(flags, addKeyFlag(cmd, key))
-		}
-	}
+	flags := addKeyFlags(cmd, new(job.BO), keysNamed(askKeys...))
 	return a.printCommand(cmd, func(ctx context.Context, p *printer, args []string) error {
 		if *count < 1 || *count > limits.SearchParallel {
 			return badinput.Errorf("--count must be from 1 to %d, got %d", limits.SearchParallel, *count)
@@ -52,10 +49,7 @@ func boAskCommand(a *app) *cobra.Command {
 		if err != nil {
 			return badinput.Wrap(err)
 		}
-		for _, flag := range flags {
-			settings = append(settings, flag.settings()...)
-		}
-		if err := describeStudy(ctx, p, args[0], *file, settings); err != nil {
+		if err := describeStudy(ctx, p, args[0], *file, append(settings, flags.settings()...)); err != nil {
 			return err
 		}
 		return ask(ctx, p, args[0], *count)
@@ -157,14 +151,17 @@ func ask(ctx context.Context, p *printer, location string, count int) error {
 		columns = append(columns, s.ParamColumn(j, asked))
 	}
 	err = printColumns(p, columns, len(asked))
-	p.next(fmt.Sprintf("bayesq bo tell %s %d VALUE", shellQuote(location), asked[0].Number))
+	p.next(fmt.Sprintf("bayesq bo tell %s %d VALUE", shell.Quote(location), asked[0].Number))
 	return err
 }
 
 func boTellCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "tell RUN TRIAL [VALUE]", Short: "Report the result of a trial that ask proposed", Args: cobra.RangeArgs(2, 3),
-		Example: "bayesq bo tell runs/bread 1 7.5\nbayesq bo tell runs/bread 2 --value -0.5 --metric minutes=40\nbayesq bo tell runs/bread 3 --failed",
+		Example: lines("bayesq bo ask runs/glue --param resin=float:0.2:0.8 --count 3",
+			"bayesq bo tell runs/glue 1 7.5",
+			"bayesq bo tell runs/glue 2 --value -0.5 --metric minutes=40",
+			"bayesq bo tell runs/glue 3 --failed"),
 	}
 	values := cmd.Flags().StringArray("value", nil, "The result, `X`. A negative one can only be given this way.")
 	failed := cmd.Flags().Bool("failed", false, "The trial gave no value, and settings like it should be avoided.")

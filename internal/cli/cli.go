@@ -16,8 +16,6 @@ import (
 
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/machine"
-	"github.com/bayesq/bayesq/internal/shell"
-	"github.com/bayesq/bayesq/internal/spell"
 	"github.com/bayesq/bayesq/internal/version"
 )
 
@@ -87,7 +85,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("bayesq", "Bayesian inference, n-gram models and Bayesian optimization, on a laptop or a cluster",
-		"bayesq init mcmc example\nbayesq run example/eight-schools.yaml", a.runCommand())
+		runMCMCExample, a.runCommand())
 	for _, kind := range kindUIs() {
 		root.AddCommand(kind.command(a))
 	}
@@ -109,49 +107,3 @@ func (a *app) rootCommand() *cobra.Command {
 	indentExamples(root)
 	return root
 }
-
-// group returns a command that only holds others.
-func group(name, short, example string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: name, Short: short, Example: example,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
-			var names []string
-			for _, sub := range cmd.Commands() {
-				names = append(names, sub.Name())
-			}
-			return fmt.Errorf("unknown command %q%s", args[0], spell.Hint(args[0], names))
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
-func indentExamples(cmd *cobra.Command) {
-	if cmd.Example != "" && !strings.HasPrefix(cmd.Example, " ") {
-		cmd.Example = "  " + strings.ReplaceAll(cmd.Example, "\n", "\n  ")
-	}
-	for _, sub := range cmd.Commands() {
-		indentExamples(sub)
-	}
-}
-
-func hintFlag(cmd *cobra.Command, err error) error {
-	name, unknown := strings.CutPrefix(err.Error(), "unknown flag: ")
-	if !unknown {
-		return err
-	}
-	var names []string
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-	hint := spell.Hint(name, names)
-	if cmd.Parent() == cmd.Root() && cmd.Name() == "run" {
-		hint += fmt.Sprintf("; a key of the job is given as --set %s=VALUE", strings.ReplaceAll(name[2:], "-", "_"))
-	}
-	return fmt.Errorf("%w%s", err, hint)
-}
-
-// shellQuote returns s as one word that a POSIX shell reads back unchanged.
-var shellQuote = shell.Quote

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"log/slog"
 	"strings"
 
@@ -29,11 +28,12 @@ func (a *app) serverCommand() *cobra.Command {
 	var options queue.ServerOptions
 	var tokenFile string
 	cmd := &cobra.Command{
-		Use:     "server --dir DIR",
-		Short:   "Run a NATS server for a small team",
-		Long:    "Run a NATS server for a small team. Beyond 127.0.0.1 it needs a token or client certificates.",
-		Example: "openssl rand -hex 16 > token\nbayesq server --dir queue --listen 0.0.0.0:4222 --token-file token",
-		Args:    cobra.NoArgs,
+		Use:   "server --dir DIR",
+		Short: "Run a NATS server for a small team",
+		Long:  "Run a NATS server for a small team. Beyond 127.0.0.1 it needs a token or client certificates.",
+		Example: lines("openssl rand -hex 16 > token",
+			"bayesq server --dir queue --listen 0.0.0.0:4222 --token-file token"),
+		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -44,7 +44,7 @@ func (a *app) serverCommand() *cobra.Command {
 	flags.StringVar(&options.Key, "tls-key", "", "The `FILE` of that certificate's key.")
 	flags.StringVar(&options.CA, "tls-ca", "", "Demand client certificates signed by the authority in `FILE`.")
 	flags.StringVar(&options.Config, "config", "", "A NATS configuration `FILE`, for accounts or several nodes.")
-	_ = cmd.MarkFlagRequired("dir") // it fails only for a flag that does not exist
+	requireFlags(cmd, "dir")
 	newLog := a.addLogFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if tokenFile != "" {
@@ -94,7 +94,7 @@ func (a *app) workerCommand() *cobra.Command {
 		for _, command := range commands {
 			words, err := shellquote.Split(command)
 			if err != nil {
-				return badinput.Wrap(fmt.Errorf("--allow-command %q: %w", command, err))
+				return badinput.Errorf("--allow-command %q: %w", command, err)
 			}
 			options.AllowCommands = append(options.AllowCommands, words)
 		}

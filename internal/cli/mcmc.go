@@ -15,8 +15,12 @@ import (
 	"github.com/bayesq/bayesq/internal/draws"
 	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/shell"
 	"github.com/bayesq/bayesq/internal/store"
 )
+
+// runMCMCExample makes the run that examples read.
+const runMCMCExample = "bayesq init mcmc example && bayesq run example/eight-schools.yaml"
 
 func mcmcUI() kindUI {
 	return kindUI{
@@ -26,7 +30,8 @@ func mcmcUI() kindUI {
 }
 
 func mcmcCommand(a *app) *cobra.Command {
-	return group("mcmc", "Sample Stan programs, and use the draws", "  bayesq mcmc sample model.stan --data data.csv",
+	return group("mcmc", "Sample Stan programs, and use the draws", lines(runMCMCExample,
+		"bayesq mcmc summary runs/eight-schools"),
 		mcmcSampleCommand(a),
 		mcmcSummaryCommand(a),
 		mcmcProbCommand(a),
@@ -40,11 +45,11 @@ func mcmcCommand(a *app) *cobra.Command {
 }
 
 func mcmcSampleCommand(a *app) *cobra.Command {
-	return a.jobCommand("mcmc", &cobra.Command{
+	return a.jobCommand(new(job.MCMC), &cobra.Command{
 		Use:   "sample MODEL.stan",
 		Short: "Draw from the posterior of a Stan program",
-		Example: `  bayesq mcmc sample model.stan --data data.json
-  bayesq mcmc sample model.stan --data homes.csv --columns '{y: log_radon}' --draws 4000`,
+		Example: lines("bayesq init mcmc example",
+			"bayesq mcmc sample example/eight-schools.stan --data example/eight-schools.json --draws 2000 --target-accept 0.9 --seed 1 -o runs/schools-longer"),
 		Args: cobra.ExactArgs(1),
 	}, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
 		return []job.Setting{{Key: "model", Value: args[0], From: "MODEL.stan"}}, nil
@@ -69,9 +74,9 @@ func summarizeMCMC(ctx context.Context, p *printer, f *run.Folder) error {
 		return err
 	}
 	p.say("\n%s", draws.Headline(result))
-	warnAll(p, result.Failures)
+	p.warnAll(result.Failures)
 	p.files(f, draws.PartName(run.DrawsStem, 0), run.SummaryFile)
-	p.next("bayesq mcmc summary " + shellQuote(f.Location))
+	p.next("bayesq mcmc summary " + shell.Quote(f.Location))
 	return nil
 }
 
@@ -153,9 +158,9 @@ func mcmcSummaryCommand(a *app) *cobra.Command {
 		Short: "Summarise draws, and say whether they have converged",
 		Long: "Summarise the draws of a run, finished or not; of CmdStan's CSV files; or of any table with a chain column.\n" +
 			"The exit code is 3 if R-hat or the effective sample size falls short.",
-		Example: `  bayesq mcmc summary runs/eight-schools --variables mu,tau --level 0.9
-  bayesq mcmc summary runs/eight-schools --expr 'theta[1] - theta[3]'
-  bayesq mcmc summary output_*.csv`,
+		Example: lines(runMCMCExample,
+			"bayesq mcmc summary runs/eight-schools --variables mu,tau --level 0.9",
+			"bayesq mcmc summary runs/eight-schools --expr 'theta[1] - theta[3]'"),
 		Args: cobra.MinimumNArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {
 		if !(level > 0 && level < 1) {
@@ -177,9 +182,9 @@ func mcmcSummaryCommand(a *app) *cobra.Command {
 		const memory = 256 << 20
 		return printDraws(ctx, p, set, variables, lost, draws.SummaryOptions{Criteria: criteria, Level: level, Memory: memory})
 	})
-	cmd.Flags().StringSliceVar(&variables, "variables", nil, "Show only these variables")
-	cmd.Flags().StringArrayVar(&expressions, "expr", nil, "Show this Stan expression of the draws (repeatable)")
-	cmd.Flags().Float64Var(&level, "level", draws.DefaultLevel, "The probability of the central interval")
+	cmd.Flags().StringSliceVar(&variables, "variables", nil, "Show only the variables in this `LIST`.")
+	cmd.Flags().StringArrayVar(&expressions, "expr", nil, "Show this Stan `EXPRESSION` of the draws. May be repeated.")
+	cmd.Flags().Float64Var(&level, "level", draws.DefaultLevel, "The probability `X` of the central interval.")
 	return cmd
 }
 
@@ -232,9 +237,7 @@ func printDraws(ctx context.Context, p *printer, set *draws.Set, variables, lost
 	}
 	diagnosis.Failures = append(lost, diagnosis.Failures...)
 	p.say("\n%s", draws.Headline(diagnosis.Result()))
-	for _, warning := range slices.Concat(set.Notes, diagnosis.Failures, diagnosis.Warnings) {
-		p.warn("%s", warning)
-	}
+	p.warnAll(slices.Concat(set.Notes, diagnosis.Failures, diagnosis.Warnings))
 	if len(diagnosis.Failures) > 0 {
 		return errFellShort
 	}
@@ -243,10 +246,12 @@ func printDraws(ctx context.Context, p *printer, set *draws.Set, variables, lost
 
 func mcmcExportCommand(a *app) *cobra.Command {
 	return a.printCommand(&cobra.Command{
-		Use:     "export RUN DIR",
-		Short:   "Write the draws as CmdStan's CSV files, one for each chain",
-		Example: "  bayesq mcmc export runs/eight-schools csv",
-		Args:    cobra.ExactArgs(2),
+		Use:   "export RUN DIR",
+		Short: "Write the draws as CmdStan's CSV files, one for each chain",
+		Example: lines(runMCMCExample,
+			"bayesq mcmc export runs/eight-schools csv",
+			"bayesq mcmc summary csv/chain-*.csv"),
+		Args: cobra.ExactArgs(2),
 	}, func(ctx context.Context, p *printer, args []string) error {
 		r, err := openMCMCRun(ctx, args[0])
 		if err != nil {
@@ -268,9 +273,7 @@ func mcmcExportCommand(a *app) *cobra.Command {
 			}
 			written = append(written, []any{chain.ID, chain.Len, dir.Locate(name)})
 		}
-		for _, note := range r.Notes {
-			p.warn("%s", note)
-		}
+		p.warnAll(r.Notes)
 		return p.table([]string{"chain", "draws", "file"}, written)
 	})
 }

@@ -51,7 +51,7 @@ func withFit(ctx context.Context, p *printer, location string, use func(*fitted.
 }
 
 func warnOfFit(p *printer, location string, fit *fitted.Fit) {
-	warnAll(p, slices.Concat(fit.Notes, fit.Warnings))
+	p.warnAll(slices.Concat(fit.Notes, fit.Warnings))
 	if fit.Unconverged {
 		p.warn("%s has not converged, so this may be wrong; bayesq mcmc summary says why.", location)
 	}
@@ -70,7 +70,7 @@ func openExtended(ctx context.Context, p *printer, args, expressions []string) (
 		}
 		names = append(names, more...)
 	}
-	warnAll(p, fit.Warnings)
+	p.warnAll(fit.Warnings)
 	return fit.Set, names, nil
 }
 
@@ -80,8 +80,9 @@ func mcmcProbCommand(a *app) *cobra.Command {
 		Short: "Give the posterior probability of a condition",
 		Long: "Give the share of the draws in which a Stan expression is true, with its Monte Carlo standard error.\n" +
 			"The expression may use the stored variables, the data and Stan's functions.",
-		Example: `  bayesq mcmc prob runs/change-point 'lambda2 > lambda1'
-  bayesq mcmc prob runs/eight-schools 'theta[1] == max(theta)'`,
+		Example: lines(runMCMCExample,
+			"bayesq mcmc prob runs/eight-schools 'mu > 0'",
+			"bayesq mcmc prob runs/eight-schools 'theta[1] == max(theta)'"),
 		Args: cobra.MinimumNArgs(2),
 	}, func(ctx context.Context, p *printer, args []string) error {
 		fit, err := openFit(ctx, args[:len(args)-1])
@@ -105,8 +106,8 @@ func mcmcPPCCommand(a *app) *cobra.Command {
 		Short: "Check the data against what the fitted model simulates",
 		Long: "Set the mean, variance, minimum, maximum and skewness of the data against those of replicated data.\n" +
 			"The replicates are the generated quantity NAME_rep or, without one, are simulated from the statement \"NAME ~ ...\".",
-		Example: `  bayesq mcmc ppc runs/regression-normal --observed y
-  bayesq mcmc ppc runs/partial-pooling --observed y --by group`,
+		Example: lines(runMCMCExample,
+			"bayesq mcmc ppc runs/eight-schools --observed y"),
 		Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {
 		return withFit(ctx, p, args[0], func(fit *fitted.Fit) error {
@@ -117,9 +118,9 @@ func mcmcPPCCommand(a *app) *cobra.Command {
 			return printCheck(ctx, p, replicates, by)
 		})
 	})
-	cmd.Flags().StringVar(&observed, "observed", "", "The data variable to check, if the model has several")
-	cmd.Flags().StringVar(&replicated, "replicated", "", "The generated quantity that replicates it")
-	cmd.Flags().StringVar(&by, "by", "", "A data variable; check each of its groups alone")
+	cmd.Flags().StringVar(&observed, "observed", "", "The data `VARIABLE` to check, if the model has several.")
+	cmd.Flags().StringVar(&replicated, "replicated", "", "The `NAME` of the generated quantity that replicates it.")
+	cmd.Flags().StringVar(&by, "by", "", "Check each group of this data `VARIABLE` alone.")
 	return cmd
 }
 
@@ -152,8 +153,11 @@ func mcmcCompareCommand(a *app) *cobra.Command {
 		Short: "Rank models by how well they predict left-out observations",
 		Long: "Estimate leave-one-out cross-validation by Pareto-smoothed importance sampling (PSIS-LOO). A higher elpd_loo is better.\n" +
 			"The log likelihood is the generated quantity log_lik or, without one, comes from the statement \"NAME ~ ...\".",
-		Example: "  bayesq mcmc compare runs/regression-normal runs/regression-student",
-		Args:    cobra.MinimumNArgs(1),
+		Example: lines(runMCMCExample,
+			"sed 's/cauchy(0, 5)/normal(0, 1)/' example/eight-schools.stan > example/alike.stan",
+			"bayesq mcmc sample example/alike.stan --data example/eight-schools.json",
+			"bayesq mcmc compare runs/eight-schools runs/alike"),
+		Args: cobra.MinimumNArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {
 		models := make([]*fitted.LOO, len(args))
 		for i, location := range args {
@@ -174,8 +178,8 @@ func mcmcCompareCommand(a *app) *cobra.Command {
 		}
 		return printRanking(p, models)
 	})
-	cmd.Flags().StringVar(&observed, "observed", "", "Take the log likelihood from this data variable's statement, and not from log_lik")
-	cmd.Flags().BoolVar(&pointwise, "pointwise", false, "Print a row for each observation")
+	cmd.Flags().StringVar(&observed, "observed", "", "Take the log likelihood from the statement of this data `VARIABLE`, and not from log_lik.")
+	cmd.Flags().BoolVar(&pointwise, "pointwise", false, "Print a row for each observation.")
 	return cmd
 }
 
@@ -220,11 +224,12 @@ func mcmcPredictCommand(a *app) *cobra.Command {
 		Short: "Predict for new data from the stored draws",
 		Long: "Run the generated quantities on new data at each stored draw. A model without any has its observed variable simulated.\n" +
 			"Variables that the new data lack keep their values from the fit.",
-		Example: "  bayesq mcmc predict runs/regression-student --data new.csv -o predictions",
-		Args:    cobra.ExactArgs(1),
+		Example: lines(runMCMCExample,
+			`echo '{"sigma": [5, 5, 5, 5, 5, 5, 5, 5]}' > larger-trials.json`,
+			"bayesq mcmc predict runs/eight-schools --data larger-trials.json -o predictions"),
+		Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) (err error) {
-		options.Files = flags.files
-		if options.Binding, err = flags.options(); err != nil {
+		if options.Files, options.Binding, err = flags.binding(); err != nil {
 			return err
 		}
 		return withFit(ctx, p, args[0], func(fit *fitted.Fit) error {
@@ -232,7 +237,7 @@ func mcmcPredictCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			warnAll(p, prediction.Notes)
+			p.warnAll(prediction.Notes)
 			if err := printBriefSummary(p, prediction.Rows); err != nil {
 				return err
 			}
@@ -241,9 +246,8 @@ func mcmcPredictCommand(a *app) *cobra.Command {
 		})
 	})
 	flags.register(cmd)
-	cmd.Flags().StringVarP(&options.Output, "output", "o", "", "The folder for the predictions")
-	cmd.Flags().StringVar(&options.Observed, "observed", "", "Simulate this data variable from its statement, in place of the generated quantities")
-	_ = cmd.MarkFlagRequired("data") // both exist
-	_ = cmd.MarkFlagRequired("output")
+	cmd.Flags().StringVarP(&options.Output, "out", "o", "", "The `DIR` for the predictions.")
+	cmd.Flags().StringVar(&options.Observed, "observed", "", "Simulate this data `VARIABLE` from its statement, in place of the generated quantities.")
+	requireFlags(cmd, "data", "out")
 	return cmd
 }

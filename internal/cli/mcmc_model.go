@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -19,67 +18,58 @@ import (
 	"github.com/bayesq/bayesq/pkg/stan"
 )
 
-// dataFlags are the flags that give a program its data outside a job. They mean what the job's keys do.
-type dataFlags struct {
-	files            []string
-	columns, missing string
-}
+// dataFlags are the flags of the job's keys that give a program its data, for use outside a job.
+type dataFlags struct{ keyFlags }
 
 func (d *dataFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&d.files, "data", nil, "A data file: CmdStan JSON, or a table (repeatable)")
-	cmd.Flags().StringVar(&d.columns, "columns", "{}", "Variables to bind to columns of other names, such as '{y: log_radon}'")
-	cmd.Flags().StringVar(&d.missing, "missing", "error", "What to do with a row that has a gap: error or drop")
+	d.keyFlags = addKeyFlags(cmd, new(job.MCMC), keysNamed("data", "columns", "missing"))
 }
 
-func (d *dataFlags) options() (data.Options, error) {
-	j, err := job.New("mcmc", job.Setting{Key: "model", Value: run.ModelFile},
-		job.Setting{Key: "columns", Value: d.columns, From: "--columns"}, job.Setting{Key: "missing", Value: d.missing, From: "--missing"})
+// binding returns the data files, and how to bind their columns.
+func (d *dataFlags) binding() ([]string, data.Options, error) {
+	// A job must name a model, which is not read here.
+	j, err := job.New("mcmc", append(d.settings(), job.Setting{Key: "model", Value: run.ModelFile})...)
 	if err != nil {
-		return data.Options{}, err
+		return nil, data.Options{}, err
 	}
 	spec := j.Spec.(*job.MCMC)
-	return data.Options{Columns: spec.Columns, DropMissing: spec.Missing == "drop"}, nil
+	return spec.Data, data.Options{Columns: spec.Columns, DropMissing: spec.Missing == "drop"}, nil
 }
 
 func (d *dataFlags) load(ctx context.Context, p *printer, source task.StanModel, program *stan.Program, noJacobian bool) (*stan.Model, error) {
-	options, err := d.options()
+	files, options, err := d.binding()
 	if err != nil {
 		return nil, err
 	}
-	bound, err := stanfile.Bind(ctx, source, d.files, options)
+	bound, err := stanfile.Bind(ctx, source, files, options)
 	if err != nil {
 		return nil, err
 	}
-	warnAll(p, bound.Notes)
-	model, err := program.Load(bound.JSON, stan.LoadOptions{DataName: bound.Name, Print: os.Stderr, NoJacobian: noJacobian})
+	p.warnAll(bound.Notes)
+	model, err := program.Load(bound.JSON, stan.LoadOptions{DataName: bound.Name, Print: p.stderr, NoJacobian: noJacobian})
 	if err != nil {
 		return nil, err
 	}
-	warnAll(p, model.Warnings())
+	p.warnAll(model.Warnings())
 	return model, nil
-}
-
-func warnAll(p *printer, warnings []string) {
-	for _, warning := range warnings {
-		p.warn("%s", warning)
-	}
 }
 
 func mcmcCheckCommand(a *app) *cobra.Command {
 	var flags dataFlags
 	cmd := a.printCommand(&cobra.Command{
-		Use:     "check MODEL.stan",
-		Short:   "Check a Stan program, and its data if given, without sampling",
-		Example: "  bayesq mcmc check model.stan --data data.json",
-		Args:    cobra.ExactArgs(1),
+		Use:   "check MODEL.stan",
+		Short: "Check a Stan program, and its data if given, without sampling",
+		Example: lines("bayesq init mcmc example",
+			"bayesq mcmc check example/eight-schools.stan --data example/eight-schools.json"),
+		Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {
 		source, program, err := stanfile.Compile(ctx, args[0])
 		if err != nil {
 			return badinput.Wrap(err)
 		}
-		warnAll(p, program.Warnings())
+		p.warnAll(program.Warnings())
 		columns, cells, sizes := []string{"model", "ok"}, []any{args[0], true}, ""
-		if len(flags.files) > 0 || !stanfile.NeedsData(source) {
+		if len(flags.settings()) > 0 || !stanfile.NeedsData(source) {
 			model, err := flags.load(ctx, p, source, program, false)
 			if err != nil {
 				return badinput.Wrap(err)
@@ -107,8 +97,10 @@ func mcmcLogpCommand(a *app) *cobra.Command {
 		Short: "Print the log density and its gradient at a point",
 		Long: "Print the log density, without the constants that Stan drops, and its gradient on the unconstrained scale.\n" +
 			"The point gives every parameter, as CmdStan's inits do.",
-		Example: "  bayesq mcmc logp model.stan --data data.json --at point.json",
-		Args:    cobra.ExactArgs(1),
+		Example: lines("bayesq init mcmc example",
+			`echo '{"mu": 4, "tau": 3, "z": [1, 0, 0, 0, 0, 0, 1, 0]}' > point.json`,
+			"bayesq mcmc logp example/eight-schools.stan --data example/eight-schools.json --at point.json"),
+		Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {
 		source, program, err := stanfile.Compile(ctx, args[0])
 		if err != nil {
@@ -125,9 +117,9 @@ func mcmcLogpCommand(a *app) *cobra.Command {
 		return printLogProb(p, logProb, gradient)
 	})
 	flags.register(cmd)
-	cmd.Flags().StringVar(&at, "at", "", "The point, in JSON")
-	cmd.Flags().BoolVar(&noJacobian, "no-jacobian", false, "Leave out the adjustments for constraints")
-	_ = cmd.MarkFlagRequired("at") // it exists
+	cmd.Flags().StringVar(&at, "at", "", "The `FILE` with the point, in JSON.")
+	cmd.Flags().BoolVar(&noJacobian, "no-jacobian", false, "Leave out the adjustments for constraints.")
+	requireFlags(cmd, "at")
 	return cmd
 }
 

@@ -11,27 +11,32 @@ import (
 	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/lmfile"
 	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/shell"
 )
+
+// runNGramExample makes the run that examples read.
+const runNGramExample = "bayesq init ngram example && bayesq run example/ngram.yaml"
 
 func ngramUI() kindUI {
 	return kindUI{kind: "ngram", command: ngramCommand, summarize: summarizeNGram, starter: []string{"ngram.yaml", "ngram-train.txt", "ngram-test.txt"}}
 }
 
 func ngramCommand(a *app) *cobra.Command {
-	train := a.jobCommand("ngram", &cobra.Command{
+	train := a.jobCommand(new(job.NGram), &cobra.Command{
 		Use:   "train CORPUS...",
 		Short: "Train a model on text, or on the counts of earlier runs",
-		Example: `  bayesq ngram train corpus.txt --order 5 --arpa
-  bayesq ngram train 'crawl/*.jsonl.zst' --tokenizer words --lowercase --split sentences --memory 2G -o runs/crawl
-  bayesq ngram train --from runs/corpus --prune 0,1,1 -o runs/pruned`,
+		Example: lines("bayesq init ngram example",
+			"bayesq ngram train example/ngram-train.txt --order 4 --arpa -o runs/four",
+			"bayesq ngram train 'example/ngram-*.txt' --tokenizer words --lowercase --memory 2G -o runs/words",
+			"bayesq ngram train --from runs/four --prune 0,1,1 -o runs/four-pruned"),
 	}, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
 		if len(args) == 0 {
 			return nil, nil
 		}
 		return []job.Setting{{Key: "corpus", List: args, From: "CORPUS"}}, nil
 	})
-	return group("ngram", "Train and use n-gram language models", `  bayesq ngram train corpus.txt --order 5
-  bayesq ngram perplexity runs/corpus --text test.txt`,
+	return group("ngram", "Train and use n-gram language models", lines(runNGramExample,
+		"bayesq ngram perplexity runs/ngram --text example/ngram-test.txt"),
 		train, ngramScoreCommand(a), ngramFilterCommand(a), ngramPerplexityCommand(a), ngramNextCommand(a),
 		ngramGenerateCommand(a), ngramRerankCommand(a), ngramCorrectCommand(a), ngramTopCommand(a), ngramExportCommand())
 }
@@ -74,9 +79,9 @@ func summarizeNGram(ctx context.Context, p *printer, f *run.Folder) error {
 	}
 	p.files(f, files...)
 	if s.Smoothing == lmfile.CountsOnly {
-		p.next("bayesq ngram top " + shellQuote(f.Location))
+		p.next("bayesq ngram top " + shell.Quote(f.Location))
 	} else {
-		p.next("bayesq ngram generate " + shellQuote(f.Location))
+		p.next("bayesq ngram generate " + shell.Quote(f.Location))
 	}
 	return nil
 }

@@ -41,7 +41,8 @@ func ngramTopCommand(a *app) *cobra.Command {
 	var order, top int
 	cmd := a.printCommand(&cobra.Command{
 		Use: "top RUN", Short: "List the most frequent n-grams", Args: cobra.ExactArgs(1),
-		Example: `  bayesq ngram top runs/corpus --order 2 --top 20`,
+		Example: lines(runNGramExample,
+			"bayesq ngram top runs/ngram --order 2 --top 20"),
 	}, func(ctx context.Context, p *printer, args []string) error {
 		return readModel(ctx, args[0], func(source lmfile.Source) error {
 			run, err := withCounts(args[0], source)
@@ -77,9 +78,10 @@ func ngramExportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "export MODEL [FILE]", Short: "Write a model as ARPA, as counts, or as a word list", Args: cobra.RangeArgs(1, 2),
 		Long: "Write to FILE, or to standard output. A name that ends in .gz, .zst or .xz is compressed.",
-		Example: `  bayesq ngram export runs/corpus model.arpa.gz
-  bayesq ngram export runs/corpus counts.tsv --as counts
-  bayesq ngram export runs/corpus --as words > unigrams.txt`,
+		Example: lines(runNGramExample,
+			"bayesq ngram export runs/ngram model.arpa.gz",
+			"bayesq ngram export runs/ngram counts.tsv --as counts",
+			"bayesq ngram export runs/ngram --as words > unigrams.txt"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 2 {
 				out = args[1]

@@ -17,8 +17,9 @@ func ngramNextCommand(a *app) *cobra.Command {
 	var top int
 	cmd := modelCommand(a, &cobra.Command{
 		Use: "next MODEL 'CONTEXT'", Short: "List the likeliest next words", Args: cobra.RangeArgs(1, 2),
-		Long:    "List the likeliest words after CONTEXT, which is taken as the start of a sentence.\n</s> is the end of the sentence, and <unk> any word outside the vocabulary.",
-		Example: `  bayesq ngram next runs/corpus 'the cat sat on' --top 5`,
+		Long: "List the likeliest words after CONTEXT, which is taken as the start of a sentence.\n</s> is the end of the sentence, and <unk> any word outside the vocabulary.",
+		Example: lines(runNGramExample,
+			"bayesq ngram next runs/ngram 'the cat sat on the' --top 5"),
 	}, func(_ context.Context, p *printer, model *ngram.Model, args []string) error {
 		if top < 0 {
 			return badinput.Errorf("--top must be at least 0, got %d", top)
@@ -43,7 +44,7 @@ type textLines struct {
 }
 
 func newTextLines(p *printer, columns ...string) textLines {
-	if p.format == formatTable {
+	if p.isTable() {
 		return textLines{p: p}
 	}
 	return textLines{p, p.stream(columns...)}
@@ -70,10 +71,11 @@ func ngramGenerateCommand(a *app) *cobra.Command {
 	var count int
 	var seed uint64
 	cmd := &cobra.Command{
-		Use: "generate MODEL [PROMPT]", Short: "Write random sentences", Args: cobra.RangeArgs(1, 2),
-		Example: `  bayesq ngram generate runs/corpus --prompt 'the cat' --count 5 --seed 1 --temperature 0.8 --top-k 40`,
+		Use: "generate MODEL", Short: "Write random sentences", Args: cobra.ExactArgs(1),
+		Example: lines(runNGramExample,
+			"bayesq ngram generate runs/ngram --prompt 'the cat' --count 5 --seed 1 --temperature 0.8 --top-k 40"),
 	}
-	modelCommand(a, cmd, func(ctx context.Context, p *printer, model *ngram.Model, args []string) error {
+	modelCommand(a, cmd, func(ctx context.Context, p *printer, model *ngram.Model, _ []string) error {
 		if !(sampling.Temperature >= 0 && sampling.Temperature <= 1000) || sampling.TopK < 0 || min(count, sampling.MaxTokens) < 1 {
 			return badinput.Errorf("--temperature must be from 0 to 1000, --top-k at least 0, and --count and --max-tokens at least 1")
 		}
@@ -85,7 +87,7 @@ func ngramGenerateCommand(a *app) *cobra.Command {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := out.print(model.Generate(random, strings.Join(append([]string{prompt}, args...), " "), sampling)); err != nil {
+			if err := out.print(model.Generate(random, prompt, sampling)); err != nil {
 				return err
 			}
 		}
@@ -106,7 +108,8 @@ func ngramCorrectCommand(a *app) *cobra.Command {
 	var typos ngram.Typos
 	cmd := modelCommand(a, &cobra.Command{
 		Use: "correct MODEL [FILE...]", Short: "Correct spelling, by edit distance and context", Args: cobra.MinimumNArgs(1),
-		Example: `  echo 'teh cat sat on teh mat' | bayesq ngram correct runs/corpus`,
+		Example: lines(runNGramExample,
+			"echo 'teh cat sat on teh mat .' | bayesq ngram correct runs/ngram"),
 	}, func(ctx context.Context, p *printer, model *ngram.Model, files []string) error {
 		if typos.MaxEdits < 1 || typos.MaxEdits > 3 || !(typos.Penalty >= 0 && typos.Penalty <= 100) {
 			return badinput.Errorf("--max-edits must be from 1 to 3, and --penalty from 0 to 100")

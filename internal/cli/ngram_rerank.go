@@ -35,7 +35,8 @@ The input is one of:
   a table (.csv, .tsv or .parquet) with a column text, and perhaps id and score;
   Moses's n-best format, ID ||| TEXT ||| FEATURES ||| SCORE, with or without the features;
   plain lines, which make one list.`,
-		Example: `  printf '1 ||| wreck a nice beach ||| -4.1\n1 ||| recognize speech ||| -4.3\n' | bayesq ngram rerank runs/corpus --weight 2`,
+		Example: lines(runNGramExample,
+			`printf '1 ||| the mat sat on the cat . ||| -4.1\n1 ||| the cat sat on the mat . ||| -4.3\n' | bayesq ngram rerank runs/ngram`),
 	}, func(ctx context.Context, p *printer, model *ngram.Model, files []string) error {
 		all, err := readHypotheses(ctx, p, files)
 		if err != nil {

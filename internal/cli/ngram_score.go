@@ -31,8 +31,9 @@ func ngramScoreCommand(a *app) *cobra.Command {
 	var byWord bool
 	cmd := modelCommand(a, &cobra.Command{
 		Use: "score MODEL [FILE...]", Short: "Score each line or record", Args: cobra.MinimumNArgs(1),
-		Example: `  bayesq ngram score runs/corpus test.txt
-  echo 'the cat sat' | bayesq ngram score model.arpa --words`,
+		Example: lines(runNGramExample,
+			"bayesq ngram score runs/ngram example/ngram-test.txt",
+			"echo 'the cat sat' | bayesq ngram score runs/ngram/model.arpa --words"),
 	}, func(ctx context.Context, p *printer, model *ngram.Model, files []string) error {
 		if byWord {
 			return scoreWords(ctx, p, model, &in, files)
@@ -91,8 +92,9 @@ func ngramFilterCommand(a *app) *cobra.Command {
 	var lowest, highest float64
 	cmd := modelCommand(a, &cobra.Command{
 		Use: "filter MODEL [FILE...] --max-perplexity X", Short: "Keep the lines or records that a model finds likely", Args: cobra.MinimumNArgs(1),
-		Long:    "Print the lines or records that pass, unchanged. Rows of Parquet are printed as JSON Lines.",
-		Example: `  bayesq ngram filter runs/corpus crawl.jsonl.gz --max-perplexity 500 > clean.jsonl`,
+		Long: "Print the lines or records that pass, unchanged. Rows of Parquet are printed as JSON Lines.",
+		Example: lines(runNGramExample,
+			"bayesq ngram filter runs/ngram example/ngram-test.txt --max-perplexity 6 > likely.txt"),
 	}, func(ctx context.Context, p *printer, model *ngram.Model, files []string) error {
 		if !model.Normalized() {
 			return refusePerplexity("the model")
@@ -128,7 +130,9 @@ func ngramPerplexityCommand(a *app) *cobra.Command {
 	var blankLines bool
 	cmd := a.printCommand(&cobra.Command{
 		Use: "perplexity MODEL... --text FILE", Short: "Compare models by their perplexity on a text", Args: cobra.MinimumNArgs(1),
-		Example: `  bayesq ngram perplexity runs/corpus runs/pruned --text test.txt`,
+		Example: lines(runNGramExample,
+			"bayesq ngram train --from runs/ngram --prune 0,1,1 -o runs/pruned",
+			"bayesq ngram perplexity runs/ngram runs/pruned --text example/ngram-test.txt"),
 	}, func(ctx context.Context, p *printer, names []string) error {
 		var models []*ngram.Model
 		for _, name := range names {

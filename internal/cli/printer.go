@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/run"
 )
 
@@ -50,11 +51,6 @@ func (a *app) printerFor(cmd *cobra.Command) *printer {
 	return p
 }
 
-func completeWith(cmd *cobra.Command, flag string, values ...string) {
-	// It fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
-}
-
 // printCommand completes a command that prints results.
 func (a *app) printCommand(cmd *cobra.Command, print func(ctx context.Context, p *printer, args []string) error) *cobra.Command {
 	p := a.printerFor(cmd)
@@ -69,7 +65,7 @@ func (p *printer) isTable() bool { return p.format == formatTable }
 // say prints a line of prose, which only the table format counts as a result.
 func (p *printer) say(format string, args ...any) {
 	out := p.stderr
-	if p.format == formatTable {
+	if p.isTable() {
 		out = p.out
 	}
 	fmt.Fprintln(out, strings.TrimSuffix(fmt.Sprintf(format, args...), "\n"))
@@ -80,6 +76,12 @@ func (p *printer) note(format string, args ...any) { fmt.Fprintf(p.stderr, forma
 
 func (p *printer) warn(format string, args ...any) {
 	fmt.Fprintf(p.stderr, "warning: %s\n", fmt.Sprintf(format, args...))
+}
+
+func (p *printer) warnAll(warnings []string) {
+	for _, warning := range warnings {
+		p.warn("%s", warning)
+	}
 }
 
 // files lists the named files of a run, and those that every run has.
@@ -129,10 +131,10 @@ func (p *printer) record(columns []string, cells []any) error {
 	}
 	width := 0
 	for _, name := range columns {
-		width = max(width, displayWidth(name))
+		width = max(width, progress.Width(name))
 	}
 	for i, name := range columns {
-		p.say("%s%s  %s", name, spaces(width-displayWidth(name)), tableText(cells[i]))
+		p.say("%s%s  %s", name, spaces(width-progress.Width(name)), tableText(cells[i]))
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 func probeUI() kindUI { return kindUI{kind: "probe", command: probeCommand, summarize: summarizeProbe} }
 
 func probeCommand(a *app) *cobra.Command {
-	return a.jobCommand("probe", &cobra.Command{
+	return a.jobCommand(new(job.Probe), &cobra.Command{
 		Use:     "probe",
 		Short:   "Try a cluster and its store with tasks that only sleep",
 		Example: "bayesq probe --tasks 8 --sleep 100ms --force",

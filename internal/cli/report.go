@@ -15,10 +15,11 @@ import (
 func (a *app) reportCommand() *cobra.Command {
 	var path string
 	cmd := &cobra.Command{
-		Use:     "report RUN",
-		Short:   "Write a run's report.html, also while the run is in progress",
-		Example: "bayesq report runs/eight-schools",
-		Args:    cobra.ExactArgs(1),
+		Use:   "report RUN",
+		Short: "Write a run's report.html, also while the run is in progress",
+		Example: lines(runMCMCExample,
+			"bayesq report runs/eight-schools"),
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			folder, err := run.Open(cmd.Context(), args[0])
 			if err != nil {
@@ -39,6 +40,6 @@ func (a *app) reportCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVarP(&path, "out", "o", "", "Write the page to this `file`, and not into the run folder.")
+	cmd.Flags().StringVarP(&path, "out", "o", "", "Write the page to this `FILE`, and not into the run folder.")
 	return cmd
 }

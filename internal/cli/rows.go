@@ -106,7 +106,7 @@ func (w *rowWriter) release() (err error) {
 	w.isText = append(w.isText, make([]bool, len(w.columns)-len(w.isText))...)
 	for _, row := range rows {
 		for i, text := range row {
-			w.widths[i] = max(w.widths[i], displayWidth(text))
+			w.widths[i] = max(w.widths[i], progress.Width(text))
 		}
 	}
 	for _, row := range rows {
@@ -119,7 +119,7 @@ func (w *rowWriter) release() (err error) {
 func (w *rowWriter) align(row []string) error {
 	line := w.buffer[:0]
 	for i, text := range row {
-		if padding := spaces(w.widths[i] - displayWidth(text)); w.isText[i] {
+		if padding := spaces(w.widths[i] - progress.Width(text)); w.isText[i] {
 			line = append(append(line, text...), padding...)
 		} else {
 			line = append(append(line, padding...), text...)
@@ -130,8 +130,6 @@ func (w *rowWriter) align(row []string) error {
 	_, err := w.out.Write(w.buffer)
 	return err
 }
-
-func displayWidth(s string) int { return progress.Width(s) }
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 

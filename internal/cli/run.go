@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/queue"
 	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/shell"
 	public "github.com/bayesq/bayesq/job"
 )
 
@@ -26,7 +26,8 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Run a job file, or resume its run",
 		Long: "Run a job file. The same command again resumes the run, or extends it if draws or trials have grown.\n" +
 			"With --nats, Ctrl-C only detaches: the tasks already queued go on.",
-		Example:           "bayesq init mcmc example\nbayesq run example/eight-schools.yaml --set draws=2000 -o runs/schools",
+		Example: lines("bayesq init mcmc example",
+			"bayesq run example/eight-schools.yaml --set draws=2000 -o runs/schools"),
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 	}
@@ -35,81 +36,15 @@ func (a *app) runCommand() *cobra.Command {
 
 // jobCommand completes a short form of run. Every key of the kind is a flag, and
 // fromArgs turns the arguments, and any flags of the command's own, into settings.
-func (a *app) jobCommand(kind string, cmd *cobra.Command, fromArgs func(*cobra.Command, []string) ([]job.Setting, error)) *cobra.Command {
-	var flags []*keyFlag
-	specs := job.Kinds()
-	for _, key := range keys.Of(specs[slices.IndexFunc(specs, func(spec job.Spec) bool { return spec.Kind() == kind })]) {
-		if !key.NoFlag {
-			flags = append(flags, addKeyFlag(cmd, key))
-		}
-	}
+func (a *app) jobCommand(spec job.Spec, cmd *cobra.Command, fromArgs func(*cobra.Command, []string) ([]job.Setting, error)) *cobra.Command {
+	flags := addKeyFlags(cmd, spec, func(key keys.Key) bool { return !key.NoFlag })
 	return a.runsJob(cmd, func(args []string, overrides []job.Setting) (*job.Job, error) {
 		settings, err := fromArgs(cmd, args)
 		if err != nil {
 			return nil, badinput.Wrap(err)
 		}
-		for _, flag := range flags {
-			settings = append(settings, flag.settings()...)
-		}
-		return job.New(kind, append(settings, overrides...)...)
+		return job.New(spec.Kind(), slices.Concat(settings, flags.settings(), overrides)...)
 	})
-}
-
-// A keyFlag is the flag of a job key. It holds text, which the job's own decoder reads.
-type keyFlag struct {
-	key    keys.Key
-	values []string
-}
-
-func addKeyFlag(cmd *cobra.Command, key keys.Key) *keyFlag {
-	f := &keyFlag{key: key}
-	help := key.Help
-	if key.Enum != nil && !strings.Contains(help, key.Enum[len(key.Enum)-1]) {
-		help += " One of " + strings.Join(key.Enum, ", ") + "."
-	}
-	if key.Shown != "" {
-		help += " (default " + key.Shown + ")"
-	}
-	flag := cmd.Flags().VarPF(f, key.Flag(), "", help)
-	if flag.DefValue = key.Default; key.Shape() == keys.Bool {
-		flag.NoOptDefVal = "true"
-	}
-	if key.Enum != nil {
-		completeWith(cmd, flag.Name, key.Enum...)
-	}
-	return f
-}
-
-func (f *keyFlag) String() string { return strings.Join(f.values, " ") }
-
-func (f *keyFlag) Set(text string) error {
-	f.values = append(f.values, text)
-	return nil
-}
-
-func (f *keyFlag) Type() string {
-	if f.key.Path && f.key.Type.Kind() != reflect.Interface {
-		return "FILE"
-	}
-	return map[keys.Shape]string{
-		keys.Bool: "bool", keys.Integer: "N", keys.Number: "X", keys.Duration: "TIME", keys.Text: "TEXT",
-		keys.List: "LIST", keys.Map: "NAME=VALUE", keys.Record: "YAML", keys.Any: "VALUE",
-	}[f.key.Shape()]
-}
-
-func (f *keyFlag) settings() (settings []job.Setting) {
-	from := "--" + f.key.Flag()
-	if f.key.Shape() == keys.List && len(f.values) > 1 {
-		return []job.Setting{{Key: f.key.Name, List: f.values, From: from}}
-	}
-	for _, text := range f.values {
-		setting := job.Setting{Key: f.key.Name, Value: text, From: from}
-		if name, value, ok := strings.Cut(text, "="); ok && f.key.Shape() == keys.Map && !strings.HasPrefix(name, "{") {
-			setting.Key, setting.Value = f.key.Name+"."+strings.ReplaceAll(name, ".", `\.`), value
-		}
-		settings = append(settings, setting)
-	}
-	return settings
 }
 
 // runsJob gives cmd the flags that every job has, and makes it run the job that load returns.
@@ -214,7 +149,7 @@ func (a *app) resumeCommand() string {
 		} else if i > 0 && a.args[i-1] == "--nats" {
 			arg = queue.Redact(arg)
 		}
-		words = append(words, shellQuote(arg))
+		words = append(words, shell.Quote(arg))
 	}
 	return strings.Join(words, " ")
 }

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bayesq/bayesq/configs"
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/shell"
+	"github.com/bayesq/bayesq/internal/spell"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	starters := map[string][]string{}
+	var kinds []string
+	for _, ui := range kindUIs() {
+		if ui.starter != nil {
+			starters[ui.kind], kinds = ui.starter, append(kinds, ui.kind)
+		}
+	}
+	p := &printer{format: formatTable, out: a.stdout, stderr: a.stderr}
+	return &cobra.Command{
+		Use:       "init KIND [DIR]",
+		Short:     "Write a working example to edit",
+		Long:      "Write a working job and its inputs to DIR, by default the working folder. KIND is one of " + strings.Join(kinds, ", ") + ".",
+		Example:   "bayesq init mcmc example",
+		Args:      cobra.RangeArgs(1, 2),
+		ValidArgs: kinds,
+		RunE: func(_ *cobra.Command, args []string) error {
+			names, dir := starters[args[0]], "."
+			if len(args) == 2 {
+				dir = args[1]
+			}
+			if names == nil {
+				return badinput.Errorf("KIND must be one of %s, got %q%s", strings.Join(kinds, ", "), args[0], spell.Hint(args[0], kinds))
+			}
+			if err := writeStarter(dir, names); err != nil {
+				return badinput.Wrap(err)
+			}
+			p.say("Wrote to %s: %s", dir, strings.Join(names, ", "))
+			p.next("bayesq run " + shell.Quote(filepath.Join(dir, names[0])))
+			return nil
+		},
+	}
+}
+
+// writeStarter writes nothing if it would overwrite something else.
+func writeStarter(dir string, names []string) error {
+	contents := map[string][]byte{}
+	for _, name := range names {
+		data, err := configs.Files.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(dir, name)
+		if there, err := os.ReadFile(path); err == nil && !bytes.Equal(there, data) {
+			return errors.New(path + " exists; move it, or give another DIR")
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		contents[path] = data
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	for path, data := range contents {
+		if err := os.WriteFile(path, data, 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}
