@@ -44,7 +44,7 @@ type Setting struct {
 	Key string
 	// Value is taken as it stands for a key that holds text, and otherwise as YAML.
 	Value string
-	// List, if not nil, is a list of texts to use instead of Value.
+	// List, if not nil, is a list of such values to use instead of Value.
 	List []string
 	// From names the setting in messages, such as "--draws". It defaults to Key.
 	From string

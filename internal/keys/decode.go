@@ -16,8 +16,6 @@ import (
 	"github.com/bayesq/bayesq/internal/spell"
 )
 
-var unmarshalerType = reflect.TypeFor[yaml.Unmarshaler]()
-
 // Decode fills the struct that spec points to, with defaults where the
 // document is silent. Paths from the file are joined to dir.
 func (d *Document) Decode(spec any, dir string) error {
@@ -72,7 +70,7 @@ func (d decoder) field(given **yaml.Node, v reflect.Value, key Key, path string)
 
 func (d decoder) value(n *yaml.Node, v reflect.Value, key Key, path string) error {
 	shape := shapeOf(v.Type())
-	if shape == Any || shape == Map || shape == Record || shape == List && strings.HasPrefix(n.Value, "[") {
+	if shape == Map || shape == Record || shape == List && strings.HasPrefix(n.Value, "[") {
 		var err error
 		if n, err = d.asYAML(n); err != nil || isNull(n) {
 			return err
@@ -84,8 +82,6 @@ func (d decoder) value(n *yaml.Node, v reflect.Value, key Key, path string) erro
 		v = v.Elem()
 	}
 	switch {
-	case shape == Any:
-		return d.anyValue(n, v, key, path)
 	case shape == List && n.Kind != yaml.MappingNode:
 		return d.list(n, v, key, path)
 	case shape == Map && n.Kind == yaml.MappingNode:
@@ -110,25 +106,6 @@ func describe(n *yaml.Node, wanted Shape) string {
 		return "a list"
 	}
 	return strconv.Quote(n.Value)
-}
-
-func (d decoder) anyValue(n *yaml.Node, v reflect.Value, key Key, path string) error {
-	if key.Path && n.ShortTag() == "!!str" {
-		resolved := *n
-		resolved.Value = d.resolve(n)
-		d.flags[&resolved] = d.flags[n]
-		n = &resolved
-	}
-	var err error
-	if custom, ok := v.Addr().Interface().(yaml.Unmarshaler); ok {
-		err = custom.UnmarshalYAML(n)
-	} else {
-		err = n.Decode(v.Addr().Interface())
-	}
-	if err != nil {
-		return d.errorAt(n, "%s: %w", path, err)
-	}
-	return nil
 }
 
 func (d decoder) list(n *yaml.Node, v reflect.Value, key Key, path string) error {
@@ -256,10 +233,6 @@ func setScalar(v reflect.Value, shape Shape, text string) bool {
 			return false
 		} else if err != nil {
 			whole = int64(number)
-		}
-		if v.CanUint() {
-			v.SetUint(uint64(whole))
-			return whole >= 0 && !v.OverflowUint(uint64(whole))
 		}
 		v.SetInt(whole)
 		return !v.OverflowInt(whole)

@@ -124,12 +124,13 @@ func (d *Document) Set(path, text, flag string) error {
 	return d.put(path, value, flag)
 }
 
-// SetList is Set for a list of items, none of which is read as YAML.
+// SetList is Set for a list of items. Only an item that must be a map is read as YAML.
 func (d *Document) SetList(path string, items []string, flag string) error {
 	list := &yaml.Node{Kind: yaml.SequenceNode}
 	d.flags[list] = flag
 	for _, item := range items {
-		list.Content = append(list.Content, d.scalar(item, flag))
+		value := d.scalar(item, flag)
+		d.raw[value], list.Content = true, append(list.Content, value)
 	}
 	return d.put(path, list, flag)
 }

@@ -120,7 +120,6 @@ const (
 	List     Shape = "a list"
 	Map      Shape = "a map"
 	Record   Shape = "a map of keys"
-	Any      Shape = "any value"
 )
 
 // OrderedMap marks a slice of {Name, Value} structs that YAML writes as a map.
@@ -133,8 +132,6 @@ func shapeOf(t reflect.Type) Shape {
 	switch zero := reflect.Zero(t); {
 	case t == reflect.TypeFor[time.Duration]():
 		return Duration
-	case t.Kind() == reflect.Interface || reflect.PointerTo(t).Implements(unmarshalerType):
-		return Any
 	case t.Kind() == reflect.Map || isOrdered(t):
 		return Map
 	case t.Kind() == reflect.Slice:
@@ -143,7 +140,7 @@ func shapeOf(t reflect.Type) Shape {
 		return Record
 	case t.Kind() == reflect.Bool:
 		return Bool
-	case zero.CanInt() || zero.CanUint():
+	case zero.CanInt():
 		return Integer
 	case zero.CanFloat():
 		return Number
