@@ -111,9 +111,10 @@ func TestEveryHelpHasAnExampleThatRunsInAnEmptyFolder(t *testing.T) {
 var (
 	codeBlock  = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```")
 	inlineCode = regexp.MustCompile("`([^`]+)`")
+	remote     = regexp.MustCompile(`--nats|nats://|s3://|bayesq server`)
 )
 
-// exemption starts a block that is only parsed. The comment tells the reader, too, that the block cannot be pasted as it is.
+// A block with a line that starts with exemption is only parsed. The comment tells the reader, too, that the block cannot be pasted as it is.
 const exemption = "# Needs "
 
 // The sh blocks of each page run in order, in a folder of their own that has configs/.
@@ -152,10 +153,10 @@ func checkBlock(term terminal, language, code string) error {
 	case language != "sh":
 		return nil
 	}
-	if err := parseCommands(code, true); err != nil || strings.HasPrefix(code, exemption) || strings.Contains(code, "\n"+exemption) {
+	if err := parseCommands(code, true); err != nil || strings.Contains("\n"+code, "\n"+exemption) {
 		return err
 	}
-	if strings.Contains(code, "--nats") || strings.Contains(code, "s3://") || strings.Contains(code, "bayesq server") {
+	if remote.MatchString(code) {
 		return fmt.Errorf("a test must reach no cluster or bucket; start the block with a comment such as %q", exemption+"a cluster.")
 	}
 	if err := term.paste(code); err != nil {
