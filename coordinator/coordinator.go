@@ -1,11 +1,11 @@
-// Package coordinator splits a job into tasks, waits for their outcomes, and merges them into a run folder.
+// Package coordinator is the library form of `bayesq run`. It splits a job into tasks, waits for their
+// outcomes, and merges them into a run folder.
 package coordinator
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"path/filepath"
 	"time"
@@ -14,6 +14,7 @@ import (
 	definition "github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/machine"
 	"github.com/bayesq/bayesq/internal/progress"
+	"github.com/bayesq/bayesq/internal/report"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/job"
@@ -28,7 +29,8 @@ type Options struct {
 
 	// NATS is the URL of a cluster; by default the server is inside this process.
 	NATS string
-	// Lease and Replicas set up the cluster's queue if this process is the first to use it.
+	// Lease is how long a silent worker keeps its task, and Replicas the number of copies of each stream.
+	// They apply if this process is the first to use the cluster: by default 30 s, and 3 if it has several nodes.
 	Lease    time.Duration
 	Replicas int
 	// Store is where tasks keep bulk data: by default the run folder or, on a cluster, NATS itself.
@@ -37,19 +39,19 @@ type Options struct {
 	// Workers is the number of tasks run at once inside this process:
 	// by default one a GPU, else none on a cluster, else one a core.
 	Workers int
-	GPUs    []string
+	// GPUs holds values of CUDA_VISIBLE_DEVICES, which those tasks take in turn.
+	GPUs []string
 	// Stdin is what a job reads for the path "-"; by default the process's own.
 	Stdin io.Reader
 	// Memory is this process's budget in bytes; by default half of what the machine allows.
-	Memory  int64
+	Memory int64
+	// TempDir is the folder for spills; by default the system's.
 	TempDir string
 
-	// Progress, if set, is told what happens. Calls may overlap.
-	Progress func(Event)
+	// Progress, if set, is shown the progress and the warnings, in words for people that may change.
+	// On a terminal they are redrawn in place.
+	Progress io.Writer
 }
-
-// An Event is a step of a job, or a warning. It is for showing to people: its forms may change.
-type Event = progress.Event
 
 // A Result says how a job ended.
 type Result struct {
@@ -66,6 +68,9 @@ var ErrCancelled = errors.New("the job was cancelled")
 // If ctx ends, it records what is done so far and returns ctx's error.
 func Run(ctx context.Context, checked *job.Job, options Options) (Result, error) {
 	j := (*definition.Opaque)(checked).Job()
+	if options.Workers < 0 || options.Memory < 0 {
+		return Result{}, badinput.Errorf("the number of workers and the memory budget cannot be negative")
+	}
 	options.Out = cmp.Or(options.Out, filepath.Join("runs", cmp.Or(j.Name, j.Spec.Kind())))
 	if options.Memory == 0 {
 		options.Memory = machine.DefaultMemory()
@@ -76,7 +81,13 @@ func Run(ctx context.Context, checked *job.Job, options Options) (Result, error)
 	}
 	defer removeTemp()
 
-	s := newSession(&setup{job: j, options: options, memory: options.Memory, tempDir: tempDir, cluster: options.NATS != ""})
+	// The command passes a display of its own, so that it can add lines to it.
+	display, ok := options.Progress.(*progress.Display)
+	if !ok {
+		display = progress.NewDisplay(cmp.Or(options.Progress, io.Discard), options.Progress == nil)
+		defer display.Close()
+	}
+	s := newSession(&setup{job: j, options: options, display: display, memory: options.Memory, tempDir: tempDir, cluster: options.NATS != ""})
 	defer s.close()
 	p, err := s.begin(ctx)
 	if err != nil {
@@ -97,7 +108,7 @@ func (s *session) recall(ctx context.Context) (Result, error) {
 		s.warn("%s", warning)
 	}
 	if err == nil && !s.folder.Has(ctx, run.ReportFile) {
-		err = writeReport(ctx, s.folder)
+		err = report.Write(ctx, s.folder)
 	}
 	return Result{s.folder.Location, result.Shortfall}, err
 }
@@ -120,46 +131,4 @@ func (s *session) execute(ctx context.Context, p plan) (any, error) {
 			return nil, err
 		}
 	}
-}
-
-// finish writes result.json and the report however the job ended.
-func (s *session) finish(interruptible context.Context, p plan, details any, failure error) (Result, error) {
-	ctx := context.WithoutCancel(interruptible)
-	interrupted := failure != nil && interruptible.Err() != nil
-	s.windDown(ctx, failure, interrupted)
-	result := run.Result{Kind: s.kind, Status: run.Complete, Shortfall: s.shortfall}
-	if s.isPartial {
-		result.Status = run.Partial
-	}
-	if failure != nil {
-		result.Status, result.Error = run.Failed, failure.Error()
-		if interrupted {
-			result.Status, result.Error, failure = run.Partial, "interrupted", interruptible.Err()
-		} else if errors.Is(failure, ErrCancelled) {
-			result.Status = run.Partial
-		}
-		var err error
-		if details, err = p.partial(ctx, s); err != nil {
-			details = nil
-			s.warn("could not write partial results: %v", err)
-		}
-	} else {
-		// A run marked complete is never taken up again, so nothing may be left to do after that.
-		s.clearUp(ctx)
-	}
-	result.Warnings, result.Finished = s.warningsSoFar(), time.Now().UTC()
-	if err := s.folder.WriteResult(ctx, result, details); err != nil {
-		return Result{}, explainFull(cmp.Or(failure, err))
-	}
-	if err := writeReport(ctx, s.folder); err != nil {
-		s.warn("could not write %s: %v", run.ReportFile, err)
-	}
-	return Result{s.folder.Location, s.shortfall}, explainFull(failure)
-}
-
-func explainFull(err error) error {
-	if store.IsFull(err) {
-		return fmt.Errorf("%w. Free some space, and the same command resumes", err)
-	}
-	return err
 }

@@ -22,16 +22,12 @@ func prepare(ctx context.Context, su *setup) (plan, error) {
 	switch spec := su.job.Spec.(type) {
 	case *job.MCMC:
 		return prepareMCMC(ctx, su, spec)
-
 	case *job.NGram:
 		return prepareNGram(ctx, su, spec)
-
 	case *job.BO:
 		return prepareBO(su, spec)
-
 	case *job.NaiveBayes:
 		return prepareNaiveBayes(ctx, su, spec)
-
 	case *job.Probe:
 		return prepareProbe(ctx, su, spec)
 	default:

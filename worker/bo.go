@@ -15,8 +15,8 @@ import (
 
 	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/testfunc"
 	"github.com/bayesq/bayesq/internal/trial"
-	"github.com/bayesq/bayesq/pkg/bo/testfunc"
 )
 
 func runTrial(ctx context.Context, a *attempt, in task.TrialIn) (out task.TrialOut, err error) {

@@ -23,8 +23,8 @@ type cacheEntry struct {
 
 // cached returns what compute gives, and shares it among the tasks of a run. It remembers no error.
 func cached[T any](a *attempt, key string, compute func() (T, error)) (T, error) {
-	if host := a.owner.host; host.Run == a.run {
-		if lent, ok := host.Lent.Load(key); ok {
+	if a.owner.host.Run == a.run {
+		if lent, ok := a.owner.host.Lent.Load(key); ok {
 			return lent.(T), nil
 		}
 	}

@@ -6,13 +6,9 @@ import "github.com/bayesq/bayesq/internal/task"
 func handlers() []handler {
 	return []handler{
 		handle(task.Sleep, sleep),
-
 		handle(task.Sample, sampleChain),
-
 		handle(task.Estimate, estimateNGrams),
-
 		handle(task.RunTrial, runTrial),
-
 		handle(task.CountExamples, countExamples),
 	}
 }

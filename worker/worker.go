@@ -1,4 +1,5 @@
-// Package worker takes tasks from the queue, keeps them alive, and stores their outcomes.
+// Package worker is the library form of `bayesq worker`. It takes tasks from the queue, keeps them alive,
+// and stores their outcomes.
 package worker
 
 import (
@@ -8,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/host"
 	"github.com/bayesq/bayesq/internal/machine"
 	"github.com/bayesq/bayesq/internal/queue"
 	"github.com/bayesq/bayesq/internal/spell"
@@ -28,7 +29,8 @@ import (
 type Options struct {
 	// NATS is the URL of the cluster. Credentials come from the environment, as in the nats CLI.
 	NATS string
-	// Lease and Replicas set up the queue if this process is the first to use it.
+	// Lease is how long a silent worker keeps its task, and Replicas the number of copies of each stream.
+	// They apply if this process is the first to use the cluster: by default 30 s, and 3 if it has several nodes.
 	Lease    time.Duration
 	Replicas int
 
@@ -36,11 +38,13 @@ type Options struct {
 	Name string
 	// Slots is the number of tasks run at once: by default one a GPU, else one a core.
 	Slots int
-	GPUs  []string
+	// GPUs holds values of CUDA_VISIBLE_DEVICES, which the slots take in turn.
+	GPUs []string
 	// Kinds are the kinds of job to take; by default all.
 	Kinds []string
 	// Memory is the budget in bytes that the slots share; by default half of what the machine allows.
-	Memory  int64
+	Memory int64
+	// TempDir is the folder for spills; by default the system's.
 	TempDir string
 	// Store is the folder or s3:// URL that jobs with a --store share.
 	Store string
@@ -57,22 +61,14 @@ type Options struct {
 	IdleExit time.Duration
 	// Metrics is a HOST:PORT at which to serve /metrics, /healthz and /readyz.
 	Metrics string
-	Log     *slog.Logger
-}
-
-// A Host is the coordinator that runs a worker inside its own process.
-type Host struct {
-	Run string
-	// Folder is the absolute path of the run folder, or empty if it is in S3.
-	Folder string
-	// Lent holds values, by key, that the worker then need not compute.
-	Lent *sync.Map
+	// Log, if set, is told of each task and of trouble with NATS.
+	Log *slog.Logger
 }
 
 type worker struct {
 	Options
 	queue    *queue.Queue
-	host     Host
+	host     host.Host  // zero unless the worker is inside a coordinator
 	store    store.Tree // nil without --store
 	readable store.AllowList
 	handlers map[string]handler
@@ -94,6 +90,10 @@ func Run(ctx context.Context, options Options) error {
 	w, err := newWorker(options)
 	if err != nil {
 		return badinput.Wrap(err)
+	}
+	if h, inside := host.From(ctx); inside {
+		w.host = h
+		return w.work(ctx, h.Queue)
 	}
 	var removeTemp func()
 	if w.TempDir, removeTemp, err = machine.TempDir(w.TempDir); err != nil {
@@ -129,20 +129,13 @@ func Run(ctx context.Context, options Options) error {
 	return w.work(ctx, q)
 }
 
-// RunInside is Run for a coordinator's own workers, which share its connection.
-func RunInside(ctx context.Context, q *queue.Queue, host Host, options Options) error {
-	w, err := newWorker(options)
-	if err != nil {
-		return badinput.Wrap(err)
-	}
-	w.host = host
-	return w.work(ctx, q)
-}
-
 func newWorker(o Options) (*worker, error) {
 	w := &worker{
 		handlers: map[string]handler{}, wake: make(chan struct{}, 1),
 		maybeWork: map[string]bool{}, attempts: map[*attempt]bool{}, lastBusy: time.Now(),
+	}
+	if o.Slots < 0 || o.Memory < 0 || o.IdleExit < 0 {
+		return nil, errors.New("a worker's slots, memory and idle time cannot be negative")
 	}
 	var known []string
 	for _, h := range handlers() {
@@ -159,8 +152,8 @@ func newWorker(o Options) (*worker, error) {
 		o.Kinds = known
 	}
 	if o.Name == "" {
-		host, _ := os.Hostname()
-		o.Name = fmt.Sprintf("%s-%d", host, os.Getpid())
+		hostname, _ := os.Hostname()
+		o.Name = fmt.Sprintf("%s-%d", hostname, os.Getpid())
 	}
 	if o.Memory == 0 {
 		o.Memory = machine.DefaultMemory()
@@ -192,136 +185,6 @@ func (w *worker) openPlaces() (err error) {
 		return errors.New("--allow-command needs at least the name of a program")
 	}
 	return nil
-}
-
-// drainTime is how long a stopping worker waits for NATS and the store to take its checkpoints.
-const drainTime = 25 * time.Second
-
-var (
-	errDraining = errors.New("the worker is stopping")
-	errIdle     = errors.New("idle for too long")
-)
-
-func (w *worker) work(ctx context.Context, q *queue.Queue) error {
-	w.queue = q
-	w.metrics.queue.Store(q)
-	stopListening, err := w.listen()
-	if err != nil {
-		return err
-	}
-	defer stopListening()
-
-	// Tasks stop computing when taking ends, and stop writing when alive does.
-	taking, stopTaking := context.WithCancelCause(ctx)
-	alive, die := context.WithCancel(context.WithoutCancel(ctx))
-	defer die()
-	var running sync.WaitGroup
-	running.Go(func() { w.watchClock(taking, stopTaking) })
-	free := make(chan int, w.Slots)
-	for slot := range w.Slots {
-		free <- slot
-	}
-	w.Log.Info("worker ready", "name", w.Name, "release", version.Release(), "slots", w.Slots, "memory", w.Memory, "kinds", strings.Join(w.Kinds, ","))
-	for turn := 0; taking.Err() == nil; turn++ {
-		select {
-		case <-taking.Done():
-		case slot := <-free:
-			delivery, err := w.next(taking, turn)
-			if err != nil {
-				stopTaking(err)
-				break
-			}
-			running.Go(func() { w.process(taking, alive, delivery, slot, free) })
-		}
-	}
-	w.metrics.draining.Store(true)
-	defer time.AfterFunc(drainTime, die).Stop()
-	running.Wait()
-	if err := context.Cause(taking); ctx.Err() == nil && !errors.Is(err, errIdle) {
-		return err
-	}
-	w.Log.Info("worker stopped; its tasks are back in the queue", "reason", context.Cause(taking))
-	return nil
-}
-
-func (w *worker) listen() (stop func(), err error) {
-	stopWork, errWork := queue.Listen(w.queue, queue.Work, func(kind string) { w.expectWork(kind) })
-	stopStops, errStops := queue.Listen(w.queue, queue.Stop, w.recheck)
-	stopAnswers, errAnswers := queue.Answer(w.queue, w.describe)
-	return func() { stopWork(); stopStops(); stopAnswers() }, errors.Join(errWork, errStops, errAnswers)
-}
-
-// watchClock asks for every kind now and then, since nothing announces a lapsed lease.
-func (w *worker) watchClock(ctx context.Context, stop context.CancelCauseFunc) {
-	for {
-		w.expectWork(w.Kinds...)
-		// The jitter keeps a worker that declines a task from always being the first to ask.
-		period := min(w.queue.Tick(), time.Second)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(period/2 + rand.N(period)):
-		}
-		w.mu.Lock()
-		if w.IdleExit > 0 && len(w.attempts) == 0 && time.Since(w.lastBusy) > w.IdleExit {
-			stop(errIdle)
-		}
-		w.mu.Unlock()
-	}
-}
-
-func (w *worker) expectWork(kinds ...string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, kind := range kinds {
-		if slices.Contains(w.Kinds, kind) {
-			w.maybeWork[kind] = true
-		}
-	}
-	select {
-	case w.wake <- struct{}{}:
-	default:
-	}
-}
-
-// next waits for a task. Each turn starts from another kind, so that none starves.
-func (w *worker) next(ctx context.Context, turn int) (*queue.Delivery, error) {
-	for {
-		for i := range w.Kinds {
-			kind := w.Kinds[(turn+i)%len(w.Kinds)]
-			w.mu.Lock()
-			maybe := w.maybeWork[kind]
-			w.maybeWork[kind] = false
-			w.mu.Unlock()
-			if !maybe {
-				continue
-			}
-			if delivery, err := w.queue.Take(ctx, kind); err != nil || delivery != nil {
-				w.expectWork(kind)
-				return delivery, err
-			}
-		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-w.wake:
-		}
-	}
-}
-
-// recheck makes the attempts of a run look at once at whether they should go on.
-func (w *worker) recheck(run string) {
-	w.cache.forget(run)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for a := range w.attempts {
-		if a.run == run {
-			select {
-			case a.stopNews <- struct{}{}:
-			default:
-			}
-		}
-	}
 }
 
 func (w *worker) describe(survey task.Survey) task.Worker {

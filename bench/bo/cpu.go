@@ -3,8 +3,8 @@ package main
 import (
 	"time"
 
+	"github.com/bayesq/bayesq/internal/testfunc"
 	"github.com/bayesq/bayesq/pkg/bo"
-	"github.com/bayesq/bayesq/pkg/bo/testfunc"
 )
 
 // timedAsks is how many suggestions are averaged. It spans two of our refits from scratch.

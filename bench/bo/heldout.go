@@ -3,8 +3,8 @@ package main
 import (
 	"math"
 
+	"github.com/bayesq/bayesq/internal/testfunc"
 	"github.com/bayesq/bayesq/pkg/bo"
-	"github.com/bayesq/bayesq/pkg/bo/testfunc"
 )
 
 // heldOutProblems show whether the defaults carry over to problems that had no part in choosing them,

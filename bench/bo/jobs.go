@@ -13,8 +13,8 @@ import (
 	"github.com/bayesq/bayesq/internal/clitest"
 	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/study"
+	"github.com/bayesq/bayesq/internal/testfunc"
 	"github.com/bayesq/bayesq/pkg/bo"
-	"github.com/bayesq/bayesq/pkg/bo/testfunc"
 )
 
 // runJob runs bayesq to the end of a study, in a new folder. The first two words are the subcommand.

@@ -3,8 +3,8 @@ package main
 import (
 	"math"
 
+	"github.com/bayesq/bayesq/internal/testfunc"
 	"github.com/bayesq/bayesq/pkg/bo"
-	"github.com/bayesq/bayesq/pkg/bo/testfunc"
 )
 
 // A problem is a function with a budget of trials. The value NaN stands for a crash.

@@ -35,7 +35,7 @@ var machinery = append([]string{"internal/job", "internal/keys", "internal/queue
 
 // onlyImportedBy lists the packages that alone may import another.
 var onlyImportedBy = map[string][]string{
-	"internal/queue":     {"worker", "coordinator", "internal/cli"},
+	"internal/queue":     {"worker", "coordinator", "internal/cli", "internal/host"},
 	"internal/clitest":   {"internal/faults", "bench"},
 	"github.com/nats-io": {"internal/queue", "internal/machine"},
 	"github.com/minio":   {"internal/store", "internal/clitest"},

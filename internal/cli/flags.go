@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"runtime/debug"
@@ -108,8 +109,8 @@ func (l *leaseFlag) String() string { return strings.TrimPrefix(time.Duration(*l
 
 func (l *leaseFlag) Set(text string) error {
 	lease, err := time.ParseDuration(text)
-	if *l = leaseFlag(lease); err != nil || lease < 100*time.Millisecond {
-		return errors.New("it must be a time of at least 100ms, such as 30s")
+	if *l = leaseFlag(lease); err != nil || lease < queue.MinLease {
+		return fmt.Errorf("it must be a time of at least %v, such as 30s", queue.MinLease)
 	}
 	return nil
 }

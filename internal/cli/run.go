@@ -91,8 +91,8 @@ func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []jo
 
 func (a *app) runJob(ctx context.Context, p *printer, j *job.Job, options coordinator.Options, quiet bool) error {
 	display := progress.NewDisplay(a.stderr, quiet)
-	options.Progress = display.Show
-	stopNotice := context.AfterFunc(ctx, func() { display.Show(progress.Note("Saving the work so far; a second Ctrl-C exits at once.")) })
+	options.Progress = display
+	stopNotice := context.AfterFunc(ctx, func() { fmt.Fprintln(display, "Saving the work so far; a second Ctrl-C exits at once.") })
 	result, err := coordinator.Run(ctx, (*public.Job)(j.Opaque()), options)
 	stopNotice()
 	display.Close()

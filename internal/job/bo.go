@@ -10,8 +10,8 @@ import (
 
 	"github.com/bayesq/bayesq/internal/limits"
 	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/testfunc"
 	"github.com/bayesq/bayesq/pkg/bo"
-	"github.com/bayesq/bayesq/pkg/bo/testfunc"
 )
 
 // BO is a search for the best settings of a command, by Bayesian optimization.
@@ -90,7 +90,7 @@ func (b *BO) Manual() bool { return len(b.Command) == 0 && b.Function == "" }
 func (b *BO) InitialPoint(i int) (bo.Point, error) {
 	space := b.Space()
 	for _, name := range slices.Sorted(maps.Keys(b.Initial[i])) {
-		if space.Index(name) < 0 {
+		if !slices.Contains(paramNames(space), name) {
 			return nil, fmt.Errorf("%s is not a parameter%s", name, spell.Hint(name, paramNames(space)))
 		}
 	}
@@ -180,7 +180,7 @@ func (b *BO) checkFunction(j *Job) error {
 	}
 	// Given parameters stand for the function's own, in order, so that their ranges can differ.
 	fits := func(given, own bo.Param) bool {
-		return slices.Equal(given.Values, own.Values) && (given.Name == own.Name || f.Space.Index(given.Name) < 0)
+		return slices.Equal(given.Values, own.Values) && (given.Name == own.Name || !slices.Contains(paramNames(f.Space), given.Name))
 	}
 	if !slices.EqualFunc(b.Space(), f.Space, fits) {
 		return j.Errorf("params", "%s takes %s, in that order; leave out params to search its usual ranges", f.Name, strings.Join(paramNames(f.Space), ", "))

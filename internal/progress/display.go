@@ -82,6 +82,12 @@ func (d *Display) Show(event Event) {
 	}
 }
 
+// Write shows a line as a Note.
+func (d *Display) Write(line []byte) (int, error) {
+	d.Show(Note(strings.TrimSuffix(string(line), "\n")))
+	return len(line), nil
+}
+
 func (d *Display) tick() {
 	d.mu.Lock()
 	defer d.mu.Unlock()

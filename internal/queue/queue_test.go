@@ -1,13 +1,17 @@
 package queue
 
 import (
+	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/store"
 )
 
@@ -121,4 +125,29 @@ func TestServerRefusesStrangers(t *testing.T) {
 			t.Errorf("%+v gives %v", c, err)
 		}
 	}
+}
+
+func TestImpossibleOptionsAreRefusedNotWaitedOut(t *testing.T) {
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	urls, served := make(chan string), make(chan error)
+	server := ServerOptions{Dir: t.TempDir(), Listen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler)}
+	go func() { served <- Serve(ctx, server, func(url string) { urls <- url }) }()
+	var url string
+	select {
+	case url = <-urls:
+	case err := <-served:
+		t.Fatal(err)
+	}
+	for want, options := range map[string]Options{
+		"a single server": {URL: url, Replicas: 3},
+		"from 1 to 5":     {URL: url, Replicas: 6},
+		"at least 100ms":  {URL: url, Lease: -time.Second},
+	} {
+		if _, err := Connect(ctx, options); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v gave %v, want bad input with %q", options, err, want)
+		}
+	}
+	stop()
+	ok(t, <-served)
 }

@@ -62,7 +62,7 @@ func (s Space) Validate() error {
 		if err := p.Validate(); err != nil {
 			return err
 		}
-		if s.Index(p.Name) != i {
+		if slices.ContainsFunc(s[:i], func(q Param) bool { return q.Name == p.Name }) {
 			return fmt.Errorf("there are two parameters named %s", p.Name)
 		}
 		if p.categorical() {
@@ -73,11 +73,6 @@ func (s Space) Validate() error {
 		return fmt.Errorf("the unordered choices have %d values in all, and the limit is %d", choices, limits.SearchChoices)
 	}
 	return nil
-}
-
-// Index returns the place of the named parameter, or -1.
-func (s Space) Index(name string) int {
-	return slices.IndexFunc(s, func(p Param) bool { return p.Name == name })
 }
 
 // Validate reports the first reason why the parameter cannot be searched.

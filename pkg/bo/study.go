@@ -8,24 +8,27 @@ package bo
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 )
 
-// DefaultKappa is the weight of uncertainty in the confidence bound, unless Options sets another.
-const DefaultKappa = 2
+const defaultKappa = 2
 
 // Options configure a study. The zero value minimises by expected improvement.
 type Options struct {
-	Maximize    bool
+	// Maximize seeks high values instead of low ones.
+	Maximize bool
+	// Acquisition is the rule for choosing trials; by default ExpectedImprovement.
 	Acquisition Acquisition
-	// Kappa is the number of standard deviations in the confidence bound. Zero means DefaultKappa.
+	// Kappa is the number of standard deviations in the confidence bound. Zero means 2.
 	Kappa float64
 	// SampleHyperparameters averages the acquisition over MCMC draws of the process's hyperparameters,
 	// instead of using the likeliest ones. Proposals then cost some tens of times more.
 	SampleHyperparameters bool
-	Seed                  uint64
+	// Seed fixes every random choice.
+	Seed uint64
 }
 
 // State says how far a trial has come.
@@ -50,9 +53,21 @@ type Trial struct {
 
 // Fit holds the hyperparameters of the latest proposal, from which the next one's are sought.
 // It is all that a study knows beyond its trials. Its contents are opaque, but can be stored as JSON.
-type Fit struct {
-	Objective []float64 `json:"objective,omitempty"`
-	Failure   []float64 `json:"failure,omitempty"`
+type Fit struct{ modes modes }
+
+// modes has the hyperparameters of a study's two processes.
+type modes struct {
+	Objective hyper `json:"objective,omitempty"`
+	Failure   hyper `json:"failure,omitempty"`
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (f Fit) MarshalJSON() ([]byte, error) { return json.Marshal(f.modes) }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (f *Fit) UnmarshalJSON(data []byte) error {
+	*f = Fit{}
+	return json.Unmarshal(data, &f.modes)
 }
 
 // ErrExhausted is returned by Ask when every point of a finite space has been tried.
@@ -66,7 +81,7 @@ type Study struct {
 	trials    []Trial
 	units     [][]float64 // each trial's point in the unit cube
 	tried     map[string]bool
-	fit       Fit
+	fit       modes
 }
 
 // NewStudy returns a study with no trials.
@@ -75,7 +90,7 @@ func NewStudy(space Space, options Options) (*Study, error) {
 		return nil, err
 	}
 	options.Acquisition = cmp.Or(options.Acquisition, ExpectedImprovement)
-	options.Kappa = cmp.Or(options.Kappa, DefaultKappa)
+	options.Kappa = cmp.Or(options.Kappa, defaultKappa)
 	if !slices.Contains([]Acquisition{ExpectedImprovement, ProbabilityOfImprovement, ConfidenceBound, Random}, options.Acquisition) {
 		return nil, fmt.Errorf("unknown acquisition %q; use ei, pi, ucb or random", options.Acquisition)
 	}
@@ -166,13 +181,13 @@ func (s *Study) Best() (Trial, bool) {
 }
 
 // Fit returns the hyperparameters of the latest proposal.
-func (s *Study) Fit() Fit { return s.fit.clone() }
+func (s *Study) Fit() Fit { return Fit{s.fit.clone()} }
 
 // SetFit restores what Fit returned. A study that is rebuilt with Add, Tell, Fail and SetFit
 // goes on exactly as the original would have.
-func (s *Study) SetFit(fit Fit) { s.fit = fit.clone() }
+func (s *Study) SetFit(fit Fit) { s.fit = fit.modes.clone() }
 
-func (f Fit) clone() Fit { return Fit{slices.Clone(f.Objective), slices.Clone(f.Failure)} }
+func (h modes) clone() modes { return modes{slices.Clone(h.Objective), slices.Clone(h.Failure)} }
 
 // inState returns the indices of the trials in the given state.
 func (s *Study) inState(state State) []int {

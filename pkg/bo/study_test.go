@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/bayesq/bayesq/internal/testfunc"
 	"github.com/bayesq/bayesq/pkg/bo"
-	"github.com/bayesq/bayesq/pkg/bo/testfunc"
 )
 
 var square = testfunc.Box(0, 1, 0, 1)

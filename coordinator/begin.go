@@ -1,0 +1,175 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/keys"
+	"github.com/bayesq/bayesq/internal/progress"
+	"github.com/bayesq/bayesq/internal/run"
+)
+
+// begin checks the job and takes the run folder. Unless the run is complete
+// already, it then joins the queue and records the job.
+func (s *session) begin(ctx context.Context) (p plan, err error) {
+	if s.folder, err = run.At(ctx, s.options.Out); err != nil {
+		return nil, err
+	}
+	recorded, err := s.recordedJob(ctx)
+	if err != nil {
+		return nil, err
+	}
+	settleSeed(s.job, recorded)
+	if p, err = prepare(ctx, s.setup); err != nil {
+		return nil, badinput.Wrap(err)
+	}
+	if recorded != nil {
+		// A job that was mended as its error advised may replace a run that got nowhere.
+		if err = s.checkResume(ctx, recorded); err != nil && s.failedWithNothing(ctx) {
+			recorded, err = nil, nil
+		}
+	} else {
+		err = s.folder.CheckVacant(ctx, s.options.Force)
+	}
+	if err != nil || s.unchanged {
+		return nil, err
+	}
+	if err := s.connect(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.takeFolder(ctx, recorded != nil); err != nil {
+		return nil, explainFull(err)
+	}
+	return p, s.attach(ctx)
+}
+
+// recordedJob returns the job of the run to resume, or nil to start afresh.
+func (s *session) recordedJob(ctx context.Context) (*job.Job, error) {
+	if s.options.Force || !s.folder.Begun() {
+		return nil, nil
+	}
+	recorded, err := s.folder.Job(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil // it was killed before it queued a task
+	} else if err != nil {
+		return nil, err
+	}
+	if kind := recorded.Spec.Kind(); kind != s.kind {
+		return nil, s.refuseResume("its kind is " + kind)
+	}
+	return recorded, nil
+}
+
+// settleSeed gives a job that has no seed the recorded one, or a random one.
+func settleSeed(j, recorded *job.Job) {
+	for _, key := range keys.Of(j.Spec) {
+		switch {
+		case key.Name != "seed" || j.Given("seed"):
+		case recorded != nil:
+			key.In(j.Spec).Set(key.In(recorded.Spec))
+		default:
+			key.In(j.Spec).SetInt(job.RandomSeed())
+		}
+	}
+}
+
+func (s *session) checkResume(ctx context.Context, recorded *job.Job) error {
+	changes := keys.Compare(recorded.Spec, s.job.Spec)
+	var refused []string
+	for _, c := range changes {
+		if c.Key.Grows && !c.Allowed {
+			refused = append(refused, fmt.Sprintf("%s was %s and may only grow, but is now %s", c.Key.Name, c.From, c.To))
+		} else if !c.Allowed {
+			refused = append(refused, fmt.Sprintf("%s was %s and is now %s", c.Key.Name, c.From, c.To))
+		}
+	}
+	if label, changed := changedInput(s.folder.Inputs, s.inputs); changed && refused == nil {
+		refused = append(refused, label+" has changed")
+	}
+	if refused != nil {
+		return s.refuseResume(strings.Join(refused, "; "))
+	}
+	result, err := s.folder.Result(ctx, nil)
+	s.unchanged = err == nil && len(changes) == 0 && result.Status == run.Complete && s.folder.Whole(ctx)
+	return nil
+}
+
+// failedWithNothing reports whether the recorded run failed before any outcome or checkpoint.
+func (s *session) failedWithNothing(ctx context.Context) bool {
+	if result, err := s.folder.Result(ctx, nil); err != nil || result.Status != run.Failed {
+		return false
+	}
+	journal, err := s.folder.Journal(ctx)
+	return err == nil && !slices.ContainsFunc(journal.Names(), func(name string) bool { return journal.Entry(name).Result != nil })
+}
+
+// changedInput returns the label of the first input that only one of the lists has.
+func changedInput(before, after []run.Input) (label string, changed bool) {
+	for i, input := range after {
+		if i >= len(before) || before[i].Fingerprint != input.Fingerprint {
+			return input.Label, true
+		}
+	}
+	if len(before) > len(after) {
+		return before[len(after)].Label, true
+	}
+	return "", false
+}
+
+func (s *session) refuseResume(why string) error {
+	return badinput.Errorf("%s holds another run: %s. Choose another --out, or add --force to replace it", s.folder.Location, why)
+}
+
+func (s *session) takeFolder(ctx context.Context, resuming bool) error {
+	seen := s.folder.ID
+	unlock, err := s.folder.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	s.onClose(unlock)
+	if s.resumed = resuming; s.folder.ID != seen {
+		return badinput.Errorf("another bayesq has just run in %s; try again", s.folder.Location)
+	}
+	if resuming {
+		// This comes before the job, so that a crash cannot leave a longer job marked complete.
+		err = s.markRunning(ctx)
+	} else {
+		err = s.startAfresh(ctx)
+	}
+	if err == nil {
+		err = s.folder.WriteJob(ctx, s.job)
+	}
+	if err == nil {
+		s.journal, err = s.folder.Journal(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range s.journal.Damaged() {
+		s.warn("the journal's entry for %s was damaged, so that task runs again", name)
+	}
+	if resuming {
+		s.show(progress.Note("Resuming " + s.folder.Location + "."))
+	}
+	return nil
+}
+
+func (s *session) startAfresh(ctx context.Context) error {
+	if s.folder.Begun() {
+		s.forgetRun(ctx)
+	}
+	if err := s.folder.Clear(ctx); err != nil {
+		return err
+	}
+	return s.folder.Begin(ctx, s.inputs)
+}
+
+func (s *session) markRunning(ctx context.Context) error {
+	return s.folder.WriteResult(ctx, run.Result{Kind: s.kind, Status: run.Partial}, nil)
+}

@@ -1,0 +1,80 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// A final error ends retry at once.
+type final struct{ error }
+
+// retry calls op until it succeeds. Elections, restarts and lost streams all
+// show as errors that pass, so any error but a final one is tried again.
+func (q *Queue) retry(ctx context.Context, op func(context.Context) error) error {
+	for failures := 0; ; failures++ {
+		limited, cancel := context.WithTimeout(ctx, min(2*time.Second<<min(failures, 4), 30*time.Second))
+		err := op(limited)
+		cancel()
+		if f, ok := errors.AsType[final](err); ok {
+			return f.error
+		}
+		switch {
+		case err == nil:
+			q.report(nil)
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case q.conn.IsClosed():
+			return fmt.Errorf("the connection to NATS is closed: %w", cmp.Or(q.conn.LastError(), err))
+		case errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
+			return err
+		case failures >= 3 || !q.conn.IsConnected():
+			q.report(err)
+		}
+		q.dropHandles()
+		if err := pause(ctx, min(25*time.Millisecond<<min(failures, 6), q.Tick())); err != nil {
+			return err
+		}
+	}
+}
+
+func (q *Queue) report(err error) {
+	if q.troubled.Swap(err != nil) == (err != nil) || q.options.Trouble == nil {
+		return
+	}
+	if err != nil && !q.conn.IsConnected() {
+		err = errors.New("the connection is lost")
+	}
+	q.options.Trouble(err)
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// apiCode returns JetStream's number for an error, or 0.
+func apiCode(err error) jetstream.ErrorCode {
+	if api := (*jetstream.APIError)(nil); errors.As(err, &api) {
+		return api.ErrorCode
+	}
+	return 0
+}
+
+// JetStream's numbers for errors that the client library does not name.
+const (
+	codeNoResources  = 10023
+	codeNoStorage    = 10047
+	codeNoPlacement  = 10005
+	codeStoreRefused = 10077
+)

@@ -1,0 +1,144 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bayesq/bayesq/internal/queue"
+	"github.com/bayesq/bayesq/internal/version"
+)
+
+// drainTime is how long a stopping worker waits for NATS and the store to take its checkpoints.
+const drainTime = 25 * time.Second
+
+var (
+	errDraining = errors.New("the worker is stopping")
+	errIdle     = errors.New("idle for too long")
+)
+
+func (w *worker) work(ctx context.Context, q *queue.Queue) error {
+	w.queue = q
+	w.metrics.queue.Store(q)
+	stopListening, err := w.listen()
+	if err != nil {
+		return err
+	}
+	defer stopListening()
+
+	// Tasks stop computing when taking ends, and stop writing when alive does.
+	taking, stopTaking := context.WithCancelCause(ctx)
+	alive, die := context.WithCancel(context.WithoutCancel(ctx))
+	defer die()
+	var running sync.WaitGroup
+	running.Go(func() { w.watchClock(taking, stopTaking) })
+	free := make(chan int, w.Slots)
+	for slot := range w.Slots {
+		free <- slot
+	}
+	w.Log.Info("worker ready", "name", w.Name, "release", version.Release(), "slots", w.Slots, "memory", w.Memory, "kinds", strings.Join(w.Kinds, ","))
+	for turn := 0; taking.Err() == nil; turn++ {
+		select {
+		case <-taking.Done():
+		case slot := <-free:
+			delivery, err := w.next(taking, turn)
+			if err != nil {
+				stopTaking(err)
+				break
+			}
+			running.Go(func() { w.process(taking, alive, delivery, slot, free) })
+		}
+	}
+	w.metrics.draining.Store(true)
+	defer time.AfterFunc(drainTime, die).Stop()
+	running.Wait()
+	if err := context.Cause(taking); ctx.Err() == nil && !errors.Is(err, errIdle) {
+		return err
+	}
+	w.Log.Info("worker stopped; its tasks are back in the queue", "reason", context.Cause(taking))
+	return nil
+}
+
+func (w *worker) listen() (stop func(), err error) {
+	stopWork, errWork := queue.Listen(w.queue, queue.Work, func(kind string) { w.expectWork(kind) })
+	stopStops, errStops := queue.Listen(w.queue, queue.Stop, w.recheck)
+	stopAnswers, errAnswers := queue.Answer(w.queue, w.describe)
+	return func() { stopWork(); stopStops(); stopAnswers() }, errors.Join(errWork, errStops, errAnswers)
+}
+
+// watchClock asks for every kind now and then, since nothing announces a lapsed lease.
+func (w *worker) watchClock(ctx context.Context, stop context.CancelCauseFunc) {
+	for {
+		w.expectWork(w.Kinds...)
+		// The jitter keeps a worker that declines a task from always being the first to ask.
+		period := min(w.queue.Tick(), time.Second)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(period/2 + rand.N(period)):
+		}
+		w.mu.Lock()
+		if w.IdleExit > 0 && len(w.attempts) == 0 && time.Since(w.lastBusy) > w.IdleExit {
+			stop(errIdle)
+		}
+		w.mu.Unlock()
+	}
+}
+
+func (w *worker) expectWork(kinds ...string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, kind := range kinds {
+		if slices.Contains(w.Kinds, kind) {
+			w.maybeWork[kind] = true
+		}
+	}
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+// next waits for a task. Each turn starts from another kind, so that none starves.
+func (w *worker) next(ctx context.Context, turn int) (*queue.Delivery, error) {
+	for {
+		for i := range w.Kinds {
+			kind := w.Kinds[(turn+i)%len(w.Kinds)]
+			w.mu.Lock()
+			maybe := w.maybeWork[kind]
+			w.maybeWork[kind] = false
+			w.mu.Unlock()
+			if !maybe {
+				continue
+			}
+			if delivery, err := w.queue.Take(ctx, kind); err != nil || delivery != nil {
+				w.expectWork(kind)
+				return delivery, err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-w.wake:
+		}
+	}
+}
+
+// recheck makes the attempts of a run look at once at whether they should go on.
+func (w *worker) recheck(run string) {
+	w.cache.forget(run)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for a := range w.attempts {
+		if a.run == run {
+			select {
+			case a.stopNews <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
