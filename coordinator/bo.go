@@ -45,8 +45,8 @@ func prepareBO(su *setup, spec *job.BO) (plan, error) {
 func admitCommand(su *setup, spec *job.BO) error {
 	fixed := spec.FixedCommand()
 	su.allowCommand(fixed...)
-	if unplaced := spec.Unplaced(); len(unplaced) > 0 && len(unplaced) < len(spec.Params) {
-		su.warn("the command has no placeholder for %s, so it gets that only in BAYESQ_PARAMS", strings.Join(unplaced, ", "))
+	if unplaced := spec.Unplaced(); len(unplaced) > 0 {
+		su.warn("the command has no placeholder for %s. Add one such as {%s}, unless it reads BAYESQ_PARAMS", strings.Join(unplaced, ", "), unplaced[0])
 	}
 	if su.cluster {
 		return nil // only the workers know what they have

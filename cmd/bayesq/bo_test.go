@@ -188,6 +188,11 @@ func TestHistoryInitialTargetAndMaxTime(t *testing.T) {
 	}
 }
 
+func TestAParameterWithNoPlaceholderIsPointedOut(t *testing.T) {
+	l := newLab(t)
+	wantPrinted(t, clitest.OK(t, l.job(unitX+"trials: 1\ncommand: [echo, 1]")...).Stderr, "warning: the command has no placeholder for x")
+}
+
 func TestAskAndTell(t *testing.T) {
 	l := newLab(t)
 	for range 6 {
@@ -206,6 +211,9 @@ func TestAskAndTell(t *testing.T) {
 	if result := l.result(); result.Trials != 13 || result.Failed != 1 || result.Best.Value < -1e-3 {
 		t.Errorf("got %+v, best %+v", result, result.Best)
 	}
+	page, err := os.ReadFile(filepath.Join(l.out, "report.html"))
+	failOn(t, err)
+	wantPrinted(t, string(page), "<svg")
 	expectExit(t, clitest.Run(t, "bo", "tell", l.out, "13", "1"), 2, "already recorded")
 	expectExit(t, clitest.Run(t, "bo", "tell", l.out, "14", "1"), 2, "no trial 14")
 	expectExit(t, clitest.Run(t, "bo", "tell", l.out, "1", "-1.5"), 2, "--value -1.5")

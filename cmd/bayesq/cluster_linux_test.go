@@ -2,11 +2,13 @@ package main
 
 import (
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/bayesq/bayesq/internal/clitest"
 	"github.com/bayesq/bayesq/internal/run"
@@ -71,6 +73,26 @@ func TestLocalRunSurvivesCtrlCAndKill(t *testing.T) {
 	slept, _ := run.Recorded(journal, task.Sleep, "sleep-0")
 	if spans := journal.Timeline(); slept.Steps != journal.Entry("sleep-0").Step || len(spans) != 3 || spans[0].End != task.HandedBack || spans[1].End != task.Lost {
 		t.Errorf("%d steps and %d checkpoints, in %+v", slept.Steps, journal.Entry("sleep-0").Step, spans)
+	}
+}
+
+// The trial's grandchild holds a pipe open, so the end of the pipe shows that it has gone.
+func TestAKilledRunTakesItsTrialsWithIt(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	fifo := filepath.Join(l.dir, "fifo")
+	failOn(t, syscall.Mkfifo(fifo, 0o600))
+	l.write("trial.sh", "(sleep 1; echo; exec sleep 600) > fifo &\nwait")
+	process := clitest.Start(t, l.job(unitX+"command: [sh, trial.sh, '{x}']")...)
+	pipe, err := os.Open(fifo)
+	failOn(t, err)
+	defer pipe.Close()
+	failOn(t, pipe.SetReadDeadline(time.Now().Add(clitest.Patience)))
+	_, err = pipe.Read(make([]byte, 1))
+	failOn(t, err)
+	process.Kill()
+	if _, err := io.ReadAll(pipe); err != nil {
+		t.Errorf("a process of the trial lives on: %v", err)
 	}
 }
 

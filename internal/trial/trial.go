@@ -9,7 +9,6 @@ import (
 	"io"
 	"os/exec"
 	"regexp"
-	"runtime"
 	"strings"
 	"time"
 
@@ -86,14 +85,12 @@ func Run(ctx context.Context, cmd *exec.Cmd, options Options) (Report, error) {
 
 // supervise runs cmd until it ends, the timeout passes or ctx ends.
 func supervise(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) error {
-	// On Linux the command is tied to the life of the thread that starts it.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	cmd.SysProcAttr, cmd.WaitDelay = ownGroup(), grace
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	defer killGroup(cmd.Process.Pid)
+	defer tether(cmd.Process.Pid)()
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 

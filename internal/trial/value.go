@@ -15,6 +15,10 @@ import (
 
 const wantedForm = `print a number such as 0.25, or JSON such as {"value": 0.25}, as the last line, or set value_pattern`
 
+// punctuation matches what a pattern such as loss=(\S+) takes in after the number, as in "loss=0.1," or
+// "loss=0.1,acc=0.9". A comma before a digit stays, and is refused: "0,5" and "1,234" are not 0 and 1.
+var punctuation = regexp.MustCompile(`[.,;:|)\]}]+$|[,;|][A-Za-z_].*`)
+
 // readValue finds a trial's value and metrics in what the scanners have seen of its two streams.
 func readValue(stdout, stderr *lineScanner) (value float64, metrics map[string]string, err error) {
 	text := stdout.last
@@ -27,6 +31,7 @@ func readValue(stdout, stderr *lineScanner) (value float64, metrics map[string]s
 		if !stdout.matched && !stderr.matched {
 			return 0, nil, fmt.Errorf("no line matches value_pattern %s; the last line was %q", stdout.pattern, shorten(cmp.Or(stdout.last, stderr.last)))
 		}
+		text = punctuation.ReplaceAllString(text, "")
 	case text == "":
 		return 0, nil, errors.New("nothing on standard output; " + wantedForm)
 	case strings.HasPrefix(text, "{"):
