@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/bayesq/bayesq/internal/badinput"
-	"github.com/bayesq/bayesq/internal/lmfile"
 )
 
 // A backoffTask sends each context's backoff to the partition that holds the context
@@ -13,6 +12,7 @@ import (
 //
 // A backoff travels with only the context's last word. That is enough, because among
 // the n-grams that end in one word, the receiver's walk has the same order as the sender's.
+// That of a context seen once does not travel at all, if the receiver can work it out.
 type backoffTask struct {
 	Tree     tree
 	Smoother smoother
@@ -26,16 +26,16 @@ func (t *backoffTask) run(w *work) *Sections {
 		outs[i] = w.scratch.newSpool()
 	}
 	var unigrams []float64
-	if t.Smoother.Smoothing == lmfile.Katz { // the only backoff that depends on the lower orders
+	if t.Smoother.backoffsNeedLower() {
 		unigrams = t.Smoother.unigrams(w.open(t.Unigrams), false)
 	}
-	k, partition := t.Tree.walker(w), 0
-	k.smooth(&t.Smoother, unigrams, func(n *node, depth int) {
-		if !n.owned || depth > 1 && n.raw <= t.Smoother.Orders[depth-1].Prune {
-			return
-		}
+	k, partition := t.Tree.walker(w, &t.Smoother, unigrams), 0
+	send := func(depth int, raw uint64, backoff float64) {
 		to := len(bounds)
 		if depth > 1 {
+			if raw <= t.Smoother.Orders[depth-1].Prune {
+				return
+			}
 			key := keyOf(k.path[1], 0)
 			if depth > 2 {
 				key = keyOf(k.path[1], k.path[2])
@@ -46,10 +46,18 @@ func (t *backoffTask) run(w *work) *Sections {
 			to = partition
 		}
 		outs[to].putID(k.path[0] - lastWords[to])
-		outs[to].putFloat(log10(n.backoff))
+		outs[to].putFloat(log10(backoff))
 		lastWords[to] = k.path[0]
-	})
-	k.walk()
+	}
+	var sendOnce func(depth int, word uint32, prob, backoff float64)
+	if t.Smoother.backoffsNeedLower() {
+		sendOnce = func(depth int, _ uint32, _, backoff float64) { send(depth, 1, backoff) }
+	}
+	k.walk(func(n *node, depth int) {
+		if n.owned {
+			send(depth, n.raw, n.backoff)
+		}
+	}, sendOnce)
 
 	out, sections := w.create("backoffs"), &Sections{}
 	for _, p := range outs {

@@ -67,8 +67,8 @@ func (t *probeTask) walk(w *work, probes []probe, unigrams []float64) {
 	within := make([][]probe, w.Order)
 	within[0] = probes
 	seen := make([]float64, w.Vocabulary)
-	k := t.Tree.walker(w)
-	k.smooth(&t.Smoother, unigrams, func(n *node, depth int) {
+	k := t.Tree.walker(w, &t.Smoother, unigrams)
+	enter := func(depth int) []probe {
 		rest, word := within[depth-1], k.path[depth-1]
 		for len(rest) > 0 && rest[0].record[depth-1] < word {
 			rest = rest[1:]
@@ -77,21 +77,32 @@ func (t *probeTask) walk(w *work, probes []probe, unigrams []float64) {
 		for end < len(rest) && rest[end].record[depth-1] == word {
 			end++
 		}
-		if within[depth-1], within[depth] = rest[end:], rest[:end]; end == 0 {
-			return
+		within[depth-1], within[depth] = rest[end:], rest[:end]
+		return rest[:end]
+	}
+	extend := func(probes []probe, backoff float64) {
+		for i := range probes {
+			p := &probes[i]
+			p.probs = append(p.probs, cmp.Or(seen[p.word], backoff*p.probs[len(p.probs)-1]))
 		}
-		for i, f := range n.followers {
-			seen[f.word] = n.prob[i]
+	}
+	k.walk(func(n *node, depth int) {
+		if probes := enter(depth); len(probes) > 0 {
+			for i, f := range n.followers {
+				seen[f.word] = n.prob[i]
+			}
+			extend(probes, n.backoff)
+			for _, f := range n.followers {
+				seen[f.word] = 0
+			}
 		}
-		for i := range rest[:end] {
-			p := &rest[i]
-			p.probs = append(p.probs, cmp.Or(seen[p.word], n.backoff*p.probs[depth-1]))
-		}
-		for _, f := range n.followers {
-			seen[f.word] = 0
+	}, func(depth int, word uint32, prob, backoff float64) {
+		if probes := enter(depth); len(probes) > 0 {
+			seen[word] = prob
+			extend(probes, backoff)
+			seen[word] = 0
 		}
 	})
-	k.walk()
 }
 
 func (w *work) readEvents(blobs []Blob, use func(event)) {

@@ -1,13 +1,8 @@
 package estimate
 
-import (
-	"slices"
+import "slices"
 
-	"github.com/bayesq/bayesq/internal/lmfile"
-)
-
-// A mergeTask merges the runs of one partition into its tree of contexts. A node at
-// depth d is a context of d words, and its children extend it to the left.
+// A mergeTask merges the runs of one partition into its tree.
 type mergeTask struct {
 	Runs   []Blob
 	Split  []uint32 // words that other partitions have records of too
@@ -15,9 +10,7 @@ type mergeTask struct {
 }
 
 type merged struct {
-	Whole Blob
-	// Levels holds the nodes of each depth from 1, in order. A node's children
-	// are the next nodes one level down, until their raw counts add up to its own.
+	Whole  Blob
 	Levels []Blob
 	// Split repeats the nodes of the split words, and Lefts holds pairs of a word and the
 	// number of other nodes of depth 1 that it follows.
@@ -47,52 +40,6 @@ func (s *stats) total() (n int64) {
 	return n
 }
 
-// A follower is a word seen after some context.
-type follower struct {
-	word uint32
-	// While a node is being built, child is where the word may be among the followers of its open child.
-	child uint32
-	raw   uint64
-	count uint64 // what the smoothing discounts: the raw count, or the adjusted one
-}
-
-func (e *encoder) putNode(word uint32, followers []follower) {
-	if len(followers) == 1 {
-		e.put(uint64(word) << 1)
-	} else {
-		e.put(uint64(word)<<1 | 1)
-		e.putInt(len(followers))
-	}
-	for i := range followers {
-		f := &followers[i]
-		if f.raw == 1 {
-			e.put(uint64(f.word) << 1)
-			continue
-		}
-		e.put(uint64(f.word)<<1 | 1)
-		e.put(f.raw)
-		e.put(f.count)
-	}
-}
-
-// getNode reuses the memory of dst. It also returns the sum of the raw counts.
-func (d *decoder) getNode(dst []follower) (word uint32, followers []follower, raw uint64) {
-	head, n := d.get(), 1
-	if head&1 != 0 {
-		n = d.getInt()
-	}
-	followers = slices.Grow(dst[:0], n)[:n]
-	for i := range followers {
-		f, code := &followers[i], d.get()
-		f.word, f.raw, f.count = uint32(code>>1), 1, 1
-		if code&1 != 0 {
-			f.raw, f.count = d.get(), d.get()
-		}
-		raw += f.raw
-	}
-	return uint32(head >> 1), followers, raw
-}
-
 // A treeBuilder holds only the nodes on the path to the latest record.
 type treeBuilder struct {
 	*mergeTask
@@ -102,6 +49,10 @@ type treeBuilder struct {
 	lefts   []uint32
 	split   *spool
 	records int64
+	// The latest record waits for the next, which shows how much of its context is its own.
+	waiting record
+	shared  int
+	count   uint64
 }
 
 type openNode struct {
@@ -120,6 +71,7 @@ func (t *mergeTask) run(w *work) *merged {
 		b.levels[i].out = w.scratch.newSpool()
 	}
 	w.mergeBlobs(t.Runs, b.add)
+	b.add(&record{}, 0, 0)
 	b.closeBelow(0)
 
 	out, result := w.create("tree"), &merged{Records: b.records}
@@ -138,17 +90,44 @@ func (t *mergeTask) run(w *work) *merged {
 	return result
 }
 
-// add counts a record at every depth. A word's adjusted count is the number of
-// children that it follows, or its raw count at a leaf.
+// add is a recordSink. A count of 0 ends the records.
 func (b *treeBuilder) add(r *record, shared int, count uint64) {
-	b.records++
-	b.closeBelow(shared)
-	for b.depth < len(b.levels) && (b.depth == 0 || r[b.depth-1] != lmfile.SentenceStart) {
-		b.levels[b.depth].word = r[b.depth]
-		b.depth++
+	if b.count > 0 {
+		b.records++
+		b.openPath(shared)
+		b.countOnPath()
 	}
+	b.waiting, b.shared, b.count = *r, shared, count
+}
+
+// openPath opens the nodes of the waiting record, and writes those that make a tail at once.
+func (b *treeBuilder) openPath(sharedWithNext int) {
+	r, order := &b.waiting, len(b.levels)+1
+	b.closeBelow(b.shared)
+	leaf := 1
+	for !isLeaf(r, leaf, order) {
+		leaf++
+	}
+	nodes := leaf
+	if b.count == 1 {
+		nodes = min(leaf, max(b.shared, sharedWithNext, 1))
+	}
+	for ; b.depth < nodes; b.depth++ {
+		b.levels[b.depth].word = r[b.depth]
+	}
+	if nodes < leaf {
+		b.levels[nodes].out.putTail(r[nodes:leaf], r[order-1])
+		for d := nodes; d < leaf; d++ {
+			b.levels[d].stats.add(1)
+		}
+	}
+}
+
+// countOnPath counts the waiting record in the open nodes. A word's adjusted count
+// is the number of children that it follows, or its raw count at a leaf.
+func (b *treeBuilder) countOnPath() {
 	// Places are never cleared: one is right if the follower there is this word.
-	word := r[len(b.levels)]
+	word, count := b.waiting[len(b.levels)], b.count
 	var root follower
 	parent, place := &root, &b.places[word]
 	for d := range b.levels[:b.depth] {
@@ -195,72 +174,5 @@ func countBigrams(followers []follower, s *stats, lefts []uint32) {
 	for i := range followers {
 		s.add(followers[i].count)
 		lefts[followers[i].word]++
-	}
-}
-
-// A gatherTask adds up what no single partition knows.
-type gatherTask struct {
-	Split, Lefts []Blob // by partition
-	Counts       Blob
-	Adjust       bool
-}
-
-type gathered struct {
-	Whole            Blob
-	Split            map[uint32]Blob // the whole node of each split word
-	Counts           Blob            // by id: the unigram counts that the smoothing discounts
-	Unigrams, Bigram stats
-}
-
-func (t *gatherTask) run(w *work) *gathered {
-	out, result := w.create("unigrams"), &gathered{Split: map[uint32]Blob{}}
-	lefts := make([]uint32, w.Vocabulary)
-	t.joinSplit(w, func(word uint32, followers []follower) {
-		countBigrams(followers, &result.Bigram, lefts)
-		out.putNode(word, followers)
-		result.Split[word] = out.cut()
-	})
-	for _, blob := range t.Lefts {
-		for in := w.open(blob); in.more(); {
-			word := in.get()
-			lefts[word] += in.getID()
-		}
-	}
-	raw := w.open(t.Counts)
-	for word, n := range lefts {
-		count := raw.get()
-		if t.Adjust && w.Order > 1 || uint32(word) == lmfile.SentenceStart {
-			count = uint64(n)
-		}
-		result.Unigrams.add(count)
-		out.put(count)
-	}
-	result.Counts = out.cut()
-	result.Whole = out.commit()
-	return result
-}
-
-// joinSplit calls use with each split word and all its followers, in the order that one partition would have had them.
-func (t *gatherTask) joinSplit(w *work, use func(word uint32, followers []follower)) {
-	var whole, piece []follower
-	var current, word uint32
-	places := make([]uint32, w.Vocabulary)
-	for _, blob := range t.Split {
-		for in := w.open(blob); in.more(); current = word {
-			if word, piece, _ = in.getNode(piece); word != current && len(whole) > 0 {
-				use(current, whole)
-				whole = whole[:0]
-			}
-			for _, f := range piece {
-				if i := places[f.word]; int(i) < len(whole) && whole[i].word == f.word {
-					whole[i].raw, whole[i].count = whole[i].raw+f.raw, whole[i].count+f.count
-				} else {
-					places[f.word], whole = uint32(len(whole)), append(whole, f)
-				}
-			}
-		}
-	}
-	if len(whole) > 0 {
-		use(current, whole)
 	}
 }

@@ -2,7 +2,6 @@ package estimate
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/lmfile"
@@ -39,7 +38,17 @@ type mass struct {
 	words int     // kept
 }
 
+// seenOnce returns the mass of a context that was seen once, before a word of the given lower-order probability.
+func (p *orderParams) seenOnce(lower float64) mass {
+	if p.Prune > 0 {
+		return mass{total: 1}
+	}
+	return mass{total: 1, kept: p.discounted(1), lower: lower, words: 1}
+}
+
 type weights struct{ unit, mix, backoff float64 }
+
+func (w weights) prob(discounted, lower float64) float64 { return w.unit*discounted + w.mix*lower }
 
 // A rule returns the factors of a context. The context is full if no longer one includes it.
 type rule func(p *orderParams, m mass, full bool) weights
@@ -82,6 +91,9 @@ func (s *smoother) katzWeights(_ *orderParams, m mass, _ bool) weights {
 	return weights{1 / total, 0, (total - m.kept) / total / (1 - m.lower)}
 }
 
+// backoffsNeedLower reports whether a context's backoff depends on the lower orders, and not on its counts alone.
+func (s *smoother) backoffsNeedLower() bool { return s.Smoothing == lmfile.Katz }
+
 // unseenBackoff is the backoff of a context that was never seen.
 func (s *smoother) unseenBackoff() float64 {
 	if s.Smoothing == lmfile.StupidBackoff {
@@ -106,7 +118,7 @@ func (s *smoother) unigrams(counts *decoder, full bool) []float64 {
 	w := s.rule()(p, m, full)
 	for id, discounted := range probs {
 		if probs[id] = w.backoff * uniform; discounted > 0 {
-			probs[id] = w.unit*discounted + w.mix*uniform
+			probs[id] = w.prob(discounted, uniform)
 		}
 	}
 	probs[lmfile.SentenceStart] = 1
@@ -181,24 +193,4 @@ func katzRatios(t stats) (ratios []float64, ok bool) {
 		ratios[i] = 1 - 0.5/float64(i+1)
 	}
 	return ratios, false
-}
-
-// logSteps holds the reciprocal and the logarithm of 1 + i/256.
-var logSteps = func() (steps [256]struct{ inverse, log float64 }) {
-	for i := range steps {
-		x := 1 + float64(i)/256
-		steps[i].inverse, steps[i].log = 1/x, math.Log10(x)
-	}
-	return steps
-}()
-
-// log10 is accurate to 1e-10, which is enough for a float32, and several times faster than math.Log10.
-func log10(x float64) float32 {
-	if x < 0x1p-1022 {
-		return float32(math.Inf(-1))
-	}
-	b := math.Float64bits(x)
-	step := &logSteps[uint8(b>>44)]
-	r := math.Float64frombits(b&(1<<52-1)|1023<<52)*step.inverse - 1
-	return float32(float64(int64(b>>52)-1023)*(math.Ln2/math.Ln10) + step.log + r*(1-r*(0.5-r*(1.0/3)))*math.Log10E)
 }

@@ -27,7 +27,7 @@ import (
 
 // Version is raised whenever a plan, a task or the data between stages changes. It is part of
 // the names of the tasks, so a run that an older release began is computed afresh.
-const Version = 1
+const Version = 2
 
 // A Blob is a checksummed range of bytes in the store. The zero value is empty.
 type Blob = store.Blob

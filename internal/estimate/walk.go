@@ -1,120 +1,134 @@
 package estimate
 
-import (
-	"slices"
-
-	"github.com/bayesq/bayesq/internal/lmfile"
-)
-
-// A tree names what is needed to walk one partition.
-type tree struct {
-	Partition int
-	Bounds    Bounds
-	Levels    []Blob
-	Split     map[uint32]Blob
-}
-
-// A node is a context and the words that follow it.
+// A node is a context, smoothed, and the words that follow it and are kept.
 type node struct {
 	followers []follower
 	raw       uint64
 	// owned is false for a split word in all its partitions but the first.
-	owned bool
-
-	// These are set by smooth.
+	owned       bool
 	backoff     float64
-	prob, lower []float64
+	prob, lower []float64 // of the followers, after this context and after its parent
 }
 
 // A walker visits the nodes of a tree, parents first, and holds only those on the current path.
 type walker struct {
 	*tree
-	work   *work
-	levels []*decoder
-	nodes  []node
-	path   record // the context, nearest word first
-	// enter is called with each node, and leave after its children.
-	enter, leave func(n *node, depth int)
+	work     *work
+	smoother *smoother
+	rule     rule
+	// current holds every word's probability after the current context: entering
+	// a node overwrites its followers, and leaving restores them.
+	current []float64
+	levels  []*decoder
+	nodes   []node
+	path    record // the context, nearest word first
+	use     func(n *node, depth int)
+	// useOnce is use for a context that was seen once, and so has one follower. Its probability is 0 if it is pruned.
+	useOnce func(depth int, word uint32, prob, backoff float64)
 }
 
-func (t *tree) walker(w *work) *walker {
-	k := &walker{tree: t, work: w, nodes: make([]node, len(t.Levels))}
+// walker takes over unigrams. Without them it finds only backoffs, and those only if they do not depend on lower orders.
+func (t *tree) walker(w *work, s *smoother, unigrams []float64) *walker {
+	k := &walker{tree: t, work: w, smoother: s, rule: s.rule(), current: unigrams, nodes: make([]node, len(t.Levels))}
 	for _, level := range t.Levels {
 		k.levels = append(k.levels, w.open(level))
 	}
 	return k
 }
 
-func (k *walker) walk() {
-	for k.levels[0].more() {
+// walk calls use with each node, and useOnce, unless it is nil, with each step of a tail.
+func (k *walker) walk(use func(n *node, depth int), useOnce func(depth int, word uint32, prob, backoff float64)) {
+	for k.use, k.useOnce = use, useOnce; k.levels[0].more(); {
+		k.path[0] = k.levels[0].getHead().word()
 		k.visit(1)
 	}
 }
 
+func (k *walker) isLeaf(depth int) bool { return isLeaf(&k.path, depth, len(k.levels)+1) }
+
 // visit returns the raw count of the node, as far as it is in this partition.
 func (k *walker) visit(depth int) uint64 {
-	n := &k.nodes[depth-1]
-	var word uint32
-	word, n.followers, n.raw = k.levels[depth-1].getNode(n.followers)
-	k.path[depth-1], n.owned = word, true
+	n, leaf := &k.nodes[depth-1], k.isLeaf(depth)
+	n.followers, n.raw = k.levels[depth-1].getFollowers(n.followers)
 	here := n.raw
-	if depth == 1 {
-		if whole, ok := k.Split[word]; ok {
-			_, n.followers, n.raw = k.work.open(whole).getNode(n.followers)
-			n.owned = k.Bounds.holds(k.Partition, keyOf(word, 0))
-		}
+	if n.owned = true; depth == 1 {
+		k.joinSplit(n)
 	}
-	k.enter(n, depth)
-	if !k.isLeaf(depth) {
-		for below := uint64(0); below < here; {
+	k.smooth(n, depth, leaf)
+	k.use(n, depth)
+	if leaf {
+		return here
+	}
+	k.setCurrent(n.followers, n.prob)
+	for below, children := uint64(0), k.levels[depth]; below < here; {
+		child := children.getHead()
+		if k.path[depth] = child.word(); child.isTail() {
+			k.visitTail(depth + 1)
+			below++
+		} else {
 			below += k.visit(depth + 1)
 		}
-		if k.leave != nil {
-			k.leave(n, depth)
-		}
 	}
+	k.setCurrent(n.followers, n.lower)
 	return here
 }
 
-func (k *walker) isLeaf(depth int) bool {
-	return depth == len(k.levels) || k.path[depth-1] == lmfile.SentenceStart
+// joinSplit gives the node of a split word its followers in all partitions.
+func (k *walker) joinSplit(n *node) {
+	if whole, ok := k.Split[k.path[0]]; ok {
+		in := k.work.open(whole)
+		n.owned = k.Bounds.holds(k.Partition, keyOf(in.getHead().word(), 0))
+		n.followers, n.raw = in.getFollowers(n.followers)
+	}
 }
 
-// smooth makes the walker compute each node's backoff before it calls use, and
-// with unigrams, the probabilities of the followers that are kept too.
-//
-// It takes over unigrams to hold every word's probability after the current
-// context: entering a node overwrites its followers, and leaving restores them.
-func (k *walker) smooth(s *smoother, unigrams []float64, use func(n *node, depth int)) {
-	current, rule := unigrams, s.rule()
-	k.enter = func(n *node, depth int) {
-		p, leaf := &s.Orders[depth], k.isLeaf(depth)
-		m := n.prune(p)
-		if current != nil {
-			n.lower = slices.Grow(n.lower[:0], m.words)[:m.words]
-			for i := range n.followers {
-				n.lower[i] = current[n.followers[i].word]
-				m.lower += n.lower[i]
-			}
-		}
-		w := rule(p, m, leaf)
-		if n.backoff = w.backoff; current != nil {
-			n.prob = slices.Grow(n.prob[:0], m.words)[:m.words]
-			for i := range n.followers {
-				f := &n.followers[i]
-				if n.prob[i] = w.unit*p.discounted(f.count) + w.mix*n.lower[i]; !leaf {
-					current[f.word] = n.prob[i]
-				}
-			}
-		}
-		use(n, depth)
+func (k *walker) setCurrent(followers []follower, probs []float64) {
+	for i, prob := range probs {
+		k.current[followers[i].word] = prob
 	}
-	if current != nil {
-		k.leave = func(n *node, _ int) {
-			for i := range n.followers {
-				current[n.followers[i].word] = n.lower[i]
-			}
+}
+
+func (k *walker) smooth(n *node, depth int, leaf bool) {
+	p := &k.smoother.Orders[depth]
+	m := n.prune(p)
+	if k.current == nil {
+		n.backoff = k.rule(p, m, leaf).backoff
+		return
+	}
+	if m.words > cap(n.prob) {
+		n.prob, n.lower = make([]float64, 2*m.words), make([]float64, 2*m.words)
+	}
+	n.prob, n.lower = n.prob[:m.words], n.lower[:m.words]
+	for i := range n.followers {
+		n.lower[i] = k.current[n.followers[i].word]
+		m.lower += n.lower[i]
+	}
+	w := k.rule(p, m, leaf)
+	n.backoff = w.backoff
+	for i := range n.followers {
+		n.prob[i] = w.prob(p.discounted(n.followers[i].count), n.lower[i])
+	}
+}
+
+func (k *walker) visitTail(depth int) {
+	in := k.levels[depth-1]
+	word, prob := in.getID(), 0.0
+	if int(word) < len(k.current) {
+		prob = k.current[word]
+	}
+	for ; ; depth++ {
+		leaf := k.isLeaf(depth)
+		if k.useOnce != nil {
+			p := &k.smoother.Orders[depth]
+			m := p.seenOnce(prob)
+			w := k.rule(p, m, leaf)
+			prob = float64(m.words) * w.prob(m.kept, prob)
+			k.useOnce(depth, word, prob, w.backoff)
 		}
+		if leaf {
+			return
+		}
+		k.path[depth] = in.getID()
 	}
 }
 

@@ -2,9 +2,6 @@ package estimate
 
 import "github.com/bayesq/bayesq/internal/lmfile"
 
-// summaryTop is how many n-grams of each order the summary lists.
-const summaryTop = 10
-
 // A model is what both kinds of writing task need.
 type model struct {
 	Smoother smoother
@@ -26,47 +23,6 @@ func (m *model) words(w *work) *lmfile.Words {
 	return words
 }
 
-// A part is one Parquet file of n-grams.
-type part struct {
-	File  Blob
-	Order int
-	Rows  int64
-	Top   []lmfile.Gram
-}
-
-type partWriter struct {
-	*lmfile.PartWriter
-	blob  BlobWriter
-	order int
-	rows  int64
-	top   lmfile.Top
-}
-
-func (m *model) createPart(w *work, order int, rows int64, words *lmfile.Words) *partWriter {
-	if !m.Spell {
-		words = nil
-	}
-	blob := must(w.Create("part"))
-	return &partWriter{PartWriter: lmfile.NewPartWriter(blob, order, rows, m.smoothed(), words), blob: blob, order: order, top: lmfile.Top{K: summaryTop}}
-}
-
-func (p *partWriter) add(context []uint32, word uint32, count uint64, prob float64) (backoff *float32) {
-	if p.rows++; p.top.Wants(int64(count)) {
-		g := lmfile.Gram{Count: int64(count)}
-		for i, id := range context {
-			g.Words[len(context)-1-i] = id
-		}
-		g.Words[len(context)] = word
-		p.top.Add(g)
-	}
-	return p.Add(context, word, int64(count), log10(min(prob, 1)))
-}
-
-func (p *partWriter) finish() part {
-	check(p.Close())
-	return part{must(p.blob.Commit()), p.order, p.rows, p.top.Sorted()}
-}
-
 // A writeTask writes one partition's n-grams of order 2 and above.
 type writeTask struct {
 	Model model
@@ -74,40 +30,67 @@ type writeTask struct {
 	Rows  []int64 // by depth, before pruning
 }
 
+// A treeWriter turns the nodes of a walk into rows.
+type treeWriter struct {
+	*walker
+	parts    []*partWriter // by depth from 1
+	backoffs *backoffTable
+	contexts int // the depth from which on n-grams need no backoff
+	// once holds by depth the backoff of a context that was seen once, if that does not travel: for an inner node and for a leaf.
+	once [][2]float32
+}
+
 func (t *writeTask) run(w *work) []part {
-	s, smoothed := &t.Model.Smoother, t.Model.smoothed()
+	s := &t.Model.Smoother
 	var words *lmfile.Words
 	if t.Model.Spell {
 		words = t.Model.words(w)
 	}
-	backoffs := w.loadBackoffs(t.Model.Backoffs, s.Vocabulary+1)
-	writers := make([]*partWriter, w.Order-1)
-	for i := range writers {
-		writers[i] = t.Model.createPart(w, i+2, t.Rows[i], words)
+	out := &treeWriter{walker: t.Tree.walker(w, s, s.unigrams(w.open(t.Model.Unigrams), false)), backoffs: w.loadBackoffs(t.Model.Backoffs, s.Vocabulary+1)}
+	for i, rows := range t.Rows {
+		out.parts = append(out.parts, t.Model.createPart(w, i+2, rows, words))
 	}
-	k := t.Tree.walker(w)
-	k.smooth(s, s.unigrams(w.open(t.Model.Unigrams), false), func(n *node, depth int) {
-		if !n.owned {
-			return
-		}
-		isContext := depth < len(writers) && smoothed
+	if t.Model.smoothed() {
+		out.contexts = w.Order - 1
+	}
+	for i := 0; i < w.Order && !s.backoffsNeedLower(); i++ {
+		p := &s.Orders[i]
+		out.once = append(out.once, [2]float32{log10(out.rule(p, p.seenOnce(0), false).backoff), log10(out.rule(p, p.seenOnce(0), true).backoff)})
+	}
+	out.walk(out.addNode, out.addOnce)
+	out.backoffs.deliver()
+	return each(out.parts, (*partWriter).finish)
+}
+
+func (t *treeWriter) addNode(n *node, depth int) {
+	if n.owned {
 		for i := range n.followers {
-			f, writer := &n.followers[i], writers[depth-1]
-			if writer.Full() {
-				backoffs.deliver()
-			}
-			if backoff := writer.add(k.path[:depth], f.word, f.raw, n.prob[i]); isContext && f.word != lmfile.SentenceEnd {
-				backoffs.request(f.word, backoff)
-			}
+			t.add(depth, n.followers[i].word, n.followers[i].raw, n.prob[i])
 		}
-	})
-	k.walk()
-	backoffs.deliver()
-	var parts []part
-	for _, writer := range writers {
-		parts = append(parts, writer.finish())
 	}
-	return parts
+}
+
+func (t *treeWriter) addOnce(depth int, word uint32, prob, _ float64) {
+	if t.smoother.Orders[depth].Prune == 0 {
+		t.add(depth, word, 1, prob)
+	}
+}
+
+func (t *treeWriter) add(depth int, word uint32, raw uint64, prob float64) {
+	p := t.parts[depth-1]
+	if p.full() {
+		t.backoffs.deliver()
+		p.flush()
+	}
+	switch backoff := p.add(&t.path, word, raw, prob); {
+	case depth >= t.contexts || word == lmfile.SentenceEnd:
+	case raw > 1 || t.once == nil:
+		t.backoffs.request(word, backoff)
+	case depth+1 == t.contexts || t.path[depth-1] == lmfile.SentenceStart:
+		*backoff = t.once[depth+1][1]
+	default:
+		*backoff = t.once[depth+1][0]
+	}
 }
 
 // A unigramTask writes the n-grams of order 1, and the vocabulary.
@@ -133,6 +116,9 @@ func (t *unigramTask) run(w *work) (_ []part, vocab Blob) {
 	words := t.Model.words(w)
 	writer, raw := t.Model.createPart(w, 1, int64(len(probs)), words), w.open(t.Raw)
 	for id, prob := range probs {
+		if writer.full() {
+			writer.flush()
+		}
 		*writer.add(nil, uint32(id), raw.get(), prob) = backoffs[id]
 	}
 	file, raw := must(w.Create("vocab")), w.open(t.Raw)

@@ -195,7 +195,7 @@ func (a *ARPA) Read(order int, use func(*Rows) error) error {
 			}
 			rows.Words[i] = append(rows.Words[i], id)
 		}
-		if rows.Prob, rows.Backoff = append(rows.Prob, prob), append(rows.Backoff, backoff); rows.Len() < groupRows {
+		if rows.Prob, rows.Backoff = append(rows.Prob, prob), append(rows.Backoff, backoff); rows.Len() < GroupRows {
 			return nil
 		}
 		defer rows.reset()

@@ -17,10 +17,10 @@ const (
 	countColumn   = "count"
 	probColumn    = "log10_prob"
 	backoffColumn = "log10_backoff"
-
-	// groupRows is fixed, so that the files do not depend on a worker's memory.
-	groupRows = 1 << 15
 )
+
+// GroupRows is the size of a row group. It is fixed, so that the files do not depend on a worker's memory.
+const GroupRows = 1 << 15
 
 func wordColumn(i int) string { return fmt.Sprintf("w%d", i+1) }
 
@@ -64,74 +64,41 @@ func (r *Rows) reset() {
 
 // A PartWriter writes one file of n-grams.
 type PartWriter struct {
-	out      *table.Writer
-	rows     *Rows // every column is allocated in full
-	n        int
-	smoothed bool
-	words    *Words
-	err      error
+	out   *table.Writer
+	words *Words
 }
 
-// NewPartWriter starts a file of about the given number of rows. Unless smoothed, it holds
-// only counts. With words, it also holds each n-gram as text.
-func NewPartWriter(out io.Writer, order int, rows int64, smoothed bool, words *Words) *PartWriter {
-	size := min(max(rows, 1), groupRows)
-	r := NewRows(order)
-	for i := range r.Words {
-		r.Words[i] = make([]uint32, size)
-	}
-	r.Count, r.Prob, r.Backoff = make([]int64, size), make([]float32, size), make([]float32, size)
-	return &PartWriter{out: newWriter(out), rows: r, smoothed: smoothed, words: words}
+// NewPartWriter starts a file. With words, it also holds each n-gram as text.
+func NewPartWriter(out io.Writer, words *Words) *PartWriter {
+	return &PartWriter{newWriter(out), words}
 }
 
-// Add writes the n-gram of a word and its context, nearest word first. Close reports any error.
-// It returns the place of the backoff, which may be set until the writer is next Full.
-func (w *PartWriter) Add(context []uint32, word uint32, count int64, prob float32) *float32 {
-	if w.Full() {
-		w.flush()
-	}
-	r, n := w.rows, w.n
-	for i, id := range context {
-		r.Words[len(context)-1-i][n] = id
-	}
-	r.Words[len(context)][n], r.Count[n], r.Prob[n], r.Backoff[n] = word, count, prob, 0
-	w.n++
-	return &r.Backoff[n]
-}
-
-// Full reports whether the next Add writes out the rows so far.
-func (w *PartWriter) Full() bool { return w.n == len(w.rows.Count) }
-
-func (w *PartWriter) flush() {
+// Write writes a row group, which has only counts if rows.Prob is nil. A file needs one, even if it is empty.
+func (w *PartWriter) Write(rows *Rows) error {
 	var columns []table.Column
-	for i, ids := range w.rows.Words {
-		columns = append(columns, table.Col(wordColumn(i), ids[:w.n]))
+	for i, ids := range rows.Words {
+		columns = append(columns, table.Col(wordColumn(i), ids))
 	}
-	columns = append(columns, table.Col(countColumn, w.rows.Count[:w.n]))
-	if w.smoothed {
-		columns = append(columns, table.Col(probColumn, w.rows.Prob[:w.n]), table.Col(backoffColumn, w.rows.Backoff[:w.n]))
+	columns = append(columns, table.Col(countColumn, rows.Count))
+	if rows.Prob != nil {
+		columns = append(columns, table.Col(probColumn, rows.Prob), table.Col(backoffColumn, rows.Backoff))
 	}
 	if w.words != nil {
-		texts := make([]string, w.n)
+		texts := make([]string, rows.Len())
 		var ids []uint32
 		var text []byte
 		for row := range texts {
-			ids = w.rows.IDs(ids[:0], row)
+			ids = rows.IDs(ids[:0], row)
 			text = w.words.Join(text[:0], ids)
 			texts[row] = string(text)
 		}
 		columns = append(columns, table.Col("ngram", texts))
 	}
-	w.err, w.n = w.out.WriteRowGroup(columns...), 0
+	return w.out.WriteRowGroup(columns...)
 }
 
 // Close ends the file, and leaves the underlying writer open.
-func (w *PartWriter) Close() error {
-	if w.flush(); w.err != nil {
-		return w.err
-	}
-	return w.out.Close()
-}
+func (w *PartWriter) Close() error { return w.out.Close() }
 
 // WriteVocab writes a vocabulary, whose counts nextCount returns in turn.
 func WriteVocab(out io.Writer, vocab *Words, nextCount func() int64) error {
@@ -141,7 +108,7 @@ func WriteVocab(out io.Writer, vocab *Words, nextCount func() int64) error {
 	var counts []int64
 	for id := range uint32(size) {
 		ids, words, counts = append(ids, id), append(words, string(vocab.At(id))), append(counts, nextCount())
-		if len(ids) < groupRows && int(id) < size-1 {
+		if len(ids) < GroupRows && int(id) < size-1 {
 			continue
 		}
 		if err := w.WriteRowGroup(table.Col("id", ids), table.Col("word", words), table.Col(countColumn, counts)); err != nil {

@@ -12,8 +12,16 @@ type Top struct {
 	floor int64
 }
 
-// Wants reports whether an n-gram of this count could be kept.
-func (t *Top) Wants(count int64) bool { return count >= max(t.floor, 1) }
+// AddRows offers the n-grams that have a count.
+func (t *Top) AddRows(rows *Rows) {
+	for i, count := range rows.Count {
+		if count >= max(t.floor, 1) {
+			g := Gram{Count: count}
+			rows.IDs(g.Words[:0], i)
+			t.Add(g)
+		}
+	}
+}
 
 // Add offers an n-gram.
 func (t *Top) Add(g Gram) {
@@ -51,13 +59,7 @@ func (r *Run) MostFrequent(order, k int) ([]Frequent, error) {
 	}
 	top := Top{K: k}
 	err = r.Read(order, func(rows *Rows) error {
-		for i, count := range rows.Count {
-			if top.Wants(count) {
-				g := Gram{Count: count}
-				rows.IDs(g.Words[:0], i)
-				top.Add(g)
-			}
-		}
+		top.AddRows(rows)
 		return nil
 	})
 	return words.Spell(top.Sorted(), order), err
