@@ -27,7 +27,7 @@ func (t *backoffTask) run(w *work) *Sections {
 	}
 	var unigrams []float64
 	if t.Smoother.backoffsNeedLower() {
-		unigrams = t.Smoother.unigrams(w.open(t.Unigrams), false)
+		unigrams = t.Smoother.unigrams(w, t.Unigrams, false)
 	}
 	k, partition := t.Tree.walker(w, &t.Smoother, unigrams), 0
 	send := func(depth int, raw uint64, backoff float64) {
@@ -95,7 +95,7 @@ type backoffRequest struct {
 const backoffsPerPage = 1 << 12
 
 func (w *work) loadBackoffs(blobs []Blob, vocabulary int) *backoffTable {
-	t := &backoffTable{scratch: w.scratch, cursors: make([]uint32, vocabulary)}
+	t := &backoffTable{scratch: w.scratch, cursors: allocate[uint32](w.arena, vocabulary)}
 	page := make([]byte, 0, 4*backoffsPerPage)
 	n, previous := uint32(0), uint32(noWord)
 	w.readBackoffs(blobs, func(word uint32, backoff float32) {

@@ -16,7 +16,7 @@ const sortBytesPerToken = 4 + 8 + 8 + 8
 func (t *countTask) run(w *work) *Sections {
 	need := t.Batch.Entries + (t.Batch.Starts+2)*int64(w.Order) // with padding
 	capacity := max(min(need, w.Memory/2/sortBytesPerToken, maxSortTokens), 4*int64(w.Order))
-	s := newSorter(w.Order, w.Vocabulary, int(capacity), int(t.Batch.Entries), t.Weighted)
+	s := newSorter(w.arena, w.Order, w.Vocabulary, int(capacity), int(t.Batch.Entries), t.Weighted)
 	var spilled []func() *decoder
 	spill := func() {
 		run := w.scratch.newSpool()
@@ -38,7 +38,6 @@ func (t *countTask) run(w *work) *Sections {
 		s.drain(sink)
 	} else {
 		spill()
-		s = nil
 		w.mergeAll(spilled, sink)
 	}
 	for len(sections.Ends) < len(t.Bounds) {
@@ -53,9 +52,10 @@ func (t *countTask) read(w *work, s *sorter, spill func()) {
 	in, ids := w.open(t.Batch.Blob), []uint32{}
 	for maps := w.open(t.Map); maps.more(); {
 		entries := maps.get()
-		ids = ids[:0]
-		for range maps.get() {
-			ids = append(ids, maps.getID())
+		n := maps.getInt()
+		ids = resized(w.arena, ids, n)
+		for i := range ids {
+			ids[i] = maps.getID()
 		}
 		for range entries {
 			if s.full() {

@@ -39,7 +39,7 @@ func (w *work) checkHeldOut(records int) {
 }
 
 func (t *probeTask) run(w *work) *Sections {
-	unigrams := t.Smoother.unigrams(w.open(t.Unigrams), w.Order == 1)
+	unigrams := t.Smoother.unigrams(w, t.Unigrams, w.Order == 1)
 	var probes []probe
 	w.mergeBlobs(t.Runs, func(r *record, _ int, count uint64) {
 		word := r[w.Order-1]

@@ -239,7 +239,7 @@ func TestBlankLinesAreSentencesOnlyIfAsked(t *testing.T) {
 }
 
 func TestIntegersSurviveCodingAndDamageIsNoticed(t *testing.T) {
-	s := &scratch{allowance: 2 * maxBlockSize, dir: func() (string, error) { return t.TempDir(), nil }}
+	s := &scratch{arena: &arena{}, allowance: 2 * maxBlockSize, dir: func() (string, error) { return t.TempDir(), nil }}
 	defer s.close()
 	p, r := s.newSpool(), rand.New(rand.NewPCG(1, 4))
 	values := make([]uint64, 50_001)

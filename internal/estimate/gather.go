@@ -18,7 +18,7 @@ type gathered struct {
 
 func (t *gatherTask) run(w *work) *gathered {
 	out, result := w.create("unigrams"), &gathered{Split: map[uint32]Blob{}}
-	lefts := make([]uint32, w.Vocabulary)
+	lefts := allocate[uint32](w.arena, w.Vocabulary)
 	t.joinSplit(w, func(word uint32, followers []follower) {
 		countBigrams(followers, &result.Bigram, lefts)
 		out.putNode(word, followers)
@@ -48,11 +48,11 @@ func (t *gatherTask) run(w *work) *gathered {
 func (t *gatherTask) joinSplit(w *work, use func(word uint32, followers []follower)) {
 	var whole, piece []follower
 	var current, word uint32
-	places := make([]uint32, w.Vocabulary)
+	places := allocate[uint32](w.arena, w.Vocabulary)
 	for _, blob := range t.Split {
 		for in := w.open(blob); in.more(); current = word {
 			word = in.getHead().word()
-			if piece, _ = in.getFollowers(piece); word != current && len(whole) > 0 {
+			if piece, _ = in.getFollowers(w.arena, piece); word != current && len(whole) > 0 {
 				use(current, whole)
 				whole = whole[:0]
 			}

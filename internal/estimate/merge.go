@@ -43,6 +43,7 @@ func (s *stats) total() (n int64) {
 // A treeBuilder holds only the nodes on the path to the latest record.
 type treeBuilder struct {
 	*mergeTask
+	arena   *arena
 	levels  []openNode
 	depth   int
 	places  []uint32 // by word: where it may be among the followers at depth 1
@@ -64,8 +65,8 @@ type openNode struct {
 
 func (t *mergeTask) run(w *work) *merged {
 	b := &treeBuilder{
-		mergeTask: t, levels: make([]openNode, w.Order-1), split: w.scratch.newSpool(),
-		places: make([]uint32, w.Vocabulary), lefts: make([]uint32, w.Vocabulary),
+		mergeTask: t, arena: w.arena, levels: make([]openNode, w.Order-1), split: w.scratch.newSpool(),
+		places: allocate[uint32](w.arena, w.Vocabulary), lefts: allocate[uint32](w.arena, w.Vocabulary),
 	}
 	for i := range b.levels {
 		b.levels[i].out = w.scratch.newSpool()
@@ -134,8 +135,8 @@ func (b *treeBuilder) countOnPath() {
 		node := &b.levels[d]
 		if int(*place) >= len(node.followers) || node.followers[*place].word != word {
 			*place = uint32(len(node.followers))
-			if n := len(node.followers); n == cap(node.followers) { // append would grow a long list in many small steps
-				node.followers = append(make([]follower, 0, 4*n+4), node.followers...)
+			if len(node.followers) == cap(node.followers) {
+				node.followers = enlarged(b.arena, node.followers)
 			}
 			node.followers = append(node.followers, follower{word: word})
 			parent.count++

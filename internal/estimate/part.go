@@ -37,10 +37,11 @@ func (m *model) createPart(w *work, order int, rows int64, words *lmfile.Words) 
 	blob, size := must(w.Create("part")), int(min(max(rows, 1), lmfile.GroupRows))
 	p := &partWriter{
 		part: part{Order: order}, blob: blob, out: lmfile.NewPartWriter(blob, words), smoothed: m.smoothed(), top: lmfile.Top{K: summaryTop},
-		counts: make([]int64, size), probs: make([]float64, size), logs: make([]float32, size), backoffs: make([]float32, size),
+		counts: allocate[int64](w.arena, size), probs: allocate[float64](w.arena, size),
+		logs: allocate[float32](w.arena, size), backoffs: allocate[float32](w.arena, size),
 	}
 	for range order {
-		p.words = append(p.words, make([]uint32, size))
+		p.words = append(p.words, allocate[uint32](w.arena, size))
 	}
 	return p
 }

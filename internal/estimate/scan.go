@@ -78,6 +78,7 @@ type scanner struct {
 	chunks *spool
 
 	lexicon      *lmfile.Lexicon
+	recent       wordCache
 	counts       []uint64
 	samples      []Key
 	entries      int   // in the chunk
@@ -101,7 +102,7 @@ const (
 )
 
 func (t *scanTask) run(w *work) *scanned {
-	s := &scanner{scanTask: t, work: w, out: w.create("ids"), chunks: w.scratch.newSpool()}
+	s := &scanner{scanTask: t, work: w, out: w.create("ids"), chunks: w.scratch.newSpool(), recent: newWordCache(w.arena)}
 	s.startChunk()
 	var vocab *lmfile.Words
 	for i, p := range t.Pieces {
@@ -157,7 +158,7 @@ func (s *scanner) addText(text []byte) {
 	s.result.Oddities.CRs += int64(bytes.Count(bytes.TrimRight(text, "\r"), []byte{'\r'}))
 	s.result.Oddities.NULs += int64(bytes.Count(text, []byte{0}))
 	s.tokens = s.Tokenizer.Append(s.tokens[:0], text)
-	s.ids = s.lexicon.AddAll(s.ids[:0], s.tokens)
+	s.ids = s.recent.addAll(s.ids[:0], s.lexicon, s.tokens)
 	s.growCounts()
 	for _, id := range s.ids {
 		if id == lmfile.SentenceStart || id == lmfile.SentenceEnd {
@@ -176,6 +177,9 @@ func (s *scanner) addText(text []byte) {
 
 func (s *scanner) growCounts() {
 	for len(s.counts) < s.lexicon.Len() {
+		if len(s.counts) == cap(s.counts) {
+			s.counts = enlarged(s.arena, s.counts)
+		}
 		s.counts = append(s.counts, 0)
 	}
 }
@@ -263,6 +267,7 @@ func (s *scanner) endIfFull() {
 }
 
 func (s *scanner) startChunk() {
+	clear(s.recent)
 	s.lexicon, s.counts = lmfile.NewLexicon(), append(s.counts[:0], make([]uint64, lmfile.FirstWord)...)
 	s.samples, s.entries, s.last, s.second = s.samples[:0], 0, noWord, noWord
 }

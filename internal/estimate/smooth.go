@@ -103,9 +103,9 @@ func (s *smoother) unseenBackoff() float64 {
 }
 
 // unigrams reads counts by id, and returns the probabilities of the words that are kept.
-func (s *smoother) unigrams(counts *decoder, full bool) []float64 {
+func (s *smoother) unigrams(w *work, blob Blob, full bool) []float64 {
 	p, uniform := &s.Orders[0], 1/float64(s.Vocabulary)
-	probs := make([]float64, s.Vocabulary+1)
+	counts, probs := w.open(blob), allocate[float64](w.arena, s.Vocabulary+1)
 	var m mass
 	for id := 0; counts.more(); id++ {
 		count := counts.get()
@@ -115,10 +115,10 @@ func (s *smoother) unigrams(counts *decoder, full bool) []float64 {
 		}
 	}
 	m.lower = float64(m.words) * uniform
-	w := s.rule()(p, m, full)
+	factors := s.rule()(p, m, full)
 	for id, discounted := range probs {
-		if probs[id] = w.backoff * uniform; discounted > 0 {
-			probs[id] = w.prob(discounted, uniform)
+		if probs[id] = factors.backoff * uniform; discounted > 0 {
+			probs[id] = factors.prob(discounted, uniform)
 		}
 	}
 	probs[lmfile.SentenceStart] = 1

@@ -30,17 +30,17 @@ type sorter struct {
 const maxSortTokens = 1 << 21
 
 // newSorter makes room for so many tokens, padding included, in a text with at most so many records.
-func newSorter(order, vocabulary, tokens, records int, weighted bool) *sorter {
+func newSorter(a *arena, order, vocabulary, tokens, records int, weighted bool) *sorter {
 	s := &sorter{
 		order:   order,
-		text:    make([]uint32, order-1, tokens+2*order),
-		items:   make([]uint64, 0, min(tokens+order, records)),
-		spare:   make([]uint64, min(tokens+order, records)),
+		text:    allocate[uint32](a, tokens+2*order)[:order-1],
+		items:   allocate[uint64](a, min(tokens+order, records))[:0],
+		spare:   allocate[uint64](a, min(tokens+order, records)),
 		idBits:  bits.Len(uint(vocabulary - 1)),
 		posBits: bits.Len(uint(tokens + 2*order)),
 	}
 	if weighted {
-		s.weights = make([]uint64, cap(s.text))
+		s.weights = allocate[uint64](a, cap(s.text))
 	}
 	return s
 }

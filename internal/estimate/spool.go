@@ -1,7 +1,6 @@
 package estimate
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +9,7 @@ import (
 
 // scratch holds the spools of one task: in memory up to an allowance, and beyond it in one temporary file.
 type scratch struct {
+	arena     *arena
 	allowance int64
 	dir       func() (string, error)
 	file      *os.File
@@ -20,7 +20,7 @@ type scratch struct {
 func (s *scratch) keep(p []byte) (extent, error) {
 	if s.allowance >= int64(len(p)) {
 		s.allowance -= int64(len(p))
-		return extent{data: bytes.Clone(p), size: len(p)}, nil
+		return extent{data: append(allocate[byte](s.arena, len(p))[:0], p...), size: len(p)}, nil
 	}
 	if s.file == nil {
 		dir, err := s.dir()
@@ -89,7 +89,6 @@ func (p *spool) Read(buf []byte) (int, error) {
 	n := min(len(buf), e.size-p.offset)
 	p.scratch.readAt(buf[:n], e, p.offset)
 	if p.offset += n; p.offset == e.size {
-		p.scratch.allowance += int64(len(e.data))
 		e.data, p.extents, p.offset = nil, p.extents[1:], 0
 	}
 	return n, nil

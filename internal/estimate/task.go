@@ -159,13 +159,15 @@ type work struct {
 	Env
 	Order, Vocabulary int
 	ctx               context.Context
+	arena             *arena
 	scratch           *scratch
 	opened            []*decoder
 }
 
 // Run does a task.
 func (e Env) Run(ctx context.Context, t Task) (out Outcome, err error) {
-	w := &work{Env: e, Order: t.Order, Vocabulary: t.Vocabulary, ctx: ctx, scratch: &scratch{allowance: e.Memory / 4, dir: e.TempDir}}
+	w := &work{Env: e, Order: t.Order, Vocabulary: t.Vocabulary, ctx: ctx, arena: takeArena(e.Memory / 2)}
+	w.scratch = &scratch{arena: w.arena, allowance: e.Memory / 4, dir: e.TempDir}
 	defer func() {
 		w.close()
 		cause := recover()
@@ -205,6 +207,7 @@ func (e Env) Run(ctx context.Context, t Task) (out Outcome, err error) {
 }
 
 func (w *work) close() {
+	defer w.arena.release()
 	w.scratch.close()
 	for _, d := range w.opened {
 		if d.in != nil {

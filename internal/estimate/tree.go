@@ -1,10 +1,6 @@
 package estimate
 
-import (
-	"slices"
-
-	"github.com/bayesq/bayesq/internal/lmfile"
-)
+import "github.com/bayesq/bayesq/internal/lmfile"
 
 // A tree holds the contexts of one partition. A node at depth d is a context of d words,
 // and its children extend it to the left.
@@ -67,9 +63,8 @@ func (e *encoder) putNode(word uint32, followers []follower) {
 }
 
 // getFollowers reads a node after its head, into the memory of dst. It also returns the sum of the raw counts.
-func (d *decoder) getFollowers(dst []follower) (followers []follower, raw uint64) {
-	n := d.getInt()
-	followers = slices.Grow(dst[:0], n)[:n]
+func (d *decoder) getFollowers(a *arena, dst []follower) (followers []follower, raw uint64) {
+	followers = resized(a, dst, d.getInt())
 	for i := range followers {
 		f, code := &followers[i], d.get()
 		f.word, f.raw, f.count = uint32(code>>1), 1, 1

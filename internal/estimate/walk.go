@@ -49,7 +49,7 @@ func (k *walker) isLeaf(depth int) bool { return isLeaf(&k.path, depth, len(k.le
 // visit returns the raw count of the node, as far as it is in this partition.
 func (k *walker) visit(depth int) uint64 {
 	n, leaf := &k.nodes[depth-1], k.isLeaf(depth)
-	n.followers, n.raw = k.levels[depth-1].getFollowers(n.followers)
+	n.followers, n.raw = k.levels[depth-1].getFollowers(k.work.arena, n.followers)
 	here := n.raw
 	if n.owned = true; depth == 1 {
 		k.joinSplit(n)
@@ -78,7 +78,7 @@ func (k *walker) joinSplit(n *node) {
 	if whole, ok := k.Split[k.path[0]]; ok {
 		in := k.work.open(whole)
 		n.owned = k.Bounds.holds(k.Partition, keyOf(in.getHead().word(), 0))
-		n.followers, n.raw = in.getFollowers(n.followers)
+		n.followers, n.raw = in.getFollowers(k.work.arena, n.followers)
 	}
 }
 
@@ -96,7 +96,7 @@ func (k *walker) smooth(n *node, depth int, leaf bool) {
 		return
 	}
 	if m.words > cap(n.prob) {
-		n.prob, n.lower = make([]float64, 2*m.words), make([]float64, 2*m.words)
+		n.prob, n.lower = resized(k.work.arena, n.prob, m.words), resized(k.work.arena, n.lower, m.words)
 	}
 	n.prob, n.lower = n.prob[:m.words], n.lower[:m.words]
 	for i := range n.followers {

@@ -46,7 +46,7 @@ func (t *writeTask) run(w *work) []part {
 	if t.Model.Spell {
 		words = t.Model.words(w)
 	}
-	out := &treeWriter{walker: t.Tree.walker(w, s, s.unigrams(w.open(t.Model.Unigrams), false)), backoffs: w.loadBackoffs(t.Model.Backoffs, s.Vocabulary+1)}
+	out := &treeWriter{walker: t.Tree.walker(w, s, s.unigrams(w, t.Model.Unigrams, false)), backoffs: w.loadBackoffs(t.Model.Backoffs, s.Vocabulary+1)}
 	for i, rows := range t.Rows {
 		out.parts = append(out.parts, t.Model.createPart(w, i+2, rows, words))
 	}
@@ -101,7 +101,7 @@ type unigramTask struct {
 
 func (t *unigramTask) run(w *work) (_ []part, vocab Blob) {
 	s := &t.Model.Smoother
-	probs := s.unigrams(w.open(t.Model.Unigrams), w.Order == 1)
+	probs := s.unigrams(w, t.Model.Unigrams, w.Order == 1)
 	backoffs := make([]float32, len(probs))
 	if w.Order > 1 {
 		for id := range backoffs {

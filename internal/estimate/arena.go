@@ -1,0 +1,61 @@
+package estimate
+
+import (
+	"sync"
+	"unsafe"
+)
+
+// An arena holds the large arrays of one task, and is then handed to the next. Left to the
+// garbage collector, they cost a tenth of a training, mostly in page faults.
+type arena struct {
+	slab   []uint64
+	used   int
+	wanted int // by this task, whether or not the slab had room
+}
+
+var arenas = sync.Pool{New: func() any { return &arena{} }}
+
+// takeArena returns an arena that would have suited its last task, of at most so many bytes.
+func takeArena(most int64) *arena {
+	const largest = 64 << 20 // a larger task outweighs its allocations
+	a, limit := arenas.Get().(*arena), int(min(most, largest)/8)
+	if len(a.slab) < min(a.wanted, limit) || len(a.slab) > limit {
+		a.slab = make([]uint64, min(a.wanted+a.wanted/2, limit))
+	}
+	a.used, a.wanted = 0, 0
+	return a
+}
+
+// release ends the life of every array that came from the arena.
+func (a *arena) release() { arenas.Put(a) }
+
+// plain types hold no pointers, so they may share memory with any other.
+type plain interface {
+	byte | uint32 | uint64 | int64 | float32 | float64 | follower | cachedWord
+}
+
+// allocate is make, for an array that lasts until the task ends.
+func allocate[T plain](a *arena, n int) []T {
+	var element T
+	words := (n*int(unsafe.Sizeof(element)) + 7) / 8
+	if a.wanted += words; words > len(a.slab)-a.used {
+		return make([]T, n)
+	}
+	room := a.slab[a.used : a.used+words]
+	a.used += words
+	clear(room)
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(room))), n)
+}
+
+// enlarged returns a copy of a full array, with room to append as much again.
+func enlarged[T plain](a *arena, full []T) []T {
+	return append(allocate[T](a, 2*cap(full)+1)[:0], full...)
+}
+
+// resized returns n elements to overwrite, in the memory of old if that has room.
+func resized[T plain](a *arena, old []T, n int) []T {
+	if n > cap(old) {
+		old = allocate[T](a, max(n, 2*cap(old)))
+	}
+	return old[:n]
+}
