@@ -31,10 +31,12 @@ func sum(counts []int64) (total float64) {
 }
 
 func (b *bench) speed() {
-	peer := b.fastest("lmplz -S 1G", func() cost { return b.lmplz("1G") })
-	one := b.fastest("1 worker", func() cost { return b.ours(b.train, "--workers", "1") })
-	two := b.fastest("2 workers", func() cost { return b.ours(b.train, "--workers", "2") })
-	arpa := b.fastest("2 workers, with ARPA", func() cost { return b.ours(b.train, "--workers", "2", "--arpa") })
+	costs := b.fastest(
+		trial{"lmplz -S 1G", func() cost { return b.lmplz("1G") }},
+		trial{"1 worker", func() cost { return b.ours(b.train, "--workers", "1") }},
+		trial{"2 workers", func() cost { return b.ours(b.train, "--workers", "2") }},
+		trial{"2 workers, with ARPA", func() cost { return b.ours(b.train, "--workers", "2", "--arpa") }})
+	peer, one, two, arpa := costs[0], costs[1], costs[2], costs[3]
 	b.atMost("to Parquet, share of lmplz's CPU time", two.cpu/peer.cpu, 1.0/3)
 	b.atMost("to Parquet, share of lmplz's wall time", two.wall/peer.wall, 1.0/3)
 	b.atMost("with ARPA, share of lmplz's CPU time", arpa.cpu/peer.cpu, 0.5)
@@ -57,15 +59,17 @@ func (b *bench) queries() {
 
 	line := b.path("line.txt")
 	must(0, os.WriteFile(line, []byte("the first query\n"), 0o600))
-	b.atMost("seconds to the first answer", b.fastest("first query", func() cost { return measure(line, false, b.bayesq, "ngram", "score", run) }).wall, 0.1)
+	b.atMost("seconds to the first answer", b.fastest(trial{"first query", func() cost { return measure(line, false, b.bayesq, "ngram", "score", run) }})[0].wall, 0.1)
 
 	// The training text matches at the top order; in its altered copy, most n-grams are absent.
 	altered := b.path("altered.txt")
 	writeCopies(altered, b.train, 1, 2)
 	for _, text := range []string{b.train, altered} {
 		name := filepath.Base(text)
-		peer := b.fastest("KenLM's query on "+name, func() cost { return measure(text, false, query, "-v", "sentence", probing) })
-		score := b.fastest("score on "+name, func() cost { return measure(text, false, b.bayesq, "ngram", "score", run) })
+		costs := b.fastest(
+			trial{"KenLM's query on " + name, func() cost { return measure(text, false, query, "-v", "sentence", probing) }},
+			trial{"score on " + name, func() cost { return measure(text, false, b.bayesq, "ngram", "score", run) }})
+		peer, score := costs[0], costs[1]
 		b.atMost("scoring "+name+", share of KenLM's CPU time", score.cpu/peer.cpu, 1)
 	}
 	must(0, os.Remove(probing))
@@ -73,8 +77,7 @@ func (b *bench) queries() {
 
 func (b *bench) memory() {
 	peer := show("lmplz -S 256M", b.lmplz("256M"))
-	must(0, os.Remove(b.path("kenlm.arpa")))
-	small := b.fastest("--memory 256M", func() cost { return b.ours(b.train, "--memory", "256M") })
+	small := b.fastest(trial{"--memory 256M", func() cost { return b.ours(b.train, "--memory", "256M") }})[0]
 	b.atMost("peak MB", small.peakMB, 350)
 	b.atMost("share of lmplz's CPU time", small.cpu/peer.cpu, 2.0/3)
 

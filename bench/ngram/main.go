@@ -104,14 +104,29 @@ func measure(input string, wantOutput bool, argv ...string) cost {
 	return cost{(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), wall.Seconds(), peak / 1e6, stdout.String()}
 }
 
-// fastest prints and returns the least times, and the highest peak, of several runs.
-func (b *bench) fastest(label string, run func() cost) cost {
-	best := run()
-	for range b.repeats - 1 {
-		c := run()
-		best.cpu, best.wall, best.peakMB = min(best.cpu, c.cpu), min(best.wall, c.wall), max(best.peakMB, c.peakMB)
+// A trial is a measurement that is short enough to repeat.
+type trial struct {
+	label string
+	run   func() cost
+}
+
+// fastest prints and returns the least times, and the highest peak, of several runs of each trial.
+// They take turns, so that a slow spell of the machine falls on all alike.
+func (b *bench) fastest(trials ...trial) []cost {
+	best := make([]cost, len(trials))
+	for round := range max(b.repeats, 1) {
+		for i, t := range trials {
+			c := t.run()
+			if round > 0 {
+				c.cpu, c.wall, c.peakMB = min(best[i].cpu, c.cpu), min(best[i].wall, c.wall), max(best[i].peakMB, c.peakMB)
+			}
+			best[i] = c
+		}
 	}
-	return show(label, best)
+	for i, t := range trials {
+		show(t.label, best[i])
+	}
+	return best
 }
 
 func show(label string, c cost) cost {
@@ -132,7 +147,7 @@ func (b *bench) atMost(what string, got, limit float64) {
 }
 
 func (b *bench) lmplz(memory string) cost {
-	_ = os.Remove(b.path("kenlm.arpa"))
+	defer os.Remove(b.path("kenlm.arpa"))
 	return measure(b.train, false, filepath.Join(b.kenlm, "lmplz"), "-o", "5", "-S", memory, "-T", b.dir+"/", "--arpa", b.path("kenlm.arpa"))
 }
 
