@@ -129,13 +129,13 @@ func (d *decoder) getBool() bool     { return d.get() != 0 }
 func (d *decoder) getID() uint32     { return uint32(d.get()) }
 func (d *decoder) getFloat() float32 { return math.Float32frombits(uint32(d.get())) }
 
-// getBytes reuses the memory of dst.
-func (d *decoder) getBytes(dst []byte) []byte {
-	size := d.getInt()
-	for dst = dst[:0]; len(dst) < size; {
+// appendBytes appends to dst what putBytes wrote.
+func (d *decoder) appendBytes(dst []byte) []byte {
+	end := len(dst) + d.getInt()
+	for len(dst) < end {
 		dst = binary.LittleEndian.AppendUint64(dst, d.get())
 	}
-	return dst[:size]
+	return dst[:end]
 }
 
 func newDecoder(in io.ReadCloser, buffer *blockBuffer) *decoder {

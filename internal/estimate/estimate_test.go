@@ -147,7 +147,7 @@ func TestKneserNeyMatchesLmplzEntryByEntry(t *testing.T) {
 		defer f.Close()
 		want := entries(t, must(lmfile.ReadARPA(name, must(archive.Decompress(name, f)))))
 		options.Smoothing = lmfile.KneserNey
-		model := must(train(t, texts{corpus: string(text)}, nil, layout{40_000, 30_000, 100_000, 500, 40}, options))
+		model := must(train(t, texts{corpus: string(text)}, nil, layout{40_000, 30_000, 100_000, 500, 40, 0}, options))
 		got := entries(t, model)
 		if len(got) != len(want) {
 			t.Errorf("%s: %d n-grams, want %d", name, len(got), len(want))
@@ -156,6 +156,22 @@ func TestKneserNeyMatchesLmplzEntryByEntry(t *testing.T) {
 			if g, ok := got[text]; !ok || math.Abs(g.prob-w.prob) > 1e-5 || math.Abs(g.backoff-w.backoff) > 1e-5 {
 				t.Fatalf("%s: %q is %+v, want %+v", name, text, g, w)
 			}
+		}
+	}
+}
+
+func TestRareWordsNeedNotFitInMemory(t *testing.T) {
+	in := texts{corpus: lines(randomText(rand.New(rand.NewPCG(1, 6)), 3000, 1e6))}
+	tight := layout{20_000, 20_000, 1000, 200, 0, 100_000}
+	options := Options{Order: 2, Settings: lmfile.Settings{Smoothing: lmfile.KneserNey}}
+	if _, err := train(t, in, nil, tight, options); err == nil || !strings.Contains(err.Error(), "min_count") {
+		t.Fatalf("the whole vocabulary should not fit, and gave %v", err)
+	}
+	for _, limits := range [][2]int{{3, 0}, {0, 900}} {
+		options.MinCount, options.VocabSize = limits[0], limits[1]
+		got, want := must(train(t, in, nil, tight, options)), must(train(t, in, nil, roomy, options))
+		if !maps.Equal(entries(t, got), entries(t, want)) || !slices.Equal(must(got.Vocab()).Text, must(want.Vocab()).Text) {
+			t.Errorf("min_count and vocab_size of %v give another model in little memory", limits)
 		}
 	}
 }

@@ -12,6 +12,7 @@ type Plan struct {
 	BatchBytes         int64 // of text for one count task, where a shard could not be cut to size
 	ChunkWords         int
 	SampleEvery        int
+	MinWordMemory      int64 // what the vocabulary may take, however small the budget
 }
 
 // TextBytes returns about how much text the pieces hold.
@@ -31,10 +32,11 @@ func ShardBytes(total int64) int64 {
 
 // NewPlan groups pieces, cut to about shardBytes where they could be, into shards.
 func NewPlan(text, dev, vocab []Piece, shardBytes int64) Plan {
-	const chunkWords, bytesPerSampleStep, sparsestSample = 1 << 18, 1 << 20, 61
+	const chunkWords, bytesPerSampleStep, sparsestSample, minWordMemory = 1 << 18, 1 << 20, 61, 32 << 20
 	return Plan{
 		Corpus: group(text, shardBytes), Dev: group(dev, shardBytes), Vocab: group(vocab, shardBytes),
 		BatchBytes: 2 * shardBytes, ChunkWords: chunkWords, SampleEvery: int(min(TextBytes(text)/bytesPerSampleStep+1, sparsestSample)),
+		MinWordMemory: minWordMemory,
 	}
 }
 

@@ -1,11 +1,6 @@
 package estimate
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/binary"
-	"math"
-	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -23,13 +18,14 @@ type rankTask struct {
 	MaxWords           int
 	PruneWords         uint64 // the pruning threshold of the unigrams
 	Partitions         int    // 0 to choose
+	MinWordMemory      int64
 }
 
 type ranked struct {
 	Whole Blob
 	// Maps has a section for each batch of Corpus and then Dev. For each chunk it holds
 	// the number of entries, the number of words, and their final ids.
-	Maps   Sections
+	Maps   []Blob
 	Counts Blob // by id
 	Words  Blob // by id
 	Bounds Bounds
@@ -43,161 +39,127 @@ type ranked struct {
 // maxSamples places the bounds of the most partitions to within a few percent.
 const maxSamples = 512 * limits.NgramPartitions
 
+// A ranker holds the words and what the chunks say of them, by their ids of arrival.
 type ranker struct {
 	*rankTask
 	*work
-	lexicon       *lmfile.Lexicon
-	counts        []uint64
+	words         *tally
 	samples       []Key
 	seen          int64 // samples, kept or not
 	maps, devMaps *spool
 }
 
 func (t *rankTask) run(w *work) *ranked {
-	r := &ranker{rankTask: t, work: w, lexicon: lmfile.NewLexicon(), counts: make([]uint64, lmfile.FirstWord), maps: w.scratch.newSpool(), devMaps: w.scratch.newSpool()}
-	for _, chunks := range t.Given {
-		r.readChunks(chunks, true, false, w.scratch.newSpool())
+	r := t.newRanker(w, newTally())
+	if !r.read(t.Given, true, false, w.scratch.newSpool()) {
+		check(badinput.Errorf("vocab has more than %d words, too many for %d MiB; raise --memory", r.words.Len(), w.Memory>>20))
 	}
-	for _, chunks := range t.Corpus {
-		r.readChunks(chunks, len(t.Given) == 0, true, r.maps)
+	if !r.read(t.Corpus, len(t.Given) == 0, true, r.maps) {
+		if t.MinCount <= 1 && t.MaxWords == 0 {
+			check(w.tooManyWords(r.words))
+		}
+		s := sieve{t, w, newTally()}
+		s.sift(0, 1)
+		s.sift(1, 1)
+		clear(s.kept.counts)
+		r = t.newRanker(w, s.kept)
+		r.read(t.Corpus, false, true, r.maps)
 	}
-	for _, chunks := range t.Dev {
-		r.readChunks(chunks, false, false, r.devMaps)
-	}
-	words := r.lexicon.Words
-	r.lexicon = nil
-	byRank := r.rank(&words)
-	ids := make([]uint32, words.Len()) // words left out keep the id of <unk>
+	r.read(t.Dev, false, false, r.devMaps)
+	byRank := r.rank()
+	ids := make([]uint32, r.words.Len()) // words left out keep the id of <unk>
 	for id, arrival := range byRank {
 		ids[arrival] = uint32(id)
 	}
-	result := r.write(&words, byRank, ids)
+	result := r.write(byRank, ids)
 	result.Bounds = r.bounds(ids, result)
 	return result
 }
 
-// readChunks writes the ids, in order of arrival, of each chunk's words to maps.
-func (r *ranker) readChunks(chunks Blob, addWords, addCounts bool, maps *spool) {
-	var ids []uint32
-	for in := r.open(chunks); in.more(); r.checkMemory() {
-		maps.put(in.get())
-		maps.putBool(in.getBool())
-		n := in.getInt()
-		maps.putInt(n)
-		ids = r.readWords(in, n, addWords, ids[:0])
+func (t *rankTask) newRanker(w *work, words *tally) *ranker {
+	return &ranker{rankTask: t, work: w, words: words, maps: w.scratch.newSpool(), devMaps: w.scratch.newSpool()}
+}
+
+// wordMemory is the room for words. This task is given the whole budget, and its spools take a quarter.
+func (t *rankTask) wordMemory(w *work) int64 { return max(w.Memory*2/3, t.MinWordMemory) }
+
+func (w *work) tooManyWords(words *tally) error {
+	return badinput.Errorf("the vocabulary has more than %d words, too many for %d MiB; raise --memory, or narrow it with min_count, vocab_size or vocab", words.Len(), w.Memory>>20)
+}
+
+// read writes the ids of each chunk's words to maps. It reports whether those that it added fit in memory.
+func (r *ranker) read(chunks []Blob, addWords, addCounts bool, maps *spool) bool {
+	return r.readChunks(chunks, func(c *chunk) bool {
+		ids := r.words.number(c.words, addWords)
+		maps.put(c.entries)
+		maps.putBool(c.endsBatch)
+		maps.putInt(len(ids))
 		for _, id := range ids {
-			if count := in.get(); addCounts {
-				r.counts[id] += count
-			}
 			maps.putID(id)
 		}
-		for range in.getInt() {
-			key := keyOf(ids[in.get()], ids[in.get()])
-			if r.seen++; addCounts && r.seen%(r.Samples/maxSamples+1) == 0 {
-				r.samples = append(r.samples, key)
-			}
+		if addCounts {
+			r.words.count(ids, c.counts)
+			r.sample(c.samples, ids)
 		}
-	}
+		return !addWords || r.words.fits(r.wordMemory(r.work))
+	})
 }
 
-// readWords appends the ids of the next n words to ids.
-func (r *ranker) readWords(in *decoder, n int, add bool, ids []uint32) []uint32 {
-	var buffers [64][]byte
-	for len(ids) < n {
-		words := buffers[:min(len(buffers), n-len(ids))]
-		for i := range words {
-			if words[i] = in.getBytes(words[i]); !add {
-				id, _ := r.lexicon.Lookup(words[i])
-				ids = append(ids, id)
-			}
+func (r *ranker) sample(keys []Key, ids []uint32) {
+	every := r.Samples/maxSamples + 1
+	for _, key := range keys {
+		if r.seen++; r.seen%every == 0 {
+			r.samples = append(r.samples, keyOf(ids[key.word()], ids[uint32(key)]))
 		}
-		if add {
-			ids = r.lexicon.AddAll(ids, words)
-		}
-	}
-	r.counts = append(r.counts, make([]uint64, r.lexicon.Len()-len(r.counts))...)
-	return ids
-}
-
-// checkMemory guards the one thing that is not spilled. This task is given the whole budget.
-func (r *ranker) checkMemory() {
-	const perWord = 8 + 16 // its count, and its place in the sort
-	const minRankMemory = 32 << 20
-	if len(r.lexicon.Text) > math.MaxUint32-2*chunkTextBytes {
-		check(badinput.Errorf("the distinct words take more than 4 GiB; give a vocab, or choose another tokenizer"))
-	}
-	if r.lexicon.Bytes()+int64(r.lexicon.Len())*perWord > max(r.Memory, minRankMemory) {
-		check(badinput.Errorf("the corpus has more than %d distinct words, too many for %d MiB; raise --memory, or give a vocab", r.lexicon.Len(), r.Memory>>20))
 	}
 }
 
 // rank returns the words of the vocabulary in order, and adds the counts of the others to <unk>.
-func (r *ranker) rank(words *lmfile.Words) []uint32 {
-	// Most comparisons are of rare words, and end in the key: the count if it is small, and the first bytes.
-	const smallCount = 255
-	type entry struct {
-		key uint64
-		id  uint32
+func (r *ranker) rank() []uint32 {
+	counts, top := r.words.counts, r.words.top(r.MinCount, r.MaxWords)
+	for _, count := range counts[lmfile.FirstWord:] {
+		counts[lmfile.Unknown] += count
 	}
-	entries := make([]entry, 0, words.Len())
-	for id := lmfile.FirstWord; int(id) < words.Len(); id++ {
-		var key [8]byte
-		if count := r.counts[id]; count < smallCount {
-			key[0] = smallCount - byte(count)
-			copy(key[1:], words.At(id))
-		}
-		entries = append(entries, entry{binary.BigEndian.Uint64(key[:]), id})
+	for _, id := range top {
+		counts[lmfile.Unknown] -= counts[id]
 	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		if a.key != b.key {
-			return cmp.Compare(a.key, b.key)
-		}
-		return cmp.Or(cmp.Compare(r.counts[b.id], r.counts[a.id]), bytes.Compare(words.At(a.id), words.At(b.id)))
-	})
-	byRank := append(make([]uint32, 0, words.Len()), lmfile.Unknown, lmfile.SentenceStart, lmfile.SentenceEnd)
-	for i, e := range entries {
-		if r.counts[e.id] >= r.MinCount && (r.MaxWords == 0 || i < r.MaxWords) {
-			byRank = append(byRank, e.id)
-		} else {
-			r.counts[lmfile.Unknown] += r.counts[e.id]
-		}
-	}
-	r.counts[lmfile.SentenceStart] = r.counts[lmfile.SentenceEnd]
-	return byRank
+	counts[lmfile.SentenceStart] = counts[lmfile.SentenceEnd]
+	return append([]uint32{lmfile.Unknown, lmfile.SentenceStart, lmfile.SentenceEnd}, top...)
 }
 
-func (r *ranker) write(words *lmfile.Words, byRank, ids []uint32) *ranked {
-	result := &ranked{Size: len(byRank), Sentences: int64(r.counts[lmfile.SentenceEnd]), Unknown: int64(r.counts[lmfile.Unknown])}
+func (r *ranker) write(byRank, ids []uint32) *ranked {
+	counts := r.words.counts
+	result := &ranked{Size: len(byRank), Sentences: int64(counts[lmfile.SentenceEnd]), Unknown: int64(counts[lmfile.Unknown])}
 	out := r.create("vocabulary")
 	for _, word := range byRank {
-		if word < lmfile.FirstWord || r.PruneWords == 0 || r.counts[word] > r.PruneWords {
+		out.put(counts[word])
+		result.Tokens += int64(counts[word])
+		if r.PruneWords == 0 || word < lmfile.FirstWord || counts[word] > r.PruneWords {
 			result.Kept++
 		}
 	}
-	writeMaps(out, &result.Maps, r.maps, ids, result.Size)
-	writeMaps(out, &result.Maps, r.devMaps, ids, result.Kept)
-	var unsegmented int64
-	for _, word := range byRank {
-		count := r.counts[word]
-		out.put(count)
-		if result.Tokens += int64(count); isUnsegmented(words.At(word)) {
-			unsegmented += int64(count)
-		}
-	}
 	result.Tokens -= 2 * result.Sentences
-	result.Unsegmented = unsegmented > result.Tokens/10
 	result.Counts = out.cut()
 	for _, word := range byRank[:result.Kept] {
-		out.putBytes(words.At(word))
+		out.putBytes(r.words.At(word))
 	}
 	result.Words = out.cut()
+	result.Maps = writeMaps(out, r.maps, ids, result.Size)
+	result.Maps = append(result.Maps, writeMaps(out, r.devMaps, ids, result.Kept)...)
 	result.Whole = out.commit()
-	result.Maps.Whole = result.Whole
+
+	var unsegmented int64
+	for word, id := range ids {
+		if id != lmfile.Unknown && isUnsegmented(r.words.At(uint32(word))) {
+			unsegmented += int64(counts[word])
+		}
+	}
+	result.Unsegmented = unsegmented > result.Tokens/10
 	return result
 }
 
 // writeMaps gives each chunk's words their final ids. Those from limit on become <unk>.
-func writeMaps(out output, sections *Sections, maps *spool, ids []uint32, limit int) {
+func writeMaps(out output, maps *spool, ids []uint32, limit int) (byBatch []Blob) {
 	for in := maps.decoder(); in.more(); {
 		out.put(in.get())
 		endsBatch, n := in.getBool(), in.getInt()
@@ -210,9 +172,10 @@ func writeMaps(out output, sections *Sections, maps *spool, ids []uint32, limit 
 			out.putID(id)
 		}
 		if endsBatch {
-			sections.add(out.cut())
+			byBatch = append(byBatch, out.cut())
 		}
 	}
+	return byBatch
 }
 
 // isUnsegmented reports whether a token is too long to be one word of Chinese or Japanese.
@@ -226,38 +189,4 @@ func isUnsegmented(token []byte) bool {
 		}
 	}
 	return n > longestWord
-}
-
-// partitionTokens makes a task long enough to outweigh its cost in the queue.
-const partitionTokens = 1 << 19
-
-// bounds cuts the sampled keys into equal ranges, so a frequent word spans several.
-// Such a word has records on both sides of each bound, which later stages rely on.
-func (r *ranker) bounds(ids []uint32, result *ranked) Bounds {
-	keys := r.samples
-	for i, k := range keys {
-		pair := record{ids[k.word()], ids[uint32(k)]}
-		keys[i] = pair.key(r.Order)
-	}
-	sortBits(keys, make([]Key, len(keys)), 0, 64)
-	partitions := r.Partitions
-	if partitions == 0 { // each partition also pays for a few arrays over the vocabulary
-		partitions = int(min(result.Tokens/int64(max(partitionTokens, result.Size))+1, limits.NgramPartitions))
-	}
-	bounds := Bounds{0}
-	for start := 0; len(bounds) < partitions && r.Order > 1; {
-		start += max((len(keys)-start)/(partitions-len(bounds)+1), 1)
-		for start < len(keys) && keys[start] == keys[start-1] {
-			start++
-		}
-		if start >= len(keys) {
-			break
-		}
-		bound := keys[start]
-		if bound.word() != keys[start-1].word() {
-			bound = keyOf(bound.word(), 0)
-		}
-		bounds = append(bounds, bound)
-	}
-	return bounds
 }

@@ -44,10 +44,8 @@ type scanTask struct {
 type scanned struct {
 	Whole Blob
 	// Batches hold ids, with <s> and </s>. If Weighted, they hold n-grams instead: a length, a count and the ids.
-	Batches []batch
-	// Chunks holds for each chunk: its number of ids or n-grams, whether it ends a batch, its words,
-	// their counts, and a sample of the keys of its records.
-	Chunks   Blob
+	Batches  []batch
+	Chunks   Blob // for readChunks
 	Weighted bool
 	Samples  int64
 	Oddities oddities

@@ -198,7 +198,7 @@ func (t *training) rank(ctx context.Context) error {
 	dev, given := len(t.plan.Corpus), len(t.plan.Corpus)+len(t.plan.Dev)
 	rank := &rankTask{
 		Corpus: chunks[:dev], Dev: chunks[dev:given], Given: chunks[given:],
-		MinCount: uint64(t.MinCount), MaxWords: t.VocabSize, PruneWords: t.threshold(1), Partitions: t.Partitions,
+		MinCount: uint64(t.MinCount), MaxWords: t.VocabSize, PruneWords: t.threshold(1), Partitions: t.Partitions, MinWordMemory: t.plan.MinWordMemory,
 	}
 	for _, s := range t.scans[:dev] {
 		rank.Samples += s.Samples
@@ -221,7 +221,7 @@ func (t *training) count(ctx context.Context) error {
 	maps := 0
 	for i, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
 		for _, b := range s.Batches {
-			task := Task{Count: &countTask{b, t.vocab.Maps.at(maps), s.Weighted, t.vocab.Bounds}}
+			task := Task{Count: &countTask{b, t.vocab.Maps[maps], s.Weighted, t.vocab.Bounds}}
 			if maps++; b.Entries > 0 && i >= len(t.plan.Corpus) {
 				devTasks = append(devTasks, task)
 			} else if b.Entries > 0 && t.Order > 1 {

@@ -17,7 +17,7 @@ func (m *model) words(w *work) *lmfile.Words {
 	words := &lmfile.Words{Text: make([]byte, 0, m.Words.Size), Ends: make([]uint32, 0, m.Smoother.Vocabulary+1)}
 	var word []byte
 	for in := w.open(m.Words); in.more(); {
-		word = in.getBytes(word)
+		word = in.appendBytes(word[:0])
 		words.Append(word)
 	}
 	return words

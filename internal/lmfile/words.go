@@ -120,7 +120,8 @@ func (l *Lexicon) add(word []byte, hash uint64) uint32 {
 	l.Append(word)
 	*slot = tag | uint32(l.Len())
 	if 3*l.Len() > 2*len(l.slots) {
-		l.slots = make([]uint32, 2*len(l.slots))
+		// Left to append, the words would be copied many more times.
+		l.slots, l.Text, l.Ends = make([]uint32, 2*len(l.slots)), slices.Grow(l.Text, len(l.Text)), slices.Grow(l.Ends, l.Len())
 		for id := range uint32(l.Len()) {
 			// The words are distinct, so there is nothing to compare.
 			hash, mask := l.hash(l.At(id)), uint32(len(l.slots)-1)
