@@ -11,8 +11,8 @@ import (
 
 	"github.com/bayesq/bayesq/internal/draws"
 	"github.com/bayesq/bayesq/internal/progress"
-	"github.com/bayesq/bayesq/internal/reseed"
 	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/variate"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 	"github.com/bayesq/bayesq/pkg/stan"
 )
@@ -175,7 +175,7 @@ func jsonFloats(values []float64) (floats []task.Float) {
 // draw returns the row to store for the latest iteration. Its generated quantities have a random
 // stream of their own, so that neither thinning nor a checkpoint changes them.
 func (r *chainRun) draw(iteration int) []float64 {
-	reseed.PCG(&r.stream, r.in.Options.Seed, r.out.Chain, iteration)
+	variate.Reseed(&r.stream, r.in.Options.Seed, r.out.Chain, iteration)
 	if err := r.density.Draw(r.outputs, r.chain.Position(), r.chain.Ints(), r.random); err != nil && !r.warming {
 		if r.out.Rejections++; r.out.Rejection == "" {
 			r.out.Rejection = err.Error()

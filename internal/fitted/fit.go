@@ -14,7 +14,6 @@ import (
 
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/draws"
-	"github.com/bayesq/bayesq/internal/reseed"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/spell"
 	"github.com/bayesq/bayesq/internal/stan/check"
@@ -25,6 +24,7 @@ import (
 	"github.com/bayesq/bayesq/internal/stanfile"
 	"github.com/bayesq/bayesq/internal/task"
 	"github.com/bayesq/bayesq/internal/textio"
+	"github.com/bayesq/bayesq/internal/variate"
 )
 
 // scanMemory is what a pass over columns may take.
@@ -182,7 +182,7 @@ func (f *Fit) newRandom() func(draws.Draw) *rand.Rand {
 	source := new(rand.PCG)
 	random := rand.New(source)
 	return func(d draws.Draw) *rand.Rand {
-		reseed.PCG(source, f.source.Seed, stream, d.Chain, d.Iteration)
+		variate.Reseed(source, f.source.Seed, stream, d.Chain, d.Iteration)
 		return random
 	}
 }

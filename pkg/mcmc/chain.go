@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/reseed"
+	"github.com/bayesq/bayesq/internal/variate"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
@@ -67,7 +67,7 @@ func NewChain(d Density, opts Options) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	reseed.PCG(&c.rng.PCG, opts.Seed, opts.Chain)
+	variate.Reseed(&c.rng.PCG, opts.Seed, opts.Chain)
 	if err := c.findStart(); err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/bayesq/bayesq/internal/reseed"
+	"github.com/bayesq/bayesq/internal/variate"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
@@ -239,7 +239,7 @@ func TestHopelessDensitiesAreNamed(t *testing.T) {
 
 func TestNormalVariates(t *testing.T) {
 	var r random
-	reseed.PCG(&r.PCG, 1)
+	variate.Reseed(&r.PCG, 1)
 	x := make([]float64, 2_000_000)
 	r.normals(x)
 	for _, edge := range []float64{-4, -3.7, -2.5, -1, -0.1, 0, 0.3, 1.5, 3, 3.7, 4} {

@@ -21,7 +21,7 @@ type callSite struct {
 	unnormalized bool
 	impl         library.Impl
 	random       bool
-	variate      *variate // the scalar form of a random function, if it has one
+	scalarRNG    *scalarRNG // the scalar form of a random function, if it has one
 }
 
 func (c *compiler) callSite(e syntax.Expr, callee syntax.Callee, args ...syntax.Expr) *callSite {
@@ -38,7 +38,7 @@ func (c *compiler) callSite(e syntax.Expr, callee syntax.Callee, args ...syntax.
 			panic(fmt.Sprintf("eval: %s: the checker passed a call of %s that the library lacks", s.pos, s.name))
 		}
 		if s.random {
-			s.variate = newVariate(c.table, s.name, argTypes, s.result)
+			s.scalarRNG = newScalarRNG(c.table, s.name, argTypes, s.result)
 		}
 	}
 	return s
@@ -103,7 +103,7 @@ func (s *callSite) invoke(f *frame, call *library.Call) library.Value {
 	f.calling = s
 	var result library.Value
 	if s.random && f.g.Recording() {
-		result = s.variate.trace(f, call, s.result)
+		result = s.scalarRNG.trace(f, call, s.result)
 	} else {
 		result = s.impl(call)
 	}

@@ -6,33 +6,33 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bayesq/bayesq/internal/reseed"
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/stan/types"
+	"github.com/bayesq/bayesq/internal/variate"
 )
 
 // In a trace, a random number is a function of a seed, which is an input that is
 // new for every draw, and of its position among the trace's random numbers. So
 // it needs no state, and may be computed in any order.
 
-// A variate is the scalar form of an _rng function, as a primitive of the seed,
+// A scalarRNG is the scalar form of an _rng function, as a primitive of the seed,
 // the position and the function's arguments.
-type variate struct {
+type scalarRNG struct {
 	primitive *graph.Primitive
 	impl      library.Impl
 	bases     []types.Base
-	idle      sync.Pool // of *variateState
+	idle      sync.Pool // of *scalarRNGState
 }
 
-type variateState struct {
+type scalarRNGState struct {
 	source rand.PCG
 	call   library.Call
 }
 
-// newVariate returns nil unless the function draws a scalar for each element of its arguments.
-func newVariate(table *library.Table, name string, args []types.Type, result types.Type) *variate {
-	v, scalars := new(variate), make([]types.Type, len(args))
+// newScalarRNG returns nil unless the function draws a scalar for each element of its arguments.
+func newScalarRNG(table *library.Table, name string, args []types.Type, result types.Type) *scalarRNG {
+	v, scalars := new(scalarRNG), make([]types.Type, len(args))
 	for i, t := range args {
 		if scalars[i].Base = types.Real; t.Base == types.Int {
 			scalars[i].Base = types.Int
@@ -45,7 +45,7 @@ func newVariate(table *library.Table, name string, args []types.Type, result typ
 	}
 	v.primitive = graph.Step(len(args)+2, v.draw)
 	v.idle.New = func() any {
-		s := &variateState{call: library.Call{G: new(graph.Graph)}}
+		s := &scalarRNGState{call: library.Call{G: new(graph.Graph)}}
 		s.call.Rand = rand.New(&s.source)
 		for _, base := range v.bases {
 			s.call.Args = append(s.call.Args, library.Value{Vec: s.call.G.Zeros(1), Base: base})
@@ -56,10 +56,10 @@ func newVariate(table *library.Table, name string, args []types.Type, result typ
 }
 
 // draw returns NaN if the function rejects its arguments.
-func (v *variate) draw(x []float64) float64 {
-	s := v.idle.Get().(*variateState)
+func (v *scalarRNG) draw(x []float64) float64 {
+	s := v.idle.Get().(*scalarRNGState)
 	defer v.idle.Put(s)
-	reseed.PCG(&s.source, math.Float64bits(x[0]), int(x[1]))
+	variate.Reseed(&s.source, math.Float64bits(x[0]), int(x[1]))
 	for i, arg := range x[2:] {
 		s.call.Args[i].Elems()[0] = graph.Number(arg)
 	}
@@ -71,7 +71,7 @@ func (v *variate) draw(x []float64) float64 {
 }
 
 // trace records a call of the function, or gives up tracing if it has no scalar form.
-func (v *variate) trace(f *frame, call *library.Call, result types.Type) library.Value {
+func (v *scalarRNG) trace(f *frame, call *library.Call, result types.Type) library.Value {
 	if v == nil || f.seed.Known() {
 		f.g.Abandon()
 	}

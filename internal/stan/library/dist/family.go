@@ -92,13 +92,13 @@ func (f *family) define(t *library.Table) {
 			kinds[i] = "ints"
 		}
 	}
-	suffix, variate := "_lpdf", "real"
+	suffix, drawn := "_lpdf", "real"
 	if f.args[0].integer {
-		suffix, variate = "_lpmf", "int"
+		suffix, drawn = "_lpmf", "int"
 	}
 	signature := "(" + strings.Join(kinds, ", ") + ") real"
 	t.Define(f.name+suffix, f.logDensity, signature)
-	t.Define(f.name+"_rng", f.sample, "("+strings.Join(kinds[1:], ", ")+") rng("+variate+")")
+	t.Define(f.name+"_rng", f.sample, "("+strings.Join(kinds[1:], ", ")+") rng("+drawn+")")
 	if f.tail == nil {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/bayesq/bayesq/internal/variate"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
@@ -12,7 +13,7 @@ import (
 type random struct{ *rand.Rand }
 
 // uniform is strictly between 0 and 1.
-func (r random) uniform() float64 { return float64((float64(r.Uint64()>>12) + 0.5) / (1 << 52)) }
+func (r random) uniform() float64 { return variate.Uniform(r.Rand) }
 
 func (r random) exponential() float64 { return -vec.Log(r.uniform()) }
 
@@ -21,15 +22,7 @@ func (r random) logistic() float64 {
 	return vec.Log(u / (1 - u))
 }
 
-// normal uses Marsaglia's polar method.
-func (r random) normal() float64 {
-	for {
-		x, y := math.FMA(2, r.uniform(), -1), math.FMA(2, r.uniform(), -1)
-		if s := math.FMA(x, x, y*y); s < 1 {
-			return float64(x * math.Sqrt(-2*vec.Log(s)/s))
-		}
-	}
-}
+func (r random) normal() float64 { return variate.Normal(r.Rand) }
 
 // gamma has a rate of 1. It follows Marsaglia and Tsang (2000).
 func (r random) gamma(shape float64) float64 {

@@ -1,11 +1,12 @@
-// Package reseed names streams of random numbers, so that any part of a job can be repeated alone.
-package reseed
+// Package variate draws random numbers with the same bits on every processor, which those of
+// math/rand lack, from streams that let any part of a job be repeated alone.
+package variate
 
 import "math/rand/v2"
 
-// PCG starts g on the stream that a seed and some labels, such as a chain and an iteration, name.
+// Reseed starts g on the stream that a seed and some labels, such as a chain and an iteration, name.
 // Different lists of labels give unrelated streams. A chain's own has its number as the one label.
-func PCG(g *rand.PCG, seed uint64, labels ...int) {
+func Reseed(g *rand.PCG, seed uint64, labels ...int) {
 	h := scramble(seed)
 	for _, label := range labels {
 		h = scramble(h + uint64(label))
