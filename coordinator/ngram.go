@@ -56,16 +56,7 @@ func (*ngramPlan) published(ctx context.Context, s *session, result *estimate.Re
 }
 
 func (p *ngramPlan) train(ctx context.Context, s *session) (*estimate.Result, error) {
-	result, err := estimate.Train(ctx, &ngramCluster{s, p.paths, map[string][]task.Source{}}, p.shards, p.options)
-	if err != nil {
-		return nil, err
-	}
-	vocab, err := s.folder.OpenFile(ctx, lmfile.VocabFile)
-	if err != nil {
-		return nil, err
-	}
-	defer vocab.Close()
-	return result, result.Spell(vocab)
+	return estimate.Train(ctx, &ngramCluster{s, p.paths, map[string][]task.Source{}}, p.shards, p.options)
 }
 
 // ngramCluster is a session as the stages of estimation see it.
@@ -155,4 +146,8 @@ func (c *ngramCluster) Release(ctx context.Context, blobs ...task.Blob) { c.s.re
 
 func (c *ngramCluster) Publish(ctx context.Context, blob task.Blob, name string) error {
 	return c.s.publish(ctx, blob, name)
+}
+
+func (c *ngramCluster) Open(ctx context.Context, name string) (lmfile.File, error) {
+	return c.s.folder.OpenFile(ctx, name)
 }

@@ -57,8 +57,13 @@ func prepareNGram(ctx context.Context, su *setup, spec *job.NGram) (plan, error)
 			return nil, err
 		}
 	}
-	if su.storeBytes = estimate.StoreBytes(total, spec.Order); su.storeBytes > 1e9 {
-		su.show(progress.Note(fmt.Sprintf("This run may need up to %.1f GB of space for its data and Parquet files.", float64(su.storeBytes)/1e9)))
+	su.storeBytes = estimate.StoreBytes(total, spec.Order)
+	space := su.storeBytes
+	if spec.ARPA {
+		space += estimate.ARPABytes(total, spec.Order)
+	}
+	if space > 1e9 {
+		su.show(progress.Note(fmt.Sprintf("This run may need about %.1f GB of disk space.", float64(space)/1e9)))
 	}
 	return &ngramPlan{estimate.NewPlan(append(pieces, counts...), dev, vocab, shardBytes), ngramOptions(spec, in.format), in.paths, spec.ARPA}, nil
 }

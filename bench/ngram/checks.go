@@ -3,11 +3,8 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"hash/fnv"
 	"math"
 	"os"
 	"path/filepath"
@@ -31,16 +28,18 @@ func sum(counts []int64) (total float64) {
 }
 
 func (b *bench) speed() {
-	costs := b.fastest(
-		trial{"lmplz -S 1G", func() cost { return b.lmplz("1G") }},
-		trial{"1 worker", func() cost { return b.ours(b.train, "--workers", "1") }},
-		trial{"2 workers", func() cost { return b.ours(b.train, "--workers", "2") }},
+	twoWorkers := trial{"2 workers", func() cost { return b.ours(b.train, "--workers", "2") }}
+	costs := fastest(b.repeats, trial{"lmplz -S 1G", func() cost { return b.lmplz("1G") }}, twoWorkers,
 		trial{"2 workers, with ARPA", func() cost { return b.ours(b.train, "--workers", "2", "--arpa") }})
-	peer, one, two, arpa := costs[0], costs[1], costs[2], costs[3]
+	peer, two, arpa := costs[0], costs[1], costs[2]
 	b.atMost("to Parquet, share of lmplz's CPU time", two.cpu/peer.cpu, 1.0/3)
 	b.atMost("to Parquet, share of lmplz's wall time", two.wall/peer.wall, 1.0/3)
 	b.atMost("with ARPA, share of lmplz's CPU time", arpa.cpu/peer.cpu, 0.5)
 	b.atMost("with ARPA, share of lmplz's wall time", arpa.wall/peer.wall, 0.5)
+
+	// This ratio cannot pass 2, so it leaves the least room for noise, and its runs are the shortest.
+	costs = fastest(2*b.repeats, trial{"1 worker", func() cost { return b.ours(b.train, "--workers", "1") }}, twoWorkers)
+	one, two := costs[0], costs[1]
 	b.verdict(one.wall >= 1.7*two.wall, "two workers against one: %.2f times as fast (at least 1.7)", one.wall/two.wall)
 }
 
@@ -59,14 +58,14 @@ func (b *bench) queries() {
 
 	line := b.path("line.txt")
 	must(0, os.WriteFile(line, []byte("the first query\n"), 0o600))
-	b.atMost("seconds to the first answer", b.fastest(trial{"first query", func() cost { return measure(line, false, b.bayesq, "ngram", "score", run) }})[0].wall, 0.1)
+	b.atMost("seconds to the first answer", fastest(b.repeats, trial{"first query", func() cost { return measure(line, false, b.bayesq, "ngram", "score", run) }})[0].wall, 0.1)
 
 	// The training text matches at the top order; in its altered copy, most n-grams are absent.
 	altered := b.path("altered.txt")
 	writeCopies(altered, b.train, 1, 2)
 	for _, text := range []string{b.train, altered} {
 		name := filepath.Base(text)
-		costs := b.fastest(
+		costs := fastest(b.repeats,
 			trial{"KenLM's query on " + name, func() cost { return measure(text, false, query, "-v", "sentence", probing) }},
 			trial{"score on " + name, func() cost { return measure(text, false, b.bayesq, "ngram", "score", run) }})
 		peer, score := costs[0], costs[1]
@@ -77,7 +76,7 @@ func (b *bench) queries() {
 
 func (b *bench) memory() {
 	peer := show("lmplz -S 256M", b.lmplz("256M"))
-	small := b.fastest(trial{"--memory 256M", func() cost { return b.ours(b.train, "--memory", "256M") }})[0]
+	small := fastest(b.repeats, trial{"--memory 256M", func() cost { return b.ours(b.train, "--memory", "256M") }})[0]
 	b.atMost("peak MB", small.peakMB, 350)
 	b.atMost("share of lmplz's CPU time", small.cpu/peer.cpu, 2.0/3)
 
@@ -94,49 +93,4 @@ func (b *bench) balance() {
 	records := summary(show("256 partitions", b.ours(b.train, "--partitions", "256"))).PartitionRecords
 	share := 100 * float64(slices.Max(records)) / sum(records)
 	b.verdict(len(records) == 256 && share < 2, "the largest of %d partitions holds %.2f%% of the records (under 2%%)", len(records), share)
-}
-
-// writeCopies writes the simulated copies [from, to) of a text, of which copy 0 is the text itself. Each other
-// one permutes the words, which makes new n-grams with the same statistics, and renames a fifth of them, so that
-// the vocabulary grows about as the square root of the text.
-func writeCopies(path, source string, from, to int) {
-	vocabulary := lmfile.NewLexicon()
-	// The text is streamed, because a child process inherits the peak memory of this one.
-	eachSentence := func(use func(ids []uint32)) {
-		in := must(os.Open(source))
-		defer in.Close()
-		lines := bufio.NewScanner(in)
-		for lines.Buffer(nil, math.MaxInt32); lines.Scan(); {
-			use(vocabulary.AddAll(nil, bytes.Fields(lines.Bytes())))
-		}
-		must(0, lines.Err())
-	}
-	eachSentence(func([]uint32) {})
-	f := must(os.Create(path))
-	out := bufio.NewWriter(f)
-	for n := from; n < to; n++ {
-		words := renamed(&vocabulary.Words, n)
-		eachSentence(func(ids []uint32) { must(out.Write(append(words.Join(out.AvailableBuffer(), ids), '\n'))) })
-	}
-	must(0, out.Flush())
-	must(0, f.Close())
-}
-
-// renamed rotates the words within blocks of ids. Ids are in order of first use, so frequent words stay frequent.
-func renamed(words *lmfile.Words, n int) *lmfile.Words {
-	const block = 11
-	result := &lmfile.Words{}
-	for id := range words.Len() {
-		first := int(lmfile.FirstWord)
-		other := id - (id-first)%block + (id-first+n)%block
-		if id < first || other >= words.Len() {
-			other = id
-		}
-		word, hash := words.At(uint32(other)), fnv.New32a()
-		if fmt.Fprint(hash, n, other); n > 0 && hash.Sum32()%5 == 0 {
-			word = fmt.Appendf(nil, "%s_%d", word, n)
-		}
-		result.Append(word)
-	}
-	return result
 }

@@ -112,9 +112,9 @@ type trial struct {
 
 // fastest prints and returns the least times, and the highest peak, of several runs of each trial.
 // They take turns, so that a slow spell of the machine falls on all alike.
-func (b *bench) fastest(trials ...trial) []cost {
+func fastest(rounds int, trials ...trial) []cost {
 	best := make([]cost, len(trials))
-	for round := range max(b.repeats, 1) {
+	for round := range max(rounds, 1) {
 		for i, t := range trials {
 			c := t.run()
 			if round > 0 {

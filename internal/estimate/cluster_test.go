@@ -69,6 +69,10 @@ func (c *folderCluster) Publish(_ context.Context, blob Blob, name string) error
 	return nil
 }
 
+func (c *folderCluster) Open(ctx context.Context, name string) (lmfile.File, error) {
+	return store.OpenFile(ctx, c.files[name])
+}
+
 // A layout is all that may vary without changing the model.
 type layout struct {
 	ShardBytes, BatchBytes, Memory int64
@@ -107,7 +111,7 @@ func train(t *testing.T, in texts, counts []Piece, l layout, options Options) (*
 	if err != nil {
 		return nil, err
 	}
-	open := func(name string) (lmfile.File, error) { return store.OpenFile(t.Context(), c.files[name]) }
+	open := func(name string) (lmfile.File, error) { return c.Open(t.Context(), name) }
 	return &trained{&lmfile.Run{Summary: result.Summary, Open: open}, result.Warnings, c.files}, nil
 }
 

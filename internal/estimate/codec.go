@@ -26,21 +26,6 @@ var (
 	errDamaged = errors.New("intermediate data is damaged")
 )
 
-// A failure carries an error from the inner loops, which would otherwise check
-// one per integer, up to Env.Run.
-type failure struct{ err error }
-
-func check(err error) {
-	if err != nil {
-		panic(failure{err})
-	}
-}
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
 // blockBuffer is room for one coded block. The encoders and decoders of a task share it.
 type blockBuffer [blockHeader + maxBlockSize + blockSlack]byte
 

@@ -6,12 +6,12 @@ import (
 )
 
 // A Plan divides the input into shards, each the work of one scan task. It depends on
-// the input alone, and must be kept if a training is to be resumed.
+// the input alone, so a training that resumes gets the same one.
 type Plan struct {
 	Corpus, Dev, Vocab [][]Piece
 	BatchBytes         int64 // of text for one count task, where a shard could not be cut to size
-	ChunkWords         int
-	SampleEvery        int
+	ChunkWords         int   // the most distinct words that a scan holds at once
+	SampleEvery        int   // how many records make one sample for the bounds
 	MinWordMemory      int64 // what the vocabulary may take, however small the budget
 }
 
@@ -71,3 +71,6 @@ func CountPieces(run *lmfile.Run, locate func(name string) string) (pieces []Pie
 
 // StoreBytes estimates the most that a training holds in the store at once, from measurements on English text.
 func StoreBytes(textBytes int64, order int) int64 { return textBytes * int64(max(1, 2*order-3)) }
+
+// ARPABytes estimates the size of the ARPA file, from measurements on English text.
+func ARPABytes(textBytes int64, order int) int64 { return textBytes * int64(order*order) * 2 / 3 }

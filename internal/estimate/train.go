@@ -42,31 +42,14 @@ type Cluster interface {
 	Release(ctx context.Context, blobs ...Blob)
 	// Publish makes a whole blob a file of the run folder.
 	Publish(ctx context.Context, blob Blob, name string) error
+	// Open reads a file that was published.
+	Open(ctx context.Context, name string) (lmfile.File, error)
 }
 
-// A Result describes a model whose files are published.
+// A Result describes a model whose files are published. A run's journal stores it.
 type Result struct {
-	// Summary lacks Top, which Spell fills in.
-	Summary  lmfile.Summary
-	Top      [][]lmfile.Gram
-	Warnings []string
-}
-
-// Spell fills in the summary's most frequent n-grams from the published vocabulary.
-func (r *Result) Spell(vocab lmfile.File) error {
-	highest := uint32(0)
-	for _, g := range slices.Concat(r.Top...) {
-		highest = max(highest, slices.Max(g.Words[:]))
-	}
-	words, err := lmfile.ReadVocab(lmfile.VocabFile, vocab, int(highest)+1)
-	if err != nil {
-		return err
-	}
-	r.Summary.Top = nil
-	for i, grams := range r.Top {
-		r.Summary.Top = append(r.Summary.Top, words.Spell(grams, i+1))
-	}
-	return nil
+	Summary  lmfile.Summary `json:"summary"`
+	Warnings []string       `json:"warnings"`
 }
 
 // A training holds the outcomes of the stages so far.
@@ -129,14 +112,6 @@ func each[T, U any](items []T, f func(T) U) []U {
 
 func sectionsOf(outcomes []Outcome) []*Sections {
 	return each(outcomes, func(o Outcome) *Sections { return o.Sections })
-}
-
-func wholes(all []*Sections) []Blob { return each(all, func(s *Sections) Blob { return s.Whole }) }
-
-// column returns the sections of one partition that are not empty.
-func column(all []*Sections, partition int) []Blob {
-	blobs := each(all, func(s *Sections) Blob { return s.at(partition) })
-	return slices.DeleteFunc(blobs, func(b Blob) bool { return b.Size == 0 })
 }
 
 func (t *training) threshold(order int) uint64 {
@@ -296,77 +271,6 @@ func (t *training) tree(partition int) tree {
 	return tree{partition, t.vocab.Bounds, t.trees[partition].Levels, split}
 }
 
-func (t *training) fit(ctx context.Context) error {
-	if t.Smoothing != lmfile.Interpolated {
-		return nil
-	}
-	switch {
-	case len(t.Weights) > 0:
-		t.Summary.Weights = append(make([]float64, t.Order+1-len(t.Weights)), t.Weights...)
-		if t.Summary.Weights[0] == 0 && t.vocab.Unknown == 0 {
-			t.warn("unknown words have probability 0; to allow for them, put a small weight for the uniform distribution in front of the weights")
-		}
-	case len(t.devRuns) == 0:
-		t.Summary.Weights = slices.Repeat([]float64{1 / float64(t.Order+1)}, t.Order+1)
-		t.warn("the weights are all equal; give weights, or dev text to fit them on")
-	default:
-		if err := t.fitWeights(ctx); err != nil {
-			return err
-		}
-	}
-	t.smoother.setWeights(t.Summary.Weights)
-	return nil
-}
-
-// probe looks up the held-out text under a smoothing.
-func (t *training) probe(ctx context.Context, name string, s smoother) ([]Blob, error) {
-	tasks := make([]Task, len(t.vocab.Bounds))
-	for p := range tasks {
-		if tasks[p].Probe = (&probeTask{Runs: column(t.devRuns, p), Smoother: s, Unigrams: t.totals.Counts}); t.Order > 1 {
-			tasks[p].Probe.Tree = t.tree(p)
-		}
-	}
-	outcomes, err := t.run(ctx, name, "Looking up the dev text", tasks...)
-	if err != nil {
-		return nil, err
-	}
-	return wholes(sectionsOf(outcomes)), nil
-}
-
-func (t *training) fitWeights(ctx context.Context) error {
-	size := t.smoother.Vocabulary
-	probes, err := t.probe(ctx, "frequencies", smoother{Smoothing: lmfile.MLE, Orders: make([]orderParams, t.Order), Vocabulary: t.vocab.Size - 1})
-	if err != nil {
-		return err
-	}
-	outcomes, err := t.run(ctx, "fit", "Fitting the weights", Task{Fit: &fitTask{probes, 1 / float64(size)}})
-	if err != nil {
-		return err
-	}
-	t.Summary.Weights = outcomes[0].Weights
-	t.cluster.Release(ctx, probes...)
-	return nil
-}
-
-func (t *training) evaluate(ctx context.Context) error {
-	if len(t.devRuns) == 0 {
-		return nil
-	}
-	probes, err := t.probe(ctx, "probe", t.smoother)
-	if err != nil {
-		return err
-	}
-	outcomes, err := t.run(ctx, "evaluate", "Evaluating", Task{Evaluate: &evaluateTask{probes}})
-	if err != nil {
-		return err
-	}
-	if t.Summary.Dev = outcomes[0].Evaluations; t.Smoothing == lmfile.AddK { // its lower orders are uniform
-		t.Summary.Dev = t.Summary.Dev[t.Order-1:]
-	}
-	t.cluster.Release(ctx, append(wholes(t.devRuns), probes...)...)
-	return nil
-}
-
 func (t *training) backoff(ctx context.Context) error {
 	if t.Smoothing == lmfile.CountsOnly {
 		return nil
@@ -410,6 +314,29 @@ func (t *training) write(ctx context.Context) error {
 		}
 		return t.cluster.Publish(ctx, outcome.Vocab, lmfile.VocabFile)
 	}})
-	t.Top = each(tops, func(top lmfile.Top) []lmfile.Gram { return top.Sorted() })
-	return err
+	if err != nil {
+		return err
+	}
+	return t.spellTop(ctx, each(tops, func(top lmfile.Top) []lmfile.Gram { return top.Sorted() }))
+}
+
+// spellTop puts the most frequent n-grams of each order in the summary, and reads no more of the vocabulary than they need.
+func (t *training) spellTop(ctx context.Context, top [][]lmfile.Gram) error {
+	highest := uint32(0)
+	for _, g := range slices.Concat(top...) {
+		highest = max(highest, slices.Max(g.Words[:]))
+	}
+	vocab, err := t.cluster.Open(ctx, lmfile.VocabFile)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = vocab.Close() }()
+	words, err := lmfile.ReadVocab(lmfile.VocabFile, vocab, int(highest)+1)
+	if err != nil {
+		return err
+	}
+	for i, grams := range top {
+		t.Summary.Top = append(t.Summary.Top, words.Spell(grams, i+1))
+	}
+	return nil
 }

@@ -110,6 +110,7 @@ func (k *walker) smooth(n *node, depth int, leaf bool) {
 	}
 }
 
+// visitTail needs no update of current, because a tail has only one word to follow.
 func (k *walker) visitTail(depth int) {
 	in := k.levels[depth-1]
 	word, prob := in.getID(), 0.0
@@ -122,7 +123,9 @@ func (k *walker) visitTail(depth int) {
 			p := &k.smoother.Orders[depth]
 			m := p.seenOnce(prob)
 			w := k.rule(p, m, leaf)
-			prob = float64(m.words) * w.prob(m.kept, prob)
+			if prob = w.prob(m.kept, prob); m.words == 0 {
+				prob = 0
+			}
 			k.useOnce(depth, word, prob, w.backoff)
 		}
 		if leaf {

@@ -35,10 +35,12 @@ type treeWriter struct {
 	*walker
 	parts    []*partWriter // by depth from 1
 	backoffs *backoffTable
-	contexts int // the depth from which on n-grams need no backoff
-	// once holds by depth the backoff of a context that was seen once, if that does not travel: for an inner node and for a leaf.
-	once [][2]float32
+	contexts int           // the depth from which on n-grams need no backoff
+	once     []onceBackoff // by depth; nil if these travel like the others
 }
+
+// A onceBackoff is that of a context seen once.
+type onceBackoff struct{ inner, leaf float32 }
 
 func (t *writeTask) run(w *work) []part {
 	s := &t.Model.Smoother
@@ -53,9 +55,10 @@ func (t *writeTask) run(w *work) []part {
 	if t.Model.smoothed() {
 		out.contexts = w.Order - 1
 	}
-	for i := 0; i < w.Order && !s.backoffsNeedLower(); i++ {
-		p := &s.Orders[i]
-		out.once = append(out.once, [2]float32{log10(out.rule(p, p.seenOnce(0), false).backoff), log10(out.rule(p, p.seenOnce(0), true).backoff)})
+	if !s.backoffsNeedLower() {
+		out.once = each(s.Orders, func(p orderParams) onceBackoff {
+			return onceBackoff{log10(out.rule(&p, p.seenOnce(0), false).backoff), log10(out.rule(&p, p.seenOnce(0), true).backoff)}
+		})
 	}
 	out.walk(out.addNode, out.addOnce)
 	out.backoffs.deliver()
@@ -83,13 +86,13 @@ func (t *treeWriter) add(depth int, word uint32, raw uint64, prob float64) {
 		p.flush()
 	}
 	switch backoff := p.add(&t.path, word, raw, prob); {
-	case depth >= t.contexts || word == lmfile.SentenceEnd:
+	case depth >= t.contexts || word == lmfile.SentenceEnd: // nothing follows it
 	case raw > 1 || t.once == nil:
 		t.backoffs.request(word, backoff)
 	case depth+1 == t.contexts || t.path[depth-1] == lmfile.SentenceStart:
-		*backoff = t.once[depth+1][1]
+		*backoff = t.once[depth+1].leaf
 	default:
-		*backoff = t.once[depth+1][0]
+		*backoff = t.once[depth+1].inner
 	}
 }
 

@@ -186,7 +186,7 @@ func (a *ARPA) Read(order int, use func(*Rows) error) error {
 	if order == 1 {
 		return use(a.unigrams)
 	}
-	rows := NewRows(order)
+	rows := newRows(order)
 	err := a.section(order, func(words [][]byte, prob, backoff float32) error {
 		for i, word := range words {
 			id, ok := a.lexicon.Lookup(canonical(word))

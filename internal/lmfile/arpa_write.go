@@ -9,33 +9,13 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
-	"sync"
-
-	"github.com/bayesq/bayesq/internal/badinput"
-	"github.com/bayesq/bayesq/internal/inorder"
 )
-
-// A Header describes a model.
-type Header struct {
-	Settings
-	Ngrams []int64 // by order
-}
-
-// A Source is a run folder or an ARPA file. Its orders must be read once each, from 1 upwards.
-type Source interface {
-	Header() Header
-	Vocab() (*Words, error)
-	Read(order int, use func(*Rows) error) error
-}
 
 // settingsComment starts a line before \data\, where KenLM and SRILM allow comments.
 const settingsComment = "# bayesq 1 "
 
 // arpaSettings are those of an ARPA file that does not state its own.
 var arpaSettings = Settings{Tokenizer: "whitespace", Split: SplitLines}
-
-// ErrCountsOnly is returned when probabilities are needed from a model that has none.
-var ErrCountsOnly = badinput.Errorf("the model holds only counts (smoothing: none); smooth them with: bayesq ngram train --from RUN")
 
 // WriteARPA writes a model as lmplz does: with tabs, and a backoff on every line below the top order.
 func WriteARPA(ctx context.Context, out io.Writer, model Source, threads int) error {
@@ -65,34 +45,6 @@ func WriteARPA(ctx context.Context, out io.Writer, model Source, threads int) er
 	return err
 }
 
-// WriteCounts writes every n-gram, a tab and its count, as SRILM's ngram-count reads them.
-func WriteCounts(ctx context.Context, out io.Writer, run *Run, threads int) error {
-	words, err := newSpeller(run)
-	for order := 1; order <= run.Order && err == nil; order++ {
-		err = writeLines(ctx, out, run, order, threads, func(dst []byte, rows *Rows) []byte {
-			for i, gram := range words.grams(rows) {
-				dst = append(strconv.AppendInt(append(words.append(dst, gram), '\t'), rows.Count[i], 10), '\n')
-			}
-			return dst
-		})
-	}
-	return err
-}
-
-// WriteWords writes the vocabulary as decoders want it: a word to a line, without the Reserved ones.
-func WriteWords(out io.Writer, model Source) error {
-	words, err := model.Vocab()
-	if err != nil {
-		return err
-	}
-	var text []byte
-	for id := FirstWord; int(id) < words.Len(); id++ {
-		text = append(append(text, words.At(id)...), '\n')
-	}
-	_, err = out.Write(text)
-	return err
-}
-
 func arpaHeader(h Header) []byte {
 	var text []byte
 	stated := h.Settings
@@ -109,48 +61,6 @@ func arpaHeader(h Header) []byte {
 		text = fmt.Appendf(text, "ngram %d=%d\n", i+1, n)
 	}
 	return text
-}
-
-// A textBatch is few enough rows for their text to stay in the processor's cache until it is written.
-type textBatch struct {
-	rows *Rows
-	text []byte
-}
-
-const textBatchRows = 1 << 13
-
-// writeLines formats the rows of an order on several threads, and writes them in order.
-func writeLines(ctx context.Context, out io.Writer, model Source, order, threads int, format func([]byte, *Rows) []byte) error {
-	batches := sync.Pool{New: func() any { return &textBatch{rows: NewRows(order)} }}
-	return inorder.Run(ctx, threads, func(emit func(*textBatch) error) error {
-		return model.Read(order, func(rows *Rows) (err error) {
-			for from := 0; from < rows.Len() && err == nil; from += textBatchRows {
-				b := batches.Get().(*textBatch)
-				b.rows.copyFrom(rows, from, from+textBatchRows)
-				err = emit(b)
-			}
-			return err
-		})
-	}, func(b *textBatch) {
-		b.text = format(b.text[:0], b.rows)
-	}, func(b *textBatch) error {
-		defer batches.Put(b)
-		_, err := out.Write(b.text)
-		return err
-	})
-}
-
-func (r *Rows) copyFrom(source *Rows, from, to int) {
-	for i, ids := range source.Words {
-		r.Words[i] = copyRange(r.Words[i], ids, from, to)
-	}
-	r.Count = copyRange(r.Count, source.Count, from, to)
-	r.Prob = copyRange(r.Prob, source.Prob, from, to)
-	r.Backoff = copyRange(r.Backoff, source.Backoff, from, to)
-}
-
-func copyRange[T any](dst, source []T, from, to int) []T {
-	return append(dst[:0], source[min(from, len(source)):min(to, len(source))]...)
 }
 
 func appendARPA(dst []byte, rows *Rows, words *speller, withBackoff bool) []byte {

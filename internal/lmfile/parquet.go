@@ -1,12 +1,10 @@
 package lmfile
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/limits"
 	"github.com/bayesq/bayesq/internal/table"
 )
 
@@ -26,40 +24,6 @@ func wordColumn(i int) string { return fmt.Sprintf("w%d", i+1) }
 
 func newWriter(out io.Writer) *table.Writer {
 	return table.NewWriter(out, map[string]string{versionKey: parquetVersion})
-}
-
-// A Gram is an n-gram and its count. Words past its order are 0.
-type Gram struct {
-	Words [limits.NgramOrder]uint32
-	Count int64
-}
-
-// Rows holds n-grams of one order, by column. Columns that a source lacks are empty.
-type Rows struct {
-	Words         [][]uint32 // first word first
-	Count         []int64
-	Prob, Backoff []float32 // log10
-}
-
-// NewRows returns no rows of an order.
-func NewRows(order int) *Rows { return &Rows{Words: make([][]uint32, order)} }
-
-// Len returns the number of rows.
-func (r *Rows) Len() int { return len(r.Words[0]) }
-
-// IDs appends the words of a row to dst.
-func (r *Rows) IDs(dst []uint32, row int) []uint32 {
-	for _, column := range r.Words {
-		dst = append(dst, column[row])
-	}
-	return dst
-}
-
-func (r *Rows) reset() {
-	for i := range r.Words {
-		r.Words[i] = r.Words[i][:0]
-	}
-	r.Count, r.Prob, r.Backoff = r.Count[:0], r.Prob[:0], r.Backoff[:0]
 }
 
 // A PartWriter writes one file of n-grams.
@@ -155,7 +119,7 @@ func ReadPart(name string, f File, order, vocabulary int, use func(*Rows) error)
 	if err != nil {
 		return err
 	}
-	r := NewRows(order)
+	r := newRows(order)
 	for group := range t.RowGroups() {
 		r.reset()
 		for i := range r.Words {
@@ -178,47 +142,6 @@ func ReadPart(name string, f File, order, vocabulary int, use func(*Rows) error)
 		if err := use(r); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// Header returns what is known before the n-grams are read.
-func (r *Run) Header() Header { return Header{r.Settings, r.Ngrams} }
-
-// Vocab reads the words.
-func (r *Run) Vocab() (*Words, error) {
-	f, err := r.Open(VocabFile)
-	if err != nil {
-		return nil, err
-	}
-	words, err := ReadVocab(r.Location+"/"+VocabFile, f, int(r.Ngrams[0]))
-	if err == nil && int64(words.Len()) != r.Ngrams[0] {
-		err = fmt.Errorf("%s/%s has %d words, and %s says %d", r.Location, VocabFile, words.Len(), ResultFile, r.Ngrams[0])
-	}
-	return words, errors.Join(err, f.Close())
-}
-
-// Read calls use with all the n-grams of an order, some at a time. The rows last only for the call.
-func (r *Run) Read(order int, use func(*Rows) error) error {
-	var total int64
-	mismatch := fmt.Errorf("%s: the files do not hold the %d %d-grams that %s lists", r.Location, r.Ngrams[order-1], order, ResultFile)
-	for _, name := range r.Parts(order) {
-		f, err := r.Open(name)
-		if err != nil {
-			return err
-		}
-		err = ReadPart(r.Location+"/"+name, f, order, int(r.Ngrams[0]), func(rows *Rows) error {
-			if total += int64(rows.Len()); total > r.Ngrams[order-1] {
-				return mismatch
-			}
-			return use(rows)
-		})
-		if err := errors.Join(err, f.Close()); err != nil {
-			return err
-		}
-	}
-	if total != r.Ngrams[order-1] {
-		return mismatch
 	}
 	return nil
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/bayesq/bayesq/internal/spell"
 )
 
-// Typos is the model of typing errors that Correct uses.
+// Typos is the model of typing errors that [Model.Correct] uses. The zero value corrects nothing;
+// a MaxEdits of 2 and a Penalty of 2.5 suit most text.
 type Typos struct {
 	// MaxEdits is how many letters of a word may be added, lost, changed or swapped.
 	// A word gets no more than one edit for every two letters.

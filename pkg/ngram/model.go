@@ -24,8 +24,7 @@ type Model struct {
 // Open returns the model in a run folder or an ARPA file, plain or compressed.
 //
 // The first time, it writes an index beside a large model, or in the user's cache
-// if it cannot. From then on it only maps that file into memory. The index may also be
-// opened by its own path, by the release that wrote it.
+// if it cannot. From then on it only maps that file into memory.
 func Open(ctx context.Context, path string) (*Model, error) {
 	index, err := lmindex.Load(ctx, path)
 	if err != nil {
@@ -44,7 +43,7 @@ func Open(ctx context.Context, path string) (*Model, error) {
 	return m, nil
 }
 
-// Close unmaps the index.
+// Close unmaps the index. No other call may be under way, or be made afterwards.
 func (m *Model) Close() error { return m.index.Close() }
 
 // Order returns the length of the longest n-grams.

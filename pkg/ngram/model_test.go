@@ -125,6 +125,13 @@ func TestGenerateDrawsInProportion(t *testing.T) {
 	}
 }
 
+func TestTheZeroSamplingFollowsNext(t *testing.T) {
+	m := open(t, "testdata/pets.arpa")
+	if got, first := m.Generate(nil, "", Sampling{}), m.Next("", 1)[0].Word; !strings.HasPrefix(got, first) {
+		t.Errorf("generated %q, and the likeliest first word is %q", got, first)
+	}
+}
+
 func TestStupidBackoffPaysForUnseenContextsToo(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "model.arpa")
 	plainModel{"<s>": {0, math.Log10(0.4)}, "a": {-1, math.Log10(0.4)}, "</s>": {-1}}.write(t, path, 3)
