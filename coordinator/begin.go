@@ -31,7 +31,7 @@ func (s *session) begin(ctx context.Context) (p plan, err error) {
 	}
 	if recorded != nil {
 		// A job that was mended as its error advised may replace a run that got nowhere.
-		if err = s.checkResume(ctx, recorded); err != nil && s.failedWithNothing(ctx) {
+		if err = s.checkResume(ctx, recorded); err != nil && s.gotNowhere(ctx) {
 			recorded, err = nil, nil
 		}
 	} else {
@@ -100,10 +100,16 @@ func (s *session) checkResume(ctx context.Context, recorded *job.Job) error {
 	return nil
 }
 
-// failedWithNothing reports whether the recorded run failed before any outcome or checkpoint.
-func (s *session) failedWithNothing(ctx context.Context) bool {
-	if result, err := s.folder.Result(ctx, nil); err != nil || result.Status != run.Failed {
+// gotNowhere reports whether the recorded run holds nothing of use. Either it failed before any outcome
+// or checkpoint; or it has no results, and stopped at bad input, which resuming would only meet again.
+func (s *session) gotNowhere(ctx context.Context) bool {
+	result, err := s.folder.Result(ctx, nil)
+	if err != nil || result.Status != run.Failed {
 		return false
+	}
+	isResult := func(name string) bool { return name != run.JobFile && name != run.ResultFile && name != run.ReportFile }
+	if written, err := s.folder.Written(ctx); err == nil && result.BadInput && !slices.ContainsFunc(written, isResult) {
+		return true
 	}
 	journal, err := s.folder.Journal(ctx)
 	return err == nil && !slices.ContainsFunc(journal.Names(), func(name string) bool { return journal.Entry(name).Result != nil })

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/queue"
 	"github.com/bayesq/bayesq/internal/report"
@@ -25,7 +26,7 @@ func (s *session) finish(interruptible context.Context, p plan, details any, fai
 		result.Status = run.Partial
 	}
 	if failure != nil {
-		result.Status, result.Error = run.Failed, failure.Error()
+		result.Status, result.Error, result.BadInput = run.Failed, failure.Error(), badinput.Is(failure)
 		if interrupted {
 			result.Status, result.Error, failure = run.Partial, "interrupted", interruptible.Err()
 		} else if errors.Is(failure, ErrCancelled) {

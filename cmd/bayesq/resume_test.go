@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,10 +85,23 @@ func TestRunFolderResumesRefusesAndStartsAfresh(t *testing.T) {
 }
 
 func TestAMendedJobReplacesARunThatGotNowhere(t *testing.T) {
-	corpus, out := filepath.Join(t.TempDir(), "latin.txt"), t.TempDir()
-	failOn(t, os.WriteFile(corpus, []byte("a\nb\xe9\n"), 0o666))
-	expectExit(t, clitest.Run(t, "ngram", "train", corpus, "-o", out), 2, "--encoding")
-	clitest.OK(t, "ngram", "train", corpus, "-o", out, "--encoding", "latin1")
+	dir := t.TempDir()
+	plain, latin := filepath.Join(dir, "a.txt"), filepath.Join(dir, "b.txt")
+	// The first file is long enough to have a task of its own, which finishes before the second is read.
+	failOn(t, os.WriteFile(plain, []byte(strings.Repeat("a b c d e f g\n", 400_000)), 0o666))
+	failOn(t, os.WriteFile(latin, []byte("a\nb\xe9\n"), 0o666))
+	for _, corpus := range [][]string{{latin}, {plain, latin}} {
+		out := t.TempDir()
+		train := func(flags ...string) clitest.Result {
+			return clitest.Run(t, slices.Concat([]string{"ngram", "train", "-o", out, "--order", "1", "--workers", "1"}, corpus, flags)...)
+		}
+		expectExit(t, train(), 2, "--encoding")
+		if done := journalAt(t, out); slices.ContainsFunc(done.Names(), func(name string) bool { return done.Entry(name).Done }) != (len(corpus) == 2) {
+			t.Fatalf("with %d files the journal has %v", len(corpus), done.Names())
+		}
+		expectExit(t, train("--encoding", "latin1"), 0)
+		expectExit(t, train("--encoding", "gb18030"), 2, "holds another run")
+	}
 }
 
 func TestBadUsageExitsWith2AndWritesNothing(t *testing.T) {

@@ -30,6 +30,8 @@ type Result struct {
 	Warnings      []string `json:"warnings"`
 	// Error is why a run failed or stopped.
 	Error string `json:"error,omitempty"`
+	// BadInput reports whether Error blames the job or its input.
+	BadInput bool `json:"bad_input,omitempty"`
 	// Shortfall is why results that were written should not be trusted.
 	Shortfall string    `json:"shortfall,omitempty"`
 	Version   string    `json:"version"`
