@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -188,9 +189,15 @@ func mcmcSummaryCommand(a *app) *cobra.Command {
 	return cmd
 }
 
+// namesRun reports whether the arguments mean a run folder, and not files of draws.
+func namesRun(args []string) bool {
+	info, err := os.Stat(args[0])
+	return len(args) == 1 && (store.IsURL(args[0]) || err == nil && info.IsDir())
+}
+
 // openDraws opens a run folder or files. lost says why a run is not converged whatever its draws show.
 func openDraws(ctx context.Context, args []string) (set *draws.Set, criteria draws.Criteria, lost []string, err error) {
-	if len(args) == 1 && run.Exists(ctx, args[0]) {
+	if namesRun(args) {
 		r, err := openMCMCRun(ctx, args[0])
 		if err != nil {
 			return nil, criteria, nil, err

@@ -15,7 +15,7 @@ import (
 
 // openFit opens a run folder, or files of draws. The caller closes the fit.
 func openFit(ctx context.Context, args []string) (*fitted.Fit, error) {
-	if len(args) == 1 && run.Exists(ctx, args[0]) {
+	if namesRun(args) {
 		return openFittedRun(ctx, args[0])
 	}
 	set, err := draws.OpenFiles(args...)
