@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	versionKey     = "bayesq.ngram.version"
+	versionKey     = "bayesq.format_version"
 	parquetVersion = "1"
 
 	countColumn   = "count"

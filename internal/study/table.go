@@ -132,7 +132,7 @@ func (s *Study) Write(ctx context.Context, folder *run.Folder) error {
 	for _, c := range s.Columns(trials) {
 		columns = append(columns, c.stored)
 	}
-	meta := map[string]string{"format_version": strconv.Itoa(run.FormatVersion), "direction": s.Spec.Direction}
+	meta := map[string]string{"bayesq.format_version": strconv.Itoa(run.FormatVersion), "bayesq.direction": s.Spec.Direction}
 	return folder.Write(ctx, TrialsFile, func(w io.Writer) error { return table.Write(w, meta, columns...) })
 }
 

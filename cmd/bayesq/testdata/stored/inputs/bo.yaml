@@ -1,0 +1,7 @@
+kind: bo
+command: [sh, trial.sh, "{trial}", "{x}", "{shape}"]
+params:
+  x: {type: float, low: 0, high: 1}
+  shape: {type: choice, values: [round, square]}
+trials: 8
+seed: 1

@@ -1,0 +1,4 @@
+kind: naive-bayes
+data: messages.csv
+label: label
+text: message

@@ -1,0 +1,3 @@
+kind: ngram
+corpus: corpus.txt
+lowercase: true
