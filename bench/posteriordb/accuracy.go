@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/bayesq/bayesq/bench/internal/ours"
 	"github.com/bayesq/bayesq/bench/internal/posterior"
 	"github.com/bayesq/bayesq/pkg/mcmc"
@@ -52,7 +54,7 @@ func accuracyCheck(binary ours.Binary, seed string) check {
 				continue
 			}
 			figures := fmt.Sprintf("%5d draws, ESS %5.0f, z %.1f, sd off %4.1f%%, R-hat %.3f, %d divergent",
-				draws, w.ess, w.z, 100*w.sdError, w.rHat, run.Divergences)
+				draws, w.ess, w.z, 100*w.sdError, w.rHat, run.Divergences) + w.remarks
 			if w.ess >= minESS && w.z <= maxZ && w.sdError <= maxSDError && w.rHat < maxRHat {
 				return figures, nil
 			}
@@ -62,7 +64,10 @@ func accuracyCheck(binary ours.Binary, seed string) check {
 }
 
 // worst holds the worst of each figure over the variables.
-type worst struct{ ess, z, sdError, rHat float64 }
+type worst struct {
+	ess, z, sdError, rHat float64
+	remarks               string
+}
 
 func compare(rows map[string]ours.Row, reference []map[string][]float64) worst {
 	w := worst{ess: math.Inf(1)}
@@ -72,10 +77,23 @@ func compare(rows map[string]ours.Row, reference []map[string][]float64) worst {
 		for i, chain := range reference {
 			chains[i] = chain[name]
 		}
-		got, want := rows[name], summarizer.Summarize(chains)
+		got, want := rows[name], summarizer.Summarize(chains, 0.025, 0.975)
 		w.ess, w.rHat = min(w.ess, got.ESS), max(w.rHat, got.RHat)
 		w.z = max(w.z, math.Abs(got.Mean-want.Mean)/math.Hypot(got.MCSE, want.MCSE))
-		w.sdError = max(w.sdError, math.Abs(got.SD/want.SD-1))
+		sdError := math.Abs(got.SD/want.SD - 1)
+		// A tail can be so heavy that no number of draws settles the standard deviation.
+		if doubt := sdUncertainty(slices.Concat(chains...)); 2*doubt > maxSDError {
+			widthError := math.Abs(got.Width/(want.Quantiles[1]-want.Quantiles[0]) - 1)
+			w.remarks += fmt.Sprintf("\n     %s: its sd is off %.0f%%, but the reference's own has a standard error of %.0f%%; judged by its 95%% interval, off %.1f%%",
+				name, 100*sdError, 100*doubt, 100*widthError)
+			sdError = widthError
+		}
+		w.sdError = max(w.sdError, sdError)
 	}
 	return w
+}
+
+// sdUncertainty returns the relative standard error of the standard deviation of independent draws.
+func sdUncertainty(draws []float64) float64 {
+	return math.Sqrt((stat.ExKurtosis(draws, nil) + 2) / float64(4*len(draws)))
 }
