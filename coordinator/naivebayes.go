@@ -123,7 +123,7 @@ func (p *naiveBayesPlan) count(ctx context.Context, s *session) (*naive.Model, e
 		}
 		data, err := s.read(ctx, blob)
 		if err == nil {
-			err = model.Counts.Merge(data)
+			err = model.Counts.AddEncoded(data)
 		}
 		if err != nil {
 			return nil, err

@@ -7,17 +7,18 @@ import (
 )
 
 func countExamples(_ context.Context, a *attempt, in task.ExamplesIn) (task.Blob, error) {
-	data, err := a.read(in.Shard)
+	shard, err := a.open(in.Shard)
 	if err != nil {
 		return task.Blob{}, err
 	}
-	examples, err := in.Schema.ReadShard(data)
+	defer shard.Close()
+	counts, err := in.Schema.CountShard(shard)
 	if err != nil {
 		return task.Blob{}, err
 	}
-	counts, err := examples.Count().MarshalBinary()
+	data, err := counts.Encode()
 	if err != nil {
 		return task.Blob{}, err
 	}
-	return a.put("counts", counts)
+	return a.put("counts", data)
 }

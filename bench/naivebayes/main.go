@@ -37,8 +37,9 @@ var (
 )
 
 type bench struct {
-	dir    string
-	failed bool
+	dir     string
+	failed  bool
+	lastCPU time.Duration // of the latest call
 }
 
 func main() {
@@ -70,7 +71,7 @@ func (b *bench) report(pass bool, format string, args ...any) {
 }
 
 // call runs a program and decodes the JSON that it prints.
-func call(result any, program string, args ...string) error {
+func (b *bench) call(result any, program string, args ...string) error {
 	var stderr strings.Builder
 	cmd := exec.Command(program, args...)
 	cmd.Stderr = &stderr
@@ -78,23 +79,24 @@ func call(result any, program string, args ...string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w\n%s", program, err, stderr.String())
 	}
+	b.lastCPU = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	return json.Unmarshal(out, result)
 }
 
-func peer(result any, args ...string) error {
-	return call(result, *python, append([]string{"-c", peerScript}, args...)...)
+func (b *bench) peer(result any, args ...string) error {
+	return b.call(result, *python, append([]string{"-c", peerScript}, args...)...)
 }
 
 func (b *bench) train(table string, flags ...string) error {
 	args := []string{"bayes", "train", table, "--label", "label", "-o", b.path("run"), "--force", "--quiet", "--format", "json"}
-	return call(new(struct{}), *bayesq, append(args, flags...)...)
+	return b.call(new(struct{}), *bayesq, append(args, flags...)...)
 }
 
 type predictions []struct{ Probabilities map[string]float64 }
 
 func (b *bench) checkProbabilities() error {
 	text, numbers := b.path("fortunes.csv"), b.path("wine.csv")
-	if err := errors.Join(writeFortunes(*fortunes, text), peer(new(int), "numeric", numbers)); err != nil {
+	if err := errors.Join(writeFortunes(*fortunes, text), b.peer(new(int), "numeric", numbers)); err != nil {
 		return err
 	}
 	return errors.Join(
@@ -106,7 +108,7 @@ func (b *bench) checkProbabilities() error {
 // compare trains on half of a table, in several shards, and classifies all of it.
 func (b *bench) compare(model, table string, flags ...string) error {
 	var want predictions
-	if err := errors.Join(peer(&want, "predict", model, table), writeEvenRows(table, b.path("train.csv"))); err != nil {
+	if err := errors.Join(b.peer(&want, "predict", model, table), writeEvenRows(table, b.path("train.csv"))); err != nil {
 		return err
 	}
 	for _, workers := range []string{"1", "4"} {
@@ -114,7 +116,7 @@ func (b *bench) compare(model, table string, flags ...string) error {
 			return err
 		}
 		var got predictions
-		if err := call(&got, *bayesq, "bayes", "classify", b.path("run"), table, "--format", "json"); err != nil {
+		if err := b.call(&got, *bayesq, "bayes", "classify", b.path("run"), table, "--format", "json"); err != nil {
 			return err
 		}
 		if len(got) != len(want) {
@@ -142,15 +144,19 @@ func (b *bench) checkSpeed() error {
 }
 
 func (b *bench) race(name, table, peerTokens string, flags ...string) error {
-	var theirs float64
-	if err := peer(&theirs, "time", peerTokens, table); err != nil {
+	var theirs struct{ Wall, CPU float64 }
+	if err := b.peer(&theirs, "time", peerTokens, table); err != nil {
 		return err
 	}
 	start := time.Now()
 	if err := b.train(table, append(flags, "--text", "text")...); err != nil {
 		return err
 	}
-	ours := time.Since(start).Seconds()
-	b.report(theirs >= targetRatio*ours, "100 MB, %s: %.2f s against %.2f s, %.1f times as fast (target %d)", name, ours, theirs, theirs/ours, targetRatio)
+	compare := func(measure string, ours time.Duration, theirs float64) {
+		ratio := theirs / ours.Seconds()
+		b.report(ratio >= targetRatio, "100 MB, %s, %s: %.2f s against %.2f s, %.1f times as fast (target %d)", name, measure, ours.Seconds(), theirs, ratio, targetRatio)
+	}
+	compare("wall time", time.Since(start), theirs.Wall)
+	compare("CPU time", b.lastCPU, theirs.CPU)
 	return nil
 }

@@ -2,7 +2,7 @@
 
   peer.py numeric TABLE          write the wine data that scikit-learn ships
   peer.py predict MODEL TABLE    train on the even rows; the probabilities of every row
-  peer.py time split|words TABLE seconds in the vectorizer and the classifier
+  peer.py time split|words TABLE wall and CPU seconds in the vectorizer and the classifier
 """
 
 import json
@@ -37,12 +37,12 @@ def predict(name: str, path: str) -> list[dict[str, dict[str, float]]]:
     return [{"probabilities": dict(zip(model.classes_, row))} for row in model.predict_proba(x).tolist()]
 
 
-def seconds(tokens: str, path: str) -> float:
+def seconds(tokens: str, path: str) -> dict[str, float]:
     table = read(path)
     vectorizer = CountVectorizer(analyzer=str.split) if tokens == "split" else CountVectorizer()
-    start = time.perf_counter()
+    wall, cpu = time.perf_counter(), time.process_time()
     MultinomialNB().fit(vectorizer.fit_transform(table.text), table.label)
-    return time.perf_counter() - start
+    return {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
 
 
 if __name__ == "__main__":

@@ -34,22 +34,3 @@ func (w *Words) Join(dst []byte, ids []uint32) []byte {
 	}
 	return dst
 }
-
-// AppendFields adds the words of text to dst. They are separated by space, tab, CR, LF or NUL, as in KenLM.
-func AppendFields(dst [][]byte, text []byte) [][]byte {
-	const separators uint64 = 1<<' ' | 1<<'\t' | 1<<'\r' | 1<<'\n' | 1<<0
-	start := 0
-	for i, c := range text {
-		if c > ' ' || separators>>c&1 == 0 {
-			continue
-		}
-		if i > start {
-			dst = append(dst, text[start:i])
-		}
-		start = i + 1
-	}
-	if start < len(text) {
-		dst = append(dst, text[start:])
-	}
-	return dst
-}

@@ -2,11 +2,8 @@ package naive
 
 import (
 	"fmt"
-	"io"
-	"maps"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/bayesq/bayesq/internal/table"
 	"github.com/bayesq/bayesq/pkg/bayes"
@@ -81,21 +78,26 @@ func measurements(t *table.Table, c *table.Cells) ([]float64, error) {
 
 // Values returns the features of a row, valid until the next call.
 func (e *Examples) Values(row int) []bayes.Value {
-	tokenizer := ngram.Tokenizer{Kind: e.schema.Tokenizer, Lowercase: e.schema.Lowercase}
 	for f, feature := range e.schema.Features {
 		c, v := &e.columns[f], &e.values[f]
 		if feature.Kind == bayes.Gaussian {
 			v.Number = c.numbers[row]
 			continue
 		}
-		c.buffer, v.Words = append(c.buffer[:0], c.texts[row]...), v.Words[:0]
-		if isText(feature.Kind) {
-			v.Words = tokenizer.Append(v.Words, c.buffer)
-		} else if len(c.buffer) > 0 {
-			v.Words = append(v.Words, c.buffer)
-		}
+		c.buffer = append(c.buffer[:0], c.texts[row]...)
+		v.Words = e.schema.appendWords(v.Words[:0], feature.Kind, c.buffer)
 	}
 	return e.values
+}
+
+// appendWords appends the words of a text, or a category unless it is missing.
+func (s Schema) appendWords(words [][]byte, kind bayes.Kind, cell []byte) [][]byte {
+	if isText(kind) {
+		return ngram.Tokenizer{Kind: s.Tokenizer, Lowercase: s.Lowercase}.Append(words, cell)
+	} else if len(cell) > 0 {
+		return append(words, cell)
+	}
+	return words
 }
 
 // missing returns the number of labelled rows in which a feature is missing or empty.
@@ -107,53 +109,4 @@ func (e *Examples) missing(feature int) (n int64) {
 		}
 	}
 	return n
-}
-
-// Count counts the labelled rows, class by class.
-func (e *Examples) Count() *bayes.Counts {
-	rowsOf := map[string][]int{}
-	for row, label := range e.Labels {
-		if label != "" {
-			rowsOf[label] = append(rowsOf[label], row)
-		}
-	}
-	counts := bayes.NewCounts(e.schema.Features)
-	for _, label := range slices.Sorted(maps.Keys(rowsOf)) {
-		for _, row := range rowsOf[label] {
-			counts.Add(label, e.Values(row))
-		}
-	}
-	return counts
-}
-
-// WriteShard writes the examples for ReadShard: Parquet, with the labels and
-// then a column per feature, named by its position.
-func (e *Examples) WriteShard(out io.Writer) error {
-	cols := []table.Column{table.Col("label", e.Labels)}
-	for f, c := range e.columns {
-		if e.schema.Features[f].Kind == bayes.Gaussian {
-			cols = append(cols, table.Col(strconv.Itoa(f), c.numbers))
-		} else {
-			cols = append(cols, table.Col(strconv.Itoa(f), c.texts))
-		}
-	}
-	return table.Write(out, nil, cols...)
-}
-
-// ReadShard reads what WriteShard wrote.
-func (s Schema) ReadShard(data []byte) (*Examples, error) {
-	file, err := table.ParseParquet("shard", data)
-	if err != nil {
-		return nil, err
-	}
-	e := s.newExamples(0)
-	e.Labels, err = table.Read[string](file, "label")
-	for f := 0; f < len(s.Features) && err == nil; f++ {
-		if s.Features[f].Kind == bayes.Gaussian {
-			e.columns[f].numbers, err = table.Read[float64](file, strconv.Itoa(f))
-		} else {
-			e.columns[f].texts, err = table.Read[string](file, strconv.Itoa(f))
-		}
-	}
-	return e, err
 }

@@ -3,7 +3,7 @@ package task
 import "github.com/bayesq/bayesq/internal/naive"
 
 // CountExamples counts one shard of a labelled table. Its outcome is what
-// bayes.Counts.MarshalBinary returns.
+// bayes.Counts.Encode returns.
 var CountExamples = Type[ExamplesIn, Blob]{Kind: "naive-bayes", Name: "count"}
 
 // ExamplesIn is a shard, as naive.Examples.WriteShard wrote it.

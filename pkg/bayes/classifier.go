@@ -75,18 +75,18 @@ func (m *Classifier) fitBernoulli(f int) {
 // fitNormals gives a class that has no value of a feature that of all classes.
 func fitNormals(c *Counts) [][]moments {
 	pooled, floor := make([]moments, len(c.tallies)), 0.0
-	for f, t := range c.tallies {
-		for _, m := range t.moments {
+	for f := range c.tallies {
+		for _, m := range c.tallies[f].moments {
 			pooled[f].merge(m)
 		}
 		floor = max(floor, varianceFloor*pooled[f].variance)
 	}
 	normals := make([][]moments, len(c.tallies))
-	for f, t := range c.tallies {
+	for f := range c.tallies {
 		if pooled[f].variance == 0 {
 			continue
 		}
-		for _, m := range t.moments {
+		for _, m := range c.tallies[f].moments {
 			if m.n == 0 {
 				m = pooled[f]
 			}
@@ -146,7 +146,7 @@ func (m *Classifier) best(scores []float64, except int) int {
 // lookUp returns the sorted ids of the words that count, and how many were unknown.
 func (m *Classifier) lookUp(f int, words [][]byte) (ids []int32, unseen int) {
 	for _, word := range words {
-		if id, ok := find(&m.counts.tallies[f].words, word); ok {
+		if id, ok := m.counts.tallies[f].words.find(word); ok {
 			ids = append(ids, id)
 		}
 	}

@@ -102,16 +102,16 @@ func TestMergedShardsFollowTheDefinition(t *testing.T) {
 				shard.Add(e.label, e.values)
 				train = append(train, e)
 			}
-			data, err := shard.MarshalBinary()
+			data, err := shard.Encode()
 			if err == nil && seed%2 == 0 {
-				err = counts.Merge(data)
+				err = counts.AddEncoded(data)
 			} else if err == nil {
 				err = counts.AddStatistics(shard.Statistics())
 			}
 			if err != nil {
 				t.Fatal(err)
 			}
-			counts.settle() // as happens by itself once there are many cells
+			counts.settle() // as reading them does
 			e := randomExample(rng)
 			counts.Add(e.label, e.values)
 			train = append(train, e)
@@ -165,10 +165,31 @@ func TestGapsAreCountedAndCluesRanked(t *testing.T) {
 }
 
 func TestMergeRefusesOtherFeaturesAndDamage(t *testing.T) {
-	data, err := NewCounts(mixed[:1]).MarshalBinary()
+	data, err := NewCounts(mixed[:1]).Encode()
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantError(t, NewCounts(mixed).Merge(data), "other features")
-	wantError(t, NewCounts(mixed[:1]).Merge(data[:len(data)/2]), "merge counts")
+	wantError(t, NewCounts(mixed).AddEncoded(data), "other features")
+	wantError(t, NewCounts(mixed[:1]).AddEncoded(data[:len(data)/2]), "merge counts")
+}
+
+func TestInterleavedClassesCountAsAMapWould(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	counts, want := NewCounts(mixed[:1]), map[Statistic]int64{}
+	for range 3000 {
+		label, word := string(rune('a'+rng.IntN(3))), string(rune('A'+rng.IntN(200)))
+		counts.Add(label, []Value{{Words: [][]byte{[]byte(word), []byte(word)}}})
+		want[Statistic{Label: label}]++
+		want[Statistic{Label: label, Feature: mixed[0].Name, Value: word}] += 2
+	}
+	for s := range counts.Statistics() {
+		key := Statistic{Label: s.Label, Feature: s.Feature, Value: s.Value}
+		if s.Count != want[key] {
+			t.Errorf("got %+v, want a count of %d", s, want[key])
+		}
+		delete(want, key)
+	}
+	if len(want) > 0 {
+		t.Errorf("these are not counted: %v", want)
+	}
 }

@@ -75,6 +75,7 @@ func (m BetaBinomial) Predict(n int) []Summary {
 	return []Summary{summarize("successes", betaBinomial{n, m.Alpha, m.Beta})}
 }
 
+// String implements [Conjugate].
 func (m BetaBinomial) String() string { return describe("Beta", m.Alpha, m.Beta) }
 
 // GammaPoisson is a Gamma(Shape, Rate) belief about a rate of events.
@@ -103,6 +104,7 @@ func (m GammaPoisson) Predict(n int) []Summary {
 	return []Summary{summarize("events", negativeBinomial{m.Shape, m.Rate / float64(n)})}
 }
 
+// String implements [Conjugate].
 func (m GammaPoisson) String() string { return describe("Gamma", m.Shape, m.Rate) }
 
 // Normal is a Normal(Mean, SD) belief about the mean of normal observations,
@@ -131,6 +133,7 @@ func (m Normal) Predict(n int) []Summary {
 	return []Summary{summarize("mean", distuv.Normal{Mu: m.Mean, Sigma: math.Hypot(m.SD, m.Sigma/math.Sqrt(float64(n)))})}
 }
 
+// String implements [Conjugate].
 func (m Normal) String() string { return describe("Normal", m.Mean, m.SD) }
 
 // NormalInverseGamma is a belief about the mean and variance of normal
@@ -173,6 +176,7 @@ func (m NormalInverseGamma) studentT(share float64) distuv.StudentsT {
 	return distuv.StudentsT{Mu: m.Mean, Sigma: math.Sqrt(share * m.Scale / m.Shape), Nu: 2 * m.Shape}
 }
 
+// String implements [Conjugate].
 func (m NormalInverseGamma) String() string {
 	return describe("NormalInverseGamma", m.Mean, m.Weight, m.Shape, m.Scale)
 }
@@ -229,6 +233,7 @@ func (m DirichletMultinomial) Predict(n int) (summaries []Summary) {
 	return summaries
 }
 
+// String implements [Conjugate].
 func (m DirichletMultinomial) String() string { return describe("Dirichlet", m.Alpha...) }
 
 func describe(family string, parameters ...float64) string {

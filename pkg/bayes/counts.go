@@ -36,22 +36,23 @@ type Value struct {
 // only between NewClassifier and the next addition.
 type Counts struct {
 	features []Feature
-	classes  index
-	examples []int64 // per class
-	tallies  []tally // per feature
-	added    int64   // calls of Add
-	ids      []int32 // Add's scratch space
+	labels   []string
+	classes  map[string]int32 // the place of each label
+	examples []int64          // per class
+	tallies  []tally          // per feature
+	added    int64            // calls of Add
 }
 
-// NewCounts returns the counts of no examples.
+// NewCounts returns the counts of no examples. The features need different names, none empty.
 func NewCounts(features []Feature) *Counts {
-	return &Counts{features: slices.Clone(features), tallies: make([]tally, len(features))}
+	return &Counts{features: slices.Clone(features), classes: map[string]int32{}, tallies: make([]tally, len(features))}
 }
 
 func (c *Counts) classID(label string) int32 {
-	id, known := find(&c.classes, label)
+	id, known := c.classes[label]
 	if !known {
-		id, c.examples = c.classes.add(strings.Clone(label)), append(c.examples, 0)
+		id, label = int32(len(c.labels)), strings.Clone(label)
+		c.classes[label], c.labels, c.examples = id, append(c.labels, label), append(c.examples, 0)
 		for f, feature := range c.features {
 			if feature.Kind == Gaussian {
 				c.tallies[f].moments = append(c.tallies[f].moments, moments{})
@@ -75,11 +76,12 @@ func (c *Counts) Add(label string, values []Value) {
 			}
 			continue
 		}
-		c.ids = appendIDs(c.ids[:0], &t.words, values[f].Words)
+		words := t.ids(values[f].Words)
 		if feature.Kind == Bernoulli {
-			c.ids = t.firstSightings(c.ids, c.added)
+			words = t.firstSightings(words, c.added)
 		}
-		t.addOne(c.ids, class)
+		t.turnTo(class)
+		t.addOne(words)
 	}
 }
 
@@ -105,21 +107,23 @@ type Statistic struct {
 func (c *Counts) Statistics() iter.Seq[Statistic] {
 	c.settle()
 	return func(yield func(Statistic) bool) {
-		for class, label := range c.classes.names {
+		for class, label := range c.labels {
 			if !yield(Statistic{Label: label, Count: c.examples[class]}) {
 				return
 			}
 		}
-		for f, t := range c.tallies {
-			name := c.features[f].Name
+		for f, feature := range c.features {
+			t, name := &c.tallies[f], feature.Name
 			for class, m := range t.moments {
-				if m.n > 0 && !yield(Statistic{c.classes.names[class], name, "", int64(m.n), m.mean, m.variance}) {
+				if m.n > 0 && !yield(Statistic{c.labels[class], name, "", int64(m.n), m.mean, m.variance}) {
 					return
 				}
 			}
-			for _, cell := range t.cells {
-				if !yield(Statistic{Label: c.classes.names[cell.class], Feature: name, Value: t.words.names[cell.word], Count: cell.count}) {
-					return
+			for word := range int32(t.words.len()) {
+				for _, cell := range t.cellsOf(word) {
+					if !yield(Statistic{Label: c.labels[cell.class], Feature: name, Value: t.words.word(word), Count: cell.count}) {
+						return
+					}
 				}
 			}
 		}
@@ -129,6 +133,7 @@ func (c *Counts) Statistics() iter.Seq[Statistic] {
 // AddStatistics adds the statistics of other examples of the same features.
 func (c *Counts) AddStatistics(statistics iter.Seq[Statistic]) error {
 	f := 0 // that of the last statistic, which the next mostly shares
+	var word [1][]byte
 	for s := range statistics {
 		if s.Count <= 0 || !nonNegative(s.Variance) || !finite(s.Mean) {
 			return fmt.Errorf("feature %q of class %q has an impossible count, mean or variance", s.Feature, s.Label)
@@ -146,21 +151,24 @@ func (c *Counts) AddStatistics(statistics iter.Seq[Statistic]) error {
 		if t := &c.tallies[f]; c.features[f].Kind == Gaussian {
 			t.moments[class].merge(moments{float64(s.Count), s.Mean, s.Variance})
 		} else {
-			t.add(cell{idOf(&t.words, s.Value), class, s.Count})
-			t.changed()
+			word[0] = append(word[0][:0], s.Value...)
+			id := t.ids(word[:])[0]
+			t.turnTo(class)
+			t.add(id, s.Count)
 		}
 	}
 	return nil
 }
 
-// Labels returns the classes, in the order first seen.
-func (c *Counts) Labels() []string { return c.classes.names }
+// Labels returns the classes, in the order first seen. The caller must not change them.
+func (c *Counts) Labels() []string { return c.labels }
 
 // Examples returns the number of examples of each class, in the order of Labels.
+// The caller must not change them.
 func (c *Counts) Examples() []int64 { return c.examples }
 
 // Distinct returns the number of different words or categories of a feature.
-func (c *Counts) Distinct(feature int) int { return len(c.tallies[feature].words.names) }
+func (c *Counts) Distinct(feature int) int { return c.tallies[feature].words.len() }
 
 // totals returns, per class, what a word's count is a share of.
 func (c *Counts) totals(feature int) []float64 {

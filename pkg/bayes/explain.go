@@ -40,7 +40,7 @@ func (m *Classifier) Explain(values []Value, p Prediction, k int) []Clue {
 		for len(words) > 0 {
 			repeats, _ := slices.BinarySearch(words, words[0]+1)
 			m.addWords(scores, f, words[:repeats])
-			note(f, m.counts.tallies[f].words.names[words[0]])
+			note(f, m.counts.tallies[f].words.word(words[0]))
 			words = words[repeats:]
 		}
 	}
@@ -76,16 +76,16 @@ func (m *Classifier) Telling(k int) [][]Clue {
 func (m *Classifier) offerWords(f int, offer func(int, Clue)) {
 	t, totals := &m.counts.tallies[f], m.counts.totals(f)
 	all, smoothing := floats.Sum(totals), m.alpha*m.counts.outcomes(f)
-	for id, word := range t.words.names {
+	for id := range int32(t.words.len()) {
 		var everywhere int64
-		for _, c := range t.cellsOf(int32(id)) {
+		for _, c := range t.cellsOf(id) {
 			everywhere += c.count
 		}
-		for _, c := range t.cellsOf(int32(id)) {
+		for _, c := range t.cellsOf(id) {
 			within := (float64(c.count) + m.alpha) / (totals[c.class] + smoothing)
 			without := (float64(everywhere-c.count) + m.alpha) / (all - totals[c.class] + smoothing)
 			if within > without {
-				offer(int(c.class), Clue{m.counts.features[f].Name, word, math.Log(within / without)})
+				offer(int(c.class), Clue{m.counts.features[f].Name, t.words.word(id), math.Log(within / without)})
 			}
 		}
 	}

@@ -1,141 +1,156 @@
 package bayes
 
 import (
+	"encoding/binary"
+	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
-// An index numbers names in the order that they are first seen.
+// An index numbers words in the order that they are first seen.
 //
-// Counting text is bound by the cache misses of looking words up. So a word of
-// up to 16 bytes is kept whole in its slot of an open hash table, and finding
-// it touches one cache line, where a Go map of strings touches three.
+// Counting text is bound by the cache misses of looking words up. So a short
+// word is kept whole in its slot of an open hash table, and finding it touches
+// one cache line, where a Go map of strings touches three. Nor has the index
+// any pointers for the garbage collector to follow.
 type index struct {
-	names []string
-	slots []slot // a power of two of them, under half full
-	long  map[string]int32
+	text  strings.Builder // every word, end to end
+	ends  []int           // of each word in text
+	slots []slot          // a power of two of them, at most half full
 }
 
-// A slot holds a name's first and last bytes, which together cover a short one.
+// A slot is a word's key and id. The key of a short word is its bytes; that of
+// a long one is only a hash, so that a match must be confirmed.
 type slot struct {
-	head, tail uint64
-	size       int32 // plus 1, so that an empty slot has none
-	id         int32
+	head uint64 // bytes 0 to 7, or the hash
+	tail uint32 // bytes 8 to 10 and the length plus 1, or longTail; 0 in an empty slot
+	id   int32
 }
 
-const longestKey = 16
+const (
+	shortWord = 11 // bytes, at most
+	longTail  = 0xff << 24
+)
 
-// hashSeed keeps any given text from colliding on every run. Ids do not depend on it.
-var hashSeed = [2]uint64{rand.Uint64(), rand.Uint64()}
+// The seeds keep any given text from colliding on every run. Ids do not depend on them.
+var (
+	slotSeed = [2]uint64{rand.Uint64(), rand.Uint64()}
+	wordSeed = maphash.MakeSeed()
+)
 
-type text interface{ string | []byte }
-
-// keyOf returns a name's slot, without its id.
-func keyOf[T text](name T) slot {
-	n := len(name)
-	k := slot{size: int32(n) + 1}
-	switch {
-	case n >= 8:
-		k.head, k.tail = load32(name, 0)|load32(name, 4)<<32, load32(name, n-8)|load32(name, n-4)<<32
-	case n >= 4:
-		k.head, k.tail = load32(name, 0), load32(name, n-4)
-	case n > 0:
-		k.head = uint64(name[0]) | uint64(name[n/2])<<8 | uint64(name[n-1])<<16
+// keyMasks keeps, for each length of a short word, its own bytes of a head and a tail.
+var keyMasks = func() (masks [shortWord + 1]slot) {
+	for n := range masks {
+		masks[n] = slot{head: 1<<(8*n) - 1, tail: 1<<(8*max(n-8, 0)) - 1}
 	}
-	return k
+	return masks
+}()
+
+// keyOf returns a word's slot, without its id.
+func keyOf(word []byte) slot {
+	if len(word) > shortWord {
+		return slot{head: maphash.Bytes(wordSeed, word), tail: longTail}
+	}
+	var padded [shortWord + 1]byte
+	return shortKey(&padded, copy(padded[:], word))
 }
 
-func load32[T text](name T, at int) uint64 {
-	b := name[at : at+4]
-	return uint64(uint32(b[0]) | uint32(b[1])<<8 | uint32(b[2])<<16 | uint32(b[3])<<24)
+// shortKey is keyOf the first n bytes. It has no branch on n, which text would mispredict.
+func shortKey(bytes *[shortWord + 1]byte, n int) slot {
+	mask := &keyMasks[n]
+	return slot{head: binary.LittleEndian.Uint64(bytes[:]) & mask.head, tail: binary.LittleEndian.Uint32(bytes[8:])&mask.tail | uint32(n+1)<<24}
 }
 
-func (k slot) holds(other slot) bool {
-	return k.head == other.head && k.tail == other.tail && k.size == other.size
+func (k slot) hash() int {
+	high, low := bits.Mul64(k.head^slotSeed[0], uint64(k.tail)^slotSeed[1])
+	return int((high ^ low) * 0x9e3779b97f4a7c15 >> 33)
 }
 
-func (k slot) hash() uint64 {
-	high, low := bits.Mul64(k.head^hashSeed[0], k.tail^hashSeed[1])
-	return (high ^ low + uint64(k.size)) * 0x9e3779b97f4a7c15 >> 32
+func (x *index) len() int { return len(x.ends) }
+
+func (x *index) word(id int32) string {
+	start := 0
+	if id > 0 {
+		start = x.ends[id-1]
+	}
+	return x.text.String()[start:x.ends[id]]
 }
 
-// slotOf returns the slot that holds k, or else the empty one where it belongs.
-func (x *index) slotOf(k slot) *slot {
-	for hash, mask := k.hash(), uint64(len(x.slots)-1); ; hash++ {
-		if s := &x.slots[hash&mask]; s.holds(k) || s.size == 0 {
+// slotOf returns the slot that holds a word with the key k, or else the empty one where it belongs.
+func (x *index) slotOf(word []byte, k slot) *slot {
+	for hash := k.hash(); ; hash++ {
+		s := &x.slots[hash&(len(x.slots)-1)]
+		if s.tail == 0 || s.head == k.head && s.tail == k.tail && (k.tail != longTail || x.word(s.id) == string(word)) {
 			return s
 		}
 	}
 }
 
-func find[T text](x *index, name T) (id int32, known bool) {
-	if len(name) > longestKey || x.slots == nil {
-		id, known = x.long[string(name)]
-		return id, known
+func (x *index) find(word []byte) (id int32, known bool) {
+	if x.slots == nil {
+		return 0, false
 	}
-	s := x.slotOf(keyOf(name))
-	return s.id, s.size != 0
+	s := x.slotOf(word, keyOf(word))
+	return s.id, s.tail != 0
 }
 
-// idOf numbers a name if it is new.
-func idOf[T text](x *index, name T) int32 {
-	if id, known := find(x, name); known {
-		return id
-	}
-	return x.add(string(name))
-}
-
-// appendIDs appends idOf each name. It fetches the slots of a batch in a loop
-// with no branch, so that the processor waits for all their cache misses at once.
-func appendIDs[T text](ids []int32, x *index, names []T) []int32 {
+// appendIDs appends the id of each word, and numbers those that are new. It fetches the slots of
+// a batch in a loop with no branch, so that the processor waits for all their cache misses at once.
+func (x *index) appendIDs(ids []int32, words [][]byte) []int32 {
 	const batchSize = 64
 	var keys, fetched [batchSize]slot
-	if x.slots == nil {
-		x.grow()
-	}
-	for batch := range slices.Chunk(names, batchSize) {
-		for i, name := range batch {
-			keys[i] = keyOf(name)
+	for batch := range slices.Chunk(words, batchSize) {
+		if 2*(x.len()+len(batch)) > len(x.slots) {
+			x.grow(2 * (x.len() + len(batch)))
 		}
-		for i, mask := 0, uint64(len(x.slots)-1); i < len(batch); i++ {
-			fetched[i] = x.slots[keys[i].hash()&mask]
-		}
-		for i, name := range batch {
-			if fetched[i].holds(keys[i]) {
-				ids = append(ids, fetched[i].id)
+		for i, word := range batch {
+			if len(word) <= shortWord && cap(word) > shortWord { // as most words of a text are
+				keys[i] = shortKey((*[shortWord + 1]byte)(word[:shortWord+1]), len(word))
 			} else {
-				ids = append(ids, idOf(x, name))
+				keys[i] = keyOf(word)
 			}
+		}
+		for i := range batch {
+			fetched[i] = x.slots[keys[i].hash()&(len(x.slots)-1)]
+		}
+		for i, word := range batch {
+			found := &fetched[i]
+			if k := &keys[i]; found.head != k.head || found.tail != k.tail || k.tail == longTail {
+				found = x.admit(word, *k)
+			}
+			ids = append(ids, found.id)
 		}
 	}
 	return ids
 }
 
-// add numbers a name that is not yet known.
-func (x *index) add(name string) int32 {
-	id := int32(len(x.names))
-	if x.names = append(x.names, name); 2*len(x.names) > len(x.slots) {
-		x.grow()
+// admit returns the slot of a word, which it numbers if that is new.
+func (x *index) admit(word []byte, k slot) *slot {
+	s := x.slotOf(word, k)
+	if s.tail == 0 {
+		*s = slot{k.head, k.tail, int32(x.len())}
+		x.text.Grow(len(word)) // which doubles the room, as Write does not
+		x.text.Write(word)
+		x.ends = append(x.ends, x.text.Len())
 	}
-	if len(name) > longestKey {
-		x.long[name] = id
-	} else {
-		k := keyOf(name)
-		k.id = id
-		*x.slotOf(k) = k
-	}
-	return id
+	return s
 }
 
-func (x *index) grow() {
+// grow makes at least so many slots.
+func (x *index) grow(slots int) {
 	old := x.slots
-	if x.slots = make([]slot, max(16, 2*len(old))); x.long == nil {
-		x.long = map[string]int32{}
-	}
+	x.slots = make([]slot, 1<<bits.Len(uint(slots)))
+	x.ends = slices.Grow(x.ends, len(x.slots)/2-x.len())
 	for _, s := range old {
-		if s.size != 0 {
-			*x.slotOf(s) = s
+		if s.tail == 0 {
+			continue
 		}
+		at := s.hash() & (len(x.slots) - 1)
+		for x.slots[at].tail != 0 {
+			at = (at + 1) & (len(x.slots) - 1)
+		}
+		x.slots[at] = s
 	}
 }

@@ -12,7 +12,7 @@ import (
 type Summary struct {
 	Name                 string
 	Mean, SD             float64
-	Lower, Median, Upper float64
+	Lower, Median, Upper float64 // the 2.5%, 50% and 97.5% quantiles
 }
 
 // summable is what a Summary is made from.

@@ -9,7 +9,8 @@ import (
 )
 
 // A Table counts outcomes within groups: Table[g][o] is the count, or weight,
-// of outcome o in group g. Several tables of one shape are strata.
+// of outcome o in group g. It has one group or more, each with the same outcomes.
+// Several tables of one shape are strata.
 type Table [][]float64
 
 // NewTable returns a table of zeros.

@@ -1,45 +1,98 @@
 package bayes
 
-import "slices"
+import (
+	"encoding/binary"
+	"iter"
+	"slices"
+)
 
 // A tally holds one feature's counts, sparsely, since most words occur in few classes.
 //
-// New counts are only appended, so a word and class may have several cells
-// until settle sorts and sums them. That spares each count a search.
+// Counting goes on in a dense array, for one class at a time. When the class
+// changes, the array is emptied onto the end of that class's list.
 type tally struct {
 	words   index
-	cells   []cell
-	latest  []cell    // per word, the cell that Add is counting in, not yet among cells
-	seenIn  []int64   // per word, the last example that had it; for Bernoulli
-	moments []moments // per class; for Gaussian
+	lists   []countList // per class
+	moments []moments   // per class; for Gaussian
+	seenIn  []int64     // per word, the last example that had it; for Bernoulli
 
-	// The cells of word w start at starts[w]. It is nil unless the tally is settled.
-	starts  []int
-	settled int // cells, when it last was
+	class   int32   // being counted
+	dense   []int64 // per word
+	touched []int32 // the words whose dense count is not 0
+	scratch []int32
+
+	// The counts by word, for reading: those of word w start at starts[w].
+	// They are nil from any addition until settle.
+	cells  []cell
+	starts []int
 }
 
 type cell struct {
-	word, class int32
-	count       int64
+	class int32
+	count int64
 }
 
-// addOne counts each of some words once more.
-func (t *tally) addOne(words []int32, class int32) {
-	t.latest = lengthen(t.latest, len(t.words.names))
-	for _, word := range words {
-		latest := &t.latest[word]
-		if latest.class != class || latest.count == 0 {
-			t.add(*latest)
-			*latest = cell{word: word, class: class}
+// A countList is pairs of a word and a count, as varints. A word may be in it many times.
+type countList struct {
+	data   []byte
+	summed int // the size of data when it last had each word once
+}
+
+// countsIn yields the pairs in the data of a countList. It yields the word -1, and stops, if they are damaged.
+func countsIn(data []byte) iter.Seq2[int32, int64] {
+	return func(yield func(int32, int64) bool) {
+		for len(data) > 0 {
+			word, n := binary.Uvarint(data)
+			count, m := binary.Uvarint(data[max(n, 0):])
+			if n <= 0 || m <= 0 {
+				yield(-1, 0)
+				return
+			}
+			if data = data[n+m:]; !yield(int32(word), int64(count)) {
+				return
+			}
 		}
-		latest.count++
 	}
-	t.changed()
+}
+
+// ids numbers some words. The result is valid until the next call.
+func (t *tally) ids(words [][]byte) []int32 {
+	t.scratch = t.words.appendIDs(t.scratch[:0], words)
+	return t.scratch
+}
+
+// turnTo readies the tally to count any of its words in a class.
+func (t *tally) turnTo(class int32) {
+	if class != t.class {
+		t.flush()
+	}
+	t.class, t.cells, t.starts = class, nil, nil
+	t.dense, t.lists = lengthen(t.dense, t.words.len()), lengthen(t.lists, int(class)+1)
+}
+
+// addOne counts each of some words once more. It has no branch on whether a word is new to the class.
+func (t *tally) addOne(words []int32) {
+	n, dense := len(t.touched), t.dense
+	touched := lengthen(t.touched, n+len(words))
+	for _, word := range words {
+		touched[n] = word
+		n += int(uint64(dense[word]-1) >> 63)
+		dense[word]++
+	}
+	t.touched = touched[:n]
+}
+
+// add takes a count above 0.
+func (t *tally) add(word int32, count int64) {
+	if t.dense[word] == 0 {
+		t.touched = append(t.touched, word)
+	}
+	t.dense[word] += count
 }
 
 // firstSightings keeps the words that the given example has not had before.
 func (t *tally) firstSightings(words []int32, example int64) []int32 {
-	t.seenIn = lengthen(t.seenIn, len(t.words.names))
+	t.seenIn = lengthen(t.seenIn, t.words.len())
 	return slices.DeleteFunc(words, func(word int32) bool {
 		seen := t.seenIn[word] == example
 		t.seenIn[word] = example
@@ -47,7 +100,7 @@ func (t *tally) firstSightings(words []int32, example int64) []int32 {
 	})
 }
 
-// lengthen pads s with zeros, and doubles its room when that runs out.
+// lengthen extends s to n elements, and doubles its room when that runs out.
 func lengthen[T any](s []T, n int) []T {
 	if n > cap(s) {
 		s = slices.Grow(s, max(n, 2*len(s))-len(s))
@@ -55,62 +108,61 @@ func lengthen[T any](s []T, n int) []T {
 	return s[:max(n, len(s))]
 }
 
-func (t *tally) add(c cell) {
-	if c.count > 0 {
-		t.cells = lengthen(t.cells, len(t.cells)+1)
-		t.cells[len(t.cells)-1] = c
-	}
-}
-
-// changed follows any additions. It keeps repeated cells from outgrowing the rest.
-func (t *tally) changed() {
-	const slack = 1 << 22
-	if t.starts = nil; len(t.cells) > 2*t.settled+slack {
-		t.settle()
-	}
-}
-
-// flush moves the latest cells among the others.
+// flush moves the dense counts to their list, and keeps its repeats from outgrowing the rest.
 func (t *tally) flush() {
-	for _, c := range t.latest {
-		t.add(c)
+	if len(t.touched) == 0 {
+		return
 	}
-	t.latest = nil
+	const mostRepeats = 4
+	list := &t.lists[t.class]
+	distinct := len(list.data) == 0
+	if len(list.data) > mostRepeats*list.summed {
+		t.reopen()
+		distinct = true
+	}
+	for _, word := range t.touched {
+		list.data = binary.AppendUvarint(binary.AppendUvarint(list.data, uint64(word)), uint64(t.dense[word]))
+		t.dense[word] = 0
+	}
+	if t.touched = t.touched[:0]; distinct {
+		list.summed = len(list.data)
+	}
 }
 
-// settle leaves one cell for each word and class, in the order of the words.
+// reopen moves the current class's list back into the dense counts.
+func (t *tally) reopen() {
+	list := &t.lists[t.class]
+	for word, count := range countsIn(list.data) {
+		t.add(word, count)
+	}
+	list.data = list.data[:0]
+}
+
+// settle makes the cells: one for each word and class, in the order of the words and then the classes.
 func (t *tally) settle() {
 	if t.starts != nil {
 		return
 	}
-	t.flush()
-	ends, classes := make([]int, len(t.words.names)+1), int32(0)
-	for _, c := range t.cells {
-		ends[c.word+1]++
-		classes = max(classes, c.class+1)
-	}
-	for word := range t.words.names {
-		ends[word+1] += ends[word]
-	}
-	sorted := make([]cell, len(t.cells))
-	for _, c := range t.cells {
-		sorted[ends[c.word]] = c
-		ends[c.word]++
-	}
-
-	t.cells, t.starts = sorted[:0], make([]int, 1, len(ends))
-	place, from := slices.Repeat([]int{-1}, int(classes)), 0 // of each class's last cell
-	for word, to := range ends[:len(t.words.names)] {
-		for _, c := range sorted[from:to] {
-			if place[c.class] >= t.starts[word] {
-				t.cells[place[c.class]].count += c.count
-			} else {
-				place[c.class], t.cells = len(t.cells), append(t.cells, c)
-			}
+	ends := make([]int, t.words.len()+2)
+	for class := range t.lists {
+		t.turnTo(int32(class))
+		t.reopen()
+		for _, word := range t.touched {
+			ends[word+2]++
 		}
-		t.starts, from = append(t.starts, len(t.cells)), to
 	}
-	t.settled = len(t.cells)
+	t.flush()
+	for i := 1; i < len(ends); i++ {
+		ends[i] += ends[i-1]
+	}
+	t.cells = make([]cell, ends[len(ends)-1])
+	for class, list := range t.lists {
+		for word, count := range countsIn(list.data) {
+			t.cells[ends[word+1]] = cell{int32(class), count}
+			ends[word+1]++
+		}
+	}
+	t.starts = ends
 }
 
 // cellsOf needs the tally to be settled.

@@ -21,23 +21,25 @@ type wireCounts struct {
 }
 
 type wireTally struct {
-	Names          []string
-	Words, Classes []int32 // per cell, as is Counts
-	Counts         []int64
-	Moments        [][3]float64
+	Text    []byte   // the words, end to end
+	Lengths []int32  // of each word
+	Lists   [][]byte // per class, the data of a countList
+	Moments [][3]float64
 }
 
-// MarshalBinary encodes the counts for Merge in another process of the same
+// Encode encodes the counts for AddEncoded in another process of the same
 // release. To keep them for longer, store their Statistics.
-func (c *Counts) MarshalBinary() ([]byte, error) {
-	wire := wireCounts{wireVersion, c.features, c.classes.names, c.examples, nil}
+func (c *Counts) Encode() ([]byte, error) {
+	wire := wireCounts{wireVersion, c.features, c.labels, c.examples, nil}
 	for f := range c.tallies {
 		t := &c.tallies[f]
 		t.flush()
-		n := len(t.cells)
-		w := wireTally{Names: t.words.names, Words: make([]int32, n), Classes: make([]int32, n), Counts: make([]int64, n)}
-		for i, cell := range t.cells {
-			w.Words[i], w.Classes[i], w.Counts[i] = cell.word, cell.class, cell.count
+		w := wireTally{Text: []byte(t.words.text.String()), Lengths: make([]int32, t.words.len())}
+		for id := range w.Lengths {
+			w.Lengths[id] = int32(len(t.words.word(int32(id))))
+		}
+		for _, list := range t.lists {
+			w.Lists = append(w.Lists, list.data)
 		}
 		for _, m := range t.moments {
 			w.Moments = append(w.Moments, [3]float64{m.n, m.mean, m.variance})
@@ -49,8 +51,8 @@ func (c *Counts) MarshalBinary() ([]byte, error) {
 	return data.Bytes(), err
 }
 
-// Merge adds what MarshalBinary returned for other examples of the same features.
-func (c *Counts) Merge(data []byte) error {
+// AddEncoded adds what Encode returned for other examples of the same features.
+func (c *Counts) AddEncoded(data []byte) error {
 	var wire wireCounts
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&wire); err != nil {
 		return fmt.Errorf("merge counts: %w", err)
@@ -65,11 +67,13 @@ func (c *Counts) Merge(data []byte) error {
 	}
 	for f, w := range wire.Tallies {
 		t := &c.tallies[f]
-		words := appendIDs(nil, &t.words, w.Names)
-		for i, count := range w.Counts {
-			t.add(cell{words[w.Words[i]], classes[w.Classes[i]], count})
+		words := w.numberWords(&t.words)
+		for i, list := range w.Lists {
+			t.turnTo(classes[i])
+			for word, count := range countsIn(list) {
+				t.add(words[word], count)
+			}
 		}
-		t.changed()
 		for i, m := range w.Moments {
 			t.moments[classes[i]].merge(moments{m[0], m[1], m[2]})
 		}
@@ -83,13 +87,41 @@ func (wire wireCounts) isConsistent() bool {
 		return false
 	}
 	for f, w := range wire.Tallies {
-		indexes := func(ids []int32, of []string) bool {
-			return len(ids) == len(w.Counts) && (len(ids) == 0 || slices.Min(ids) >= 0 && int(slices.Max(ids)) < len(of))
-		}
 		momentsFit := len(w.Moments) == 0 || len(w.Moments) == len(wire.Labels) && wire.Features[f].Kind == Gaussian
-		if !indexes(w.Words, w.Names) || !indexes(w.Classes, wire.Labels) || !momentsFit {
+		if !momentsFit || len(w.Lists) > len(wire.Labels) || !w.isConsistent() {
 			return false
 		}
 	}
 	return true
+}
+
+func (w wireTally) isConsistent() bool {
+	size := 0
+	for _, n := range w.Lengths {
+		if size += int(n); n < 0 {
+			return false
+		}
+	}
+	for _, list := range w.Lists {
+		for word, count := range countsIn(list) {
+			if word < 0 || int(word) >= len(w.Lengths) || count <= 0 {
+				return false
+			}
+		}
+	}
+	return size == len(w.Text)
+}
+
+// numberWords returns the id in x of each word.
+func (w wireTally) numberWords(x *index) []int32 {
+	ids, text := make([]int32, 0, len(w.Lengths)), w.Text
+	var words [][]byte
+	for lengths := range slices.Chunk(w.Lengths, 1024) {
+		words = words[:0]
+		for _, n := range lengths {
+			words, text = append(words, text[:n]), text[n:]
+		}
+		ids = x.appendIDs(ids, words)
+	}
+	return ids
 }
