@@ -13,6 +13,7 @@ import (
 	"github.com/bayesq/bayesq/internal/keys"
 	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/study"
 )
 
 // begin checks the job and takes the run folder. Unless the run is complete
@@ -100,12 +101,16 @@ func (s *session) checkResume(ctx context.Context, recorded *job.Job) error {
 	return nil
 }
 
-// gotNowhere reports whether the recorded run holds nothing of use. Either it failed before any outcome
-// or checkpoint; or it has no results, and stopped at bad input, which resuming would only meet again.
+// gotNowhere reports whether the recorded run failed and holds nothing of use: only failed trials;
+// no results, after bad input that resuming would meet again; or no outcome or checkpoint at all.
 func (s *session) gotNowhere(ctx context.Context) bool {
-	result, err := s.folder.Result(ctx, nil)
+	var search study.Result // stays empty for the other kinds
+	result, err := s.folder.Result(ctx, &search)
 	if err != nil || result.Status != run.Failed {
 		return false
+	}
+	if search.Trials > 0 && search.Failed == search.Trials {
+		return true
 	}
 	isResult := func(name string) bool { return name != run.JobFile && name != run.ResultFile && name != run.ReportFile }
 	if written, err := s.folder.Written(ctx); err == nil && result.BadInput && !slices.ContainsFunc(written, isResult) {

@@ -250,7 +250,7 @@ func (b *boSearch) giveUpIfHopeless(ctx context.Context, n int) error {
 	if b.firstStderr != "" {
 		fmt.Fprintf(&text, "\nThe standard error of trial %d ends:\n  %s", own[0].Number, strings.ReplaceAll(b.firstStderr, "\n", "\n  "))
 	}
-	text.WriteString("\nOnce the cause is mended, the same command runs them again; add --force if the job has changed")
+	text.WriteString("\nOnce the cause is mended, the same command runs them again. If you change the job, the study starts afresh")
 	return errors.New(text.String())
 }
 

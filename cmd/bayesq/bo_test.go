@@ -163,6 +163,16 @@ func TestBrokenCommandStopsTheStudyAndCostsNoTrials(t *testing.T) {
 	}
 }
 
+func TestAMendedJobReplacesAStudyOfFailedTrials(t *testing.T) {
+	const keys = unitX + "command: [echo, 'loss: {x}']\ntrials: 6\n"
+	l := newLab(t)
+	expectExit(t, clitest.Run(t, l.job(keys)...), 1, "value_pattern")
+	clitest.OK(t, l.job(keys, "--set", `value_pattern=loss: (\S+)`)...)
+	if result := l.result(); result.Trials != 6 || result.Failed > 0 {
+		t.Errorf("got %+v", result)
+	}
+}
+
 func TestHistoryInitialTargetAndMaxTime(t *testing.T) {
 	l := newLab(t)
 	l.write("old.csv", "\ufeffEarlier work\r\nX;Value;State\r\n0,9;0,36;COMPLETE\r\n1;;FAIL\r\n2;2,89;COMPLETE\r\n0,5;;PRUNED\r\n")

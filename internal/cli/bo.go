@@ -40,6 +40,12 @@ func boRunCommand(a *app) *cobra.Command {
 			"and a larger --trials extends it.",
 		Example: `bayesq bo run --param x=float:0:1 --param n=int:1:9 --trials 20 -o runs/bowl -- awk -v x={x} -v n={n} 'BEGIN {{ print (x-0.3)^2 + (n-4)^2 }}'`,
 	}
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if cmd.Flags().NArg() > 0 {
+			return fmt.Errorf("%w; if that is meant for your command, put -- before the command", hintFlag(cmd, err))
+		}
+		return hintFlag(cmd, err)
+	})
 	params := addParamFlag(cmd)
 	return a.jobCommand(new(job.BO), cmd, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
 		settings, err := paramSettings(*params)

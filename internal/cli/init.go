@@ -26,11 +26,16 @@ func (a *app) initCommand() *cobra.Command {
 	}
 	p := &printer{format: formatTable, out: a.stdout, stderr: a.stderr}
 	return &cobra.Command{
-		Use:       "init KIND [DIR]",
-		Short:     "Write a working example to edit",
-		Long:      "Write a working job and its inputs to DIR, by default the working folder. KIND is one of " + strings.Join(kinds, ", ") + ".",
-		Example:   "bayesq init mcmc example",
-		Args:      cobra.RangeArgs(1, 2),
+		Use:     "init KIND [DIR]",
+		Short:   "Write a working example to edit",
+		Long:    "Write a working job and its inputs to DIR, by default the working folder. KIND is one of " + strings.Join(kinds, ", ") + ".",
+		Example: "bayesq init mcmc example",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("give a KIND: one of " + strings.Join(kinds, ", "))
+			}
+			return cobra.MaximumNArgs(2)(cmd, args)
+		},
 		ValidArgs: kinds,
 		RunE: func(_ *cobra.Command, args []string) error {
 			names, dir := starters[args[0]], "."

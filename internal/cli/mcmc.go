@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -191,8 +190,7 @@ func mcmcSummaryCommand(a *app) *cobra.Command {
 
 // namesRun reports whether the arguments mean a run folder, and not files of draws.
 func namesRun(args []string) bool {
-	info, err := os.Stat(args[0])
-	return len(args) == 1 && (store.IsURL(args[0]) || err == nil && info.IsDir())
+	return len(args) == 1 && (store.IsURL(args[0]) || isFolder(args[0]))
 }
 
 // openDraws opens a run folder or files. lost says why a run is not converged whatever its draws show.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,11 @@ func ngramCommand(a *app) *cobra.Command {
 			"bayesq ngram train example/ngram-train.txt --order 4 --arpa -o runs/four",
 			"bayesq ngram train 'example/ngram-*.txt' --tokenizer words --lowercase --memory 2G -o runs/words",
 			"bayesq ngram train --from runs/four --prune 0,1,1 -o runs/four-pruned"),
-	}, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
+	}, func(cmd *cobra.Command, args []string) ([]job.Setting, error) {
+		// To lmplz, -o is the order. Taken as a folder, it would silently give a model of the default order.
+		if n, err := strconv.Atoi(cmd.Flag("out").Value.String()); err == nil && !cmd.Flag("order").Changed {
+			return nil, fmt.Errorf("-o names the run folder; write --order %d for the order, or -o ./%[1]d for a folder of that name", n)
+		}
 		if len(args) == 0 {
 			return nil, nil
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"math"
 
 	"github.com/spf13/cobra"
@@ -137,7 +138,9 @@ func ngramPerplexityCommand(a *app) *cobra.Command {
 		var models []*ngram.Model
 		for _, name := range names {
 			model, err := openModel(ctx, p, name)
-			if err != nil {
+			if err != nil && len(files) == 0 && len(models) > 0 {
+				return fmt.Errorf("%w. If it is the text to score, put --text before it", err)
+			} else if err != nil {
 				return err
 			}
 			defer model.Close()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,7 +33,20 @@ func (a *app) runCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 	}
-	return a.runsJob(cmd, func(args []string, settings []job.Setting) (*job.Job, error) { return job.Load(args[0], settings...) })
+	return a.runsJob(cmd, func(args []string, settings []job.Setting) (*job.Job, error) {
+		switch path := args[0]; {
+		case filepath.Ext(path) == ".stan":
+			return nil, badinput.Errorf("%s is a model, not a job file; try bayesq mcmc sample %s --data FILE", path, shell.Quote(path))
+		case isFolder(path) && run.Exists(cmd.Context(), path):
+			return nil, badinput.Errorf("%s is a run, not a job file; to resume it: bayesq run %s -o %s", path, shell.Quote(filepath.Join(path, run.JobFile)), shell.Quote(path))
+		}
+		return job.Load(args[0], settings...)
+	})
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // jobCommand completes a short form of run. Every key of the kind is a flag, and

@@ -21,6 +21,9 @@ func group(name, short, example string, commands ...*cobra.Command) *cobra.Comma
 			var names []string
 			for _, sub := range cmd.Commands() {
 				names = append(names, sub.Name())
+				if inner, _, err := sub.Find(args[:1]); err == nil && inner != sub {
+					return fmt.Errorf("unknown command %q (did you mean %q?)", args[0], inner.CommandPath())
+				}
 			}
 			return fmt.Errorf("unknown command %q%s", args[0], spell.Hint(args[0], names))
 		},
