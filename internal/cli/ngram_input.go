@@ -96,9 +96,9 @@ func (in *textInput) addFlags(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// mapText calls work with each record of the files, or of standard input if there
+// mapText calls work with the records of the files, or of standard input if there
 // are none, on several threads, and use with the results in order.
-func mapText[T any](ctx context.Context, p *printer, in *textInput, patterns []string, work func([]byte) T, use func([]corpus.Mapped[T]) error) error {
+func mapText[T any](ctx context.Context, p *printer, in *textInput, patterns []string, work func([][]byte) []T, use func([]corpus.Mapped[T]) error) error {
 	if len(patterns) == 0 {
 		patterns = []string{corpus.Stdin}
 	}

@@ -118,13 +118,13 @@ func ngramCorrectCommand(a *app) *cobra.Command {
 			return badinput.Errorf("correct needs a model of words, and this one has tokenizer: chars")
 		}
 		out := newTextLines(p, "corrected", "text")
-		err := mapText(ctx, p, &in, files, func(text []byte) string {
+		err := mapText(ctx, p, &in, files, corpus.Each(func(text []byte) string {
 			var corrected strings.Builder
 			for line := range strings.Lines(string(text)) {
 				corrected.WriteString(model.Correct(line, typos))
 			}
 			return corrected.String()
-		}, func(batch []corpus.Mapped[string]) error {
+		}), func(batch []corpus.Mapped[string]) error {
 			for _, r := range batch {
 				if err := out.print(strings.TrimRight(r.Result, "\r\n"), strings.TrimRight(string(r.Text), "\r\n")); err != nil {
 					return err

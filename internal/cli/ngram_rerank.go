@@ -77,7 +77,7 @@ func readHypotheses(ctx context.Context, p *printer, files []string) (all []hypo
 		return readHypothesisTable(files[0])
 	}
 	name := cmp.Or(strings.Join(files, ""), corpus.StdinName)
-	err := mapText(ctx, p, &textInput{}, files, bytes.TrimSpace, func(batch []corpus.Mapped[[]byte]) error {
+	err := mapText(ctx, p, &textInput{}, files, corpus.Each(bytes.TrimSpace), func(batch []corpus.Mapped[[]byte]) error {
 		for _, r := range batch {
 			if len(r.Result) == 0 {
 				continue

@@ -48,7 +48,7 @@ func ngramScoreCommand(a *app) *cobra.Command {
 func scoreLines(ctx context.Context, p *printer, model *ngram.Model, in *textInput, files []string) error {
 	var total ngram.Score
 	out := p.stream("line", "log10_prob", "perplexity", "tokens", "oovs")
-	err := mapText(ctx, p, in, files, model.Score, func(batch []corpus.Mapped[ngram.Score]) error {
+	err := mapText(ctx, p, in, files, model.ScoreAll, func(batch []corpus.Mapped[ngram.Score]) error {
 		for _, r := range batch {
 			var perplexity any
 			if total.Add(r.Result); model.Normalized() {
@@ -69,10 +69,10 @@ func scoreLines(ctx context.Context, p *printer, model *ngram.Model, in *textInp
 
 func scoreWords(ctx context.Context, p *printer, model *ngram.Model, in *textInput, files []string) error {
 	out := p.stream("line", "word", "log10_prob", "order", "oov")
-	err := mapText(ctx, p, in, files, func(text []byte) (words []ngram.WordScore) {
+	err := mapText(ctx, p, in, files, corpus.Each(func(text []byte) (words []ngram.WordScore) {
 		model.ScoreWords(text, func(w ngram.WordScore) { words = append(words, w) })
 		return words
-	}, func(batch []corpus.Mapped[[]ngram.WordScore]) error {
+	}), func(batch []corpus.Mapped[[]ngram.WordScore]) error {
 		for _, r := range batch {
 			for _, w := range r.Result {
 				if err := out.row(r.Line, w.Word, rounded{w.Log10Prob, "%.4f"}, w.Order, w.OOV); err != nil {
@@ -103,7 +103,7 @@ func ngramFilterCommand(a *app) *cobra.Command {
 		var total ngram.Score
 		var kept, seen int
 		var text []byte
-		err := mapText(ctx, p, &in, files, model.Score, func(batch []corpus.Mapped[ngram.Score]) error {
+		err := mapText(ctx, p, &in, files, model.ScoreAll, func(batch []corpus.Mapped[ngram.Score]) error {
 			text, seen = text[:0], seen+len(batch)
 			for _, r := range batch {
 				if total.Add(r.Result); lowest <= r.Result.Perplexity() && r.Result.Perplexity() <= highest {
@@ -162,11 +162,14 @@ func ngramPerplexityCommand(a *app) *cobra.Command {
 // scoreText reads the text once, for all the models.
 func scoreText(ctx context.Context, p *printer, models []*ngram.Model, in *textInput, files []string, blankLines bool) ([]ngram.Score, error) {
 	totals := make([]ngram.Score, len(models))
-	return totals, mapText(ctx, p, in, files, func(text []byte) []ngram.Score {
-		scores := make([]ngram.Score, len(models))
-		for i, model := range models {
-			if score := model.Score(text); score.Tokens > 1 || blankLines || model.CountsBlankLines() {
-				scores[i] = score
+	return totals, mapText(ctx, p, in, files, func(texts [][]byte) [][]ngram.Score {
+		scores := make([][]ngram.Score, len(texts))
+		for _, model := range models {
+			for i, score := range model.ScoreAll(texts) {
+				if score.Tokens == 1 && !blankLines && !model.CountsBlankLines() {
+					score = ngram.Score{}
+				}
+				scores[i] = append(scores[i], score)
 			}
 		}
 		return scores

@@ -55,7 +55,7 @@ func (w *rowWriter) row(cells ...any) (err error) {
 		return w.csvWriter().Write(mapCells(cells, csvText))
 	}
 	if w.widths != nil {
-		return w.align(mapCells(cells, tableText))
+		return w.alignCells(cells)
 	}
 	w.isText = append(w.isText, make([]bool, len(cells)-len(w.isText))...)
 	for i, cell := range cells {
@@ -117,18 +117,53 @@ func (w *rowWriter) release() (err error) {
 
 // align prints text to the left of its column and numbers to the right.
 func (w *rowWriter) align(row []string) error {
-	line := w.buffer[:0]
+	w.buffer = w.buffer[:0]
 	for i, text := range row {
-		if padding := spaces(w.widths[i] - progress.Width(text)); w.isText[i] {
-			line = append(append(line, text...), padding...)
-		} else {
-			line = append(append(line, padding...), text...)
-		}
-		line = append(line, "  "...)
+		w.pad(i, []byte(text), progress.Width(text))
 	}
-	w.buffer = append(bytes.TrimRight(line, " "), '\n')
+	return w.endLine()
+}
+
+// alignCells is align without strings for the numbers, of which a stream may have millions.
+func (w *rowWriter) alignCells(cells []any) error {
+	w.buffer = w.buffer[:0]
+	for i, cell := range cells {
+		if digits := appendPlainNumber(make([]byte, 0, 32), cell); len(digits) > 0 {
+			w.pad(i, digits, len(digits))
+		} else {
+			text := tableText(cell)
+			w.pad(i, []byte(text), progress.Width(text))
+		}
+	}
+	return w.endLine()
+}
+
+func (w *rowWriter) pad(column int, text []byte, width int) {
+	if padding := spaces(w.widths[column] - width); w.isText[column] {
+		w.buffer = append(append(w.buffer, text...), padding...)
+	} else {
+		w.buffer = append(append(w.buffer, padding...), text...)
+	}
+	w.buffer = append(w.buffer, "  "...)
+}
+
+func (w *rowWriter) endLine() error {
+	w.buffer = append(bytes.TrimRight(w.buffer, " "), '\n')
 	_, err := w.out.Write(w.buffer)
 	return err
+}
+
+// appendPlainNumber appends the tableText of an int64 or of a number to fixed decimals, and nothing for any other cell.
+func appendPlainNumber(dst []byte, cell any) []byte {
+	switch cell := cell.(type) {
+	case int64:
+		return strconv.AppendInt(dst, cell, 10)
+	case rounded:
+		if f := cell.format; len(f) == len("%.2f") && f[:2] == "%." && f[3] == 'f' && math.Abs(cell.value) <= math.MaxFloat64 {
+			return strconv.AppendFloat(dst, cell.value, 'f', int(f[2]-'0'), 64)
+		}
+	}
+	return dst
 }
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }

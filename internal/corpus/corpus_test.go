@@ -147,7 +147,7 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 
 func TestMapKeepsOrderAndWholeRows(t *testing.T) {
 	collect := func(r Reader) (raw string) {
-		must(0, Map(t.Context(), r, 4, bytes.ToUpper, func(batch []Mapped[[]byte]) error {
+		must(0, Map(t.Context(), r, 4, Each(bytes.ToUpper), func(batch []Mapped[[]byte]) error {
 			for _, m := range batch {
 				if raw += string(m.Raw); !bytes.Equal(m.Result, bytes.ToUpper(m.Text)) {
 					t.Errorf("line %d has the result %q", m.Line, m.Result)

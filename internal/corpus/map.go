@@ -17,9 +17,9 @@ type Mapped[T any] struct {
 
 const batchBytes, batchRecords = 64 << 10, 1 << 10
 
-// Map calls work with the text of each record, on several threads, and then use with the
-// results in order, a batch at a time. A batch ends whenever the input pauses.
-func Map[T any](ctx context.Context, r Reader, threads int, work func(text []byte) T, use func([]Mapped[T]) error) error {
+// Map calls work with the texts of the records, on several threads, and then use with the
+// result for each in order, a batch at a time. A batch ends whenever the input pauses.
+func Map[T any](ctx context.Context, r Reader, threads int, work func(texts [][]byte) []T, use func([]Mapped[T]) error) error {
 	return inorder.Run(ctx, threads, func(emit func([]Mapped[T]) error) error {
 		for {
 			batch, err := readBatch[T](r)
@@ -30,11 +30,14 @@ func Map[T any](ctx context.Context, r Reader, threads int, work func(text []byt
 			}
 		}
 	}, func(batch []Mapped[T]) {
+		texts := make([][]byte, len(batch))
 		for i := range batch {
 			m := &batch[i]
-			if m.Text, m.problem = r.decode(m.Record); m.problem == "" {
-				m.Result = work(m.Text)
-			}
+			m.Text, m.problem = r.decode(m.Record)
+			texts[i] = m.Text
+		}
+		for i, result := range work(texts) {
+			batch[i].Result = result
 		}
 	}, func(batch []Mapped[T]) error {
 		good := batch[:0]
@@ -47,6 +50,17 @@ func Map[T any](ctx context.Context, r Reader, threads int, work func(text []byt
 		}
 		return use(good)
 	})
+}
+
+// Each makes work for Map from a function of one text.
+func Each[T any](f func(text []byte) T) func([][]byte) []T {
+	return func(texts [][]byte) []T {
+		results := make([]T, len(texts))
+		for i, text := range texts {
+			results[i] = f(text)
+		}
+		return results
+	}
 }
 
 func readBatch[T any](r Reader) (batch []Mapped[T], _ error) {

@@ -116,6 +116,7 @@ func (b *builder) writeFollowers() {
 		for i, first := range rows.Words[0] {
 			follow[starts[first+1]] = rows.Words[1][i]
 			starts[first+1]++
+			b.UnknownInBigrams = b.UnknownInBigrams || first == lmfile.Unknown || rows.Words[1][i] == lmfile.Unknown
 		}
 	}
 	b.bigrams = nil

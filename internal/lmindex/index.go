@@ -17,16 +17,16 @@ import (
 	"github.com/bayesq/bayesq/internal/lmfile"
 )
 
-const mark = "bayesq n-gram index 1\n"
+const mark = "bayesq n-gram index 2\n"
 
 var errNotIndex = errors.New("not an index of this release")
 
 type footer struct {
 	lmfile.Header
-	Stamp  string // changes when the model does
-	Closed bool
-	Shapes []shape // of the words' table, then of each order from 2
-	Ends   []int   // of the arrays, in their order
+	Stamp                    string // changes when the model does
+	Closed, UnknownInBigrams bool
+	Shapes                   []shape // of the words' table, then of each order from 2
+	Ends                     []int   // of the arrays, in their order
 }
 
 // An Index is a model in memory. It is never changed.
@@ -35,7 +35,9 @@ type Index struct {
 	Path string // empty if the index is only in memory
 	// Closed reports whether each n-gram's two (n-1)-grams are in the model too, as in all of ours.
 	Closed bool
-	Words  lmfile.Words
+	// UnknownInBigrams is false unless the vocabulary was limited, or the text had a literal <unk>.
+	UnknownInBigrams bool
+	Words            lmfile.Words
 	// Prob and Backoff belong to the unigrams, and Tables[i] to order i+2.
 	Prob, Backoff []float32
 	Tables        []Table
@@ -124,7 +126,7 @@ func parse(data []byte) (*Index, error) {
 		arrays, from = append(arrays, data[from:to]), aligned(to)
 	}
 	x := &Index{
-		Header: f.Header, Closed: f.Closed, stamp: f.Stamp,
+		Header: f.Header, Closed: f.Closed, UnknownInBigrams: f.UnknownInBigrams, stamp: f.Stamp,
 		Words: lmfile.Words{Text: arrays[textArray], Ends: view[uint32](arrays[endsArray])},
 		Prob:  view[float32](arrays[probArray]), Backoff: view[float32](arrays[backoffArray]),
 		ids:    Table{view[uint32](arrays[idsArray]), f.Shapes[0]},

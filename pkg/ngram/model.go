@@ -1,6 +1,7 @@
 package ngram
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -17,8 +18,10 @@ type Model struct {
 	tokenizer Tokenizer
 	// unseenBackoff is the backoff of a context that is not in the model.
 	unseenBackoff float32
-	scorers       sync.Pool
-	spellings     func() []spelling
+	// skipsAbsent is set if an absent n-gram costs nothing as a context, and is part of no longer one.
+	skipsAbsent bool
+	scorers     sync.Pool
+	spellings   func() []spelling
 }
 
 // Open returns the model in a run folder or an ARPA file, plain or compressed.
@@ -38,6 +41,7 @@ func Open(ctx context.Context, path string) (*Model, error) {
 	if !m.Normalized() {
 		m.unseenBackoff = float32(math.Log10(lmfile.StupidWeight))
 	}
+	m.skipsAbsent = index.Closed && m.unseenBackoff == 0
 	m.scorers.New = func() any { return &scorer{Model: m} }
 	m.spellings = sync.OnceValue(m.indexSpellings)
 	return m, nil
@@ -61,7 +65,11 @@ func (m *Model) CountsBlankLines() bool { return m.index.BlankLines }
 
 // tokens appends the tokens of text to dst, without any literal <s> or </s>.
 func (m *Model) tokens(dst [][]byte, text []byte) [][]byte {
-	return slices.DeleteFunc(m.tokenizer.Append(dst, text), lmfile.IsBoundary)
+	from := len(dst)
+	if dst = m.tokenizer.Append(dst, text); bytes.IndexByte(text, '<') < 0 {
+		return dst
+	}
+	return dst[:from+len(slices.DeleteFunc(dst[from:], lmfile.IsBoundary))]
 }
 
 // sentenceStart returns the ids of a sentence that starts with text.
@@ -96,7 +104,7 @@ func (m *Model) history(ids []uint32) history {
 	return h
 }
 
-// logProb returns the log probability of one word. It is the plain twin of scorer.score.
+// logProb returns the log probability of one word. It is the plain twin of the scorer.
 func (m *Model) logProb(h history, word uint32) float32 {
 	result := m.index.Prob[word] + h.backoffs[0]
 	for i, key := range h.keys {

@@ -89,6 +89,24 @@ func TestQueriesFollowTheBackoffRuleOnManyGoroutines(t *testing.T) {
 	}
 }
 
+func TestScoreAllKeepsTextsApart(t *testing.T) {
+	for seed := range uint64(8) {
+		r, order := rand.New(rand.NewPCG(seed, 1)), int(seed/2+1)
+		m := randomModel(r, order, seed%2 == 0).open(t, order)
+		texts := make([][]byte, 200)
+		for i := range texts {
+			for range r.IntN(3) {
+				texts[i] = append(texts[i], strings.Join(randomWords(r, r.IntN(12)), " ")+"\n"...)
+			}
+		}
+		for i, got := range m.ScoreAll(texts) {
+			if want := m.Score(texts[i]); got != want {
+				t.Fatalf("order %d: %q scores %+v among others, and %+v alone", order, texts[i], got, want)
+			}
+		}
+	}
+}
+
 func checkSentence(t *testing.T, m *Model, plain plainModel, words []string) {
 	text, all := strings.Join(words, " "), slices.Concat([]string{"<s>"}, words, []string{"</s>"})
 	want := func(i int, word string) float64 { return plain.logProb(all[max(i-m.Order()+1, 0):i], word) }
