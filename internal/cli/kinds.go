@@ -21,13 +21,9 @@ type kindUI struct {
 func kindUIs() []kindUI {
 	return []kindUI{
 		mcmcUI(),
-
 		ngramUI(),
-
 		boUI(),
-
 		naiveBayesUI(),
-
 		probeUI(),
 	}
 }

@@ -4,13 +4,9 @@ package job
 func Kinds() []Spec {
 	return []Spec{
 		new(MCMC),
-
 		new(NGram),
-
 		new(BO),
-
 		new(NaiveBayes),
-
 		new(Probe),
 	}
 }

@@ -84,9 +84,6 @@ func (q *Queue) Close() {
 	}
 }
 
-// Embedded reports whether the server is inside this process.
-func (q *Queue) Embedded() bool { return q.stopServer != nil }
-
 // Healthy reports whether NATS is answering.
 func (q *Queue) Healthy() bool { return q.conn.IsConnected() && !q.troubled.Load() }
 

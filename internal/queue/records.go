@@ -122,5 +122,5 @@ func (q *Queue) Forget(ctx context.Context, run string) error {
 		return err
 	}
 	q.Announce(Stop, run)
-	return errors.Join(q.Withdraw(ctx, run), q.Store(run).DeleteAll(ctx, "."))
+	return errors.Join(q.Withdraw(ctx, run), q.deleteStream(ctx, q.Store(run).name()))
 }

@@ -198,41 +198,7 @@ func (r *pieceReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// List implements store.Store.
-func (s Store) List(ctx context.Context, prefix string) ([]store.Info, error) {
-	subjects, err := s.queue.subjects(ctx, s.stream, s.prefix(), "*."+sizeToken)
-	if err != nil {
-		return nil, store.IgnoreAbsent(err)
-	}
-	var found []store.Info
-	for _, subject := range subjects {
-		name, err := base64.RawURLEncoding.DecodeString(strings.TrimSuffix(subject, "."+sizeToken))
-		if err != nil || !strings.HasPrefix(string(name), prefix) {
-			continue
-		}
-		if size, err := s.Size(ctx, string(name)); err == nil {
-			found = append(found, store.Info{Name: string(name), Size: size})
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	store.SortByName(found)
-	return found, nil
-}
-
 // Delete implements store.Store.
 func (s Store) Delete(ctx context.Context, name string) error {
 	return store.IgnoreAbsent(s.queue.purge(ctx, s.stream, s.subject(name, "*")))
-}
-
-// DeleteAll implements store.Store. Deleting "." gives up the reservation too.
-func (s Store) DeleteAll(ctx context.Context, dir string) error {
-	if dir != "." {
-		blobs, err := s.List(ctx, dir+"/")
-		for _, blob := range blobs {
-			err = errors.Join(err, s.Delete(ctx, blob.Name))
-		}
-		return err
-	}
-	return s.queue.deleteStream(ctx, s.name())
 }

@@ -88,33 +88,28 @@ func (q *Queue) purge(ctx context.Context, open func(context.Context) (jetstream
 	})
 }
 
-// subjects returns the rest of each subject in a stream that starts with prefix and matches filter after it.
-func (q *Queue) subjects(ctx context.Context, open func(context.Context) (jetstream.Stream, error), prefix, filter string) ([]string, error) {
-	var found []string
-	err := q.retry(ctx, func(ctx context.Context) error {
-		stream, err := open(ctx)
-		if err != nil {
+// Queued returns the ids of a run's tasks that are queued or running.
+func (q *Queue) Queued(ctx context.Context, kind, run string) (ids []string, err error) {
+	prefix := taskSubjects + kind + "."
+	err = q.retry(ctx, func(ctx context.Context) error {
+		if _, err := q.tasks(ctx); err != nil {
 			return err
 		}
 		// Info writes to its handle, so it gets one that nothing else uses.
-		if stream, err = q.js.Stream(ctx, stream.CachedInfo().Config.Name); err != nil {
+		stream, err := q.js.Stream(ctx, taskStream)
+		if err != nil {
 			return err
 		}
-		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(prefix+filter))
+		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(prefix+run+".>"))
 		if err != nil {
 			return err
 		}
 		for subject := range info.State.Subjects {
-			found = append(found, strings.TrimPrefix(subject, prefix))
+			ids = append(ids, strings.TrimPrefix(subject, prefix))
 		}
 		return nil
 	})
-	return found, err
-}
-
-// Queued returns the ids of a run's tasks that are queued or running.
-func (q *Queue) Queued(ctx context.Context, kind, run string) ([]string, error) {
-	return q.subjects(ctx, q.tasks, taskSubjects+kind+".", run+".>")
+	return ids, err
 }
 
 // A Delivery is a task that a worker holds for as long as it calls Beat.

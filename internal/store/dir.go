@@ -10,13 +10,15 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 )
 
-// unfinished ends the name of a file that is still being written.
-const unfinished = ".unfinished"
+// unfinishedName matches the names that place gives to files that are still being written.
+// A run folder may hold the user's files too, so the ending alone is not enough.
+var unfinishedName = regexp.MustCompile(`\.[A-Z2-7]{8}\.unfinished$`)
 
 // A Dir is a store in a folder. Every access goes through an os.Root, so that
 // neither ".." nor a symbolic link leads out of it.
@@ -47,7 +49,7 @@ func (d Dir) within(op, name string, use func(root *os.Root, file string) error)
 
 // place calls create with a temporary name beside name, making folders as needed.
 func (d Dir) place(name string, create func(root *os.Root, temp string) error) (string, error) {
-	temp := name + "." + rand.Text()[:8] + unfinished
+	temp := name + "." + rand.Text()[:8] + ".unfinished"
 	err := d.within("write", temp, create)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return temp, err
@@ -171,7 +173,7 @@ func (d Dir) Open(_ context.Context, name string, offset, size int64) (io.ReadCl
 	if err != nil {
 		return nil, err
 	}
-	return ReadCloser{io.NewSectionReader(f, offset, sizeOrMax(offset, size)), f}, nil
+	return section{io.NewSectionReader(f, offset, sizeOrMax(offset, size)), f}, nil
 }
 
 func sizeOrMax(offset, size int64) int64 {
@@ -204,7 +206,7 @@ func (d Dir) List(_ context.Context, prefix string) ([]Info, error) {
 				return IgnoreAbsent(err)
 			case entry.IsDir() && file != start && !strings.HasPrefix(name, prefix):
 				return fs.SkipDir
-			case entry.IsDir() || !strings.HasPrefix(name, prefix) || strings.HasSuffix(name, unfinished):
+			case entry.IsDir() || !strings.HasPrefix(name, prefix) || unfinishedName.MatchString(name):
 				return nil
 			}
 			info, err := entry.Info()
@@ -214,12 +216,12 @@ func (d Dir) List(_ context.Context, prefix string) ([]Info, error) {
 			return IgnoreAbsent(err)
 		})
 	})
-	SortByName(found)
+	sortByName(found)
 	return found, IgnoreAbsent(err)
 }
 
-// SortByName puts a listing in the order that List promises.
-func SortByName(blobs []Info) {
+// sortByName puts a listing in the order that List promises.
+func sortByName(blobs []Info) {
 	slices.SortFunc(blobs, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
 }
 
@@ -237,7 +239,7 @@ func (d Dir) DeleteAll(_ context.Context, dir string) error {
 func (d Dir) Sweep(dir string) {
 	entries, _ := os.ReadDir(d.Locate(dir))
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), unfinished) {
+		if unfinishedName.MatchString(entry.Name()) {
 			_ = d.Delete(context.Background(), path.Join(dir, entry.Name()))
 		}
 	}

@@ -242,7 +242,7 @@ func (s s3) List(ctx context.Context, prefix string) ([]Info, error) {
 			found = append(found, Info{strings.TrimPrefix(object.Key, base), object.Size})
 		}
 	}
-	SortByName(found)
+	sortByName(found)
 	return found, nil
 }
 

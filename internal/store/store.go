@@ -20,20 +20,20 @@ type Store interface {
 	// Open reads size bytes from offset, or fewer if the blob is shorter.
 	Open(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error)
 	Size(ctx context.Context, name string) (int64, error)
-	// List returns, in order, the blobs whose names start with prefix.
-	List(ctx context.Context, prefix string) ([]Info, error)
 	// Delete removes a blob, if it is there.
 	Delete(ctx context.Context, name string) error
-	// DeleteAll removes every blob under the folder dir; "." is the whole store.
-	DeleteAll(ctx context.Context, dir string) error
 	// Locate says where a name is, for messages.
 	Locate(name string) string
 }
 
-// A Tree is a Store whose folders are stores too.
+// A Tree is a Store with folders, which are stores too.
 type Tree interface {
 	Store
 	Sub(dir string) Tree
+	// List returns, in order, the blobs whose names start with prefix.
+	List(ctx context.Context, prefix string) ([]Info, error)
+	// DeleteAll removes every blob under the folder dir; "." is the whole store.
+	DeleteAll(ctx context.Context, dir string) error
 }
 
 // A Writer takes the bytes of a new blob. Abort does nothing after Commit.
@@ -143,10 +143,4 @@ func ReadAll(ctx context.Context, s Store, name string) ([]byte, error) {
 	}
 	defer r.Close()
 	return io.ReadAll(r)
-}
-
-// ReadCloser joins a reader to the thing that must be closed after it.
-type ReadCloser struct {
-	io.Reader
-	io.Closer
 }

@@ -90,12 +90,17 @@ func checkStore(t *testing.T, s store.Store, size int) {
 	must(aborted.Write(data))
 	aborted.Abort()
 	small := must(store.WriteBlob(ctx, s, "dirt", store.Durable, store.Bytes([]byte("hello"))))
-	if diff := cmp.Diff([]store.Info{{Name: "dir/big", Size: int64(size)}, {Name: "dirt", Size: 5}}, must(s.List(ctx, "di"))); diff != "" {
-		t.Error(diff)
+	if _, err := s.Size(ctx, "dir/aborted"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("after Abort, Size gives %v", err)
 	}
-	ok(t, s.DeleteAll(ctx, "dir"))
-	if diff := cmp.Diff([]store.Info{{Name: "dirt", Size: 5}}, must(s.List(ctx, ""))); diff != "" {
-		t.Error(diff)
+	if tree, is := s.(store.Tree); is {
+		if diff := cmp.Diff([]store.Info{{Name: "dir/big", Size: int64(size)}, {Name: "dirt", Size: 5}}, must(tree.List(ctx, "di"))); diff != "" {
+			t.Error(diff)
+		}
+		ok(t, tree.DeleteAll(ctx, "dir"))
+		if diff := cmp.Diff([]store.Info{{Name: "dirt", Size: 5}}, must(tree.List(ctx, ""))); diff != "" {
+			t.Error(diff)
+		}
 	}
 
 	for _, c := range []struct{ content, how string }{{"hellp", "corrupt"}, {"hel", "cut short"}, {"", "cut short"}, {"", "missing"}} {
@@ -112,6 +117,17 @@ func checkStore(t *testing.T, s store.Store, size int) {
 		if _, err := s.Create(ctx, name, store.Volatile); err == nil {
 			t.Errorf("%q was accepted as a name", name)
 		}
+	}
+}
+
+func TestSweepTakesOnlyWhatAWriterLeft(t *testing.T) {
+	dir := t.TempDir()
+	s := must(store.At(dir)).(store.Dir)
+	defer must(s.Create(t.Context(), "result.json", store.Volatile)).Abort()
+	ok(t, os.WriteFile(filepath.Join(dir, "thesis.unfinished"), nil, 0o666))
+	s.Sweep(".")
+	if left := must(os.ReadDir(dir)); len(left) != 1 || left[0].Name() != "thesis.unfinished" {
+		t.Errorf("the sweep left %v", left)
 	}
 }
 

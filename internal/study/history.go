@@ -113,7 +113,7 @@ func openHistory(name string, data []byte, space bo.Space) (h historyTable, err 
 }
 
 func (h historyTable) result(row int) (task.TrialResult, error) {
-	result := task.TrialResult{State: task.TrialComplete, Worker: HistoryWorker}
+	result := task.TrialResult{State: task.TrialComplete, Worker: historyWorker}
 	if h.states != nil && !h.states.Missing(row) {
 		var known bool
 		if result.State, known = historyStates[strings.ToLower(h.states.Text(row))]; !known {

@@ -16,8 +16,8 @@ import (
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 
-// HistoryWorker stands as the worker of the trials that come from the job's history.
-const HistoryWorker = "history"
+// historyWorker stands as the worker of the trials that come from the job's history.
+const historyWorker = "history"
 
 // A Trial is one row of a study.
 type Trial struct {
@@ -137,7 +137,7 @@ func (s *Study) record(i int, result task.TrialResult) error {
 
 // Own returns the trials that are not from history.
 func (s *Study) Own() []Trial {
-	first := slices.IndexFunc(s.Trials, func(t Trial) bool { return t.Worker != HistoryWorker })
+	first := slices.IndexFunc(s.Trials, func(t Trial) bool { return t.Worker != historyWorker })
 	if first < 0 {
 		return nil
 	}
