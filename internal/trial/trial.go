@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/limits"
@@ -103,6 +105,14 @@ func supervise(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) error 
 		if errors.Is(err, exec.ErrWaitDelay) { // it succeeded, and left a child behind
 			return nil
 		}
+		// Slurm and systemd signal a worker and its commands together, and the command may be the first
+		// to react. Waiting for ctx keeps a pre-empted trial from being recorded as a failure.
+		if wasTerminated(cmd.ProcessState) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(grace):
+			}
+		}
 		return err
 	case <-expired:
 	case <-ctx.Done():
@@ -115,6 +125,15 @@ func supervise(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) error 
 		<-ended
 	}
 	return cmp.Or(ctx.Err(), errTimeout)
+}
+
+// wasTerminated reports whether SIGTERM ended a process, or a shell says that it ended its child.
+func wasTerminated(state *os.ProcessState) bool {
+	if state == nil {
+		return false
+	}
+	status, _ := state.Sys().(syscall.WaitStatus)
+	return status.Signaled() && status.Signal() == syscall.SIGTERM || state.ExitCode() == 128+int(syscall.SIGTERM)
 }
 
 // gitCommit returns the commit that dir has checked out, or "" if it is no checkout or git is missing.

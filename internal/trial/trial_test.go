@@ -89,6 +89,29 @@ func TestNothingOutlivesATrial(t *testing.T) {
 	}
 }
 
+// onOutput calls itself at each write.
+type onOutput func()
+
+func (f onOutput) Write(p []byte) (int, error) {
+	f()
+	return len(p), nil
+}
+
+func TestATrialTerminatedWithItsWorkerHasNotFailed(t *testing.T) {
+	t.Parallel()
+	for _, script := range []string{`echo; kill $$`, `echo; exit 143`} {
+		ctx, cancel := context.WithCancel(t.Context())
+		stopWorkerSoon := onOutput(func() { time.AfterFunc(grace/20, cancel) })
+		if report, err := Run(ctx, exec.Command("sh", "-c", script), Options{Live: stopWorkerSoon}); !errors.Is(err, context.Canceled) {
+			t.Errorf("%s: got %+v, %v", script, report.TrialResult, err)
+		}
+		cancel()
+	}
+	if report, err := Run(t.Context(), exec.Command("sh", "-c", `kill $$`), Options{}); err != nil || report.State != task.TrialFailed {
+		t.Errorf("terminated alone: got %+v, %v", report.TrialResult, err)
+	}
+}
+
 func TestLongLogKeepsBothEnds(t *testing.T) {
 	c := &clip{headLimit: 3, tailLimit: 2}
 	for _, piece := range []string{"ab", "cdefghi", "j", "k"} {
