@@ -42,7 +42,6 @@ type clusterStatus struct {
 			Checkpoints   int
 		}
 	}
-	Workers []task.Worker
 }
 
 func statusOf(t *testing.T, url string) (status clusterStatus) {
@@ -124,7 +123,10 @@ func TestCheckpointsOutliveWorkerAndAllOfNATS(t *testing.T) {
 	server.Signal(syscall.SIGSTOP)
 	job.Signal(os.Interrupt)
 	job.Await("a second Ctrl-C")
-	job.Signal(os.Interrupt)
+	clitest.Eventually(t, "the exit", func() bool {
+		job.Signal(os.Interrupt)
+		return job.Exited()
+	})
 	if expectExit(t, job.Wait(), 130); strings.Contains(job.Stderr(), "Detached") {
 		t.Errorf("it waited:\n%s", job.Stderr())
 	}

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -48,13 +49,24 @@ func Main() int {
 	defer interrupt()
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		<-signals
-		interrupt()
-		<-signals
-		os.Exit(exitInterrupted)
-	}()
+	go obeySignals(signals, interrupt, func() { os.Exit(exitInterrupted) })
 	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+// signalEcho is how long after a signal another counts as the same one: timeout(1) and some
+// schedulers signal a process and then its group, and must not cost it its checkpoints.
+const signalEcho = 250 * time.Millisecond
+
+// obeySignals calls interrupt at the first signal, and exit at the second.
+func obeySignals(signals <-chan os.Signal, interrupt, exit func()) {
+	<-signals
+	interrupt()
+	time.Sleep(signalEcho)
+	for len(signals) > 0 {
+		<-signals
+	}
+	<-signals
+	exit()
 }
 
 // Run runs the command and returns its exit code. The end of ctx is a Ctrl-C.

@@ -3,7 +3,11 @@ package cli
 import (
 	"bytes"
 	"math"
+	"os"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestTableInEachFormat(t *testing.T) {
@@ -32,4 +36,19 @@ func TestByteSize(t *testing.T) {
 			t.Errorf("%s gives %d and %v", text, got, err)
 		}
 	}
+}
+
+func TestOnlyASecondSignalThatIsNoEchoExits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		signals := make(chan os.Signal, 2)
+		var interrupted, exited atomic.Bool
+		go obeySignals(signals, func() { interrupted.Store(true) }, func() { exited.Store(true) })
+		for i, pause := range []time.Duration{time.Millisecond, time.Second, time.Second} {
+			signals <- os.Interrupt
+			time.Sleep(pause)
+			if !interrupted.Load() || exited.Load() != (i == 2) {
+				t.Errorf("after signal %d: interrupted %v, exited %v", i+1, interrupted.Load(), exited.Load())
+			}
+		}
+	})
 }
