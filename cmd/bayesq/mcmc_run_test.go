@@ -236,7 +236,7 @@ func TestExportedFilesSummariseAlike(t *testing.T) {
 			t.Errorf("%v give\n%s\nwant\n%s", files, got, want)
 		}
 	}
-	f.mentions(clitest.OK(t, "mcmc", "summary", f.dir, "--level", "0.5", "--variables", "k", "--format", "csv").Stdout, "q25,q50,q75", "\nk,")
+	f.mentions(clitest.OK(t, "mcmc", "summary", f.dir, "--level", "0.5", "--variables", "k,m[2,1]", "--format", "csv").Stdout, "q25,q50,q75", "\nk,", `"m[2,1]"`)
 }
 
 func TestCheckAndLogp(t *testing.T) {

@@ -8,12 +8,14 @@ import (
 	"io/fs"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/draws"
 	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/keys"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/shell"
 	"github.com/bayesq/bayesq/internal/store"
@@ -151,7 +153,7 @@ func estimateFormat(row draws.Row) string {
 }
 
 func mcmcSummaryCommand(a *app) *cobra.Command {
-	var variables, expressions []string
+	var lists, expressions []string
 	var level float64
 	cmd := a.printCommand(&cobra.Command{
 		Use:   "summary RUN|FILE...",
@@ -171,6 +173,7 @@ func mcmcSummaryCommand(a *app) *cobra.Command {
 			return err
 		}
 		defer set.Close()
+		variables := keys.SplitAtCommas(strings.Join(lists, ","))
 		if expressions != nil {
 			var names []string
 			if set, names, err = openExtended(ctx, p, args, expressions); err != nil {
@@ -182,7 +185,7 @@ func mcmcSummaryCommand(a *app) *cobra.Command {
 		const memory = 256 << 20
 		return printDraws(ctx, p, set, variables, lost, draws.SummaryOptions{Criteria: criteria, Level: level, Memory: memory})
 	})
-	cmd.Flags().StringSliceVar(&variables, "variables", nil, "Show only the variables in this `LIST`.")
+	cmd.Flags().StringArrayVar(&lists, "variables", nil, "Show only the variables in this `LIST`.")
 	cmd.Flags().StringArrayVar(&expressions, "expr", nil, "Show this Stan `EXPRESSION` of the draws. May be repeated.")
 	cmd.Flags().Float64Var(&level, "level", draws.DefaultLevel, "The probability `X` of the central interval.")
 	return cmd

@@ -126,27 +126,34 @@ func (d decoder) list(n *yaml.Node, v reflect.Value, key Key, path string) error
 	return nil
 }
 
-// splitAtCommas leaves the commas within brackets, as in Sigma[1,2].
 func (d decoder) splitAtCommas(items []*yaml.Node, flag string) (split []*yaml.Node) {
 	for _, item := range items {
 		if item.Kind != yaml.ScalarNode {
 			split = append(split, item)
 			continue
 		}
-		depth := 0
-		for part := range strings.FieldsFuncSeq(item.Value, func(r rune) bool {
-			switch r {
-			case '[':
-				depth++
-			case ']':
-				depth--
-			}
-			return r == ',' && depth == 0
-		}) {
-			split = append(split, d.scalar(strings.TrimSpace(part), flag))
+		for _, part := range SplitAtCommas(item.Value) {
+			split = append(split, d.scalar(part, flag))
 		}
 	}
 	return split
+}
+
+// SplitAtCommas returns the items of a flag's list. It leaves the commas within brackets, as in Sigma[1,2].
+func SplitAtCommas(text string) (items []string) {
+	depth := 0
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool {
+		switch r {
+		case '[':
+			depth++
+		case ']':
+			depth--
+		}
+		return r == ',' && depth == 0
+	}) {
+		items = append(items, strings.TrimSpace(item))
+	}
+	return items
 }
 
 func (d decoder) mapping(n *yaml.Node, v reflect.Value, key Key, path string) error {
