@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -118,8 +119,23 @@ func exporter(ctx context.Context, as, location string, source lmfile.Source) (f
 }
 
 // writeCompressed makes a file, here or in S3, that appears whole or not at all.
+// A pipe, a device or a link such as /dev/stdout is written to, never replaced.
 func writeCompressed(ctx context.Context, path string, write func(io.Writer) error) error {
 	dir, name := filepath.Dir(path), filepath.Base(path)
+	fill := func(w io.Writer) error {
+		compressed, err := archive.Compress(name, w)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(compressed), compressed.Close())
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+		return errors.Join(fill(out), out.Close())
+	}
 	if store.IsURL(path) {
 		dir = strings.TrimSuffix(path, name)
 	}
@@ -127,11 +143,5 @@ func writeCompressed(ctx context.Context, path string, write func(io.Writer) err
 	if err != nil {
 		return badinput.Wrap(err)
 	}
-	return store.Write(ctx, folder, name, store.Durable, func(w io.Writer) error {
-		compressed, err := archive.Compress(name, w)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(compressed), compressed.Close())
-	})
+	return store.Write(ctx, folder, name, store.Durable, fill)
 }
