@@ -55,13 +55,16 @@ func TestCompletionKnowsTheValuesOfKeys(t *testing.T) {
 func TestANewcomersSlipIsAnsweredWithTheCommandThatWasMeant(t *testing.T) {
 	const stored = "testdata/stored/v0.1.0/"
 	for args, want := range map[string]string{
-		"sample model.stan":      `did you mean "bayesq mcmc sample"`,
-		"init":                   "one of mcmc, ngram, bo, naive-bayes",
-		"run model.stan":         "bayesq mcmc sample model.stan --data",
-		"run " + stored + "mcmc": "job.yaml -o " + stored + "mcmc",
-		"ngram train text -o 5":  "--order 5",
-		"bo run --param x=float:0:1 python3 train.py --x={x}": "put -- before the command",
-		"ngram perplexity " + stored + "ngram main.go":        "put --text before it",
+		"sample model.stan":            `did you mean "bayesq mcmc sample"`,
+		"init":                         "one of mcmc, ngram, bo, naive-bayes",
+		"run model.stan":               "bayesq mcmc sample model.stan --data",
+		"run " + stored + "mcmc":       "job.yaml -o " + stored + "mcmc",
+		"run " + stored + "bo":         "the command that began it",
+		"run " + stored + "bo-by-hand": "bayesq bo ask " + stored + "bo-by-hand",
+		"bo ask " + stored + "bo-by-hand --direction maximize": "leave out --direction",
+		"ngram train text -o 5":                                "--order 5",
+		"bo run --param x=float:0:1 python3 train.py --x={x}":  "put -- before the command",
+		"ngram perplexity " + stored + "ngram main.go":         "put --text before it",
 	} {
 		expectExit(t, clitest.Run(t, strings.Fields(args)...), 2, want)
 	}

@@ -49,6 +49,9 @@ func boAskCommand(a *app) *cobra.Command {
 		if err != nil {
 			return badinput.Wrap(err)
 		}
+		if given := flags.settings(); len(given) > 0 && len(settings) == 0 && *file == "" && run.Exists(ctx, args[0]) {
+			return badinput.Errorf("%s has its settings already; leave out %s, or begin another study with --param", args[0], given[0].From)
+		}
 		if err := describeStudy(ctx, p, args[0], *file, append(settings, flags.settings()...)); err != nil {
 			return err
 		}

@@ -75,7 +75,7 @@ func (a *app) workerCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	cluster := addClusterFlags(cmd)
+	cluster := addClusterFlags(cmd).withLease(cmd)
 	resources := addResourceFlags(cmd, "the cores", "none: only jobs that keep theirs in NATS")
 	flags.StringSliceVar(&options.Kinds, "kinds", nil, "Take only the kinds of job in a `LIST` such as mcmc,ngram.")
 	flags.StringArrayVar(&commands, "allow-command", nil, "Allow commands that start with exactly these `WORDS`. May be repeated.")

@@ -86,8 +86,13 @@ func addClusterFlags(cmd *cobra.Command) *clusterFlags {
 	c := &clusterFlags{}
 	flags := cmd.Flags()
 	flags.StringVar(&c.url, "nats", "", "The `URL` of the cluster. (default $BAYESQ_NATS)")
-	flags.Var((*leaseFlag)(&c.lease), "lease", "How long a silent worker keeps its task; the first process to use a cluster sets it. (default "+queue.DefaultLease.String()+")")
 	flags.IntVar(&c.replicas, "replicas", 0, "Keep `N` copies of each NATS stream. (default 3 if NATS has several nodes)")
+	return c
+}
+
+// withLease adds --lease, for the commands that queue or take tasks.
+func (c *clusterFlags) withLease(cmd *cobra.Command) *clusterFlags {
+	cmd.Flags().Var((*leaseFlag)(&c.lease), "lease", "How long a silent worker keeps its task; the first process to use a cluster sets it. (default "+queue.DefaultLease.String()+")")
 	return c
 }
 

@@ -114,10 +114,28 @@ func listJobs(_ context.Context, p *printer, _ *queue.Queue, jobs []task.Job) er
 	return p.table([]string{"id", "name", "kind", "state", "done", "tasks", "started", "folder"}, rows)
 }
 
+// A jobStatus, with its tasks and the workers, is the JSON of `jobs status`. Scripts rely on it,
+// so it shares no struct with the queue's messages, which any release may change.
 type jobStatus struct {
-	task.Job
-	State string       `json:"state"`
-	Tasks []taskStatus `json:"tasks"`
+	Run       string       `json:"id"`
+	Name      string       `json:"name"`
+	Kind      string       `json:"kind"`
+	State     string       `json:"state"`
+	Done      int          `json:"done"`
+	Planned   int          `json:"planned"`
+	Started   time.Time    `json:"started"`
+	Folder    string       `json:"folder"`
+	Store     string       `json:"store,omitempty"`
+	LastError string       `json:"last_error,omitempty"`
+	Tasks     []taskStatus `json:"tasks"`
+}
+
+type workerStatus struct {
+	Name    string   `json:"name"`
+	Busy    int      `json:"busy"`
+	Slots   int      `json:"slots"`
+	Release string   `json:"release"`
+	Kinds   []string `json:"kinds"`
 }
 
 // A taskStatus describes a task that is queued or running.
@@ -131,7 +149,10 @@ type taskStatus struct {
 }
 
 func statusOf(ctx context.Context, q *queue.Queue, j task.Job) (jobStatus, error) {
-	status := jobStatus{Job: j, State: jobState(j), Tasks: []taskStatus{}}
+	status := jobStatus{
+		Run: j.Run, Name: j.Name, Kind: j.Kind, State: jobState(j), Done: j.Done, Planned: j.Planned,
+		Started: j.Started, Folder: j.Folder, Store: j.Store, LastError: j.LastError, Tasks: []taskStatus{},
+	}
 	ids, err := q.Queued(ctx, j.Kind, j.Run)
 	if err != nil {
 		return status, err
@@ -168,16 +189,15 @@ func showJobs(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job) 
 			rows = append(rows, []any{j.Run, t.Task, t.State, t.Worker, t.Attempts, t.Checkpoints, t.Note})
 		}
 	}
-	workers, err := queue.Survey[task.Worker](ctx, q, task.Survey{}, 500*time.Millisecond)
+	workers, err := surveyWorkers(ctx, q)
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(workers, func(a, b task.Worker) int { return cmp.Compare(a.Name, b.Name) })
 	if p.isJSON() {
 		return p.json(struct {
-			Jobs    []jobStatus   `json:"jobs"`
-			Workers []task.Worker `json:"workers"`
-		}{statuses, append([]task.Worker{}, workers...)})
+			Jobs    []jobStatus    `json:"jobs"`
+			Workers []workerStatus `json:"workers"`
+		}{statuses, workers})
 	}
 	for _, j := range statuses {
 		p.say("%s", tableText(fmt.Sprintf("Job %s (%s, %s) is %s: %d of %d tasks done.", j.Run, j.Name, j.Kind, j.State, j.Done, j.Planned)))
@@ -197,7 +217,17 @@ func showJobs(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job) 
 	return showWorkers(p, workers)
 }
 
-func showWorkers(p *printer, workers []task.Worker) error {
+func surveyWorkers(ctx context.Context, q *queue.Queue) ([]workerStatus, error) {
+	replies, err := queue.Survey[task.Worker](ctx, q, task.Survey{}, 500*time.Millisecond)
+	workers := []workerStatus{}
+	for _, w := range replies {
+		workers = append(workers, workerStatus{w.Name, w.Busy, w.Slots, w.Release, w.Kinds})
+	}
+	slices.SortFunc(workers, func(a, b workerStatus) int { return cmp.Compare(a.Name, b.Name) })
+	return workers, err
+}
+
+func showWorkers(p *printer, workers []workerStatus) error {
 	if p.say(""); len(workers) == 0 {
 		p.say("No worker is connected.")
 		return nil

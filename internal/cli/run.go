@@ -38,10 +38,20 @@ func (a *app) runCommand() *cobra.Command {
 		case filepath.Ext(path) == ".stan":
 			return nil, badinput.Errorf("%s is a model, not a job file; try bayesq mcmc sample %s --data FILE", path, shell.Quote(path))
 		case isFolder(path) && run.Exists(cmd.Context(), path):
-			return nil, badinput.Errorf("%s is a run, not a job file; to resume it: bayesq run %s -o %s", path, shell.Quote(filepath.Join(path, run.JobFile)), shell.Quote(path))
+			return nil, badinput.Errorf("%s is a run, not a job file; %s", path, howToResume(cmd.Context(), path))
 		}
 		return job.Load(args[0], settings...)
 	})
+}
+
+func howToResume(ctx context.Context, location string) string {
+	if _, s, err := openStudy(ctx, location); err == nil && s.Spec.Manual() {
+		return "to go on with it: bayesq bo ask " + shell.Quote(location)
+	} else if err == nil && len(s.Spec.Command) > 0 {
+		// Trials run beside their job file, so the run's own copy would run them in the wrong folder.
+		return "to resume it, give the command that began it"
+	}
+	return "to resume it: " + shell.Command([]string{"bayesq", "run", filepath.Join(location, run.JobFile), "-o", location}, nil)
 }
 
 func isFolder(path string) bool {
@@ -77,7 +87,7 @@ func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []jo
 	flags.BoolVarP(&quiet, "quiet", "q", false, "Show no progress.")
 	p := a.printerFor(cmd)
 	resources := addResourceFlags(cmd, "the cores; 0 with --nats", "the run folder; with --nats, NATS itself")
-	cluster := addClusterFlags(cmd)
+	cluster := addClusterFlags(cmd).withLease(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var settings []job.Setting
 		for _, set := range sets {
