@@ -15,6 +15,8 @@ import (
 	"github.com/bayesq/bayesq/internal/archive"
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/internal/textio"
 )
 
 // Format says how to find the text in a file. The zero value reads lines of UTF-8.
@@ -59,7 +61,7 @@ func (f Format) isJSON(name string, head []byte) bool {
 	case ".txt":
 		return false
 	}
-	return f.TextField != "" || bytes.HasPrefix(bytes.TrimPrefix(head, []byte("\ufeff")), []byte(`{"`))
+	return f.TextField != "" || textio.IsJSON(textio.Decode(head))
 }
 
 // A Range is the part of a file that one reader takes: the lines that start in
@@ -84,7 +86,7 @@ func Cut(name string, file store.File, format Format, size int64) ([]Range, erro
 	switch {
 	case err != nil:
 		return nil, err
-	case isParquet(head):
+	case table.IsParquet(head):
 		return cutParquet(name, file, format, size)
 	case archive.Is(head):
 		return []Range{{End: total, Bytes: total * compressionRatio}}, nil

@@ -98,6 +98,7 @@ func TestEveryFormGivesTheSameTextInRangesOfAnySize(t *testing.T) {
 		{"a.jsonl", records, body},
 		{"a.jsonl.gz", compress("a.gz", strings.ReplaceAll(records, "body", "text")), Format{}},
 		{"unnamed", strings.ReplaceAll(records, "body", "text"), Format{}},
+		{"spaced", strings.NewReplacer("body", "text", "{", "{ ").Replace(records), Format{}},
 		{"a.parquet", parquetOf(want...), body},
 	} {
 		for size := int64(1); size < 30; size += 1 + size/4 {
@@ -129,6 +130,7 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 		{"a.txt", "ok\n\x81\n", "a.txt:2: the text is not gb18030", Format{Encoding: "gb18030"}},
 		{"a.jsonl", "{\"text\": \"\"}\n{\"body\": 1}\n", `a.jsonl:2: the record has no field "text"; set text_field to one of: body`, Format{}},
 		{"a.jsonl", "{\"text\": ", "a.jsonl:1: not a JSON object", Format{}},
+		{"unnamed", "[\n  {\"text\": \"a\"}\n]\n", "unnamed:1: not a JSON object; write one object to a line", Format{}},
 		{"a.gz", compress("a.gz", text)[:25], "a.gz: the gzip archive is truncated", Format{}},
 		{"a.zst", compress("a.zst", text)[:20], "a.zst: the zstd archive is truncated", Format{}},
 		{"a.xz", compress("a.xz", text)[:50], "a.xz: the xz archive is truncated", Format{}},

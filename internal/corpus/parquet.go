@@ -1,7 +1,6 @@
 package corpus
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,8 +13,6 @@ import (
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/store"
 )
-
-func isParquet(head []byte) bool { return bytes.HasPrefix(head, []byte("PAR1\x15")) }
 
 // openColumn returns the row groups of a file, and the index of its text column.
 func openColumn(name string, file store.File, format Format) (_ *parquet.File, column int, err error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/bayesq/bayesq/internal/archive"
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/internal/table"
 	"github.com/bayesq/bayesq/internal/textio"
 )
 
@@ -44,7 +45,7 @@ func Open(name string, file store.File, part Range, format Format) (Reader, erro
 	if err != nil {
 		return nil, err
 	}
-	if isParquet(head) {
+	if table.IsParquet(head) {
 		return openParquet(name, file, part, format)
 	}
 	if part.Start == 0 && part.End == file.Size() {
@@ -75,7 +76,7 @@ func NewReader(name string, stream io.Reader, format Format) (Reader, error) {
 		return nil, err
 	}
 	head, _ := buffered.Peek(min(archive.HeadSize, buffered.Buffered()))
-	if isParquet(head) {
+	if table.IsParquet(head) {
 		return nil, badinput.Errorf("%s: Parquet cannot be read from a pipe or an archive; give the path of the file itself", name)
 	}
 	enc, err := format.encoding()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"unicode/utf8"
 
 	"github.com/bayesq/bayesq/internal/limits"
 	"github.com/bayesq/bayesq/internal/table"
@@ -94,7 +95,17 @@ func (s Schema) readLines(name string, in io.Reader, yield func(*Examples, error
 	lines := bufio.NewScanner(textio.NewReader(in))
 	lines.Buffer(nil, limits.TableRowBytes)
 	e := s.newExamples(1)
-	for lines.Scan() {
+	for line := 1; lines.Scan(); line++ {
+		problem := ""
+		if text := lines.Bytes(); !utf8.Valid(text) {
+			problem = "this is not UTF-8 text"
+		} else if line == 1 && textio.IsJSON(text) {
+			problem = "this is JSON"
+		}
+		if problem != "" {
+			yield(nil, fmt.Errorf("%s:%d: %s; give an example on each line, or a table with the column %q", name, line, problem, s.Features[0].Name))
+			return
+		}
 		if e.columns[0].texts = []string{lines.Text()}; !yield(e, nil) {
 			return
 		}

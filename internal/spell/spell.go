@@ -70,7 +70,11 @@ func Twins(column string, values []string) (warning string, found bool) {
 	for _, value := range values {
 		key := strings.TrimSuffix(strings.ToLower(norm.NFKC.String(value)), ".")
 		if other, ok := seen[key]; ok {
-			return fmt.Sprintf("column %q has both %q and %q, which count as different values", column, other, value), true
+			both := fmt.Sprintf("%q and %q", other, value)
+			if norm.NFC.String(other) == norm.NFC.String(value) { // which look the same unless escaped
+				both = fmt.Sprintf("%+q and %+q", other, value)
+			}
+			return fmt.Sprintf("column %q has both %s, which count as different values", column, both), true
 		}
 		seen[key] = value
 	}

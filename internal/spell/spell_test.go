@@ -29,4 +29,8 @@ func TestTwins(t *testing.T) {
 			t.Errorf("%q gave %q, %v", twin, warning, found)
 		}
 	}
+	const want = `column "drink" has both "caf\u00e9" and "cafe\u0301", which count as different values`
+	if got, _ := Twins("drink", []string{"caf\u00e9", "cafe\u0301"}); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }

@@ -20,7 +20,7 @@ var (
 	typography = strings.NewReplacer("−", "-", "\u00a0", "", "\u202f", "")
 
 	errNotNumber = errors.New("is not a number; correct it, or leave the cell empty if the value is missing")
-	errAmbiguous = errors.New("could have a decimal mark or a thousands separator; save the numbers with a decimal point and no thousands separators")
+	errAmbiguous = errors.New("could have a decimal mark or a thousands separator; save the table with decimal points, no thousands separators, and commas between cells")
 )
 
 // A notation says which decimal marks a file has been seen to use. It matters
@@ -28,6 +28,33 @@ var (
 type notation struct {
 	point, comma bool
 	semicolons   bool // separate the cells, as they do where the comma is decimal
+	grouping     byte // the mark that groups digits in the column being read, if that shows
+}
+
+// groupingMark returns the mark that groups digits in a cell such as 1,234.5 or 1.234.567, or 0.
+func groupingMark(cells []string) byte {
+	for _, cell := range cells {
+		mark := strings.IndexAny(cell, ".,")
+		if next := mark + 4; mark >= 0 && next < len(cell) && (cell[next] == '.' || cell[next] == ',') && isGrouped(typography.Replace(cell)) {
+			return cell[mark]
+		}
+	}
+	return 0
+}
+
+func isGrouped(cell string) bool {
+	return commaGrouped.MatchString(cell) || pointGrouped.MatchString(cell)
+}
+
+// isDecimal reports whether a mark that could be read two ways is the decimal one.
+func (n notation) isDecimal(mark byte) bool {
+	decimalComma := !n.point && (n.comma || n.semicolons)
+	return mark != n.grouping && (mark == ',') == decimalComma
+}
+
+// isGrouping reports whether a mark that could be read two ways has only been seen to group digits.
+func (n notation) isGrouping(mark byte) bool {
+	return mark == n.grouping && (mark == '.' && !n.point || mark == ',' && !n.comma)
 }
 
 // observe notes the decimal mark of a cell that can be read only one way.
@@ -47,15 +74,13 @@ func (n *notation) observe(cell string) {
 // twoWays reports whether the only mark in a number may or may not be decimal.
 func twoWays(cell string) bool {
 	mark := strings.IndexAny(cell, ".,")
-	return mark >= 0 && mark == len(cell)-4 && (commaGrouped.MatchString(cell) || pointGrouped.MatchString(cell))
+	return mark >= 0 && mark == len(cell)-4 && isGrouped(cell)
 }
 
 func (n notation) parse(cell string) (float64, error) {
 	x, err := strconv.ParseFloat(cell, 64)
 	switch {
-	case err == nil && n.comma && !n.point && twoWays(cell):
-		return 0, errAmbiguous
-	case err == nil:
+	case err == nil && (n.isDecimal('.') || !twoWays(cell)):
 		return x, nil
 	case strings.EqualFold(cell, "true"):
 		return 1, nil
@@ -67,7 +92,9 @@ func (n notation) parse(cell string) (float64, error) {
 	cell = typography.Replace(cell)
 	switch {
 	case twoWays(cell):
-		if strings.Contains(cell, ",") && (n.point || !n.comma && !n.semicolons) {
+		if mark := cell[len(cell)-4]; n.isGrouping(mark) {
+			cell = strings.Replace(cell, string(mark), "", 1)
+		} else if !n.isDecimal(mark) {
 			return 0, errAmbiguous
 		}
 	case commaGrouped.MatchString(cell):

@@ -21,6 +21,10 @@ type File struct {
 	closer  io.Closer
 }
 
+// IsParquet reports whether a file with these first bytes is Parquet. The byte after the magic
+// starts a Thrift structure, and tells it from a text whose first word is PAR1.
+func IsParquet(head []byte) bool { return bytes.HasPrefix(head, []byte(parquetMagic+"\x15")) }
+
 // OpenParquet reads the footer of a Parquet file. The name is for messages.
 func OpenParquet(name string, r io.ReaderAt, size int64) (f *File, err error) {
 	defer reportDamage(name, &err)

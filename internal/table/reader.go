@@ -8,8 +8,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/klauspost/compress/gzip"
-
+	"github.com/bayesq/bayesq/internal/archive"
 	"github.com/bayesq/bayesq/internal/limits"
 )
 
@@ -23,6 +22,7 @@ type Reader struct {
 	selected []int
 	source   source
 	closer   io.Closer
+	least    int64 // bytes that the whole table needs, as far as is known before reading it
 }
 
 // A source is one format of table.
@@ -61,6 +61,9 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
+	if info, err := file.Stat(); err == nil {
+		r.least = max(r.least, info.Size())
+	}
 	r.closer = file
 	return r, nil
 }
@@ -68,22 +71,24 @@ func Open(path string) (*Reader, error) {
 // NewReader reads the header of a table, whose content tells its format.
 func NewReader(name string, in io.Reader) (*Reader, error) {
 	buffered := bufio.NewReader(in)
-	magic, err := buffered.Peek(4)
+	head, err := buffered.Peek(archive.HeadSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	r := &Reader{name: name}
 	switch {
-	case string(magic) == parquetMagic:
-		r.source, r.names, err = openParquetSource(name, in, buffered)
-	case string(magic) == "PK\x03\x04" || string(magic) == "\xd0\xcf\x11\xe0":
-		err = fmt.Errorf("%s: this is a workbook or an archive; save the sheet as CSV", name)
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		var unzipped io.Reader
-		if unzipped, err = gzip.NewReader(buffered); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+	case IsParquet(head):
+		var source *parquetSource
+		if source, err = openParquetSource(name, in, buffered); err == nil {
+			r.source, r.names = source, source.names()
+			r.least = min(int64(source.file.Len()), limits.TableBytes) * int64(len(r.names)) * cellBytes
 		}
-		r.source, r.names, err = openDelimited(name, unzipped)
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
+		err = fmt.Errorf("%s: this is a workbook or an archive; save the sheet as CSV", name)
+	case archive.Is(head):
+		if in, err = archive.Decompress(name, buffered); err == nil {
+			r.source, r.names, err = openDelimited(name, in)
+		}
 	default:
 		r.source, r.names, err = openDelimited(name, buffered)
 	}
@@ -138,13 +143,15 @@ func (r *Reader) Next(maxBytes int) (*Table, error) {
 	return t, nil
 }
 
-// ReadAll returns the remaining rows, which may be none.
+// ReadAll returns the rows, which may be none, in place of Next.
 func (r *Reader) ReadAll() (*Table, error) {
 	t := newTable(r.name, r.Names())
-	if err := r.source.fill(t, r.selected, limits.TableBytes); err != nil {
-		return nil, err
+	if r.least < limits.TableBytes {
+		if err := r.source.fill(t, r.selected, limits.TableBytes); err != nil {
+			return nil, err
+		}
 	}
-	if t.size >= limits.TableBytes {
+	if max(r.least, int64(t.size)) >= limits.TableBytes {
 		return nil, fmt.Errorf("%s: the table needs over %d GiB of memory, which is the limit; leave out the rows and columns that are not needed", r.name, limits.TableBytes>>30)
 	}
 	return t, nil

@@ -2,7 +2,6 @@ package table
 
 import (
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/bayesq/bayesq/internal/archive"
 	"github.com/bayesq/bayesq/internal/limits"
 )
 
@@ -39,16 +39,22 @@ func numbersOf(data string) ([]float64, error) {
 func TestEveryFormGivesTheCleanTable(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
 	must(t, err)
-	var zipped bytes.Buffer
-	zip := gzip.NewWriter(&zipped)
-	_, err = io.WriteString(zip, clean)
-	must(t, errors.Join(err, zip.Close()))
-	parquet := written(t, Col("group", []string{"a", "b", "c"}), Nullable("y", []float64{1.5, 0, -1200}, []bool{false, true, false}))
+	compressed := func(name string) string {
+		var out bytes.Buffer
+		w, err := archive.Compress(name, &out)
+		must(t, err)
+		_, err = io.WriteString(w, clean)
+		must(t, errors.Join(err, w.Close()))
+		return out.String()
+	}
+	group, y := Col("group", []string{"a", "b", "c"}), Nullable("y", []float64{1.5, 0, -1200}, []bool{false, true, false})
 
 	for name, data := range map[string]string{
 		"clean":                 clean,
-		"Parquet":               string(parquet),
-		"gzip":                  zipped.String(),
+		"Parquet":               string(written(t, group, y)),
+		"pandas' row names":     string(written(t, group, y, Col("__index_level_0__", []int64{7, 2, 4}))),
+		"gzip":                  compressed("t.gz"),
+		"zstd":                  compressed("t.zst"),
 		"UTF-16 with tabs":      utf16,
 		"BOM and CRLF":          "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"CR":                    strings.ReplaceAll(clean, "\n", "\r"),
@@ -93,10 +99,28 @@ func TestEveryFormGivesTheCleanTable(t *testing.T) {
 	}
 }
 
+func TestAMarkThatReadsTwoWaysFollowsTheOtherNumbers(t *testing.T) {
+	for data, want := range map[string]float64{
+		"x,y\na,7\nb,2.400\n":               2.4,
+		"x;y\n0.5;7\n1;2.400\n":             2.4,
+		"x;y\na;7\nb;2,400\n":               2.4,
+		"x\ty\n0,5\t7\n1\t2,400\n":          2.4,
+		"x,y\n10.100.100.100,7\nb,2.400\n":  2.4,
+		"x\ty\na\t1.234.567\nb\t2.400\n":    2400,
+		"x;y\na;1.035,7\nb;2.400\n":         2400,
+		"x;y\na;1,234,567\nb;2,400\n":       2400,
+		"x,y\na,\"1,035.7\"\nb,\"2,400\"\n": 2400,
+	} {
+		if y, err := numbersOf(data); err != nil || y[1] != want {
+			t.Errorf("%q gave %v, %v, want %v last", data, y, err, want)
+		}
+	}
+}
+
 func TestOneColumn(t *testing.T) {
 	for _, data := range []string{
 		"y\n1.5\n2\n", "y\n1,5\n2\n", "y\n1,5\n2,0\n", "Heights, in m\n\ny\n1.5\n2\n", "# note\ny\n1.5\n\n2\n",
-		"\"\",\"y\"\n\"1\",1.5\n\"2\",2\n", "\"y\"\n\"1\",1.5\n\"2\",2\n", "y,\n1.5,\n2,\n",
+		"\"\",\"y\"\n\"1\",1.5\n\"2\",2\n", "\"y\"\n\"1\",1.5\n\"2\",2\n", "y,\n1.5,\n2,\n", "PAR1,y\n0,1.5\n0,2\n",
 	} {
 		if y, err := numbersOf(data); err != nil || !slices.Equal(y, []float64{1.5, 2}) {
 			t.Errorf("%q gave %v, %v", data, y, err)
@@ -129,7 +153,10 @@ func TestMessagesNameThePlaceAndCause(t *testing.T) {
 		"x,y\n1,2\ncaf\xe9,3\n":      "t.csv:3: this is not UTF-8 text",
 		"x,y\na,1\nb,2\nTotal,3\n":   "t.csv:4: this row of totals",
 		"PK\x03\x04":                 "save the sheet as CSV",
-		"PAR1 cut short":             "not a whole Parquet file",
+		"PAR1\x15 cut short":         "not a whole Parquet file",
+		"{\"x\": 1, \"y\": 2}\n":     "t.csv: this is JSON",
+		"x;y\na;987\nb;1.200\n":      `t.csv:3: "1.200" in column "y" could have`,
+		"y\n0.5\n1.234.567\n1.200\n": `t.csv:4: "1.200" in column "y" could have`,
 	} {
 		if _, err := numbersOf(data); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", data, err, want)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/limits"
 )
 
@@ -70,7 +71,7 @@ func (s *scanner) nextLine() (string, error) {
 	case errors.Is(err, bufio.ErrTooLong) || s.record.size > limits.TableRowBytes:
 		return "", lineErrorf(s.name, s.record.line, "this row is over %d MiB, which is the limit; is a quote left open?", limits.TableRowBytes>>20)
 	case err != nil:
-		return "", fmt.Errorf("%s: %w", s.name, err)
+		return "", readError(s.name, err)
 	case !more:
 		return "", io.EOF
 	case !utf8.Valid(s.lines.Bytes()) || bytes.IndexByte(s.lines.Bytes(), 0) >= 0:
@@ -151,4 +152,12 @@ func (s *scanner) cutQuoted(text string) (cell, rest string, err error) {
 
 func (s *scanner) openQuote(line int) error {
 	return lineErrorf(s.name, line, `a cell starts with a quote that is not closed; put the cell in quotes and double those inside it ("")`)
+}
+
+// readError names the file, unless the cause is a damaged archive, whose error does.
+func readError(name string, err error) error {
+	if badinput.Is(err) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", name, err)
 }

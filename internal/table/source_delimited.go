@@ -14,6 +14,7 @@ import (
 // A delimitedSource serves CSV and TSV files.
 type delimitedSource struct {
 	scanner  *scanner
+	preamble []string // the first cell of each row above the header
 	header   []string // a cell per cell of a row
 	named    []int    // the cells that have a name; the rest are row names or padding
 	notation notation
@@ -26,7 +27,10 @@ func openDelimited(name string, in io.Reader) (source, []string, error) {
 	in = textio.NewReader(in)
 	sample, err := io.ReadAll(io.LimitReader(in, sampleBytes))
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", name, err)
+		return nil, nil, readError(name, err)
+	}
+	if textio.IsJSON(sample) {
+		return nil, nil, fmt.Errorf("%s: this is JSON, not a table; save it as CSV or Parquet", name)
 	}
 	l := detectLayout(sample)
 	s := &delimitedSource{scanner: newScanner(name, io.MultiReader(bytes.NewReader(sample), in), l.separator, l.newline)}
@@ -43,6 +47,9 @@ func (s *delimitedSource) readHeader(l layout) (names []string, err error) {
 			return nil, fmt.Errorf("%s: the file is empty; a table needs a row of column names", file)
 		} else if err != nil {
 			return nil, err
+		}
+		if header.line < l.headerLine {
+			s.preamble = append(s.preamble, header.cells[0])
 		}
 	}
 	if allNumeric(header.cells) {
@@ -87,7 +94,7 @@ func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
 		}
 		t.rows, t.lines, t.size = t.rows+1, append(t.lines, r.line), t.size+r.size+len(selected)*cellBytes
 	}
-	t.notation = s.notation
+	t.notation, t.preamble = s.notation, s.preamble
 	return nil
 }
 

@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/limits"
@@ -21,12 +22,14 @@ type parquetSource struct {
 
 // openParquetSource reads in at random if it can, and else all of rest, which
 // has the same bytes.
-func openParquetSource(name string, in, rest io.Reader) (source, []string, error) {
+func openParquetSource(name string, in, rest io.Reader) (*parquetSource, error) {
 	file, err := openParquetStream(name, in, rest)
-	if err != nil {
-		return nil, nil, err
-	}
-	return &parquetSource{file: file}, file.Names(), nil
+	return &parquetSource{file: file}, err
+}
+
+// names leaves out the row names that pandas stores, as a text file's nameless column is left out.
+func (s *parquetSource) names() []string {
+	return slices.DeleteFunc(slices.Clone(s.file.Names()), func(name string) bool { return strings.HasPrefix(name, "__index_level_") })
 }
 
 func openParquetStream(name string, in, rest io.Reader) (*File, error) {

@@ -20,6 +20,7 @@ type Table struct {
 	firstRow int   // the rows of a Parquet file that precede this batch
 	size     int   // bytes held, roughly
 	notation notation
+	preamble []string
 }
 
 func newTable(name string, names []string) *Table {
@@ -35,6 +36,9 @@ func (t *Table) Name() string { return t.name }
 
 // Names returns the names of the columns, in order.
 func (t *Table) Names() []string { return t.names }
+
+// Preamble returns the titles and comments above the header, each up to its first separator.
+func (t *Table) Preamble() []string { return t.preamble }
 
 // Len returns the number of rows.
 func (t *Table) Len() int { return t.rows }
@@ -162,7 +166,8 @@ func (c *Cells) IsText() bool {
 
 // Floats returns the cells as numbers: NaN where missing, 1 and 0 for true and false.
 func (c *Cells) Floats() ([]float64, error) {
-	values := make([]float64, c.table.rows)
+	values, notation := make([]float64, c.table.rows), c.table.notation
+	notation.grouping = groupingMark(c.texts)
 	for row := range values {
 		var err error
 		switch {
@@ -171,7 +176,7 @@ func (c *Cells) Floats() ([]float64, error) {
 		case c.numbers != nil:
 			values[row] = c.numbers[row]
 		default:
-			if values[row], err = c.table.notation.parse(c.texts[row]); err != nil {
+			if values[row], err = notation.parse(c.texts[row]); err != nil {
 				return nil, c.table.Errorf(row, "%s in column %q %w", quote(c.texts[row]), c.name, err)
 			}
 		}

@@ -7,6 +7,7 @@ package textio
 import (
 	"io"
 	"os"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -32,3 +33,8 @@ func ReadFile(path string) ([]byte, error) {
 	}
 	return Decode(data), nil
 }
+
+var jsonStart = regexp.MustCompile(`^\s*(\{\s*"|\[\s*\{)`)
+
+// IsJSON reports whether text starts as a JSON object does, or a list of them.
+func IsJSON(text []byte) bool { return jsonStart.Match(text) }

@@ -7,8 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
+	"github.com/bayesq/bayesq/internal/spell"
 	"github.com/bayesq/bayesq/internal/stan/types"
 	"github.com/bayesq/bayesq/internal/table"
 )
@@ -46,7 +45,9 @@ func (b *binder) findLevels() error {
 			return declared(v.Decl, err)
 		}
 		b.notef("%s is coded %d to %d in the order %s", v.Name, coding.First, last, abridge(levels))
-		b.noteLookalikes(v.Name, levels)
+		if warning, found := spell.Twins(v.columns[0].Name(), levels); found {
+			b.notef("%s", warning)
+		}
 	}
 	return nil
 }
@@ -88,18 +89,6 @@ func codingOf(v *binding) Coding {
 		return Coding{v.Name, int(lower)}
 	}
 	return Coding{v.Name, 1}
-}
-
-func (b *binder) noteLookalikes(variable string, levels []string) {
-	seen := map[string]string{}
-	for _, level := range levels {
-		folded := strings.ToLower(strings.Trim(norm.NFKC.String(level), " ."))
-		if other, ok := seen[folded]; ok {
-			b.notef("%s: %+q and %+q look alike, but are counted as two groups", variable, other, level)
-			return
-		}
-		seen[folded] = level
-	}
 }
 
 // codesOf maps each level to its position.

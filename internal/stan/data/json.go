@@ -116,7 +116,8 @@ func (s *scanner) sequence(closer byte, item func() error) error {
 		if !first && !s.accept(',') {
 			return s.errorf(`expected "," or "%c", found %s`, closer, s.found())
 		}
-		if s.peek() == closer {
+		if afterComma := s.at; s.peek() == closer {
+			s.at = afterComma
 			return s.errorf(`JSON allows no comma before "%c"`, closer)
 		}
 		if err := item(); err != nil {

@@ -98,6 +98,7 @@ func TestReadErrors(t *testing.T) {
 		{"array[1] tuple(int, int) t;", `{"t": [{"1": 1, "2": 0.5}]}`, "t[1].2 is 0.5"},
 		{"", `{"a": 1, "a": 2}`, `"a" is given twice`},
 		{"", `{"a": [1, 2,]}`, "no comma before"},
+		{"", "{\n\"a\": 1,\n\n}", ":2: JSON allows no comma before"},
 		{"", `{'a': 1}`, "double quotes"},
 		{"", `{"a": [1, 2`, "cut short"},
 		{"", `{"a": 1} {"a": 2}`, "expected the end of the file"},
