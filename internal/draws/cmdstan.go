@@ -2,7 +2,7 @@ package draws
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -17,27 +17,24 @@ import (
 	"github.com/bayesq/bayesq/internal/version"
 )
 
-// cmdStanSettings is what the comments above a CmdStan CSV file's header say. For other files it is zero.
+// cmdStanSettings is what the comments above the header of CmdStan's or RStan's CSV file say. For other files it is zero.
 type cmdStanSettings struct{ id, maxDepth, warmupRows int }
 
-func readCmdStanSettings(text []byte) cmdStanSettings {
+func readCmdStanSettings(preamble []string) cmdStanSettings {
 	settings := map[string]string{}
-	for line := range bytes.Lines(text) {
-		comment, ok := bytes.CutPrefix(bytes.TrimSpace(line), []byte("#"))
-		if !ok && len(comment) > 0 {
-			break
-		}
-		if key, value, ok := strings.Cut(string(comment), "="); ok {
-			settings[strings.TrimSpace(key)], _, _ = strings.Cut(strings.TrimSpace(value), " ")
+	for _, line := range preamble {
+		if key, value, ok := strings.Cut(line, "="); ok {
+			settings[strings.Trim(key, "# ")], _, _ = strings.Cut(strings.TrimSpace(value), " ")
 		}
 	}
-	number := func(key string) int {
-		n, _ := strconv.Atoi(settings[key])
+	// number takes CmdStan's key and RStan's.
+	number := func(key, other string) int {
+		n, _ := strconv.Atoi(cmp.Or(settings[key], settings[other]))
 		return max(n, 0)
 	}
-	s := cmdStanSettings{id: number("id"), maxDepth: number("max_depth")}
+	s := cmdStanSettings{id: number("id", "chain_id"), maxDepth: number("max_depth", "max_treedepth")}
 	if saved, _ := strconv.ParseBool(settings["save_warmup"]); saved && settings["algorithm"] != "fixed_param" {
-		s.warmupRows = Thinned(number("num_warmup"), max(number("thin"), 1))
+		s.warmupRows = Thinned(number("num_warmup", "warmup"), max(number("thin", "thin"), 1))
 	}
 	return s
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/table"
-	"github.com/bayesq/bayesq/internal/textio"
 )
 
 // file is a table of draws from one or more chains.
@@ -80,16 +79,10 @@ func (s *Set) cutToShortest() {
 	}
 }
 
-// Close releases the files that the set reads.
-func (s *Set) Close() (err error) {
-	if source, ok := s.source.(io.Closer); ok {
-		return source.Close()
-	}
-	if source, ok := s.source.(*fileSource); ok {
-		for _, f := range source.files {
-			if f.closer != nil {
-				err = errors.Join(err, f.closer.Close())
-			}
+func (source *fileSource) Close() (err error) {
+	for _, f := range source.files {
+		if f.closer != nil {
+			err = errors.Join(err, f.closer.Close())
 		}
 	}
 	return err
@@ -131,11 +124,7 @@ func openFile(path string) (*file, error) {
 		}
 		return &file{path: path, names: p.Names(), rows: p.Len(), column: column, closer: p}, nil
 	}
-	text, err := textio.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	t, err := table.Parse(path, text)
+	t, err := table.Load(path)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +135,7 @@ func openFile(path string) (*file, error) {
 		}
 		return cells.Floats()
 	}
-	settings := readCmdStanSettings(text)
+	settings := readCmdStanSettings(t.Preamble())
 	return &file{path: path, names: t.Names(), rows: t.Len(), skip: settings.warmupRows, column: column, cmdStan: settings}, nil
 }
 

@@ -7,6 +7,7 @@ package draws
 import (
 	"cmp"
 	"context"
+	"io"
 	"runtime"
 	"slices"
 	"strings"
@@ -116,6 +117,14 @@ type Set struct {
 type source interface {
 	// read fills dst, a slice for each column from first on, with the draws of the chains.
 	read(ctx context.Context, chains []Chain, first int, dst [][]float64) error
+}
+
+// Close releases any files that the set reads.
+func (s *Set) Close() error {
+	if source, ok := s.source.(io.Closer); ok {
+		return source.Close()
+	}
+	return nil
 }
 
 // Len returns the number of draws over all chains.
