@@ -14,3 +14,8 @@ func (p *Process) FillDisk() (free func()) {
 		}
 	}
 }
+
+// CapMemory makes the process crash if it ever asks for more than so many bytes in all.
+func (p *Process) CapMemory(bytes uint64) {
+	_ = unix.Prlimit(p.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: bytes, Max: bytes}, nil) // it may have exited
+}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bayesq/bayesq/internal/limits"
 	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/store"
@@ -19,8 +20,12 @@ import (
 	"github.com/bayesq/bayesq/pkg/stan"
 )
 
-// ReadFile returns a local or s3:// file. what names its purpose, for the error.
+// ReadFile returns a local or s3:// file of values. what names its purpose, for the error.
 func ReadFile(ctx context.Context, what, path string) ([]byte, error) {
+	return readFile(ctx, what, path, limits.StanDataBytes)
+}
+
+func readFile(ctx context.Context, what, path string, most int64) ([]byte, error) {
 	f, err := store.OpenFile(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the %s file %s does not exist", what, path)
@@ -28,6 +33,9 @@ func ReadFile(ctx context.Context, what, path string) ([]byte, error) {
 		return nil, fmt.Errorf("cannot read the %s file: %w", what, err)
 	}
 	defer f.Close()
+	if f.Size() > most {
+		return nil, fmt.Errorf("the %s file %s is larger than %d MiB, which is the limit", what, path, most>>20)
+	}
 	content := make([]byte, f.Size())
 	_, err = io.ReadFull(io.NewSectionReader(f, 0, f.Size()), content)
 	return content, err
@@ -35,7 +43,7 @@ func ReadFile(ctx context.Context, what, path string) ([]byte, error) {
 
 // Compile reads and checks a program, and gathers the files that it includes.
 func Compile(ctx context.Context, path string) (task.StanModel, *stan.Program, error) {
-	source, err := ReadFile(ctx, "model", path)
+	source, err := readFile(ctx, "model", path, limits.StanSourceBytes)
 	if err != nil {
 		return task.StanModel{}, nil, err
 	}
@@ -45,7 +53,7 @@ func Compile(ctx context.Context, path string) (task.StanModel, *stan.Program, e
 		if !filepath.IsAbs(included) {
 			location = strings.TrimSuffix(path, filepath.Base(path)) + included
 		}
-		content, err := ReadFile(ctx, "included", location)
+		content, err := readFile(ctx, "included", location, limits.StanSourceBytes)
 		model.Includes[included] = string(textio.Decode(content))
 		return content, err
 	}})

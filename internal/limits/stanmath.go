@@ -1,4 +1,0 @@
-package limits
-
-// BesselOrder is the largest order of a Bessel function, whose cost grows with its order.
-const BesselOrder = 100_000
