@@ -56,7 +56,8 @@ func Connect(ctx context.Context, options Options) (*Queue, error) {
 		return nil, err
 	}
 	address := Redact(options.URL)
-	for deadline := time.Now().Add(options.Patience); ; {
+	deadline := time.Now().Add(options.Patience)
+	for first := true; ; first = false {
 		conn, err := nats.Connect(options.URL, append(credentials(), nats.Name("bayesq"),
 			nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond), nats.PingInterval(5*time.Second),
 			// A request that waited in a buffer would take a task after its sender had given up.
@@ -71,7 +72,7 @@ func Connect(ctx context.Context, options Options) (*Queue, error) {
 			return nil, badinput.Errorf("cannot join NATS at %s: %w; check NATS_TOKEN, NATS_CREDS, NATS_CA, NATS_CERT and NATS_KEY", address, err)
 		case time.Now().After(deadline):
 			return nil, fmt.Errorf("cannot reach NATS at %s: %w; `bayesq server --dir DIR` starts one", address, err)
-		case options.Trouble != nil:
+		case first && options.Trouble != nil:
 			options.Trouble(err)
 		}
 		if err := pause(ctx, 500*time.Millisecond); err != nil {

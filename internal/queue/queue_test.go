@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -150,4 +151,27 @@ func TestImpossibleOptionsAreRefusedNotWaitedOut(t *testing.T) {
 	}
 	stop()
 	ok(t, <-served)
+}
+
+func TestAServerThatIsNotUpYetIsReportedOnce(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		for range 3 {
+			if conn, err := listener.Accept(); err == nil {
+				_ = conn.Close()
+			}
+		}
+	}()
+	reports := 0
+	_, err = Connect(ctx, Options{URL: listener.Addr().String(), Patience: time.Hour, Trouble: func(error) { reports++ }})
+	if !errors.Is(err, context.Canceled) || reports != 1 {
+		t.Errorf("got %v after %d reports", err, reports)
+	}
 }
