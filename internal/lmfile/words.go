@@ -1,5 +1,7 @@
 package lmfile
 
+import "encoding/binary"
+
 // Words is a list of words, at 4 bytes each beyond their text, which must stay under 4 GiB.
 type Words struct {
 	Text []byte
@@ -34,3 +36,25 @@ func (w *Words) Join(dst []byte, ids []uint32) []byte {
 	}
 	return dst
 }
+
+// MaxPacked is the length of the longest word that Pack takes.
+const MaxPacked = 15
+
+// Pack returns a short word as two integers: its bytes, and in the highest of them its length.
+// It reads past the word where it can, because text would mispredict any branch on the length.
+func Pack(word []byte) (low, high uint64) {
+	n := len(word)
+	if cap(word) <= MaxPacked {
+		var padded [MaxPacked + 1]byte
+		word = append(padded[:0], word...)
+	}
+	word, masks := word[:MaxPacked+1], &packMasks[n]
+	return binary.LittleEndian.Uint64(word) & masks[0], binary.LittleEndian.Uint64(word[8:])&masks[1] | uint64(n)<<56
+}
+
+var packMasks = func() (masks [MaxPacked + 1][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()

@@ -82,21 +82,22 @@ func (b *builder) writeTable(t *Table) {
 
 func (b *builder) writeUnigrams() error {
 	n := b.words.Len()
-	ids, probs, backoffs := newTable(oneValue, int64(n)), make([]float32, n), make([]float32, n)
+	// Every token is looked up here. With this much room, most are in the first slot tried.
+	const room = 3
+	ids, unigrams := newTable(oneValue, room*int64(n)), make([]Unigram, n)
 	for id := range uint32(n) {
 		ids.insert(wordKey(b.words.At(id)), id, 0)
 	}
 	err := b.source.Read(1, func(rows *lmfile.Rows) error {
 		for i, id := range rows.Words[0] {
-			probs[id], backoffs[id] = rows.Prob[i], rows.Backoff[i]
+			unigrams[id] = Unigram{rows.Prob[i], rows.Backoff[i]}
 		}
 		return nil
 	})
 	b.writeArray(b.words.Text)
 	b.writeArray(view[byte](b.words.Ends))
 	b.writeTable(ids)
-	b.writeArray(view[byte](probs))
-	b.writeArray(view[byte](backoffs))
+	b.writeArray(view[byte](unigrams))
 	return err
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/bayesq/bayesq/internal/lmfile"
 )
 
-const mark = "bayesq n-gram index 2\n"
+const mark = "bayesq n-gram index 3\n"
 
 var errNotIndex = errors.New("not an index of this release")
 
@@ -38,9 +38,8 @@ type Index struct {
 	// UnknownInBigrams is false unless the vocabulary was limited, or the text had a literal <unk>.
 	UnknownInBigrams bool
 	Words            lmfile.Words
-	// Prob and Backoff belong to the unigrams, and Tables[i] to order i+2.
-	Prob, Backoff []float32
-	Tables        []Table
+	Unigrams         []Unigram // by id
+	Tables           []Table   // from order 2
 
 	ids            Table
 	starts, follow []uint32
@@ -48,7 +47,16 @@ type Index struct {
 	release        func() error
 }
 
-func wordKey(word []byte) uint64 { return xxhash.Sum64(word) | 1 }
+// A Unigram is a word's log10 probability and backoff.
+type Unigram struct{ Prob, Backoff float32 }
+
+func wordKey(word []byte) uint64 {
+	if len(word) > lmfile.MaxPacked {
+		return xxhash.Sum64(word) | 1
+	}
+	low, high := lmfile.Pack(word)
+	return scramble(scramble(high)^low) | 1
+}
 
 // IDs appends the id of each word to dst, or lmfile.Unknown.
 func (x *Index) IDs(dst []uint32, words [][]byte) []uint32 {
@@ -93,8 +101,7 @@ const (
 	textArray = iota
 	endsArray
 	idsArray
-	probArray
-	backoffArray
+	unigramsArray
 	startsArray
 	followArray
 	firstTableArray
@@ -127,10 +134,10 @@ func parse(data []byte) (*Index, error) {
 	}
 	x := &Index{
 		Header: f.Header, Closed: f.Closed, UnknownInBigrams: f.UnknownInBigrams, stamp: f.Stamp,
-		Words: lmfile.Words{Text: arrays[textArray], Ends: view[uint32](arrays[endsArray])},
-		Prob:  view[float32](arrays[probArray]), Backoff: view[float32](arrays[backoffArray]),
-		ids:    Table{view[uint32](arrays[idsArray]), f.Shapes[0]},
-		starts: view[uint32](arrays[startsArray]), follow: view[uint32](arrays[followArray]),
+		Words:    lmfile.Words{Text: arrays[textArray], Ends: view[uint32](arrays[endsArray])},
+		Unigrams: view[Unigram](arrays[unigramsArray]),
+		ids:      Table{view[uint32](arrays[idsArray]), f.Shapes[0]},
+		starts:   view[uint32](arrays[startsArray]), follow: view[uint32](arrays[followArray]),
 	}
 	for i, cells := range arrays[firstTableArray:] {
 		x.Tables = append(x.Tables, Table{view[uint32](cells), f.Shapes[i+1]})

@@ -7,10 +7,13 @@ import (
 
 // Extend returns the key of an n-gram from the key of all but its last word, which is 0 for none.
 // Only keys are stored, so in a table of n entries an absent n-gram matches with probability n/2^63.
-func Extend(key uint64, word uint32) uint64 {
-	key = (key ^ uint64(word+1)) * 0x9e3779b97f4a7c15
-	key = (key ^ key>>32) * 0xd6e8feb86659fd93
-	return (key ^ key>>32) | 1
+func Extend(key uint64, word uint32) uint64 { return scramble(key^uint64(word+1)) | 1 }
+
+// scramble permutes the integers, so that each bit of x affects all of the result.
+func scramble(x uint64) uint64 {
+	x *= 0x9e3779b97f4a7c15
+	x = (x ^ x>>32) * 0xd6e8feb86659fd93
+	return x ^ x>>32
 }
 
 // A Table is a hash table with linear probing, whose keys are in falling order,

@@ -83,7 +83,7 @@ func (m *Model) candidates(word string, id uint32, typos Typos) []candidate {
 		}
 	}
 	slices.SortStableFunc(found[1:], func(a, b candidate) int {
-		return cmp.Compare(a.cost-float64(m.index.Prob[a.id]), b.cost-float64(m.index.Prob[b.id]))
+		return cmp.Compare(a.cost-float64(m.index.Unigrams[a.id].Prob), b.cost-float64(m.index.Unigrams[b.id].Prob))
 	})
 	return found[:min(len(found), maxCandidates)]
 }

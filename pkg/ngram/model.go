@@ -95,7 +95,7 @@ func (m *Model) history(ids []uint32) history {
 		}
 		backoff := m.unseenBackoff
 		if length == 1 {
-			backoff = m.index.Backoff[ids[len(ids)-1]]
+			backoff = m.index.Unigrams[ids[len(ids)-1]].Backoff
 		} else if _, b, found := m.index.Tables[length-2].Find(key); found {
 			backoff = b
 		}
@@ -106,7 +106,7 @@ func (m *Model) history(ids []uint32) history {
 
 // logProb returns the log probability of one word. It is the plain twin of the scorer.
 func (m *Model) logProb(h history, word uint32) float32 {
-	result := m.index.Prob[word] + h.backoffs[0]
+	result := m.index.Unigrams[word].Prob + h.backoffs[0]
 	for i, key := range h.keys {
 		if prob, _, found := m.index.Tables[i].Find(lmindex.Extend(key, word)); found {
 			result = prob + h.backoffs[i+1]

@@ -32,10 +32,10 @@ func (m *Model) Next(start string, k int) []Prediction {
 // distribution fills dst with the log probability of every word after ids.
 func (m *Model) distribution(dst []float64, ids []uint32) []float64 {
 	x, h := m.index, m.history(ids)
-	dst = slices.Grow(dst[:0], len(x.Prob))[:len(x.Prob)]
+	dst = slices.Grow(dst[:0], len(x.Unigrams))[:len(x.Unigrams)]
 	if x.Closed {
-		for id, prob := range x.Prob {
-			dst[id] = float64(prob + h.backoffs[0])
+		for id, unigram := range x.Unigrams {
+			dst[id] = float64(unigram.Prob + h.backoffs[0])
 		}
 		for words := range slices.Chunk(x.Followers(ids[len(ids)-1]), touchWords) {
 			m.touch(h, words)

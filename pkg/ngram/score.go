@@ -1,6 +1,9 @@
 package ngram
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Score sums over the tokens of some text. The end of each sentence is a token, and its start is not.
 type Score struct {
@@ -22,11 +25,15 @@ func (s *Score) Add(other Score) {
 
 // Perplexity is the inverse of the geometric mean of the probabilities.
 // It has no meaning unless the model is [Model.Normalized].
-func (s Score) Perplexity() float64 { return math.Pow(10, -s.Log10Prob/float64(s.Tokens)) }
+func (s Score) Perplexity() float64 { return perplexity(s.Log10Prob, s.Tokens) }
 
 // PerplexityExcludingOOV is the perplexity of the tokens in the vocabulary.
 func (s Score) PerplexityExcludingOOV() float64 {
-	return math.Pow(10, -s.KnownLog10Prob/float64(s.Tokens-s.OOVs))
+	return perplexity(s.KnownLog10Prob, s.Tokens-s.OOVs)
+}
+
+func perplexity(log10Prob float64, tokens int64) float64 {
+	return math.Exp(-math.Ln10 * log10Prob / float64(tokens))
 }
 
 // A WordScore is the score of one token.
@@ -55,7 +62,7 @@ func (m *Model) scoreTexts(texts [][]byte, each func(WordScore)) []Score {
 	s.each, s.totals, s.words, s.spans = each, make([]Score, len(texts)), s.words[:0], s.spans[:0]
 	for i, text := range texts {
 		scored := false
-		for sentence, last := range m.index.Split.Sentences(text) {
+		for sentence, last := range m.index.Split.Sentences(slices.Clip(text)) { // the bytes past a text are not ours to read
 			scored = s.addSentence(i, sentence, m.index.BlankLines || last && !scored) || scored
 		}
 	}

@@ -81,8 +81,10 @@ func (s *scorer) flush() {
 	s.ids = x.IDs(s.ids[:0], s.words)
 	n := len(s.ids)
 	s.places, s.grams, s.keys = slices.Grow(s.places[:0], n)[:n], slices.Grow(s.grams[:0], n)[:n], slices.Grow(s.keys[:0], n)[:n]
+	places, grams, keys, unigrams := s.places, s.grams, s.keys, x.Unigrams
 	for i, id := range s.ids {
-		s.places[i], s.grams[i], s.keys[i] = place{x.Prob[id], 1}, gram{int32(i), x.Backoff[id]}, lmindex.Extend(0, id)
+		u := unigrams[id]
+		places[i], grams[i], keys[i] = place{u.Prob, 1}, gram{int32(i), u.Backoff}, lmindex.Extend(0, id)
 	}
 	for t := range x.Tables {
 		s.extend()
