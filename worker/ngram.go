@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/bayesq/bayesq/internal/estimate"
 	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/internal/task"
@@ -14,11 +12,7 @@ import (
 
 func estimateNGrams(ctx context.Context, a *attempt, in task.EstimateIn) (estimate.Outcome, error) {
 	// A task that needs more than a slot's share waits for others, so that many cores do not overrun a small budget.
-	budget, err := cached(a, "ngram memory", func() (*semaphore.Weighted, error) { return semaphore.NewWeighted(a.owner.Memory), nil })
-	if err != nil {
-		return estimate.Outcome{}, err
-	}
-	memory := min(max(a.memory, in.Task.MinMemory()), a.owner.Memory)
+	budget, memory := a.owner.buffers, min(max(a.memory, in.Task.MinMemory()), a.owner.Memory)
 	if err := budget.Acquire(ctx, memory); err != nil {
 		return estimate.Outcome{}, err
 	}

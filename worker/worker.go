@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/host"
 	"github.com/bayesq/bayesq/internal/machine"
@@ -73,6 +75,7 @@ type worker struct {
 	readable store.AllowList
 	handlers map[string]handler
 	cache    cache
+	buffers  *semaphore.Weighted // the bytes of Memory that n-gram tasks hold, of whichever jobs
 	metrics  metrics
 
 	// wake holds a token when a kind may have become worth asking for.
@@ -160,7 +163,7 @@ func newWorker(o Options) (*worker, error) {
 	}
 	o.Slots = cmp.Or(o.Slots, len(o.GPUs), machine.Cores())
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	w.Options = o
+	w.Options, w.buffers = o, semaphore.NewWeighted(o.Memory)
 	return w, w.openPlaces()
 }
 
