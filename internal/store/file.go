@@ -31,6 +31,8 @@ func FromOS(f *os.File) (File, error) {
 	info, err := f.Stat()
 	if err == nil && info.IsDir() {
 		err = fmt.Errorf("%s is a folder, not a file", f.Name())
+	} else if err == nil && !info.Mode().IsRegular() { // its size is 0, so it would read as empty
+		err = fmt.Errorf("%s is a pipe or a device, which cannot be read twice; save it to a file first", f.Name())
 	}
 	if err != nil {
 		_ = f.Close()
