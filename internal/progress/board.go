@@ -144,8 +144,6 @@ func layOut(rows []row, width int, paint painter) (lines []string) {
 	return lines
 }
 
-func fit(text string, width int) string { return cells.Truncate(Printable(text), width, "…") }
-
 // summary is the board in one line, for a log.
 func (b *board) summary() string {
 	var parts []string
@@ -162,23 +160,4 @@ func (b *board) summary() string {
 		parts = append(parts, string(b.status))
 	}
 	return Printable(strings.Join(parts, "; "))
-}
-
-func (w Waiting) text() string { return "Waiting for " + string(w) }
-
-func (t Trial) text() string {
-	total := fmt.Sprint(t.Total)
-	result := t.State
-	if !math.IsNaN(t.Value) && t.State == "complete" {
-		result = fmt.Sprintf("%.6g", t.Value)
-	}
-	best := "none"
-	if !math.IsNaN(t.Best) {
-		best = fmt.Sprintf("%.6g", t.Best)
-	}
-	text := fmt.Sprintf("trial %*d/%s  %-12s  best %-12s  %s", len(total), t.Number, total, result, best, t.Params)
-	if t.Worker != "" && t.Worker != LocalWorker {
-		text += "  on " + t.Worker
-	}
-	return text
 }

@@ -16,6 +16,8 @@ const (
 	// A log gets its first line of progress after firstLine, and then ever fewer, down to one each lastLine.
 	firstLine = 5 * time.Second
 	lastLine  = 2 * time.Minute
+	// alignedTrial is the width under which a trial's line has no room for padding.
+	alignedTrial = 60
 )
 
 // A Display shows events: redrawn in place on a terminal, and elsewhere as an occasional plain line.
@@ -73,8 +75,12 @@ func (d *Display) Show(event Event) {
 		}
 	case Trial:
 		if d.lastTrial = Printable(event.text()); d.size != nil {
+			line := d.lastTrial
 			width, _ := d.size()
-			d.print(d.paint(trialColour(event), fit(d.lastTrial, width)))
+			if width < alignedTrial {
+				line = strings.Join(strings.Fields(line), " ")
+			}
+			d.print(d.paint(trialColour(event), fit(line, width)))
 		}
 	}
 	if d.timer == nil && !d.quiet {

@@ -73,3 +73,11 @@ func TestTerminalRedrawsInPlaceBelowLinesThatStay(t *testing.T) {
 		t.Errorf("got %q, want %q", screen.String(), want)
 	}
 }
+
+func TestALineIsCutBetweenWords(t *testing.T) {
+	for width, want := range map[int]string{24: "best 5.64183e-05 激活=中", 21: "best 5.64183e-05 …", 16: "best …", 3: "be…"} {
+		if got := fit("best 5.64183e-05 激活=中", width); got != want {
+			t.Errorf("in %d cells: got %q, want %q", width, got, want)
+		}
+	}
+}

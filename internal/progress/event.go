@@ -1,6 +1,11 @@
 // Package progress describes what a job is doing, and shows it on a terminal or in a log.
 package progress
 
+import (
+	"fmt"
+	"math"
+)
+
 // An Event is a Chain, Stage, Trial, Status, Waiting, Note or Warning. Losing one is harmless.
 type Event interface{ event() }
 
@@ -52,3 +57,22 @@ func (Warning) event() {}
 
 // LocalWorker is the name of the worker of a run that has no cluster.
 const LocalWorker = "local"
+
+func (w Waiting) text() string { return "Waiting for " + string(w) }
+
+func (t Trial) text() string {
+	total := fmt.Sprint(t.Total)
+	result := t.State
+	if !math.IsNaN(t.Value) && t.State == "complete" {
+		result = fmt.Sprintf("%.6g", t.Value)
+	}
+	best := "none"
+	if !math.IsNaN(t.Best) {
+		best = fmt.Sprintf("%.6g", t.Best)
+	}
+	text := fmt.Sprintf("trial %*d/%s  %-12s  best %-12s  %s", len(total), t.Number, total, result, best, t.Params)
+	if t.Worker != "" && t.Worker != LocalWorker {
+		text += "  on " + t.Worker
+	}
+	return text
+}

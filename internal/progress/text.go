@@ -28,6 +28,18 @@ func Printable(s string) string {
 	}, s)
 }
 
+// fit shortens a line to a width by whole words, since a number that is cut reads as another.
+func fit(text string, width int) string {
+	if text = Printable(text); Width(text) <= width {
+		return text
+	}
+	head := cells.Truncate(text, width-1, "")
+	if end := strings.LastIndexByte(head, ' '); end > 0 {
+		head = head[:end+1]
+	}
+	return head + "…"
+}
+
 // amount writes a count with three digits or so, as in "12.3 MB" or "4.56M n-grams".
 func amount(n float64, unit string) string {
 	prefix := ""
