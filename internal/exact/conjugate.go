@@ -16,7 +16,7 @@ type Stage struct {
 }
 
 // posterior returns a group's belief after all its observations.
-func (o *Observations) posterior(prior bayes.Conjugate, g Group) (Stage, error) {
+func (g Group) posterior(prior bayes.Conjugate) (Stage, error) {
 	belief, err := prior.Update(g.Data)
 	if g.rows != nil {
 		return Stage{float64(len(g.rows)), belief}, err
@@ -61,7 +61,7 @@ func (o *Observations) history(prior bayes.Conjugate, g Group, steps int) ([]Sta
 	if err != nil {
 		return nil, err
 	}
-	last, err := o.posterior(prior, g)
+	last, err := g.posterior(prior)
 	return append(stages, last), err
 }
 
@@ -93,7 +93,7 @@ func (o *Observations) Analyze(q Question) ([]Analysis, error) {
 	analyses := make([]Analysis, len(o.Groups))
 	for i, g := range o.Groups {
 		a, err := &analyses[i], error(nil)
-		if a.Posterior, err = o.posterior(q.Prior, g); err != nil {
+		if a.Posterior, err = g.posterior(q.Prior); err != nil {
 			return nil, err
 		}
 		if a.After, err = o.after(q.Prior, g, q.After); err != nil {

@@ -102,8 +102,7 @@ func (f *File) Meta(key string) string {
 // RowGroups returns the number of row groups.
 func (f *File) RowGroups() int { return len(f.file.RowGroups()) }
 
-// RowGroupLen returns the number of rows in a row group.
-func (f *File) RowGroupLen(group int) int { return int(f.file.RowGroups()[group].NumRows()) }
+func (f *File) rowGroupLen(group int) int { return int(f.file.RowGroups()[group].NumRows()) }
 
 // Read returns a whole column. Numbers and booleans convert to any numeric
 // type, and everything to a string. A null gives the zero value.
@@ -142,7 +141,7 @@ func appendChunk[T Value](dst []T, null *[]bool, f *File, group int, name string
 		return nil, noColumn(f.name, name, f.names)
 	}
 	const trustedRows = 1 << 22 // a damaged footer may claim any number
-	start, rows := len(dst), f.RowGroupLen(group)
+	start, rows := len(dst), f.rowGroupLen(group)
 	dst = slices.Grow(dst, min(rows, trustedRows))
 	pages := f.file.RowGroups()[group].ColumnChunks()[column.Index()].Pages()
 	defer func() { err = errors.Join(err, pages.Close()) }()

@@ -75,7 +75,7 @@ func (s *parquetSource) fill(t *Table, _ []int, maxBytes int) error {
 }
 
 func (s *parquetSource) load(names []string) (err error) {
-	s.loaded, s.rows, s.next = make([]Cells, len(names)), s.file.RowGroupLen(s.group), 0
+	s.loaded, s.rows, s.next = make([]Cells, len(names)), s.file.rowGroupLen(s.group), 0
 	textBytes := 0
 	for i, name := range names {
 		c := &s.loaded[i]

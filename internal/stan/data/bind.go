@@ -259,14 +259,6 @@ func (b *binder) absentColumn(names []string) error {
 	return errors.Join(errs...)
 }
 
-// lengthName returns the variable that is d's first size, if one is.
-func lengthName(d *syntax.Decl) string {
-	if len(d.Type.Sizes) == 0 {
-		return ""
-	}
-	return variableName(d.Type.Sizes[0])
-}
-
 // isSize reports whether the variable name enters the size of any block's variable.
 func (b *binder) isSize(name string) bool {
 	for block := syntax.Data; block <= syntax.GeneratedQuantities; block++ {
