@@ -105,6 +105,7 @@ type conjugateAnswer struct {
 	question exact.Question
 	analyses []exact.Analysis
 	skipped  int
+	warnings []string
 }
 
 func (m conjugateModel) answer(p *printer, o conjugateOptions) (*conjugateAnswer, error) {
@@ -115,7 +116,7 @@ func (m conjugateModel) answer(p *printer, o conjugateOptions) (*conjugateAnswer
 	if err != nil {
 		return nil, err
 	}
-	answer := &conjugateAnswer{question: exact.Question{After: o.after, Predict: o.predict}, skipped: observations.Skipped}
+	answer := &conjugateAnswer{question: exact.Question{After: o.after, Predict: o.predict}, skipped: observations.Skipped, warnings: observations.Warnings}
 	if answer.question.Prior, err = m.prior(o.prior, observations); err != nil {
 		return nil, err
 	}
@@ -129,7 +130,7 @@ func (m conjugateModel) answer(p *printer, o conjugateOptions) (*conjugateAnswer
 
 func (c *conjugateAnswer) writeReport(p *printer, path string) error {
 	var page bytes.Buffer
-	if err := report.Conjugate(&page, c.model, c.analyses); err != nil {
+	if err := report.Conjugate(&page, c.model, c.analyses, c.warnings); err != nil {
 		return err
 	}
 	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {

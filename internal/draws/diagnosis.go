@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/task"
@@ -61,7 +59,7 @@ func (s *Set) Diagnose(ctx context.Context, rows []Row, criteria Criteria) (*Dia
 		d.Divergences += chain.Divergences
 		d.AcceptanceRate += chain.AcceptanceRate * float64(chain.Len) / float64(s.Len())
 	}
-	d.Warnings = slices.Concat(s.divergenceWarning(d, parameters), s.depthWarning(d.Chains), energyWarning(d.Chains), outputWarnings(others))
+	d.Warnings = append(s.samplerWarnings(d.Chains, parameters), outputWarnings(others)...)
 	return d, nil
 }
 
@@ -98,14 +96,6 @@ func Headline(r run.MCMCResult) string {
 	return fmt.Sprintf("Converged in %s: %s.", size, figures)
 }
 
-// FormatRHat prints an R-hat. That of chains stuck apart is vast, and its digits mean nothing.
-func FormatRHat(rhat float64) string {
-	if rhat > 1000 {
-		return ">1000"
-	}
-	return fmt.Sprintf("%.3f", rhat)
-}
-
 func (s *Set) health(ctx context.Context) ([]ChainHealth, error) {
 	chains := make([]ChainHealth, len(s.Chains))
 	for i, chain := range s.Chains {
@@ -133,17 +123,31 @@ func (s *Set) health(ctx context.Context) ([]ChainHealth, error) {
 	return chains, err
 }
 
-func (s *Set) divergenceWarning(d *Diagnosis, parameters []Row) []string {
-	if d.Divergences == 0 {
+// SamplerWarnings returns those warnings of a Diagnosis that need no summary, and so cost little.
+func (s *Set) SamplerWarnings(ctx context.Context) ([]string, error) {
+	chains, err := s.health(ctx)
+	return s.samplerWarnings(chains, nil), err
+}
+
+func (s *Set) samplerWarnings(chains []ChainHealth, parameters []Row) []string {
+	return slices.Concat(s.divergenceWarning(chains, parameters), s.depthWarning(chains), energyWarning(chains))
+}
+
+func (s *Set) divergenceWarning(chains []ChainHealth, parameters []Row) []string {
+	divergences := 0
+	for _, chain := range chains {
+		divergences += chain.Divergences
+	}
+	if divergences == 0 {
 		return nil
 	}
 	text := fmt.Sprintf("%d of %d draws diverged, in %s: the sampler could not follow the posterior there, so the results may be biased.",
-		d.Divergences, s.Len(), chainsWhere(d.Chains, func(c ChainHealth) bool { return c.Divergences > 0 }))
+		divergences, s.Len(), chainsWhere(chains, func(c ChainHealth) bool { return c.Divergences > 0 }))
 	advice := " Try target_accept: 0.95, or tighter priors; look for a bound that the declarations leave out."
 	if reals := filter(parameters, func(r Row) bool { return !r.Int }); len(reals) > 0 {
 		culprit := slices.MaxFunc(reals, func(a, b Row) int { return cmp.Compare(math.Abs(a.lean), math.Abs(b.lean)) })
 		// Among many parameters and few divergences, one leans by chance.
-		chance := 0.5 * math.Sqrt(2*math.Log(20*float64(len(reals)))/float64(d.Divergences))
+		chance := 0.5 * math.Sqrt(2*math.Log(20*float64(len(reals)))/float64(divergences))
 		switch clear := math.Abs(culprit.lean) > max(0.4, chance); {
 		case clear && culprit.lean < 0 && culprit.Quantiles[0] > 0:
 			advice = fmt.Sprintf(" They gather where %s is small. If it is the scale of other parameters, that is a funnel: write them non-centred, "+
@@ -203,48 +207,4 @@ func filter[T any](items []T, keep func(T) bool) (kept []T) {
 		}
 	}
 	return kept
-}
-
-// nameRows lists the first few rows, each with its figure if there is one.
-func nameRows(rows []Row, figure func(Row) string) string {
-	const most = 4
-	var names []string
-	for _, row := range rows[:min(len(rows), most)] {
-		if figure != nil {
-			row.Name += " (" + figure(row) + ")"
-		}
-		names = append(names, row.Name)
-	}
-	if len(rows) > most {
-		names = append(names, fmt.Sprintf("%d more", len(rows)-most))
-	}
-	return inWords(names)
-}
-
-func chainsWhere(chains []ChainHealth, keep func(ChainHealth) bool) string {
-	var ids []int
-	for _, chain := range filter(chains, keep) {
-		ids = append(ids, chain.ID)
-	}
-	return nameChains(ids)
-}
-
-func nameChains(ids []int) string {
-	var numbers []string
-	for _, id := range slices.Sorted(slices.Values(ids)) {
-		numbers = append(numbers, strconv.Itoa(id))
-	}
-	if len(ids) == 1 {
-		return "chain " + numbers[0]
-	}
-	return "chains " + inWords(numbers)
-}
-
-// inWords joins items as in "a, b and c".
-func inWords(items []string) string {
-	last := len(items) - 1
-	if last < 1 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:last], ", ") + " and " + items[last]
 }

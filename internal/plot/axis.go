@@ -18,8 +18,10 @@ type Axis struct {
 // Linear returns an axis that spans the finite values given, with a little room.
 func Linear(title string, values ...[]float64) Axis { return Axis{title: title}.span(values) }
 
-// Log is like Linear on a logarithmic scale, for the values above 0.
-func Log(title string, values ...[]float64) Axis { return Axis{title: title, log: true}.span(values) }
+// Log is like Linear on a logarithmic scale, for the values above 0. Its title says so, as two ticks cannot.
+func Log(title string, values ...[]float64) Axis {
+	return Axis{title: title + " (log)", log: true}.span(values)
+}
 
 // FromZero is like Linear, and starts at exactly 0.
 func FromZero(title string, values ...[]float64) Axis {

@@ -18,7 +18,7 @@ const mostConjugatePlots = 8
 
 // Conjugate writes a page that shows a conjugate posterior as the data comes in.
 // Each analysis needs its History.
-func Conjugate(out io.Writer, model string, analyses []exact.Analysis) error {
+func Conjugate(out io.Writer, model string, analyses []exact.Analysis, warnings []string) error {
 	first := analyses[0]
 	p := &page{Title: model, Tone: good, Subtitle: fmt.Sprintf("prior %v · bayesq %s", first.History[0].Belief, version.Release())}
 	chief := first.Posterior.Belief.Marginals()[0].Summary()
@@ -28,6 +28,9 @@ func Conjugate(out io.Writer, model string, analyses []exact.Analysis) error {
 	}
 	for _, c := range exact.Contrasts(analyses) {
 		p.Notes = append(p.Notes, c.String())
+	}
+	if len(warnings) > 0 {
+		p.Tone, p.Notes = caution, append(p.Notes, warnings...)
 	}
 
 	summaries := newGrid("parameter", "observations", "mean", "sd", "2.5%", "median", "97.5%", "posterior")
@@ -88,27 +91,18 @@ func addParameter(s *section, analyses []exact.Analysis, i int) {
 
 // densityChart leaves out the tails of beliefs that are far wider than the last.
 func densityChart(names []string, beliefs []bayes.Marginal) *plot.Chart {
-	const points, widest, tail = 120, 8, 5e-4
+	const widest = 8
 	last := beliefs[len(beliefs)-1]
-	lo, hi := last.Quantile(tail), last.Quantile(1-tail)
+	lo, hi := bulk(last)
 	reach := widest * (hi - lo)
 	for _, b := range beliefs {
-		if from, to := b.Quantile(tail), b.Quantile(1-tail); to-from < reach {
+		if from, to := bulk(b); to-from < reach {
 			lo, hi = min(lo, from), max(hi, to)
 		}
 	}
 	xs, densities, peaks := make([][]float64, len(beliefs)), make([][]float64, len(beliefs)), make([]float64, len(beliefs))
 	for i, b := range beliefs {
-		from, to := max(lo, b.Quantile(tail/10)), min(hi, b.Quantile(1-tail/10))
-		if from < to {
-			xs[i] = floats.Span(make([]float64, points), from, to)
-		}
-		for _, x := range xs[i] {
-			densities[i] = append(densities[i], b.Prob(x))
-		}
-		if len(xs[i]) > 0 {
-			peaks[i] = slices.Max(densities[i][2 : points-2]) // a density may be infinite at an end
-		}
+		xs[i], densities[i], peaks[i] = densityCurve(b, lo, hi)
 	}
 	chart := plot.New(plot.Linear(last.Name, []float64{lo, hi}), plot.FromZero("density", peaks))
 	for i, name := range names {
@@ -116,6 +110,38 @@ func densityChart(names []string, beliefs []bayes.Marginal) *plot.Chart {
 		chart.Legend(plot.Series(i), name)
 	}
 	return chart
+}
+
+// bulk returns the range worth drawing: all but the far tails, and less of heavy ones.
+func bulk(b bayes.Distribution) (lo, hi float64) {
+	const tail, reach = 5e-4, 6 // interquartile ranges
+	lower, upper := b.Quantile(0.25), b.Quantile(0.75)
+	return max(b.Quantile(tail), lower-reach*(upper-lower)), min(b.Quantile(1-tail), upper+reach*(upper-lower))
+}
+
+// densityCurve returns a density between lo and hi, and the height that shows it. The points
+// crowd towards the middle of the belief, which may be a sliver of the range.
+func densityCurve(b bayes.Distribution, lo, hi float64) (xs, densities []float64, peak float64) {
+	const points, tail = 60, 5e-5
+	spread := func(from, to float64) {
+		if from, to = max(from, lo), min(to, hi); from < to {
+			xs = append(xs, floats.Span(make([]float64, points), from, to)...)
+		}
+	}
+	spread(b.Quantile(tail), b.Quantile(1-tail))
+	from, to := bulk(b)
+	spread(from, to)
+	spread(b.Quantile(0.4), b.Quantile(0.6))
+	slices.Sort(xs)
+	// A density may be infinite at an end.
+	margin := (min(to, hi) - max(from, lo)) / points
+	for _, x := range xs {
+		density := b.Prob(x)
+		if densities = append(densities, density); x > max(from, lo)+margin && x < min(to, hi)-margin {
+			peak = max(peak, density)
+		}
+	}
+	return xs, densities, peak
 }
 
 func historyChart(history []exact.Stage, i int) *plot.Chart {

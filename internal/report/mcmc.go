@@ -74,7 +74,10 @@ func (m *mcmcPage) load(ctx context.Context, src source) error {
 	for i := range m.rows {
 		m.rows[i].Column = m.run.Columns[m.column[m.rows[i].Name]]
 	}
-	return nil
+	if src.result.Status == run.Partial && src.result.Shortfall == "" { // an interrupted run records no warnings of its draws
+		m.Notes, err = m.run.SamplerWarnings(ctx)
+	}
+	return err
 }
 
 func (m *mcmcPage) summarize(ctx context.Context) error {

@@ -23,6 +23,9 @@ func (m *mcmcPage) addVariables(ctx context.Context, rows []draws.Row) error {
 		return err
 	}
 	text := "The worst mixed come first."
+	if len(rows) < len(m.rows) {
+		text = fmt.Sprintf("These are %d of the %s variables. %s", len(rows), count(len(m.rows)), text)
+	}
 	if len(m.run.Chains) > mostChains {
 		text += fmt.Sprintf(" Lines show the first %d chains.", mostChains)
 	}

@@ -26,7 +26,7 @@ func (p *page) addNaiveBayes(ctx context.Context, src source, spec *job.NaiveBay
 		for _, clue := range class.Telling {
 			names, odds = append(names, naive.ClueName(clue, len(r.Features))), append(odds, clue.LogOdds)
 		}
-		telling.figure(class.Label, "A longer bar is stronger evidence for this class: 2.3 multiplies its odds by 10.", plot.Ranking("log likelihood ratio", names, odds))
+		telling.figure(class.Label, "A longer bar is stronger evidence: 2.3 multiplies the odds of the class by ten.", plot.Ranking("log likelihood ratio", names, odds))
 	}
 
 	classes := newGrid("class", "examples", "share", "most telling")

@@ -71,7 +71,9 @@ func (p *page) addDev(evaluations []lmfile.Evaluation) {
 	}
 	chart := plot.New(plot.Linear("order", orders).Whole(), plot.FromZero("perplexity", all, known))
 	addSeries(chart, plot.Blue, "all words", orders, all)
-	addSeries(chart, plot.Orange, "without OOV words", orders, known)
+	if !slices.Equal(all, known) { // or it would hide the first
+		addSeries(chart, plot.Orange, "without OOV words", orders, known)
+	}
 	s.figure("Perplexity by order", "Lower is better. Where the line levels off, a higher order only costs space.", chart)
 }
 

@@ -73,7 +73,7 @@ func timelineChart(spans []run.Span, lanes []lane, byLane map[lane][]run.Span) *
 	at := func(t time.Time) float64 { return float64(t.Sub(start)) / float64(unit) }
 	end := at(start.Add(total))
 
-	const setback = "failed or lost"
+	const setback = "failed or cut short"
 	var names []string
 	boxes := map[string][]plot.Box{}
 	for row, l := range lanes {
