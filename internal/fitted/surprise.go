@@ -12,12 +12,9 @@ type Surprise struct {
 	Observations       int
 }
 
-// ByChance returns the Beyond to expect if the model is right.
-func (s Surprise) ByChance() float64 { return float64(s.Replicates) / float64(2*s.Observations+2) }
-
 func (s Surprise) String() string {
 	return fmt.Sprintf("The least expected observation is %s = %.4g: %d of its %d replicates lie as far out. Of %d observations, chance alone would leave one with about %.0f.",
-		s.Name, s.Value, s.Beyond, s.Replicates, s.Observations, s.ByChance())
+		s.Name, s.Value, s.Beyond, s.Replicates, s.Observations, float64(s.Replicates)/float64(2*s.Observations+2))
 }
 
 // A tally counts, for each observation, the replicates at or below it, and at or above.

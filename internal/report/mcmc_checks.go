@@ -87,9 +87,7 @@ func addCheck(ctx context.Context, s *section, fit *fitted.Fit, name string, bud
 	if err != nil {
 		return err
 	}
-	s.Table, s.Text = table, fmt.Sprintf("The data against %d replicates; bayesq mcmc ppc uses every draw. They are from: %s", surprise.Replicates, replicates.Source)
-	s.fact("least expected", fmt.Sprintf("%s = %s, with %d of its replicates as far out", surprise.Name, number(surprise.Value), surprise.Beyond))
-	s.fact("by chance alone", "about "+fixed(surprise.ByChance(), 1))
+	s.Table, s.Text = table, fmt.Sprintf("%v The replicates, of which bayesq mcmc ppc takes one for every draw, are from: %s", surprise, replicates.Source)
 	if len(observed) > 1 {
 		s.figure("Observed and simulated "+name, "The data should look like one more of the data sets that the model simulates.", overlayChart(name, sortedSample(observed), shown))
 	}
