@@ -2,6 +2,13 @@
 version: 2
 project_name: bayesq
 
+before:
+  hooks:
+    # The licences of what the binary links go into each archive. Vendoring collects them for all platforms.
+    - go mod vendor -o .licences
+    - find .licences -type f ! -iname "licen[cs]e*" ! -iname "notice*" ! -iname "copying*" ! -iname "patents*" -delete
+    - sh -c 'cp "$(go env GOROOT)/LICENSE" .licences/go.txt'
+
 builds:
   - main: ./cmd/bayesq
     env: [CGO_ENABLED=0]
@@ -17,7 +24,13 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, CONTRIBUTING.md, docs/*, "configs/*.{awk,csv,json,py,sh,stan,txt,yaml}"]
+    files:
+      - LICENSE
+      - README.md
+      - CONTRIBUTING.md
+      - docs/*
+      - configs/*.{awk,csv,json,py,sh,stan,txt,yaml}
+      - {src: .licences, dst: licences}
 
 checksum:
   name_template: checksums.txt
