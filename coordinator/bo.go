@@ -21,11 +21,11 @@ type boPlan struct {
 	search *boSearch
 }
 
-func prepareBO(su *setup, spec *job.BO) (plan, error) {
+func prepareBO(ctx context.Context, su *setup, spec *job.BO) (plan, error) {
 	if spec.Manual() {
 		return nil, su.job.Errorf("command", "there is no command to run: give one (after --, on the command line), or a function; to run trials by hand, use bayesq bo ask")
 	}
-	history, data, err := study.LoadHistory(spec, su.warn)
+	history, data, err := study.LoadHistory(ctx, spec, su.warn)
 	if err != nil {
 		return nil, su.job.Errorf("history", "%w", err)
 	}

@@ -25,7 +25,7 @@ func prepare(ctx context.Context, su *setup) (plan, error) {
 	case *job.NGram:
 		return prepareNGram(ctx, su, spec)
 	case *job.BO:
-		return prepareBO(su, spec)
+		return prepareBO(ctx, su, spec)
 	case *job.NaiveBayes:
 		return prepareNaiveBayes(ctx, su, spec)
 	case *job.Probe:

@@ -85,7 +85,7 @@ func describeStudy(ctx context.Context, p *printer, location, file string, setti
 	if !j.Given("seed") {
 		spec.Seed = job.RandomSeed()
 	}
-	history, _, err := study.LoadHistory(spec, p.warn)
+	history, _, err := study.LoadHistory(ctx, spec, p.warn)
 	if err != nil {
 		return j.Errorf("history", "%w", err)
 	}

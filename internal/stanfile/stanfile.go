@@ -4,9 +4,6 @@ package stanfile
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -22,28 +19,12 @@ import (
 
 // ReadFile returns a local or s3:// file of values. what names its purpose, for the error.
 func ReadFile(ctx context.Context, what, path string) ([]byte, error) {
-	return readFile(ctx, what, path, limits.StanDataBytes)
-}
-
-func readFile(ctx context.Context, what, path string, most int64) ([]byte, error) {
-	f, err := store.OpenFile(ctx, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the %s file %s does not exist", what, path)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot read the %s file: %w", what, err)
-	}
-	defer f.Close()
-	if f.Size() > most {
-		return nil, fmt.Errorf("the %s file %s is larger than %d MiB, which is the limit", what, path, most>>20)
-	}
-	content := make([]byte, f.Size())
-	_, err = io.ReadFull(io.NewSectionReader(f, 0, f.Size()), content)
-	return content, err
+	return store.ReadInput(ctx, what, path, limits.StanDataBytes)
 }
 
 // Compile reads and checks a program, and gathers the files that it includes.
 func Compile(ctx context.Context, path string) (task.StanModel, *stan.Program, error) {
-	source, err := readFile(ctx, "model", path, limits.StanSourceBytes)
+	source, err := store.ReadInput(ctx, "model", path, limits.StanSourceBytes)
 	if err != nil {
 		return task.StanModel{}, nil, err
 	}
@@ -53,7 +34,7 @@ func Compile(ctx context.Context, path string) (task.StanModel, *stan.Program, e
 		if !filepath.IsAbs(included) {
 			location = strings.TrimSuffix(path, filepath.Base(path)) + included
 		}
-		content, err := readFile(ctx, "included", location, limits.StanSourceBytes)
+		content, err := store.ReadInput(ctx, "included", location, limits.StanSourceBytes)
 		model.Includes[included] = string(textio.Decode(content))
 		return content, err
 	}})

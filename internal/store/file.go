@@ -2,9 +2,11 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 )
@@ -146,4 +148,21 @@ func FingerprintFile(ctx context.Context, location string) (string, error) {
 	var blob Blob
 	_, err = io.Copy(blob.Measurer(), f)
 	return fingerprint(blob.Size, blob.Sum), err
+}
+
+// ReadInput returns a user's local or s3:// file of at most so many bytes. what names its purpose, for the error.
+func ReadInput(ctx context.Context, what, path string, most int64) ([]byte, error) {
+	f, err := OpenFile(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the %s file %s does not exist", what, path)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read the %s file: %w", what, err)
+	}
+	defer f.Close()
+	if f.Size() > most {
+		return nil, fmt.Errorf("the %s file %s is larger than %d MiB, which is the limit", what, path, most>>20)
+	}
+	content := make([]byte, f.Size())
+	_, err = io.ReadFull(io.NewSectionReader(f, 0, f.Size()), content)
+	return content, err
 }

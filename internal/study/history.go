@@ -1,14 +1,15 @@
 package study
 
 import (
+	"context"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/internal/table"
 	"github.com/bayesq/bayesq/internal/task"
 	"github.com/bayesq/bayesq/pkg/bo"
@@ -33,11 +34,11 @@ type historyTable struct {
 }
 
 // LoadHistory returns the trials of a job's history, and the bytes of its file; or neither if it has none.
-func LoadHistory(spec *job.BO, warn func(format string, args ...any)) (trials []Trial, data []byte, err error) {
+func LoadHistory(ctx context.Context, spec *job.BO, warn func(format string, args ...any)) (trials []Trial, data []byte, err error) {
 	if spec.History == "" {
 		return nil, nil, nil
 	}
-	if data, err = os.ReadFile(spec.History); err != nil {
+	if data, err = store.ReadInput(ctx, "history", spec.History, limits.TableBytes); err != nil {
 		return nil, nil, err
 	}
 	trials, err = parseHistory(spec.History, data, spec.Space(), warn)
