@@ -61,7 +61,8 @@ func (p *mcmcPlan) run(ctx context.Context, s *session) (any, error) {
 			return r.conclude(ctx, parameters)
 		}
 		row := parameters[at]
-		s.show(progress.Note(fmt.Sprintf("After %d draws a chain, %s has R-hat %.3f and ESS %.0f; sampling on.", target, row.Name, row.RHat, min(row.ESSBulk, row.ESSTail))))
+		s.show(progress.Note(fmt.Sprintf("After %d draws a chain, %s has R-hat %s and ESS %.0f; sampling on.",
+			target, row.Name, draws.FormatRHat(row.RHat), min(row.ESSBulk, row.ESSTail))))
 	}
 }
 
@@ -171,7 +172,7 @@ func (r *mcmcRun) showRHat(ctx context.Context) {
 	rows, _ := live.summarizeParameters(ctx)
 	if rows = slices.DeleteFunc(rows, func(row draws.Row) bool { return math.IsNaN(row.RHat) }); len(rows) > 0 {
 		worst := slices.MaxFunc(rows, func(a, b draws.Row) int { return cmp.Compare(a.RHat, b.RHat) })
-		r.session.show(progress.Status(fmt.Sprintf("R-hat so far %.3f (%s), in %d draws", worst.RHat, worst.Title(), r.drawsShown)))
+		r.session.show(progress.Status(fmt.Sprintf("R-hat so far %s (%s), in %d draws", draws.FormatRHat(worst.RHat), worst.Title(), r.drawsShown)))
 	}
 }
 

@@ -79,15 +79,11 @@ func (p *mcmcPlan) load(ctx context.Context, su *setup, printer io.Writer) error
 		su.noteInput("the included file "+path, []byte(source.Includes[path]))
 	}
 	su.noteInput("the data", p.data.JSON)
-	for _, warning := range slices.Concat(program.Warnings(), p.model.Warnings()) {
+	for _, warning := range slices.Concat(program.Warnings(), p.model.Warnings(), p.data.Warnings) {
 		su.warn("%s", warning)
 	}
 	for _, note := range p.data.Notes {
-		if p.data.Dropped > 0 {
-			su.warn("%s", note)
-		} else {
-			su.show(progress.Note(note))
-		}
+		su.show(progress.Note(note))
 	}
 	return nil
 }

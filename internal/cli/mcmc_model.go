@@ -45,7 +45,10 @@ func (d *dataFlags) load(ctx context.Context, p *printer, source task.StanModel,
 	if err != nil {
 		return nil, err
 	}
-	p.warnAll(bound.Notes)
+	for _, note := range bound.Notes {
+		p.note("%s", note)
+	}
+	p.warnAll(bound.Warnings)
 	model, err := program.Load(bound.JSON, stan.LoadOptions{DataName: bound.Name, Print: p.stderr, NoJacobian: noJacobian})
 	if err != nil {
 		return nil, err

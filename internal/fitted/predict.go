@@ -80,7 +80,7 @@ func (f *Fit) Predict(ctx context.Context, options PredictOptions) (*Prediction,
 			return nil, err
 		}
 	}
-	return &Prediction{rows, bound.Notes}, store.Write(ctx, dir, run.SummaryFile, store.Durable, func(w io.Writer) error { return draws.WriteSummary(w, rows) })
+	return &Prediction{rows, slices.Concat(bound.Notes, bound.Warnings)}, store.Write(ctx, dir, run.SummaryFile, store.Durable, func(w io.Writer) error { return draws.WriteSummary(w, rows) })
 }
 
 // loadNew gives the program the new data, with text coded as it was in the fit.

@@ -36,11 +36,12 @@ type Options struct {
 
 // Bound is a program's data, gathered from its files.
 type Bound struct {
-	Name    string // for messages: the files' names
-	JSON    []byte // for ParseJSON or CmdStan; a lone JSON file is passed through
-	Labels  Labels
-	Dropped int      // rows
-	Notes   []string // what was dropped, coded or assumed, for the user to see
+	Name     string // for messages: the files' names
+	JSON     []byte // for ParseJSON or CmdStan; a lone JSON file is passed through
+	Labels   Labels
+	Dropped  int      // rows
+	Notes    []string // what was coded or assumed, for the user to see
+	Warnings []string // of dropped rows, and of groups whose names look alike
 }
 
 // Bind gathers the variables of p's data block from files. p need not be checked.

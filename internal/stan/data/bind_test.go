@@ -128,7 +128,7 @@ func TestLabels(t *testing.T) {
 func TestGroupsThatLookAlikeAreNoted(t *testing.T) {
 	for _, twin := range []string{"josé", "José.", "Jose\u0301"} {
 		bound, err := Bind(parse(t, groupModel), files("d.csv", "county,y\nJosé,1\n"+twin+",2\n"), Options{})
-		if err != nil || !strings.Contains(strings.Join(bound.Notes, "\n"), `column "county" has both`) {
+		if err != nil || !strings.Contains(strings.Join(bound.Warnings, "\n"), `column "county" has both`) {
 			t.Errorf("%q: got %+v, %v", twin, bound, err)
 		}
 	}

@@ -46,7 +46,7 @@ func (b *binder) findLevels() error {
 		}
 		b.notef("%s is coded %d to %d in the order %s", v.Name, coding.First, last, abridge(levels))
 		if warning, found := spell.Twins(v.columns[0].Name(), levels); found {
-			b.notef("%s", warning)
+			b.Warnings = append(b.Warnings, warning)
 		}
 	}
 	return nil

@@ -48,7 +48,7 @@ func (b *binder) selectRowsOf(s *sheet) error {
 		return fmt.Errorf("%s: every row has a gap in a column that the model uses", s.Name())
 	case dropped > 0:
 		b.Dropped += dropped
-		b.notef("%s: dropped %d of %d rows for missing values", s.Name(), dropped, s.Len())
+		b.Warnings = append(b.Warnings, fmt.Sprintf("%s: dropped %d of %d rows for missing values", s.Name(), dropped, s.Len()))
 	}
 	return nil
 }
