@@ -12,7 +12,7 @@ import (
 func TestBadUsageExitsWith2AndWritesNothing(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "run")
 	for args, want := range map[string]string{
-		"prob":                    `did you mean "probe"`,
+		"porbe":                   `did you mean "probe"`,
 		"probe --tsaks 1":         `did you mean "--tasks"`,
 		"probe --tasks many":      "--tasks: tasks must be a whole number",
 		"probe --workers 0":       "--workers must be",

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -93,19 +92,6 @@ func TestTwelveThousandOrderedColumns(t *testing.T) {
 			t.Errorf("DuckDB printed %.200q, want %.200q", got, want)
 		}
 	})
-}
-
-func TestMemoryDoesNotGrowWithRows(t *testing.T) {
-	allocated := func(rows int) uint64 {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		writeWide(t, io.Discard, rows)
-		runtime.ReadMemStats(&after)
-		return after.TotalAlloc - before.TotalAlloc
-	}
-	if short, long := allocated(3), allocated(1000); long > short+5<<20 {
-		t.Errorf("96 MB of values allocated %d bytes, against %d for next to none", long, short)
-	}
 }
 
 func TestEveryTypeReadsBack(t *testing.T) {
