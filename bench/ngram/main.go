@@ -147,7 +147,7 @@ func (b *bench) atMost(what string, got, limit float64) {
 }
 
 func (b *bench) lmplz(memory string) cost {
-	defer os.Remove(b.path("kenlm.arpa"))
+	defer func() { _ = os.Remove(b.path("kenlm.arpa")) }()
 	return measure(b.train, false, filepath.Join(b.kenlm, "lmplz"), "-o", "5", "-S", memory, "-T", b.dir+"/", "--arpa", b.path("kenlm.arpa"))
 }
 
