@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/bayesq/bayesq/bench/internal/posterior"
 )
+
+// rounds is how often a short measurement is made. The fastest counts, since a busy host only adds time.
+const rounds = 3
 
 // start compares the wall time from a program's source to its draws.
 func (b *benchmark) start() error {
@@ -46,14 +50,15 @@ func (b *benchmark) cores() error {
 	if err != nil {
 		return err
 	}
-	var seconds [2]float64
-	for i := range seconds {
+	seconds := [2]float64{math.Inf(1), math.Inf(1)}
+	for turn := range rounds * len(seconds) {
+		i := turn % len(seconds)
 		run, err := b.binary.Sample(p.ModelPath, p.DataPath, filepath.Join(p.Dir, "cores"),
 			"--force", "--seed", "1", "--draws", "50000", "--thin", "10", "--workers", fmt.Sprint(i+1))
 		if err != nil {
 			return err
 		}
-		seconds[i] = run.Wall.Seconds()
+		seconds[i] = min(seconds[i], run.Wall.Seconds())
 	}
 	b.atLeast(fmt.Sprintf("two workers, %.1f s against %.1f s on one", seconds[1], seconds[0]), seconds[0]/seconds[1], 1.8)
 	return nil
@@ -87,12 +92,15 @@ func (b *benchmark) large() error {
 		if p, err = b.simulate(rows); err != nil {
 			return err
 		}
-		began, stem := time.Now(), filepath.Join(filepath.Dir(p.ModelPath), "large")
-		state, err := b.binary.JSON(new(struct{}), "mcmc", "logp", p.ModelPath, "--data", stem+".json", "--at", stem+".point")
-		if err != nil {
-			return err
+		seconds[i] = math.Inf(1)
+		for range rounds {
+			began, stem := time.Now(), filepath.Join(filepath.Dir(p.ModelPath), "large")
+			state, err := b.binary.JSON(new(struct{}), "mcmc", "logp", p.ModelPath, "--data", stem+".json", "--at", stem+".point")
+			if err != nil {
+				return err
+			}
+			seconds[i], gigabytes[i] = min(seconds[i], time.Since(began).Seconds()), max(gigabytes[i], peakBytes(state)/1e9)
 		}
-		seconds[i], gigabytes[i] = time.Since(began).Seconds(), peakBytes(state)/1e9
 	}
 	b.atMost("seconds to be ready at 1M rows", seconds[1], 3)
 	b.atMost("GB at 1M rows", gigabytes[1], 1)

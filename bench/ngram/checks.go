@@ -61,15 +61,16 @@ func (b *bench) queries() {
 	b.atMost("seconds to the first answer", fastest(b.repeats, trial{"first query", func() cost { return measure(line, false, b.bayesq, "ngram", "score", run) }})[0].wall, 0.1)
 
 	// The training text matches at the top order; in its altered copy, most n-grams are absent.
+	// KenLM scores on one core, so we do too: two busy cores slow each other.
 	altered := b.path("altered.txt")
 	writeCopies(altered, b.train, 1, 2)
 	for _, text := range []string{b.train, altered} {
 		name := filepath.Base(text)
 		costs := fastest(b.repeats,
 			trial{"KenLM's query on " + name, func() cost { return measure(text, false, query, "-v", "sentence", probing) }},
-			trial{"score on " + name, func() cost { return measure(text, false, b.bayesq, "ngram", "score", run) }})
+			trial{"score on " + name, func() cost { return measure(text, false, "env", "GOMAXPROCS=1", b.bayesq, "ngram", "score", run) }})
 		peer, score := costs[0], costs[1]
-		b.atMost("scoring "+name+", share of KenLM's CPU time", score.cpu/peer.cpu, 1)
+		b.atMost("scoring "+name+" on one core, share of KenLM's CPU time", score.cpu/peer.cpu, 1)
 	}
 	must(0, os.Remove(probing))
 }

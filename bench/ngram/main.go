@@ -35,7 +35,7 @@ func main() {
 	flag.StringVar(&b.train, "train", "", "the training text")
 	flag.StringVar(&b.test, "test", "", "the held-out text")
 	flag.StringVar(&b.dir, "dir", "", "where to make a temporary folder")
-	flag.IntVar(&b.repeats, "repeats", 2, "runs of each short measurement, of which the fastest counts")
+	flag.IntVar(&b.repeats, "repeats", 3, "runs of each short measurement, of which the fastest counts")
 	flag.Parse()
 	if b.kenlm == "" || b.train == "" || b.test == "" {
 		log.Fatal("give -kenlm, -train and -test")
