@@ -1,5 +1,7 @@
 package graph
 
+import "slices"
+
 type op uint8
 
 const (
@@ -49,6 +51,10 @@ func (n *node) extend(i int, elems []Real, count int) {
 	if len(elems) == 1 && (n.n == 0 || len(arg) == 1 && arg[0] == elems[0]) {
 		n.args[i] = append(arg[:0], elems[0])
 		return
+	}
+	if lanes := n.n + count; lanes > cap(arg) {
+		// Left to itself, append grows a long slice by a quarter, and so copies it four times as much.
+		arg = slices.Grow(arg, lanes+n.n-len(arg))
 	}
 	for len(arg) < n.n {
 		arg = append(arg, arg[0])
