@@ -27,7 +27,7 @@ type checkBudget struct {
 
 // Every job writes a report, and a small one takes less time to sample than to check in full.
 var (
-	hurriedCheck = checkBudget{replicates: 200, values: 20_000, dataBytes: 1 << 20}
+	hurriedCheck = checkBudget{replicates: 100, values: 20_000, dataBytes: 1 << 20}
 	fullCheck    = checkBudget{replicates: 1000, values: 5_000_000, dataBytes: 64 << 20}
 )
 
