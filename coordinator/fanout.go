@@ -1,9 +1,11 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -101,6 +103,20 @@ type stage struct {
 	// sizes, if set, is the work in each task, in unit.
 	sizes []int64
 	unit  string
+	// largestFirst leaves the small tasks to fill the end of the stage, when slots would else be idle.
+	largestFirst bool
+}
+
+// turns returns the indices of the stage's tasks, in the order in which they are queued.
+func (st stage) turns(tasks int) []int {
+	indices := make([]int, tasks)
+	for i := range indices {
+		indices[i] = i
+	}
+	if st.largestFirst {
+		slices.SortStableFunc(indices, func(a, b int) int { return cmp.Compare(st.sizes[b], st.sizes[a]) })
+	}
+	return indices
 }
 
 func (st stage) taskName(i int) string { return fmt.Sprintf("%s-%d", st.name, i) }
@@ -110,8 +126,8 @@ func runAll[In, Out any](ctx context.Context, s *session, t task.Type[In, Out], 
 	outs := make([]Out, len(ins))
 	tasks := make([]*tracked, len(ins))
 	group, waiting := errgroup.WithContext(ctx)
-	for i, in := range ins {
-		f := submit(s, t, st.taskName(i), in)
+	for _, i := range st.turns(len(ins)) {
+		f := submit(s, t, st.taskName(i), ins[i])
 		tasks[i] = f.task
 		group.Go(func() (err error) {
 			outs[i], err = f.wait(waiting)

@@ -76,12 +76,13 @@ func (c *ngramCluster) Run(ctx context.Context, st estimate.Stage) ([]estimate.O
 		for _, t := range st.Tasks {
 			shown.sizes, shown.unit = append(shown.sizes, t.Bytes()), "B"
 		}
+		shown.largestFirst = st.Tasks[0].Scan == nil // files are read in their order
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	if st.Each != nil {
 		group.Go(func() error {
-			for i, in := range ins {
-				outcome, err := submit(c.s, task.Estimate, shown.taskName(i), in).wait(ctx)
+			for _, i := range shown.turns(len(ins)) {
+				outcome, err := submit(c.s, task.Estimate, shown.taskName(i), ins[i]).wait(ctx)
 				if err == nil {
 					err = st.Each(i, outcome)
 				}

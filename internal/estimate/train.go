@@ -31,7 +31,7 @@ type Options struct {
 type Stage struct {
 	Name, Title string
 	Tasks       []Task
-	// Each, unless nil, takes the outcomes in order while later tasks still run.
+	// Each, unless nil, takes the outcomes one at a time, in any order, while other tasks still run.
 	Each func(task int, outcome Outcome) error
 }
 
@@ -309,10 +309,11 @@ func (t *training) write(ctx context.Context) error {
 				return err
 			}
 		}
-		if task > 0 {
-			return nil
+		if task == 0 {
+			return t.cluster.Publish(ctx, outcome.Vocab, lmfile.VocabFile)
 		}
-		return t.cluster.Publish(ctx, outcome.Vocab, lmfile.VocabFile)
+		t.cluster.Release(ctx, t.trees[task-1].Whole)
+		return nil
 	}})
 	if err != nil {
 		return err
