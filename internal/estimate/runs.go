@@ -21,9 +21,9 @@ func (r *runReader) next(order int) offsetCode {
 	head := r.in.get()
 	shared := int(head & (1<<sharedBits - 1))
 	r.count = head >> sharedBits
-	r.record[shared] += r.in.getID()
+	r.record[shared] += uint32(r.in.get()) // getID would not be inlined
 	for i := shared + 1; i < order; i++ {
-		r.record[i] = r.in.getID()
+		r.record[i] = uint32(r.in.get())
 	}
 	return codeAt(&r.record, shared, order)
 }

@@ -113,7 +113,7 @@ func (k *walker) smooth(n *node, depth int, leaf bool) {
 // visitTail needs no update of current, because a tail has only one word to follow.
 func (k *walker) visitTail(depth int) {
 	in := k.levels[depth-1]
-	word, prob := in.getID(), 0.0
+	word, prob := uint32(in.get()), 0.0 // getID would not be inlined
 	if int(word) < len(k.current) {
 		prob = k.current[word]
 	}
@@ -131,7 +131,7 @@ func (k *walker) visitTail(depth int) {
 		if leaf {
 			return
 		}
-		k.path[depth] = in.getID()
+		k.path[depth] = uint32(in.get())
 	}
 }
 
