@@ -82,6 +82,7 @@ func (p *mcmcPlan) partial(ctx context.Context, s *session) (any, error) {
 		return nil, err
 	}
 	diagnosis.Failures = slices.Concat(r.draws.Notes, diagnosis.Failures)
+	r.warnOf(diagnosis)
 	return r.result(diagnosis), nil
 }
 
@@ -222,10 +223,14 @@ func (r *mcmcRun) conclude(ctx context.Context, parameters []draws.Row) (any, er
 	if diagnosis.Failures = append(lost, diagnosis.Failures...); len(diagnosis.Failures) > 0 {
 		s.fallShort(strings.Join(diagnosis.Failures, "\n"))
 	}
-	for _, warning := range append(r.rejectionWarning(), diagnosis.Warnings...) {
-		s.warn("%s", warning)
-	}
+	r.warnOf(diagnosis)
 	return r.result(diagnosis), nil
+}
+
+func (r *mcmcRun) warnOf(diagnosis *draws.Diagnosis) {
+	for _, warning := range append(r.rejectionWarning(), diagnosis.Warnings...) {
+		r.session.warn("%s", warning)
+	}
 }
 
 // merge writes the draws and their summary, given the summary of the parameters.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -94,6 +95,22 @@ func TestAKilledRunCanBeReadAndResumesExactly(t *testing.T) {
 	killed.sample(0, "outputs", args...)
 	unbroken.sample(0, "outputs", args[:8]...)
 	killed.sameDraws(unbroken)
+}
+
+func TestAnInterruptedRunWarnsOfItsDivergences(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows cannot send an interrupt to one process")
+	}
+	f := newFit(t)
+	process := clitest.Start(t, "mcmc", "sample", "testdata/mcmc/centred.stan", "--data", "../../configs/eight-schools.json",
+		"-o", f.dir, "--seed", "1", "--chains", "1", "--draws", "10000000", "--checkpoint-every", "10ms")
+	clitest.Eventually(t, "a divergence", func() bool {
+		r := clitest.Run(t, "mcmc", "summary", f.dir)
+		return strings.Contains(r.Stdout+r.Stderr, "diverged")
+	})
+	process.Signal(os.Interrupt)
+	process.Wait()
+	f.mentions(strings.Join(f.result().Warnings, "\n"), "diverged")
 }
 
 func TestOnlyANegligibleModeIsLeft(t *testing.T) {
