@@ -149,7 +149,7 @@ func (p *naiveBayesPlan) run(ctx context.Context, s *session) (any, error) {
 	if err := writing.Wait(); err != nil {
 		return nil, err
 	}
-	for _, warning := range result.Warnings(p.spec.Label) {
+	for _, warning := range model.Warnings(result) {
 		s.warn("%s", warning)
 	}
 	return result, nil

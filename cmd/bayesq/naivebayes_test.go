@@ -90,11 +90,12 @@ func TestTheSpamFilterReadsLinesOrATable(t *testing.T) {
 }
 
 func TestValuesTypedInTwoWaysAreNamed(t *testing.T) {
-	data := tableFile(t, "label,x\nspam,1\nSpam,2\nham,3\n")
+	data := tableFile(t, "label,x,colour\nspam,1,red\nSpam,2,red\nham,3,Red\n")
 	_, trained := trainNaiveBayes(t, data, "")
 	for _, r := range []clitest.Result{trained, clitest.OK(t, "bayes", "table", data, "--of", "label")} {
 		wantPrinted(t, r.Stderr, `has both "Spam" and "spam"`)
 	}
+	wantPrinted(t, trained.Stderr, `"colour" has both "Red" and "red"`)
 }
 
 func TestNaiveBayesCountsGapsAndScores(t *testing.T) {

@@ -51,18 +51,22 @@ func (m *Model) Summarize(classifier *bayes.Classifier, census *Census) *Result 
 }
 
 // Warnings says what training left out, and which columns may have the wrong role.
-func (r *Result) Warnings(labelColumn string) (warnings []string) {
+func (m *Model) Warnings(r *Result) (warnings []string) {
 	var labels []string
 	for _, class := range r.Classes {
 		labels = append(labels, class.Label)
 	}
-	if warning, found := spell.Twins(labelColumn, labels); found {
+	if warning, found := spell.Twins(m.Schema.Label, labels); found {
 		warnings = append(warnings, warning)
 	}
 	if r.Unlabelled > 0 {
 		warnings = append(warnings, fmt.Sprintf("rows left out for having no label: %d", r.Unlabelled))
 	}
+	values := m.categoriesByColumn()
 	for _, f := range r.Features {
+		if warning, found := spell.Twins(f.Name, values[f.Name]); found {
+			warnings = append(warnings, warning)
+		}
 		if f.Missing > 0 {
 			warnings = append(warnings, fmt.Sprintf("column %q is missing in %d of %d rows, whose other columns still count", f.Name, f.Missing, r.Examples))
 		}
@@ -71,6 +75,28 @@ func (r *Result) Warnings(labelColumn string) (warnings []string) {
 		}
 	}
 	return warnings
+}
+
+func (m *Model) categoriesByColumn() map[string][]string {
+	values := map[string][]string{}
+	for _, f := range m.Schema.Features {
+		if f.Kind == bayes.Categorical {
+			values[f.Name] = nil
+		}
+	}
+	if len(values) == 0 { // which spares a pass over every word
+		return nil
+	}
+	for s := range m.Counts.Statistics() {
+		if seen, ok := values[s.Feature]; ok {
+			values[s.Feature] = append(seen, s.Value)
+		}
+	}
+	for column, seen := range values {
+		slices.Sort(seen)
+		values[column] = slices.Compact(seen)
+	}
+	return values
 }
 
 // Top names a class's n most telling features.
