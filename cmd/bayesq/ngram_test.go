@@ -217,6 +217,11 @@ func TestNGramTools(t *testing.T) {
 			t.Errorf("%s printed %.200q, want %.200q", c.args, got, c.want)
 		}
 	}
+	for text, warned := range map[string]bool{"the cat\rthe dog\r": true, "the cat\r\nthe dog\r\n": false} {
+		if r := clitest.RunInput(t, text, "ngram", "score", model); strings.Contains(r.Stderr, "CR alone") != warned {
+			t.Errorf("scoring %q gave %+v", text, r)
+		}
+	}
 	if a, b := run("", "generate", "--seed", "1"), run("", "generate", "--seed", "2"); a == b || a != run("", "generate", "--seed", "1") {
 		t.Errorf("the seed does not decide the sentences: %q and %q", a, b)
 	}

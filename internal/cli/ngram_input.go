@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -115,7 +116,15 @@ func mapText[T any](ctx context.Context, p *printer, in *textInput, patterns []s
 		if err != nil {
 			return badinput.Wrap(err)
 		}
-		if err := errors.Join(corpus.Map(ctx, records, threads, work, use), file.Close()); err != nil {
+		first := true
+		err = corpus.Map(ctx, records, threads, work, func(batch []corpus.Mapped[T]) error {
+			if first && len(batch) > 0 && hasLoneCRs(batch[0].Text) {
+				p.warn("%s: lines seem to end in CR alone, which counts as a space; convert them to LF", name)
+			}
+			first = first && len(batch) == 0
+			return use(batch)
+		})
+		if err := errors.Join(err, file.Close()); err != nil {
 			return err
 		}
 		if records.Skipped() > 0 {
@@ -123,6 +132,10 @@ func mapText[T any](ctx context.Context, p *printer, in *textInput, patterns []s
 		}
 	}
 	return nil
+}
+
+func hasLoneCRs(text []byte) bool {
+	return bytes.ContainsRune(bytes.TrimSpace(text), '\r') && !bytes.Contains(text, []byte("\r\n"))
 }
 
 func (in *textInput) open(ctx context.Context, p *printer, name string) (records corpus.Reader, file io.Closer, err error) {
