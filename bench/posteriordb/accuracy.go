@@ -50,7 +50,7 @@ func accuracyCheck(binary ours.Binary, seed string) check {
 				return "", err
 			}
 			w := compare(rows, reference)
-			if w.ess < minESS && draws < maxDraws {
+			if w.ess < w.essNeeded && draws < maxDraws {
 				continue
 			}
 			figures := fmt.Sprintf("%5d draws, ESS %5.0f, z %.1f, sd off %4.1f%%, R-hat %.3f, %d divergent",
@@ -66,29 +66,27 @@ func accuracyCheck(binary ours.Binary, seed string) check {
 // worst holds the worst of each figure over the variables.
 type worst struct {
 	ess, z, sdError, rHat float64
+	essNeeded             float64
 	remarks               string
 }
 
 func compare(rows map[string]ours.Row, reference []map[string][]float64) worst {
-	w := worst{ess: math.Inf(1)}
+	w := worst{ess: math.Inf(1), essNeeded: minESS}
 	var summarizer mcmc.Summarizer
 	for _, name := range slices.Sorted(maps.Keys(reference[0])) {
 		chains := make([][]float64, len(reference))
 		for i, chain := range reference {
 			chains[i] = chain[name]
 		}
-		got, want := rows[name], summarizer.Summarize(chains, 0.025, 0.975)
+		got, want := rows[name], summarizer.Summarize(chains)
 		w.ess, w.rHat = min(w.ess, got.ESS), max(w.rHat, got.RHat)
 		w.z = max(w.z, math.Abs(got.Mean-want.Mean)/math.Hypot(got.MCSE, want.MCSE))
-		sdError := math.Abs(got.SD/want.SD - 1)
-		// A tail can be so heavy that no number of draws settles the standard deviation.
+		w.sdError = max(w.sdError, math.Abs(got.SD/want.SD-1))
+		// In a tail this heavy the standard deviation grows with the draws, so only samples of one size compare.
 		if doubt := sdUncertainty(slices.Concat(chains...)); 2*doubt > maxSDError {
-			widthError := math.Abs(got.Width/(want.Quantiles[1]-want.Quantiles[0]) - 1)
-			w.remarks += fmt.Sprintf("\n     %s: its sd is off %.0f%%, but the reference's own has a standard error of %.0f%%; judged by its 95%% interval, off %.1f%%",
-				name, 100*sdError, 100*doubt, 100*widthError)
-			sdError = widthError
+			w.essNeeded = max(w.essNeeded, want.ESSBulk)
+			w.remarks += fmt.Sprintf("\n     %s: the reference's sd has a standard error of %.0f%%, so we sample to its ESS of %.0f", name, 100*doubt, want.ESSBulk)
 		}
-		w.sdError = max(w.sdError, sdError)
 	}
 	return w
 }

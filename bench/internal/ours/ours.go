@@ -26,7 +26,6 @@ type Run struct {
 // A Row is a line of the summary.
 type Row struct {
 	Mean, SD, MCSE, ESS, RHat float64
-	Width                     float64 // of the central 95% interval
 	Constant                  bool
 }
 
@@ -69,13 +68,11 @@ func (b Binary) Summary(out string) (map[string]Row, error) {
 		Mean, SD, RHat    number
 		MCSE              number `json:"mcse_mean"`
 		ESS               number `json:"ess_bulk"`
-		Low               number `json:"q2_5"`
-		High              number `json:"q97_5"`
 	}
 	_, err := b.JSON(&rows, "mcmc", "summary", out)
 	byName := map[string]Row{}
 	for _, r := range rows {
-		byName[r.Variable] = Row{float64(r.Mean), float64(r.SD), float64(r.MCSE), float64(r.ESS), float64(r.RHat), float64(r.High - r.Low), r.Verdict == "constant"}
+		byName[r.Variable] = Row{float64(r.Mean), float64(r.SD), float64(r.MCSE), float64(r.ESS), float64(r.RHat), r.Verdict == "constant"}
 	}
 	return byName, err
 }
