@@ -36,7 +36,7 @@ func (s *session) begin(ctx context.Context) (p plan, err error) {
 			recorded, err = nil, nil
 		}
 	} else {
-		err = s.folder.CheckVacant(ctx, s.options.Force)
+		err = s.folder.CheckVacant(ctx, s.options.Force, p.outputs()...)
 	}
 	if err != nil || s.unchanged {
 		return nil, err

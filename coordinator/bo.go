@@ -76,6 +76,8 @@ func (p *boPlan) run(ctx context.Context, s *session) (details any, err error) {
 	return p.search.conclude(ctx)
 }
 
+func (*boPlan) outputs() []string { return []string{study.TrialsFile} }
+
 func (p *boPlan) partial(ctx context.Context, _ *session) (any, error) {
 	if p.search == nil {
 		return nil, nil

@@ -13,6 +13,8 @@ type plan interface {
 	// called again when the job resumes and after it returns a *store.DamageError;
 	// the tasks that are done then return at once.
 	run(ctx context.Context, s *session) (details any, err error)
+	// outputs names the files that only this kind writes, so that none of the user's is replaced.
+	outputs() []string
 	// partial writes what is readable after an interruption or a failure.
 	partial(ctx context.Context, s *session) (details any, err error)
 }

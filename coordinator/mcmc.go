@@ -66,6 +66,10 @@ func (p *mcmcPlan) run(ctx context.Context, s *session) (any, error) {
 	}
 }
 
+func (*mcmcPlan) outputs() []string {
+	return []string{run.ModelFile, run.DataFile, run.SummaryFile, draws.PartName(run.DrawsStem, 0), draws.PartName(run.WarmupStem, 0)}
+}
+
 // partial writes the draws that the chains had saved when the run stopped.
 func (p *mcmcPlan) partial(ctx context.Context, s *session) (any, error) {
 	r := p.open(s)

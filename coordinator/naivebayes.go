@@ -155,5 +155,7 @@ func (p *naiveBayesPlan) run(ctx context.Context, s *session) (any, error) {
 	return result, nil
 }
 
+func (*naiveBayesPlan) outputs() []string { return []string{naive.ModelFile} }
+
 // partial writes nothing, since a model of some shards would only mislead.
 func (p *naiveBayesPlan) partial(context.Context, *session) (any, error) { return nil, nil }

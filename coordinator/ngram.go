@@ -43,6 +43,10 @@ func (p *ngramPlan) run(ctx context.Context, s *session) (any, error) {
 	return result.Summary, err
 }
 
+func (*ngramPlan) outputs() []string {
+	return []string{lmfile.VocabFile, lmfile.PartFile(1, 0), lmfile.ARPAFile}
+}
+
 func (*ngramPlan) partial(context.Context, *session) (any, error) { return nil, nil }
 
 // published reports whether no file of the model has been deleted.

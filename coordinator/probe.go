@@ -47,6 +47,8 @@ func (p probePlan) run(ctx context.Context, s *session) (_ any, err error) {
 	return p.partial(ctx, s)
 }
 
+func (probePlan) outputs() []string { return nil }
+
 func (probePlan) partial(_ context.Context, s *session) (any, error) {
 	return run.MeasureProbe(s.journal.Timeline()), nil
 }

@@ -46,6 +46,17 @@ func statusAt(t *testing.T, out string) run.Status {
 	return result.Status
 }
 
+func TestARunNeverReplacesAFileOfTheUsers(t *testing.T) {
+	for name, config := range map[string]string{"data.json": "coin", "model.arpa": "ngram", "trials.parquet": "branin", "model.parquet": "spam"} {
+		out := t.TempDir()
+		failOn(t, os.WriteFile(filepath.Join(out, name), []byte("the user's own"), 0o666))
+		expectExit(t, clitest.Run(t, "run", "../../configs/"+config+".yaml", "-o", out, "--force"), 2, name+" is in the way")
+		if entries, err := os.ReadDir(out); err != nil || len(entries) != 1 {
+			t.Errorf("beside %s there are now %v (%v)", name, entries, err)
+		}
+	}
+}
+
 func TestRunFolderResumesRefusesAndStartsAfresh(t *testing.T) {
 	t.Parallel()
 	out := t.TempDir()

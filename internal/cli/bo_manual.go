@@ -93,7 +93,7 @@ func describeStudy(ctx context.Context, p *printer, location, file string, setti
 	if err != nil {
 		return err
 	}
-	folder, err := run.Create(ctx, location)
+	folder, err := run.Create(ctx, location, study.TrialsFile)
 	if err == nil {
 		err = s.Write(ctx, folder)
 	}

@@ -119,12 +119,12 @@ func Exists(ctx context.Context, location string) bool {
 }
 
 // Create returns the run folder at location, and begins a run there if there is none.
-func Create(ctx context.Context, location string) (*Folder, error) {
+func Create(ctx context.Context, location string, outputs ...string) (*Folder, error) {
 	f, err := At(ctx, location)
 	if err != nil || f.Begun() {
 		return f, err
 	}
-	if err := f.CheckVacant(ctx, false); err != nil {
+	if err := f.CheckVacant(ctx, false, outputs...); err != nil {
 		return nil, err
 	}
 	return f, f.Begin(ctx, nil)
@@ -133,14 +133,14 @@ func Create(ctx context.Context, location string) (*Folder, error) {
 // Begun reports whether the folder holds a run that can be resumed.
 func (f *Folder) Begun() bool { return f.ID != "" }
 
-// CheckVacant refuses a folder in which a new run would overwrite files that
-// are not ours or, unless force is set, those of a run that has lost its identity.
-func (f *Folder) CheckVacant(ctx context.Context, force bool) error {
-	for _, name := range []string{JobFile, ResultFile, ReportFile} {
+// CheckVacant refuses a folder in which a new run, with its kind's outputs, would overwrite
+// files that are not ours or, unless force is set, those of a run that has lost its identity.
+func (f *Folder) CheckVacant(ctx context.Context, force bool, outputs ...string) error {
+	for _, name := range append([]string{JobFile, ResultFile, ReportFile}, outputs...) {
 		switch {
 		case !f.Has(ctx, name):
 		case !f.Has(ctx, marker(name)):
-			return badinput.Errorf("%s is in the way, and nothing in %s says that bayesq wrote it; choose another --out, or delete the folder yourself", f.Path(name), stateDir)
+			return badinput.Errorf("%s is in the way, and nothing in %s says that bayesq wrote it; choose another --out, or move the file yourself", f.Path(name), stateDir)
 		case !f.Begun() && !force:
 			return badinput.Errorf("%s is missing or damaged, so the run cannot be resumed; restore it, or start afresh with --force", f.Path(identityFile))
 		}
@@ -287,11 +287,6 @@ func (f *Folder) DefaultStore() string { return f.Path(blobDir) }
 
 // Blobs returns the run's part of the default store, which holds its kept blobs in any case.
 func (f *Folder) Blobs() store.Tree { return f.files.Sub(blobDir).Sub(f.ID) }
-
-// ReadBlob returns the bytes of a kept blob.
-func (f *Folder) ReadBlob(ctx context.Context, blob task.Blob) ([]byte, error) {
-	return store.ReadBlob(ctx, f.Blobs(), blob)
-}
 
 func (f *Folder) readJSON(ctx context.Context, name string, value any) error {
 	data, err := f.ReadFile(ctx, name)
