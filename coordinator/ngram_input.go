@@ -10,8 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/bayesq/bayesq/internal/archive"
 	"github.com/bayesq/bayesq/internal/corpus"
 	"github.com/bayesq/bayesq/internal/estimate"
 	"github.com/bayesq/bayesq/internal/job"
@@ -94,7 +94,7 @@ func (in *ngramInputs) find(ctx context.Context, key string, patterns []string) 
 				return nil, 0, err
 			}
 		}
-		if ext := strings.ToLower(filepath.Ext(path)); ext == ".csv" || ext == ".tsv" {
+		if ext := archive.ContentExt(path); ext == ".csv" || ext == ".tsv" {
 			in.su.warn("%s files are read as plain text, header and all columns included; to train on one column, save it as JSON Lines or Parquet", ext)
 		}
 		in.paths[names[i]] = path
@@ -182,6 +182,9 @@ func (in *ngramInputs) earlierRuns(ctx context.Context, spec *job.NGram) (pieces
 		if err != nil {
 			return nil, err
 		}
+		if sameFolder(location, in.su.options.Out) {
+			return nil, j.Errorf("from", "%s would be replaced by the run that reads it; choose another --out", location)
+		}
 		earlier, err := lmfile.OpenRun(location, func(name string) (lmfile.File, error) { return folder.OpenFile(ctx, name) })
 		if err != nil {
 			return nil, err
@@ -200,6 +203,8 @@ func (in *ngramInputs) earlierRuns(ctx context.Context, spec *job.NGram) (pieces
 			return nil, j.Errorf("from", "%s has counts only up to order %d; set order: %d", location, earlier.Order, earlier.Order)
 		case earlier.Tokenizer != spec.Tokenizer || earlier.Lowercase != spec.Lowercase:
 			return nil, j.Errorf("from", "%s was counted with tokenizer: %s and lowercase: %t, and counts cannot be cut into other tokens", location, earlier.Tokenizer, earlier.Lowercase)
+		case string(earlier.Split) != spec.Split || earlier.BlankLines != spec.BlankLines:
+			return nil, j.Errorf("from", "%s was counted with split: %s and blank_lines: %t, and counts cannot be cut into other sentences", location, earlier.Split, earlier.BlankLines)
 		}
 		for _, name := range earlier.Files() {
 			in.paths[folder.Path(name)] = folder.Path(name)
@@ -210,6 +215,12 @@ func (in *ngramInputs) earlierRuns(ctx context.Context, spec *job.NGram) (pieces
 		pieces = slices.Concat(pieces, estimate.CountPieces(earlier, folder.Path))
 	}
 	return pieces, spec.CheckOrder(j)
+}
+
+func sameFolder(a, b string) bool {
+	a, errA := store.Canonical(a)
+	b, errB := store.Canonical(b)
+	return errA == nil && errB == nil && a == b
 }
 
 func inherit[T any](j *job.Job, key string, value *T, earlier T) {

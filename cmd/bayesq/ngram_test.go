@@ -283,6 +283,8 @@ func TestNGramBadInputExitsWithItsCause(t *testing.T) {
 		{"a", "train - --smoothing interpolated --weights 0.5,0.5", "needs 3 weights"},
 		{"", "train --from STUPID", "is pruned"},
 		{"", "train --from COUNTS --order 4", "only up to order 3"},
+		{"", "train --from COUNTS --split sentences", "other sentences"},
+		{"", "train --from COUNTS -o COUNTS/ --force", "would be replaced by the run that reads it"},
 		{"a", "perplexity STUPID", "not probabilities"},
 		{"a", "filter STUPID/model.arpa --max-perplexity 9", "not probabilities"},
 		{"a", "score COUNTS", "only counts"},
@@ -293,7 +295,7 @@ func TestNGramBadInputExitsWithItsCause(t *testing.T) {
 		for _, arg := range strings.Fields(c.args) {
 			args = append(args, strings.NewReplacer("STUPID", stupid, "COUNTS", counts).Replace(arg))
 		}
-		if args[1] == "train" {
+		if args[1] == "train" && !slices.Contains(args, "-o") {
 			args = append(args, "-o", t.TempDir())
 		}
 		if r := clitest.RunInput(t, c.stdin, args...); r.Code != 2 || !strings.Contains(r.Stderr, c.want) {
@@ -311,7 +313,8 @@ func TestNGramTextAndModelsInS3(t *testing.T) {
 		t.Setenv(cache, t.TempDir())
 	}
 	objects, err := store.At(bucket + "/text")
-	for name, path := range map[string]string{"a.txt": ngramTrainText, "more/b.txt": ngramTestText, "_SUCCESS": ngramTestText} {
+	for name, path := range map[string]string{"a.txt": ngramTrainText, "more/b.txt": ngramTestText, "_SUCCESS": ngramTestText,
+		"run/.bayesq/run.json": ngramTestText, "run/2-grams/part": ngramTestText} {
 		if err == nil {
 			err = store.Write(t.Context(), objects, name, store.Volatile, store.Bytes([]byte(ngramText(t, path))))
 		}

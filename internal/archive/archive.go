@@ -9,6 +9,8 @@ import (
 	"io"
 	"path"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -38,6 +40,17 @@ var formats = []format{
 	{"bzip2", regexp.MustCompile(`^425a683.(314159265359|177245385090)`), func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
 	{"xz", regexp.MustCompile(`^fd377a585a00`), func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }},
 }
+
+// TrimExt returns the name of a file without the extension of an archive, if it has one.
+func TrimExt(name string) string {
+	if ext := path.Ext(name); slices.Contains([]string{".gz", ".zst", ".bz2", ".xz"}, strings.ToLower(ext)) {
+		return strings.TrimSuffix(name, ext)
+	}
+	return name
+}
+
+// ContentExt returns, in lower case, the extension that a file would have if it were not compressed.
+func ContentExt(name string) string { return strings.ToLower(path.Ext(TrimExt(name))) }
 
 // Is reports whether a file with these first bytes is an archive.
 func Is(head []byte) bool { return formatOf(head) != nil }

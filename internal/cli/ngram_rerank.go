@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bayesq/bayesq/internal/archive"
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/corpus"
 	"github.com/bayesq/bayesq/internal/table"
@@ -71,9 +72,7 @@ The input is one of:
 }
 
 func readHypotheses(ctx context.Context, p *printer, files []string) (all []hypothesis, _ error) {
-	if len(files) == 1 && slices.ContainsFunc([]string{".csv", ".tsv", ".parquet"}, func(ext string) bool {
-		return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(files[0]), ".gz"), ext)
-	}) {
+	if len(files) == 1 && slices.Contains([]string{".csv", ".tsv", ".parquet"}, archive.ContentExt(files[0])) {
 		return readHypothesisTable(files[0])
 	}
 	name := cmp.Or(strings.Join(files, ""), corpus.StdinName)

@@ -6,8 +6,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"path"
-	"strings"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -51,11 +49,7 @@ func (f Format) field() string {
 
 // isJSON reports whether the named file holds JSON Lines. Pipes have no telling name, so their first bytes decide.
 func (f Format) isJSON(name string, head []byte) bool {
-	name = strings.ToLower(name)
-	for _, suffix := range []string{".gz", ".zst", ".bz2", ".xz"} {
-		name = strings.TrimSuffix(name, suffix)
-	}
-	switch path.Ext(name) {
+	switch archive.ContentExt(name) {
 	case ".jsonl", ".ndjson", ".json":
 		return true
 	case ".txt":

@@ -20,6 +20,9 @@ const Stdin, StdinName = "-", "standard input"
 
 const globCharacters = "*?[{"
 
+// runMark is the hidden folder that every run folder has.
+const runMark = ".bayesq"
+
 // Find returns the files that patterns name, each a file, a folder, a glob, any of those in S3, or Stdin.
 // In folders it passes over hidden files, names that start with "_" (such as Spark's _SUCCESS), and run folders.
 func Find(ctx context.Context, patterns []string) ([]string, error) {
@@ -62,7 +65,7 @@ func findFiles(pattern string) ([]string, error) {
 			return err
 		}
 		if entry.IsDir() {
-			if _, err := os.Stat(filepath.Join(path, ".bayesq")); err == nil || isHidden(entry.Name()) {
+			if _, err := os.Stat(filepath.Join(path, runMark)); err == nil || isHidden(entry.Name()) {
 				return fs.SkipDir
 			}
 		} else if !isHidden(entry.Name()) {
@@ -79,10 +82,20 @@ func findObjects(ctx context.Context, pattern string) ([]string, error) {
 		prefix = pattern[:i]
 	}
 	objects, err := store.ListURL(ctx, prefix)
+	runs := map[string]bool{}
+	for _, o := range objects {
+		if folder, _, found := strings.Cut(o.Name, "/"+runMark+"/"); found {
+			runs[folder] = true
+		}
+	}
 	var urls []string
 	for _, o := range objects {
-		rest, inFolder := strings.CutPrefix(o.Name, strings.TrimSuffix(pattern, "/")+"/")
-		inFolder = inFolder && !slices.ContainsFunc(strings.Split(rest, "/"), isHidden)
+		place := strings.TrimSuffix(pattern, "/")
+		rest, inFolder := strings.CutPrefix(o.Name, place+"/")
+		for name := range strings.SplitSeq(rest, "/") {
+			place += "/" + name
+			inFolder = inFolder && !isHidden(name) && !runs[place]
+		}
 		if matches, _ := doublestar.Match(pattern, o.Name); (matches || inFolder || o.Name == pattern) && !strings.HasSuffix(o.Name, "/") {
 			urls = append(urls, o.Name)
 		}

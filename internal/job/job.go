@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/bayesq/bayesq/internal/archive"
 	"github.com/bayesq/bayesq/internal/badinput"
 	"github.com/bayesq/bayesq/internal/keys"
 	"github.com/bayesq/bayesq/internal/limits"
@@ -171,10 +172,7 @@ func (j *Job) firstInput() string {
 // stem returns the name of a file without its folder and extension, or "" if
 // that would be no good name for a folder.
 func stem(path string) string {
-	name := filepath.Base(path)
-	for _, compression := range []string{".gz", ".zst", ".bz2", ".xz"} {
-		name = strings.TrimSuffix(name, compression)
-	}
+	name := archive.TrimExt(filepath.Base(path))
 	name = strings.TrimSuffix(name, filepath.Ext(name))
 	if strings.Trim(name, "-./") == "" || strings.ContainsAny(name, "*?[{") {
 		return ""
