@@ -134,10 +134,9 @@ func (a *attempt) decline(ctx context.Context, why error) {
 		return changed
 	})
 	a.discard(ctx, a.shared)
-	_, _ = cached(a, "declined "+reason, func() (bool, error) {
+	if last, _ := a.owner.declined.Swap(a.run, reason); last != reason {
 		a.owner.Log.Warn("declining the tasks of a job", "run", a.run, "reason", why)
-		return true, nil
-	})
+	}
 	a.delivery.Return(min(a.owner.queue.Tick(), 2*time.Second))
 }
 

@@ -131,6 +131,7 @@ func (w *worker) next(ctx context.Context, turn int) (*queue.Delivery, error) {
 // recheck makes the attempts of a run look at once at whether they should go on.
 func (w *worker) recheck(run string) {
 	w.cache.forget(run)
+	w.declined.Delete(run)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for a := range w.attempts {

@@ -75,6 +75,7 @@ type worker struct {
 	readable store.AllowList
 	handlers map[string]handler
 	cache    cache
+	declined sync.Map            // by run, the reason that was last logged
 	buffers  *semaphore.Weighted // the bytes of Memory that n-gram tasks hold, of whichever jobs
 	metrics  metrics
 
@@ -88,7 +89,7 @@ type worker struct {
 }
 
 // Run works until ctx ends or the worker has been idle for too long. It then
-// checkpoints its tasks, hands them back, and returns nil.
+// checkpoints its tasks, hands them back, and returns nil. A Stan model's print statements go to standard error.
 func Run(ctx context.Context, options Options) error {
 	w, err := newWorker(options)
 	if err != nil {
@@ -120,8 +121,9 @@ func Run(ctx context.Context, options Options) error {
 	})
 	if err == nil {
 		defer q.Close()
-		for _, kind := range w.Kinds {
-			err = cmp.Or(err, q.Declare(ctx, kind))
+		// Every kind, taken or not, so that a cluster has one lease.
+		for _, h := range handlers() {
+			err = cmp.Or(err, q.Declare(ctx, h.kind))
 		}
 	}
 	if ctx.Err() != nil {

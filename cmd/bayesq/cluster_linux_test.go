@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/queue"
 	"github.com/bayesq/bayesq/internal/run"
 	"github.com/bayesq/bayesq/internal/task"
 )
@@ -222,4 +223,14 @@ func TestStoreProblemsAreReportedBeforeWorkStarts(t *testing.T) {
 	}
 	clitest.OK(t, withFlags(probe, "--bytes", "1e6", "--tasks", "2")...)
 	expectExit(t, clitest.Start(t, "worker", "--nats", c.URL, "--idle-exit", "200ms").Wait(), 0, "idle for too long")
+}
+
+func TestTheFirstWorkerSetsTheLeaseOfEveryKind(t *testing.T) {
+	cluster := clitest.StartCluster(t, 1, "--kinds", "mcmc", "--lease", "3s")
+	q, err := queue.Connect(t.Context(), queue.Options{URL: cluster.URL})
+	failOn(t, err)
+	defer q.Close()
+	if failOn(t, q.Declare(t.Context(), "ngram")); q.Lease() != 3*time.Second {
+		t.Errorf("the lease of another kind is %v", q.Lease())
+	}
 }

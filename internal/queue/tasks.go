@@ -36,7 +36,7 @@ func (q *Queue) consumer(ctx context.Context, kind string) (jetstream.Consumer, 
 		// Deliveries are no measure of failure, so NATS never gives up; the records count attempts.
 		consumer, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 			Durable: kind, FilterSubject: taskSubjects + kind + ".>", AckPolicy: jetstream.AckExplicitPolicy,
-			AckWait: q.options.Lease, MaxDeliver: -1, MaxAckPending: -1, MaxWaiting: 1 << 16,
+			AckWait: q.Lease(), MaxDeliver: -1, MaxAckPending: -1, MaxWaiting: 1 << 16,
 		})
 	}
 	if err != nil {
