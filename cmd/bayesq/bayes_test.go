@@ -170,3 +170,8 @@ func TestBayesCommandsNameTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAStratumCannotBeSingledOut(t *testing.T) {
+	r := clitest.Run(t, "bayes", "table", "../../configs/kidney-stones.csv", "--of", "success", "--given", "treatment", "--by", "stone=small")
+	expectExit(t, r, 2, "--by takes a column")
+}

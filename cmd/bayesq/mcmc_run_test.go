@@ -210,6 +210,7 @@ func TestVerdicts(t *testing.T) {
 	t.Run("the one init file is rejected", func(t *testing.T) {
 		f := newFit(t)
 		f.mentions(f.sample(2, `parameters { real x; } model { 1 ~ exponential(x); }`, "--init", f.input("bad.json", `{"x": -1}`)), "bad.json: cannot start")
+		f.mentions(f.sample(2, `parameters { real x; } model { 1 ~ exponential(x); }`, "--init", f.input("1", `{"x": -1}`)), "1: cannot start")
 	})
 	t.Run("every chain fails", func(t *testing.T) {
 		f := newFit(t)

@@ -59,6 +59,9 @@ func Tabulate(t *table.Table, q Query) (*Crosstab, error) {
 		*axis.Axis, codes[i] = Axis{f.name, f.levels, chosen}, f.codes
 		c.Warnings, cells = append(c.Warnings, f.warnings()...), cells*len(f.levels)
 	}
+	if c.By.Chosen >= 0 {
+		return nil, fmt.Errorf("--by takes a column, not one of its values; give --by %q", c.By.Name)
+	}
 	if cells > limits.ProbabilityCells {
 		return nil, fmt.Errorf("%s: the table would have %d cells, and the limit is %d; group the values first", t.Name(), cells, limits.ProbabilityCells)
 	}

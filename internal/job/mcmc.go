@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -59,7 +60,8 @@ func (m *MCMC) LeastESS() float64 {
 func (m *MCMC) check(j *Job) error {
 	m.resolveDraws(j.Given("draws"))
 	m.MaxRHat = cmp.Or(m.MaxRHat, DefaultMaxRHat)
-	if len(m.Init) == 1 {
+	// A number has been taken for a path, and so has the job's folder in front.
+	if len(m.Init) == 1 && slices.Contains([]string{".", filepath.Clean(j.Dir)}, filepath.Dir(m.Init[0])) {
 		if radius, err := strconv.ParseFloat(filepath.Base(m.Init[0]), 64); err == nil && radius >= 0 {
 			m.Init, m.InitRadius = nil, &radius
 		}
