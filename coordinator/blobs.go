@@ -90,9 +90,6 @@ func (s *session) share(ctx context.Context, path string, offset, size int64) (t
 		return task.Source{}, err
 	}
 	defer f.Close()
-	if size == store.ToEnd {
-		size = f.Size() - offset
-	}
 	if s.everyWorkerReads(canonical) {
 		return task.Source{Path: canonical, FileSize: f.Size(), Offset: offset, Size: size}, nil
 	}

@@ -66,6 +66,7 @@ var ErrCancelled = errors.New("the job was cancelled")
 
 // Run runs a job, or resumes it if the run folder holds an earlier start.
 // If ctx ends, it records what is done so far and returns ctx's error.
+// A Stan model's print statements go to standard error.
 func Run(ctx context.Context, checked *job.Job, options Options) (Result, error) {
 	j := (*definition.Opaque)(checked).Job()
 	if options.Workers < 0 || options.Memory < 0 {

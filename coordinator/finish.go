@@ -104,16 +104,16 @@ func (s *session) clearUp(ctx context.Context) {
 
 // forgetRun removes the run from the cluster and from a store outside the run folder.
 func (s *session) forgetRun(ctx context.Context) {
-	var err error
 	if s.cluster {
 		limited, cancel := context.WithTimeout(ctx, 3*lastLook)
 		defer cancel()
-		err = s.queue.Forget(limited, s.folder.ID)
+		if err := s.queue.Forget(limited, s.folder.ID); err != nil {
+			s.show(progress.Warning(fmt.Sprintf("could not clear up (%v); try `bayesq jobs rm %s`", err, s.folder.ID)))
+		}
 	}
 	if s.options.Store != "" {
-		err = errors.Join(err, s.storeRoot.DeleteAll(ctx, s.folder.ID))
-	}
-	if err != nil {
-		s.show(progress.Warning(fmt.Sprintf("could not clear up (%v); try `bayesq jobs rm %s`", err, s.folder.ID)))
+		if err := s.storeRoot.DeleteAll(ctx, s.folder.ID); err != nil {
+			s.show(progress.Warning(fmt.Sprintf("could not clear up (%v); delete %s yourself", err, s.storeRoot.Locate(s.folder.ID))))
+		}
 	}
 }

@@ -275,7 +275,7 @@ func removeJobs(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job
 				return err
 			}
 		} else if j.Store != "" {
-			p.warn("no --store was given, so the job's data stays in %s", tableText(j.Store+"/"+j.Run))
+			p.warn("no --store was given, so the job's data stays in %s; delete it yourself", tableText(j.Store+"/"+j.Run))
 		}
 		p.say("Removed %s.", j.Run)
 	}

@@ -100,6 +100,9 @@ func ngramFilterCommand(a *app) *cobra.Command {
 		if !model.Normalized() {
 			return refusePerplexity("the model")
 		}
+		if !p.isTable() {
+			p.warn("filter prints its input unchanged, whatever --format says")
+		}
 		var total ngram.Score
 		var kept, seen int
 		var text []byte

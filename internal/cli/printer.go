@@ -94,8 +94,8 @@ func (p *printer) files(f *run.Folder, names ...string) {
 	p.say("\nFiles in %s: %s", f.Location, strings.Join(names, ", "))
 }
 
-// next suggests the commands that one would run now.
-func (p *printer) next(commands ...string) { p.say("Next: %s", strings.Join(commands, "\n      ")) }
+// next suggests the command that one would run now.
+func (p *printer) next(command string) { p.say("Next: %s", command) }
 
 // json prints any value as JSON.
 func (p *printer) json(value any) error {

@@ -74,7 +74,7 @@ const (
 	SearchParams = 100
 	// SearchChoices is the most values of all the unordered choices of a search space together.
 	SearchChoices = 1000
-	// SearchTrials is the most trials of a study, its history included.
+	// SearchTrials is the most trials of a study, and the most rows of its history.
 	SearchTrials = 100_000
 	// SearchParallel is the most trials in flight.
 	SearchParallel = 1000
