@@ -87,7 +87,7 @@ func (f *Fit) compile(ctx context.Context, text string) (*expression, error) {
 // scope returns the variables that an expression may use, and the columns of those that are stored.
 func (f *Fit) scope() (scope []check.Var, stored map[string][]int) {
 	declared := map[string]types.Type{}
-	for _, block := range []syntax.BlockKind{syntax.Parameters, syntax.TransformedParameters, syntax.GeneratedQuantities} {
+	for _, block := range syntax.OutputBlocks {
 		for _, d := range f.program.Decls(block) {
 			declared[d.Name] = d.Type.Type
 		}

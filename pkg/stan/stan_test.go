@@ -117,3 +117,42 @@ func TestCancelEndsEndlessTransformedData(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARandomRejectionIsNotDrawnAgain(t *testing.T) {
+	for statement, fatal := range map[string]bool{"real<lower=0> w = z;": false, `if (z < 0) fatal_error("low");`: true} {
+		program, err := stan.Compile("m.stan", []byte("parameters { real x; } generated quantities { real z = normal_rng(0, 1); "+statement+" }"), stan.CompileOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		model, err := program.Load(nil, stan.LoadOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		in, row, random, failed := model.NewInstance(), make([]float64, len(model.Columns())), rand.New(rand.NewPCG(1, 2)), 0
+		for range 1000 {
+			err := in.Draw(row, []float64{3}, nil, random)
+			if row[0] != 3 || math.IsNaN(row[1]) != (err != nil) || err != nil && (errors.Is(err, stan.ErrFatal) != fatal || !strings.Contains(err.Error(), "m.stan:1:")) {
+				t.Fatalf("%s gave %v and %v", statement, row, err)
+			} else if err != nil {
+				failed++
+			}
+		}
+		if failed < 440 || failed > 560 || (in.Fatal() != nil) != fatal {
+			t.Errorf("%s failed in %d of 1000 draws, want half; the fatal error is %v", statement, failed, in.Fatal())
+		}
+	}
+}
+
+func TestSquaringDoesNotUndoAnInvalidRoot(t *testing.T) {
+	program, err := stan.Compile("m.stan", []byte("parameters { real x; } model { target += -square(sqrt(x)); }"), stan.CompileOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	model, err := program.Load(nil, stan.LoadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if lp, err := model.NewInstance().LogProb(nil, []float64{-1}); err == nil && !math.IsNaN(lp) {
+		t.Errorf("the log density at -1 is %v", lp)
+	}
+}

@@ -52,7 +52,7 @@ func (l Labels) Column(name string) string {
 
 // findSizes fills l.Sizes from the declarations of a program's outputs.
 func (l *Labels) findSizes(p *syntax.Program) {
-	for _, block := range []syntax.BlockKind{syntax.Parameters, syntax.TransformedParameters, syntax.GeneratedQuantities} {
+	for _, block := range syntax.OutputBlocks {
 		for _, d := range p.Decls(block) {
 			sizes := make([]string, len(d.Type.Sizes))
 			for i, size := range d.Type.Sizes {

@@ -207,7 +207,7 @@ func TestTracedRandomNumbersAreIndependent(t *testing.T) {
 		y[3] = y[1] > mu ? normal_rng({mu}, 1)[1] : normal_rng(mu, mu);
 	}`)
 	plan := m.PlanOutputs(graph.Options{})
-	if plan.blocks != len(outputBlocks) {
+	if plan.blocks != len(syntax.OutputBlocks) {
 		t.Fatal("the generated quantities were not traced")
 	}
 	const draws = 4000

@@ -139,12 +139,9 @@ func (m *Model) newFrame(g *graph.Graph, s settings) *frame {
 	return f
 }
 
-// outputBlocks are the blocks whose variables are written with each draw.
-var outputBlocks = []syntax.BlockKind{syntax.Parameters, syntax.TransformedParameters, syntax.GeneratedQuantities}
-
 func (m *Model) layOut(f *frame) {
 	f.placing(func() {
-		for _, kind := range outputBlocks {
+		for _, kind := range syntax.OutputBlocks {
 			for _, v := range m.blocks[kind].variables {
 				v.create(f, func(l leaf) {
 					l.eachColumn(func(position int) {

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,17 +15,17 @@ import (
 type OutputPlan struct {
 	model   *Model
 	program *graph.Program // nil if it computes none
-	blocks  int            // how many of outputBlocks it covers
+	blocks  int            // how many of syntax.OutputBlocks it covers
 }
 
 // PlanOutputs traces as many of the output blocks as can be traced.
 func (m *Model) PlanOutputs(options graph.Options) *OutputPlan {
 	s := m.settings
 	s.jacobian = false
-	for blocks := len(outputBlocks); blocks >= 2; blocks-- {
+	for blocks := len(syntax.OutputBlocks); blocks >= 2; blocks-- {
 		p, _, err := m.trace(m.Inputs()+1, s, options, func(f *frame) graph.Vec {
 			var columns []graph.Real
-			for _, kind := range outputBlocks[:blocks] {
+			for _, kind := range syntax.OutputBlocks[:blocks] {
 				if kind != syntax.Parameters {
 					m.blocks[kind].run(f)
 				}
@@ -62,7 +63,7 @@ type Output struct {
 // NewOutput returns an Output that follows the plan.
 func (p *OutputPlan) NewOutput() *Output {
 	o := &Output{OutputPlan: p, frame: p.model.newFrame(new(graph.Graph), settings{print: p.model.settings.print})}
-	for _, kind := range outputBlocks {
+	for _, kind := range syntax.OutputBlocks {
 		for _, v := range p.model.blocks[kind].variables {
 			v.create(o.frame, func(leaf) {})
 		}
@@ -76,13 +77,40 @@ func (p *OutputPlan) NewOutput() *Output {
 // Draw stores the columns at the input x in dst. If a block rejects, its columns
 // and those after it are NaN.
 func (o *Output) Draw(dst, x []float64, random *rand.Rand) error {
-	if o.machine != nil {
-		o.input = append(append(o.input[:0], x...), random.Float64())
-		if _, err := o.machine.Forward(o.input); err == nil {
-			copy(dst, o.machine.Outputs())
-			return o.finish(dst, o.blocks, random)
-		}
+	if o.machine == nil {
+		return o.drawPlainly(dst, x, random)
 	}
+	o.input = append(append(o.input[:0], x...), random.Float64())
+	_, traced := o.machine.Forward(o.input)
+	if traced == nil {
+		copy(dst, o.machine.Outputs())
+		return o.finish(dst, o.blocks, random)
+	}
+	// The plain evaluator gives the earlier blocks, and says what was wrong. It draws other
+	// random numbers, so it may need some tries to fail too, and must not overturn the outcome.
+	const tries = 16
+	plain := o.drawPlainly(dst, x, random)
+	if o.blocks < len(syntax.OutputBlocks) {
+		return plain
+	}
+	o.frame.print = nil
+	for try := 1; plain == nil && try < tries; try++ {
+		plain = o.drawPlainly(dst, x, random)
+	}
+	o.frame.print = o.model.settings.print
+	if plain != nil && errors.Is(plain, ErrFatal) == errors.Is(traced, ErrFatal) {
+		return plain
+	}
+	if !errors.Is(traced, ErrFatal) {
+		traced = errors.New("a random number, or a value computed from one, broke a bound or was rejected")
+	}
+	generated := 0
+	o.model.eachColumn(o.frame, syntax.GeneratedQuantities, func(*graph.Real) { generated++ })
+	fillNaN(dst[len(dst)-generated:])
+	return traced
+}
+
+func (o *Output) drawPlainly(dst, x []float64, random *rand.Rand) error {
 	f, rest := o.frame, dst
 	if err := f.catch(func() { o.model.constrain(f, f.g.Consts(x)) }); err != nil {
 		fillNaN(dst)
@@ -100,14 +128,14 @@ func (o *Output) Generate(dst, parameters []float64, random *rand.Rand) error {
 
 // finish computes the output blocks after the first few, whose columns dst has.
 func (o *Output) finish(dst []float64, done int, random *rand.Rand) error {
-	if done == len(outputBlocks) {
+	if done == len(syntax.OutputBlocks) {
 		return nil
 	}
 	f := o.frame
 	f.rand = random
 	f.setMask(running)
 	err := f.catch(func() {
-		for i, kind := range outputBlocks {
+		for i, kind := range syntax.OutputBlocks {
 			if i < done {
 				o.model.eachColumn(f, kind, func(r *graph.Real) { *r, dst = graph.Number(dst[0]), dst[1:] })
 				continue

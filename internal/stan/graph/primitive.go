@@ -192,7 +192,6 @@ func Map(p *Primitive, args ...Vec) Vec {
 	case g.tape != nil:
 		g.tape.apply(p, out, operands[:len(args)], traced)
 	case p == logarithm && g.undo(exponential, out, operands[0]):
-	case p == square && g.undo(squareRoot, out, operands[0]):
 	default:
 		n := g.nodeHere(p.op, p, traced)
 		for i := range args {

@@ -18,6 +18,9 @@ const (
 	numBlocks
 )
 
+// OutputBlocks are those whose variables make the columns of a draw, in order.
+var OutputBlocks = []BlockKind{Parameters, TransformedParameters, GeneratedQuantities}
+
 var blockNames = [numBlocks]string{
 	"functions", "data", "transformed data", "parameters", "transformed parameters", "model", "generated quantities",
 }
