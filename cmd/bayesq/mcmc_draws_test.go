@@ -140,4 +140,6 @@ func TestStoredQuantitiesAndGroups(t *testing.T) {
 	f.ask("predict", "--data", f.input("new.csv", "town\nElm\n"), "-o", out.dir, "--observed", "y")
 	out.posterior("y_rep[1]", 10, math.Sqrt(4.0/3))
 	f.refuses("Oak", "predict", "--data", f.input("new.csv", "town,y\nOak,0\n"), "-o", out.dir)
+	f.check(os.RemoveAll(filepath.Join(f.dir, ".bayesq")))
+	f.refuses("give the codes as numbers", "predict", "--data", f.input("new.csv", "town,y\nElm,0\n"), "-o", out.dir)
 }

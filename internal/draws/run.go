@@ -66,6 +66,9 @@ func NewRun(folder *run.Folder, spec *job.MCMC, journal *run.Journal, result run
 	r := &Run{Folder: folder, Spec: spec}
 	if !folder.Begun() {
 		r.Set, err = OpenFiles(folder.Path(PartName(run.DrawsStem, 0)))
+		if next := PartName(run.DrawsStem, 1); err == nil && folder.Has(context.Background(), next) {
+			r.Notes = append(r.Notes, fmt.Sprintf("Without the run's hidden .bayesq, the columns from %s on are left out; name that file to read it.", next))
+		}
 		return r, err
 	}
 	r.Manifest, _ = run.Planned[Manifest](journal, ManifestName)

@@ -96,6 +96,9 @@ func (f *Fit) loadNew(ctx context.Context, options PredictOptions) (*eval.Model,
 	if err != nil {
 		return nil, nil, err
 	}
+	if !f.run.Folder.Begun() && len(bound.Labels.Codes) > 0 {
+		return nil, nil, fmt.Errorf("%s holds text, and the codes that the fit gave it were in the run's hidden .bayesq; restore that, or give the codes as numbers", bound.Name)
+	}
 	given, err := data.ParseJSON(bound.Name, bound.JSON)
 	if err != nil {
 		return nil, nil, err
