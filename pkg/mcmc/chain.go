@@ -81,7 +81,7 @@ func allocateChain(d Density, opts Options) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	gradient := opts.Sampler.UsesGradient()
+	gradient := opts.Sampler.usesGradient()
 	c := &Chain{density: d, opts: opts, at: newPoint(dim, gradient), trial: newPoint(dim, gradient)}
 	c.noise = make([]float64, dim)
 	if gradient {

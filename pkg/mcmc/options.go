@@ -32,8 +32,7 @@ const (
 // NoWarmup is the value of Options.Warmup that asks for none.
 const NoWarmup = -1
 
-// DefaultMaxDepth is the default of Options.MaxDepth.
-const DefaultMaxDepth = 10
+const defaultMaxDepth = 10
 
 // depthLimit keeps the number of steps in a trajectory within 32 bits.
 const depthLimit = 30
@@ -51,7 +50,7 @@ type Options struct {
 	// TargetAccept is the acceptance rate that the step size is tuned to. The default is 0.8, or
 	// for Metropolis the optimum of a random walk in this dimension.
 	TargetAccept float64
-	// MaxDepth limits a trajectory to 2^MaxDepth - 1 steps.
+	// MaxDepth limits a trajectory to 2^MaxDepth - 1 steps. The default is 10.
 	MaxDepth int
 	// StepSize, if given, stays fixed. For Metropolis it is the standard deviation of the
 	// proposal, and for Gibbs the width of a slice's first interval; neither then fits a metric.
@@ -71,7 +70,7 @@ type Options struct {
 func (o Options) resolve(dim int) (Options, error) {
 	o.Sampler = cmp.Or(o.Sampler, NUTS)
 	o.Metric = cmp.Or(o.Metric, Auto)
-	o.MaxDepth = cmp.Or(o.MaxDepth, DefaultMaxDepth)
+	o.MaxDepth = cmp.Or(o.MaxDepth, defaultMaxDepth)
 	o.InitRadius = cmp.Or(o.InitRadius, 2)
 	if o.Sampler == Metropolis {
 		// From 0.44 in one dimension down to 0.234 (Gelman, Roberts and Gilks, 1996).
@@ -101,5 +100,5 @@ func (o Options) resolve(dim int) (Options, error) {
 	return o, fmt.Errorf("mcmc: %s", problem)
 }
 
-// UsesGradient reports whether the sampler needs the density's gradient.
-func (s Sampler) UsesGradient() bool { return s != Metropolis && s != Gibbs }
+// usesGradient reports whether the sampler needs the density's gradient.
+func (s Sampler) usesGradient() bool { return s != Metropolis && s != Gibbs }

@@ -115,7 +115,11 @@ func (s *Summarizer) quantileESS(quantile float64) float64 {
 }
 
 // Quantile returns the p-quantile of sorted values, interpolated as R and NumPy do by default.
+// It is NaN if there are no values, or p is not from 0 to 1.
 func Quantile(sorted []float64, p float64) float64 {
+	if len(sorted) == 0 || !(p >= 0 && p <= 1) {
+		return math.NaN()
+	}
 	whole, fraction := math.Modf(p * float64(len(sorted)-1))
 	a := sorted[int(whole)]
 	if fraction == 0 || math.IsInf(a, 0) {

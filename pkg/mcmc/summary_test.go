@@ -162,3 +162,11 @@ func BenchmarkSummarize(b *testing.B) {
 		s.Summarize(variables[i%len(variables)], 0.025, 0.5, 0.975)
 	}
 }
+
+func TestAnImpossibleQuantileIsNaN(t *testing.T) {
+	for _, q := range []float64{Quantile(nil, 0.5), Quantile([]float64{1, 2}, 95), Quantile([]float64{1, 2}, -1)} {
+		if !math.IsNaN(q) {
+			t.Errorf("got %v", q)
+		}
+	}
+}

@@ -52,7 +52,7 @@ var errNoStep = errors.New("no step is small enough to be accepted; the density 
 func (c *Chain) startWarmup() {
 	dim, o := len(c.at.q), c.opts
 	scale := slices.Repeat([]float64{1}, dim)
-	if o.Sampler.UsesGradient() && o.Warmup != NoWarmup && dim > 0 {
+	if o.Sampler.usesGradient() && o.Warmup != NoWarmup && dim > 0 {
 		c.climb()
 		// The Fisher fit to a single point, taken to be at distance 1 from the mean.
 		for i, g := range c.at.grad {
@@ -127,7 +127,7 @@ func (c *Chain) tunesStepSize() bool {
 }
 
 func (c *Chain) fitsMetric() bool {
-	return len(c.at.q) > 0 && (c.opts.StepSize == 0 || c.opts.Sampler.UsesGradient())
+	return len(c.at.q) > 0 && (c.opts.StepSize == 0 || c.opts.Sampler.usesGradient())
 }
 
 // adapt learns from the iteration just run.

@@ -1,6 +1,7 @@
 package stan_test
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -24,7 +25,7 @@ func Example() {
 	}
 	density := model.NewInstance()
 	points, err := mcmc.Sample(density, mcmc.Options{Seed: 1}, 20000)
-	if err != nil {
+	if err := cmp.Or(density.Fatal(), err); err != nil {
 		log.Fatal(err)
 	}
 	// The points are unconstrained; Draw turns each into the model's variables.

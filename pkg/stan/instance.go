@@ -103,11 +103,6 @@ func (in *Instance) Draw(dst, q []float64, z []int, random *rand.Rand) error {
 	return err
 }
 
-// Generate is [Instance.Draw] from the columns of the parameters.
-func (in *Instance) Generate(dst, parameters []float64, random *rand.Rand) error {
-	return in.outputs().Generate(dst, parameters, random)
-}
-
 func (in *Instance) outputs() *eval.Output {
 	if in.output == nil {
 		in.output = in.model.outputs().NewOutput()

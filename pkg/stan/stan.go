@@ -2,7 +2,8 @@
 // mcmc can sample, with no C++ compiler.
 //
 // [Compile] checks the text, [Program.Load] adds the data, and
-// [Model.NewInstance] gives each chain a density of its own.
+// [Model.NewInstance] gives each chain a density of its own. To a sampler, a fatal_error
+// statement is only a rejection, so ask [Instance.Fatal] afterwards.
 package stan
 
 import (
@@ -69,7 +70,7 @@ type LoadOptions struct {
 	DataName string
 	// Seed seeds the _rng functions of the transformed data.
 	Seed uint64
-	// Memory is about how many bytes tracing may take; 0 means 8 GiB.
+	// Memory is about how many bytes tracing may take: at most, and by default, 8 GiB.
 	Memory int64
 	// Print receives the program's print statements, from every Instance; nil drops them.
 	Print io.Writer
@@ -104,7 +105,7 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 	density, stoppedAt, err := model.TraceDensity(budget)
 	if errors.Is(err, graph.ErrTooLarge) {
 		err = syntax.Errorf(stoppedAt, "the model takes more memory than it may, by this statement\n"+
-			"Raise --memory, use fewer data, or move what needs no parameter to the transformed data.")
+			"Raise --memory (up to 8 GiB of it serve), use fewer data, or move what needs no parameter to the transformed data.")
 	}
 	if err != nil {
 		return nil, err

@@ -60,9 +60,6 @@ func (set *Set) Has(name string) bool {
 	return ok
 }
 
-// Names returns the names in the file, in its order.
-func (set *Set) Names() []string { return set.keys }
-
 func (set *Set) raw(name string) string { return set.text[set.spans[name].start:set.spans[name].end] }
 
 // scanner walks JSON text. encoding/json cannot, as it refuses bare NaN and Inf.

@@ -17,7 +17,7 @@ func TestKernelsDoNotAllocate(t *testing.T) {
 		m := library.Matrix(n, n, x)
 		spd := Tcrossprod(m)
 		for _, v := range []library.Value{
-			Multiply(m, m), Cholesky(spd), SolveSPD(spd, m), SolveLower(m, m), general.inverse(m), LogDeterminantSPD(spd),
+			Multiply(m, m), Cholesky(spd), positiveDefinite.solve(spd, m, false), SolveLower(m, m), general.inverse(m), LogDeterminantSPD(spd),
 			matrixExp(m), qr(m, n).Fields[0], svd(m).Fields[0], eigendecompose(spd).Fields[0], generalizedInverse(m),
 		} {
 			g.AddTarget(v.Vec)

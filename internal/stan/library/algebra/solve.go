@@ -40,12 +40,6 @@ var (
 // SolveLower returns l⁻¹ b, reading only the lower triangle of l.
 func SolveLower(l, b library.Value) library.Value { return lowerTriangular.solve(l, b, false) }
 
-// SolveLowerT returns l⁻ᵀ b, reading only the lower triangle of l.
-func SolveLowerT(l, b library.Value) library.Value { return lowerTriangular.solve(l, b, true) }
-
-// SolveSPD returns a⁻¹ b. It rejects a unless it is symmetric and positive definite.
-func SolveSPD(a, b library.Value) library.Value { return positiveDefinite.solve(a, b, false) }
-
 func (m method) inverse(a library.Value) library.Value {
 	return m.solve(a, library.Identity(a.Graph(), a.Rows()), false)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/stan/library/algebra"
-	"github.com/bayesq/bayesq/internal/vec"
+	"github.com/bayesq/bayesq/internal/stan/library/scalar"
 )
 
 func defineCovariances(t *library.Table) {
@@ -103,7 +103,7 @@ func (p pairs) covariance(magnitude library.Value, correlations graph.Vec) libra
 // Kept apart, squares is usually data, and its root costs nothing at run time.
 type distances struct{ squares, factor graph.Vec }
 
-func (d distances) times(c float64) graph.Vec   { return root(d.squares).Mul(d.factor.Scale(c)) }
+func (d distances) times(c float64) graph.Vec   { return d.squares.Sqrt().Mul(d.factor.Scale(c)) }
 func (d distances) squared(c float64) graph.Vec { return d.squares.Mul(d.factor.Square().Scale(c)) }
 
 func (p pairs) distances(scale library.Value) distances {
@@ -136,15 +136,13 @@ func matern52(d distances) graph.Vec {
 	return r.From(1).Add(d.squared(5.0 / 3)).Mul(r.Exp())
 }
 
-var sine = graph.Unary(func(x float64) (y, dy float64) { return vec.Sin(x), vec.Cos(x) })
-
 // periodic is σ² exp(-2 sin²(π |x - x'| / period) / l²).
 func periodic(c *library.Call) library.Value {
 	p, args := splitArguments(c, 3)
 	magnitude, scale, period := args[0], args[1], args[2]
 	library.Positive.Require("the length scale", scale)
 	library.Positive.Require("the period", period)
-	sines := graph.Map(sine, p.distances(period).times(math.Pi))
+	sines := scalar.Sin(p.distances(period).times(math.Pi))
 	return p.covariance(magnitude, sines.Square().Mul(scale.Square().Inv().Scale(-2)).Exp())
 }
 

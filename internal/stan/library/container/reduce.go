@@ -20,13 +20,13 @@ func defineReductions(t *library.Table) {
 	t.Define("max", extreme(graph.Vec.Max), ofInts, ofReals, "(int, int) int")
 	t.Define("mean", statistic(mean), ofReals)
 	t.Define("variance", statistic(variance), ofReals)
-	t.Define("sd", statistic(func(v graph.Vec) graph.Vec { return root(variance(v)) }), ofReals)
+	t.Define("sd", statistic(func(v graph.Vec) graph.Vec { return variance(v).Sqrt() }), ofReals)
 
 	t.Define("dot_self", reduction(sumOfSquares), "("+anyVector+") real")
 	t.Define("norm1", reduction(func(v graph.Vec) graph.Vec { return v.Abs().Sum() }), "("+sequence+") real")
 	t.Define("norm2", reduction(func(v graph.Vec) graph.Vec { return sumOfSquares(v).Sqrt() }), "("+sequence+") real")
 	t.Define("squared_distance", squaredDistance, "(real, real) real", ofPair)
-	t.Define("distance", func(c *library.Call) library.Value { return library.Scalar(root(squaredDistance(c).Vec)) }, ofPair)
+	t.Define("distance", func(c *library.Call) library.Value { return library.Scalar(squaredDistance(c).Sqrt()) }, ofPair)
 	t.Define("dot_product", dotProduct, ofPair, "(real[], real[]) real")
 
 	t.Define("cumulative_sum", cumulativeSum, "(int[]|"+sequence+") $1")
@@ -82,12 +82,6 @@ func variance(v graph.Vec) graph.Vec {
 }
 
 func sumOfSquares(v graph.Vec) graph.Vec { return v.Square().Sum() }
-
-// root is the square root of a sum of squares. At 0 its derivative is taken to be 0, and not NaN.
-func root(v graph.Vec) graph.Vec {
-	zero := v.Graph().Const(0)
-	return graph.Where(v.Eq(zero), zero, v.Sqrt())
-}
 
 func squaredDistance(c *library.Call) library.Value {
 	a, b := c.Args[0], c.Args[1]

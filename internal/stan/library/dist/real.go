@@ -213,7 +213,7 @@ var expModNormal = &family{
 		z, v := a.standardised(1), a[2].Mul(a[3].Vec)
 		kernel := logExpModKernel(z, v)
 		if upper {
-			return scalar.LogSumExp(special.LogPhi(z.Neg()), kernel)
+			return special.LogPhi(z.Neg()).LogAddExp(kernel)
 		}
 		logPhi := special.LogPhi(z)
 		farRatio := special.LogPhiScaled(z.Sub(v)).Sub(special.LogPhiScaled(z))

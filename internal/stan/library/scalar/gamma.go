@@ -76,9 +76,6 @@ var (
 
 const logPi = 1.1447298858494001741
 
-// Lmgamma returns the logarithm of the multivariate gamma function of dimension k.
-func Lmgamma(k int, x graph.Vec) graph.Vec { return lmgamma(x.Graph().Const(float64(k)), x) }
-
 // logBeta cancels the large terms of Stirling's formula by hand where an argument is large.
 func logBeta(a, b float64) float64 {
 	small, large := min(a, b), max(a, b)

@@ -19,7 +19,7 @@ func defineLogScale(t *library.Table) {
 		t.Define(name, unary(f), "(T) T")
 	}
 	for name, f := range map[string]binaryFunc{
-		"log_sum_exp": LogSumExp, "log_diff_exp": LogDiffExp, "lmultiply": MultiplyLog,
+		"log_sum_exp": graph.Vec.LogAddExp, "log_diff_exp": LogDiffExp, "lmultiply": MultiplyLog,
 		"log_inv_logit_diff": func(a, b graph.Vec) graph.Vec {
 			return Log1mExp(b.Sub(a)).Sub(a.Neg().Log1pExp()).Sub(b.Log1pExp())
 		},
@@ -34,8 +34,6 @@ func defineLogScale(t *library.Table) {
 func Logit(p graph.Vec) graph.Vec { return p.Div(p.From(1)).Log() }
 
 var (
-	// LogSumExp returns log(exp(a) + exp(b)).
-	LogSumExp = graph.Vec.LogAddExp
 
 	// Log1mExp returns log(1 - exp(x)).
 	Log1mExp = mapUnary(graph.Unary(vec.Log1mExp).WithKernel(vec.Log1mExpTo))
@@ -71,5 +69,5 @@ func logMix(c *library.Call) library.Value {
 	library.Probability.Require("the mixing proportion", weight)
 	library.NotNaN.Require("the first log density", first)
 	library.NotNaN.Require("the second log density", second)
-	return library.Scalar(LogSumExp(weight.Log().Add(first.Vec), log1m(weight.Vec).Add(second.Vec)))
+	return library.Scalar(weight.Log().Add(first.Vec).LogAddExp(log1m(weight.Vec).Add(second.Vec)))
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
-// The trigonometric functions that other packages use.
+// The trigonometric functions that have a name in Go too.
 var (
 	Sin = primitive(vec.SinCos)
 	Cos = primitive(func(x float64) (y, dy float64) {
