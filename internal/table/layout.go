@@ -135,6 +135,12 @@ func isPreamble(r record, below []record, width int) bool {
 	case width > 1 && len(r.cells) > 1 && (record{cells: r.cells[1:]}).isBlank():
 		// A spreadsheet pads a title to the width of the table.
 		return slices.ContainsFunc(below, func(r record) bool { return !(record{cells: r.cells[1:]}).isBlank() })
+	case len(r.cells) == width && r.cells[width-1] == "":
+		// So it does one of several cells, which only a fuller heading above numbers tells from a header.
+		heading := slices.IndexFunc(below, func(r record) bool { return len(r.cells) == width && !slices.Contains(r.cells[1:], "") })
+		if heading >= 0 && heading+1 < len(below) && isHeading(below[heading]) && !slices.ContainsFunc(below[heading+1:], isHeading) {
+			return true
+		}
 	}
 	standsApart := next.line > r.line+1
 	return standsApart && isHeading(next) && slices.ContainsFunc(below, func(r record) bool { return !isHeading(r) })

@@ -72,6 +72,7 @@ func TestEveryFormGivesTheCleanTable(t *testing.T) {
 		"title":                 "Results\n" + clean,
 		"title with a comma":    "Results, final\n\n" + clean,
 		"padded titles":         "Results,\nMay 2024,\n,\n" + clean,
+		"titles of two cells":   "Trial;2026;\nAuthor: Ann;;\n;group;y\n1;a;1,5\n2;b;NA\n3;c;-1200\n",
 		"title over semicolons": "Results, final\ngroup;y\na;1,5\nb;NA\nc;-1200\n",
 		"comments":              "# model = m\n# a, b, c\ngroup,y\n# Step size = 1\na,1.5\nb,NA\nc,-1200\n# Elapsed\n",
 		"NumPy's header":        "# " + clean,
@@ -117,6 +118,17 @@ func TestAMarkThatReadsTwoWaysFollowsTheOtherNumbers(t *testing.T) {
 	}
 }
 
+func TestDataThatAddsUpByChanceIsNoTotal(t *testing.T) {
+	for _, data := range []string{
+		"y\n1\n0\n2\n1\n4\n", "y\n1\n-1\n1\n-1\n1\n-1\n1\n1\n", "y\n0\n0\n0\n0\n0\n1\n1\n",
+		"x,y\n1,1\n1,2\n2,2\n4,3\n8,5\n16,6\n", "y\n1\n2\n4\n8\n16\n32\n64\n128\n256\n512\n1024\n",
+	} {
+		if _, err := numbersOf(data); err != nil {
+			t.Errorf("%q gave %v", data, err)
+		}
+	}
+}
+
 func TestOneColumn(t *testing.T) {
 	for _, data := range []string{
 		"y\n1.5\n2\n", "y\n1,5\n2\n", "y\n1,5\n2,0\n", "Heights, in m\n\ny\n1.5\n2\n", "# note\ny\n1.5\n\n2\n",
@@ -151,12 +163,15 @@ func TestMessagesNameThePlaceAndCause(t *testing.T) {
 		"x,y\n1,2\n\"a,2\nb,3\n":     "t.csv:3: a cell starts with a quote that is not closed",
 		"x,y\n1,2\n\"a,2\nb\" c,3\n": "t.csv:3: a cell starts with a quote that is not closed",
 		"x,y\n1,2\ncaf\xe9,3\n":      "t.csv:3: this is not UTF-8 text",
-		"x,y\na,1\nb,2\nTotal,3\n":   "t.csv:4: this row of totals",
-		"PK\x03\x04":                 "save the sheet as CSV",
-		"PAR1\x15 cut short":         "not a whole Parquet file",
-		"{\"x\": 1, \"y\": 2}\n":     "t.csv: this is JSON",
-		"x;y\na;987\nb;1.200\n":      `t.csv:3: "1.200" in column "y" could have`,
-		"y\n0.5\n1.234.567\n1.200\n": `t.csv:4: "1.200" in column "y" could have`,
+		"g;x;y\na;1,5;2\nb;2,25;1\nc;3;4\nSumme;6,75;7\n":                  "t.csv:5: this row holds the totals",
+		"g,x,y\na,1,2\nb,2,1\nc,3,4\n,6,7\nAverage,2,2.3\nSource: lab,,\n": "t.csv:5: this row holds the totals",
+		"y, kg\r\n1,9\r\n2,95\r\n":                                         "t.csv:1: this could be one column",
+		"x,y\na,1\nb,2\nTotal,3\n":                                         "t.csv:4: this row of totals",
+		"PK\x03\x04":                                                       "save the sheet as CSV",
+		"PAR1\x15 cut short":                                               "not a whole Parquet file",
+		"{\"x\": 1, \"y\": 2}\n":                                           "t.csv: this is JSON",
+		"x;y\na;987\nb;1.200\n":                                            `t.csv:3: "1.200" in column "y" could have`,
+		"y\n0.5\n1.234.567\n1.200\n":                                       `t.csv:4: "1.200" in column "y" could have`,
 	} {
 		if _, err := numbersOf(data); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", data, err, want)

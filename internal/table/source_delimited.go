@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,9 @@ type delimitedSource struct {
 	totals, totalLine int
 }
 
+// oneColumnOrTwo matches a header such as "Weight, kg" above rows such as "1,9".
+var oneColumnOrTwo = regexp.MustCompile(`^[^,;\t"\r\n]+, [^,;\t"\r\n]+([\r\n]+-?\d+,\d+)+\s*$`)
+
 func openDelimited(name string, in io.Reader) (source, []string, error) {
 	in = textio.NewReader(in)
 	sample, err := io.ReadAll(io.LimitReader(in, sampleBytes))
@@ -31,6 +35,9 @@ func openDelimited(name string, in io.Reader) (source, []string, error) {
 	}
 	if textio.IsJSON(sample) {
 		return nil, nil, fmt.Errorf("%s: this is JSON, not a table; save it as CSV or Parquet", name)
+	}
+	if oneColumnOrTwo.Match(sample) {
+		return nil, nil, lineErrorf(name, 1, "this could be one column with decimal commas, or two columns; put quotes around the header if it is one, or remove the space after its comma")
 	}
 	l := detectLayout(sample)
 	s := &delimitedSource{scanner: newScanner(name, io.MultiReader(bytes.NewReader(sample), in), l.separator, l.newline)}
@@ -79,6 +86,10 @@ func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
 			if s.totals == 1 && s.totalLine == s.lastLine {
 				return lineErrorf(s.scanner.name, s.totalLine, "this row of totals would be counted as data; remove it")
 			}
+			t.notation = s.notation
+			if row, found := t.rowOfSums(); found {
+				return t.Errorf(row, "this row holds the totals of those above, and would be counted as data; remove it or, if it is data, move it to the top")
+			}
 			break
 		} else if err != nil {
 			return err
@@ -96,16 +107,6 @@ func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
 	}
 	t.notation, t.preamble = s.notation, s.preamble
 	return nil
-}
-
-func isTotal(r record) bool {
-	switch first := r.cells[0]; {
-	case len(first) > len("grand total:"):
-		return false
-	case !slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.ToLower(strings.TrimSuffix(first, ":"))):
-		return false
-	}
-	return slices.ContainsFunc(r.cells, looksNumeric)
 }
 
 // nextRow skips empty rows, comments, and the header if files were joined.
