@@ -175,3 +175,8 @@ func TestAStratumCannotBeSingledOut(t *testing.T) {
 	r := clitest.Run(t, "bayes", "table", "../../configs/kidney-stones.csv", "--of", "success", "--given", "treatment", "--by", "stone=small")
 	expectExit(t, r, 2, "--by takes a column")
 }
+
+func TestAForgottenPercentSignIsNamed(t *testing.T) {
+	r := clitest.OK(t, "bayes", "update", "--prior", "sick=1%,well=99%", "--likelihood", "sick=99%,well=5")
+	wantPrinted(t, r.Stderr, "is a % missing?")
+}

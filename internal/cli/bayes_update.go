@@ -29,6 +29,11 @@ func bayesUpdateCommand(a *app) *cobra.Command {
 		if err != nil {
 			return badinput.Wrap(err)
 		}
+		for i, step := range steps {
+			if strings.Contains(likelihoods[i], "%") && slices.Max(step.Likelihood) > 1 {
+				p.warn("--likelihood %s has a value above 1 among percentages; is a %% missing?", likelihoods[i])
+			}
+		}
 		return printSteps(p, names, steps)
 	})
 	cmd.Flags().StringVar(&prior, "prior", "", "The probability of each hypothesis, such as sick=1%,well=99% or a=1/3,b=2/3.")

@@ -204,7 +204,7 @@ func openDraws(ctx context.Context, args []string) (set *draws.Set, criteria dra
 			return nil, criteria, nil, err
 		}
 		if missing := r.Spec.Chains - len(r.Chains); missing > 0 {
-			lost = append(lost, fmt.Sprintf("%d of the run's %d chains failed or have too few draws, and are left out.", missing, r.Spec.Chains))
+			lost = append(lost, fmt.Sprintf("%d of the run's %d chains failed or are unfinished, and are left out. The command that began the run resumes it.", missing, r.Spec.Chains))
 		}
 		return r.Set, r.Criteria(), lost, nil
 	}
