@@ -34,14 +34,14 @@ func (b *bench) checkCPU() error {
 		if err != nil {
 			return err
 		}
-		b.verdict(5*ours <= theirs, "%d trials: ours %s, Optuna's GP %s of CPU a suggestion, ratio %.3f (at most 0.2)",
+		b.Judge(5*ours <= theirs, "%d trials: ours %s, Optuna's GP %s of CPU a suggestion, ratio %.3f (at most 0.2)",
 			size, ours.Round(10*time.Microsecond), theirs.Round(10*time.Microsecond), ours.Seconds()/theirs.Seconds())
 	}
 	if err := pad(study, f, 2000); err != nil {
 		return err
 	}
 	ours, err := advance(study, f, timedAsks, cpuTime)
-	b.verdict(err == nil && ours < time.Second, "2000 trials: ours %s of CPU a suggestion (under 1s)", ours.Round(10*time.Microsecond))
+	b.Judge(err == nil && ours < time.Second, "2000 trials: ours %s of CPU a suggestion (under 1s)", ours.Round(10*time.Microsecond))
 	return err
 }
 

@@ -57,7 +57,7 @@ func (b *bench) checkHeldOut() error {
 		if err != nil {
 			return err
 		}
-		b.verdict(t.worse == 0, "%d in flight: worse on %d (target 0), better on %d, mean ratio %.3f", inFlight, t.worse, t.better, t.ratio)
+		b.Judge(t.worse == 0, "%d in flight: worse on %d (target 0), better on %d, mean ratio %.3f", inFlight, t.worse, t.better, t.ratio)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func (b *bench) checkBranin() error {
 		}
 		regrets = append(regrets, float64(result.Best.Value)-f.Minimum)
 	}
-	b.verdict(median(regrets) <= 0.01, "Branin as a command, 4 in flight, 40 trials: median regret %.2g (at most 0.01) of %.2g", median(regrets), regrets)
+	b.Judge(median(regrets) <= 0.01, "Branin as a command, 4 in flight, 40 trials: median regret %.2g (at most 0.01) of %.2g", median(regrets), regrets)
 	return nil
 }
 
@@ -54,7 +54,7 @@ func (b *bench) checkSlots() error {
 		return err
 	}
 	busy := trials * seconds / time.Since(began).Seconds() / slots
-	b.verdict(busy >= 0.9 && result.Failed == 0, "%d trials of %d s on %d slots: %.1f%% busy (at least 90%%), %d failed", trials, seconds, slots, 100*busy, result.Failed)
+	b.Judge(busy >= 0.9 && result.Failed == 0, "%d trials of %d s on %d slots: %.1f%% busy (at least 90%%), %d failed", trials, seconds, slots, 100*busy, result.Failed)
 	return nil
 }
 
@@ -92,6 +92,9 @@ func (b *bench) checkScikitLearn() error {
 			theirs, err := simulate(peer, model, spec.Parallel, seed)
 			if err != nil {
 				return err
+			}
+			if theirs.failed > 0 {
+				return fmt.Errorf("the script failed in %d trials of %s", theirs.failed, method)
 			}
 			fmt.Printf("  %s %.4f\n", method, theirs.regret)
 		}

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/bayesq/bayesq/bench/internal/target"
 	"github.com/bayesq/bayesq/internal/clitest"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
@@ -23,7 +24,7 @@ type bench struct {
 	seeds, firstSeed int
 	options          bo.Options
 	peers            *peerResults
-	missed           bool
+	target.Sheet
 }
 
 var checks = map[string]func(*bench) error{
@@ -50,7 +51,7 @@ func compare(t clitest.T) {
 	if err := b.run(*peers, flag.Args()); err != nil {
 		t.Fatalf("%v", err)
 	}
-	if b.missed {
+	if b.Missed {
 		t.Fatalf("a target was missed")
 	}
 }
@@ -69,12 +70,4 @@ func (b *bench) run(peers string, names []string) (err error) {
 		}
 	}
 	return nil
-}
-
-func (b *bench) verdict(ok bool, format string, args ...any) {
-	word := "PASS"
-	if !ok {
-		word, b.missed = "FAIL", true
-	}
-	fmt.Println(word, fmt.Sprintf(format, args...))
 }

@@ -94,7 +94,7 @@ func (b *bench) checkRegret() error {
 		if err != nil {
 			return err
 		}
-		b.verdict(t.worse == 0 && t.better >= 3 && t.ratio <= 0.5,
+		b.Judge(t.worse == 0 && t.better >= 3 && t.ratio <= 0.5,
 			"%d in flight: worse on %d (target 0), better on %d (at least 3), mean ratio %.3f (at most 0.5)", inFlight, t.worse, t.better, t.ratio)
 	}
 	return nil
@@ -111,7 +111,7 @@ func (b *bench) checkCrashes() error {
 			if err != nil {
 				return err
 			}
-			b.verdict(c.better() && c.failed < 0.25, "%s: significantly better than %s, with under a quarter of trials failed", p.Name, method)
+			b.Judge(c.better() && c.failed < 0.25, "%s: significantly better than %s, with under a quarter of trials failed", p.Name, method)
 		}
 	}
 	return nil

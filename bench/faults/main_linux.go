@@ -44,6 +44,9 @@ func main() {
 			fmt.Printf("%4d  %s\n", report.Faults[name], name)
 		}
 		fmt.Printf("%d attempts were cut short and %d blobs made again.\n", report.Interrupted, report.Repaired)
+		if report.Interrupted+report.Repaired == 0 {
+			t.Fatalf("no fault met a running task, so the run shows nothing")
+		}
 		fmt.Printf("PASS: %d faults in %v; %d MCMC runs and %d n-gram models equal the undisturbed ones, and %d studies have each trial once.\n",
 			options.Faults, time.Since(started).Round(time.Second), report.Verified["mcmc"], report.Verified["ngram"], report.Verified["bo"])
 	})

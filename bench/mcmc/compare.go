@@ -90,7 +90,7 @@ func (b *benchmark) compare(sample bool) error {
 	for _, p := range b.posteriors {
 		c, err := b.compareOn(p, sample)
 		if err != nil {
-			b.judge(false, "%s: %v", p.Name, err)
+			b.Judge(false, "%s: %v", p.Name, err)
 			continue
 		}
 		all = append(all, c)
@@ -118,11 +118,11 @@ func (b *benchmark) judgeGradients(all []comparison) {
 			least = min(least, gain)
 		}
 		if c.name == radon {
-			b.atLeast("gradient gain on radon", gain, 3)
+			b.AtLeast("gradient gain on radon", gain, 3)
 		}
 	}
-	b.atLeast(fmt.Sprintf("gradient gain, geometric mean of %d", len(gains)), stat.GeometricMean(gains, nil), 3)
-	b.atLeast("least gradient gain without a solver or the slow path", least, 0.7)
+	b.AtLeast(fmt.Sprintf("gradient gain, geometric mean of %d", len(gains)), stat.GeometricMean(gains, nil), 3)
+	b.AtLeast("least gradient gain without a solver or the slow path", least, 0.7)
 }
 
 func (b *benchmark) judgeEfficiency(all []comparison) {
@@ -135,7 +135,7 @@ func (b *benchmark) judgeEfficiency(all []comparison) {
 		}
 		gain := c.our.perSecond / c.peer.perSecond
 		if gain == 0 {
-			b.judge(false, "only bayesq cannot fit %s, which the figures below leave out", c.name)
+			b.Judge(false, "only bayesq cannot fit %s, which the figures below leave out", c.name)
 			continue
 		}
 		if gains = append(gains, gain); !c.squares {
@@ -145,7 +145,7 @@ func (b *benchmark) judgeEfficiency(all []comparison) {
 			wins++
 		}
 	}
-	b.atLeast(fmt.Sprintf("ESS per second gain, geometric mean of %d", len(gains)), stat.GeometricMean(gains, nil), 8)
-	b.atLeast(fmt.Sprintf("the same of the %d with no normal likelihood", len(plainGains)), stat.GeometricMean(plainGains, nil), 4)
-	b.atLeast("share of models with a gain of 1 or more", wins/float64(len(gains)), 0.9)
+	b.AtLeast(fmt.Sprintf("ESS per second gain, geometric mean of %d", len(gains)), stat.GeometricMean(gains, nil), 8)
+	b.AtLeast(fmt.Sprintf("the same of the %d with no normal likelihood", len(plainGains)), stat.GeometricMean(plainGains, nil), 4)
+	b.AtLeast("share of models with a gain of 1 or more", wins/float64(len(gains)), 0.9)
 }

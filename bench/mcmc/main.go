@@ -21,6 +21,7 @@ import (
 	"github.com/bayesq/bayesq/bench/internal/cmdstan"
 	"github.com/bayesq/bayesq/bench/internal/ours"
 	"github.com/bayesq/bayesq/bench/internal/posterior"
+	"github.com/bayesq/bayesq/bench/internal/target"
 )
 
 const radon = "radon_mn-radon_hierarchical_intercept_noncentered"
@@ -40,7 +41,7 @@ type benchmark struct {
 	cache      string
 	seeds      int
 	reuse      bool
-	missed     bool
+	target.Sheet
 }
 
 func main() {
@@ -65,30 +66,17 @@ func main() {
 	if flag.NArg() == 0 || slices.ContainsFunc(flag.Args(), func(name string) bool { return checks[name] == nil }) {
 		log.Fatal("name checks after the flags: efficiency, gradient, start, large, cores or peer")
 	}
+	if slices.Index(flag.Args(), "large") > 0 {
+		log.Fatal("name large first: it measures memory, which the other checks would add to")
+	}
 	for _, name := range flag.Args() {
 		if err := checks[name](); err != nil {
 			log.Fatal(err)
 		}
 	}
-	if b.missed {
+	if b.Missed {
 		log.Fatal("FAIL")
 	}
-}
-
-func (b *benchmark) atLeast(what string, got, target float64) {
-	b.judge(got >= target, "%s: %.3g, at least %g", what, got, target)
-}
-
-func (b *benchmark) atMost(what string, got, target float64) {
-	b.judge(got <= target, "%s: %.3g, at most %g", what, got, target)
-}
-
-func (b *benchmark) judge(met bool, format string, args ...any) {
-	verdict := "pass"
-	if !met {
-		verdict, b.missed = "FAIL", true
-	}
-	fmt.Println(verdict, fmt.Sprintf(format, args...))
 }
 
 func (b *benchmark) load(name string) (posterior.Loaded, error) {

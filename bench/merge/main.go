@@ -14,11 +14,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
-	"syscall"
 	"time"
 
+	"github.com/bayesq/bayesq/bench/internal/peak"
 	"github.com/bayesq/bayesq/internal/table"
 )
 
@@ -53,14 +52,11 @@ func measure(bayesq string, chains, draws, variables int, budget int64) error {
 		return err
 	}
 	state := cmd.ProcessState
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss >> 10
-	if runtime.GOOS == "darwin" { // which counts bytes
-		peak >>= 10
-	}
-	fmt.Printf("%d chains × %d draws × %d variables: %.0f s, %.0f CPU s, peak %d of %d MiB\n",
-		chains, draws, variables, time.Since(start).Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), peak, budget)
-	if peak > budget {
-		return fmt.Errorf("%d MiB over the budget", peak-budget)
+	held := peak.Bytes(state) / (1 << 20)
+	fmt.Printf("%d chains × %d draws × %d variables: %.0f s, %.0f CPU s, peak %.0f of %d MiB\n",
+		chains, draws, variables, time.Since(start).Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), held, budget)
+	if !(held <= float64(budget)) {
+		return fmt.Errorf("%.0f MiB over the budget", held-float64(budget))
 	}
 	for name, want := range map[string]int{"draws.parquet": chains * draws, "summary.parquet": variables} {
 		f, err := table.OpenParquetFile(filepath.Join(out, name))

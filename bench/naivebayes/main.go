@@ -19,6 +19,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/bayesq/bayesq/bench/internal/target"
 )
 
 const (
@@ -37,8 +39,8 @@ var (
 )
 
 type bench struct {
-	dir     string
-	failed  bool
+	dir string
+	target.Sheet
 	lastCPU time.Duration // of the latest call
 }
 
@@ -55,20 +57,12 @@ func main() {
 	if err := errors.Join(err, os.RemoveAll(dir)); err != nil {
 		log.Fatal(err)
 	}
-	if b.failed {
+	if b.Missed {
 		os.Exit(1)
 	}
 }
 
 func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
-
-func (b *bench) report(pass bool, format string, args ...any) {
-	verdict := "pass"
-	if !pass {
-		verdict, b.failed = "FAIL", true
-	}
-	fmt.Println(verdict, fmt.Sprintf(format, args...))
-}
 
 // call runs a program and decodes the JSON that it prints.
 func (b *bench) call(result any, program string, args ...string) error {
@@ -128,7 +122,7 @@ func (b *bench) compare(model, table string, flags ...string) error {
 				worst = max(worst, math.Abs(got[row].Probabilities[label]-p))
 			}
 		}
-		b.report(worst <= tolerance, "%s, %s workers, %d rows of %s: probabilities differ by at most %.1e (target %.0e)", model, workers, len(want), filepath.Base(table), worst, tolerance)
+		b.Judge(worst <= tolerance, "%s, %s workers, %d rows of %s: probabilities differ by at most %.1e (target %.0e)", model, workers, len(want), filepath.Base(table), worst, tolerance)
 	}
 	return nil
 }
@@ -154,7 +148,7 @@ func (b *bench) race(name, table, peerTokens string, flags ...string) error {
 	}
 	compare := func(measure string, ours time.Duration, theirs float64) {
 		ratio := theirs / ours.Seconds()
-		b.report(ratio >= targetRatio, "100 MB, %s, %s: %.2f s against %.2f s, %.1f times as fast (target %d)", name, measure, ours.Seconds(), theirs, ratio, targetRatio)
+		b.Judge(ratio >= targetRatio, "100 MB, %s, %s: %.2f s against %.2f s, %.1f times as fast (target %d)", name, measure, ours.Seconds(), theirs, ratio, targetRatio)
 	}
 	compare("wall time", time.Since(start), theirs.Wall)
 	compare("CPU time", b.lastCPU, theirs.CPU)

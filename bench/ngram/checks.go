@@ -32,15 +32,15 @@ func (b *bench) speed() {
 	costs := fastest(b.repeats, trial{"lmplz -S 1G", func() cost { return b.lmplz("1G") }}, twoWorkers,
 		trial{"2 workers, with ARPA", func() cost { return b.ours(b.train, "--workers", "2", "--arpa") }})
 	peer, two, arpa := costs[0], costs[1], costs[2]
-	b.atMost("to Parquet, share of lmplz's CPU time", two.cpu/peer.cpu, 1.0/3)
-	b.atMost("to Parquet, share of lmplz's wall time", two.wall/peer.wall, 1.0/3)
-	b.atMost("with ARPA, share of lmplz's CPU time", arpa.cpu/peer.cpu, 0.5)
-	b.atMost("with ARPA, share of lmplz's wall time", arpa.wall/peer.wall, 0.5)
+	b.AtMost("to Parquet, share of lmplz's CPU time", two.cpu/peer.cpu, 1.0/3)
+	b.AtMost("to Parquet, share of lmplz's wall time", two.wall/peer.wall, 1.0/3)
+	b.AtMost("with ARPA, share of lmplz's CPU time", arpa.cpu/peer.cpu, 0.5)
+	b.AtMost("with ARPA, share of lmplz's wall time", arpa.wall/peer.wall, 0.5)
 
 	// This ratio cannot pass 2, so it leaves the least room for noise, and its runs are the shortest.
 	costs = fastest(2*b.repeats, trial{"1 worker", func() cost { return b.ours(b.train, "--workers", "1") }}, twoWorkers)
 	one, two := costs[0], costs[1]
-	b.verdict(one.wall >= 1.7*two.wall, "two workers against one: %.2f times as fast (at least 1.7)", one.wall/two.wall)
+	b.Judge(one.wall >= 1.7*two.wall, "two workers against one: %.2f times as fast (at least 1.7)", one.wall/two.wall)
 }
 
 func (b *bench) queries() {
@@ -51,14 +51,19 @@ func (b *bench) queries() {
 	show("build_binary, from our ARPA", measure("", false, filepath.Join(b.kenlm, "build_binary"), "probing", filepath.Join(run, lmfile.ARPAFile), probing))
 	var ours []struct{ Perplexity float64 }
 	must(0, json.Unmarshal([]byte(show("our index", measure(b.test, true, b.bayesq, "ngram", "perplexity", run, "--format", "json")).stdout), &ours))
-	report := measure(b.test, true, query, "-v", "summary", probing).stdout
-	theirs := must(strconv.ParseFloat(regexp.MustCompile(`including OOVs:\s+(\S+)`).FindStringSubmatch(report)[1], 64))
-	b.verdict(math.Abs(ours[0].Perplexity/theirs-1) < 1e-6, "perplexity %.5f; KenLM gives %.5f for our ARPA", ours[0].Perplexity, theirs)
-	b.atMost("index, share of the probing model's size", float64(must(os.Stat(filepath.Join(run, "query.index"))).Size())/float64(must(os.Stat(probing)).Size()), 1)
+	if _, err := os.Stat(b.path(lmplzARPA)); err != nil {
+		b.lmplz("1G")
+	}
+	for _, model := range []struct{ name, path string }{{"our ARPA", probing}, {"its own model", b.path(lmplzARPA)}} {
+		report := measure(b.test, true, query, "-v", "summary", model.path).stdout
+		theirs := must(strconv.ParseFloat(regexp.MustCompile(`including OOVs:\s+(\S+)`).FindStringSubmatch(report)[1], 64))
+		b.Judge(math.Abs(ours[0].Perplexity/theirs-1) < 1e-6, "perplexity %.5f; KenLM gives %.5f for %s", ours[0].Perplexity, theirs, model.name)
+	}
+	b.AtMost("index, share of the probing model's size", float64(must(os.Stat(filepath.Join(run, "query.index"))).Size())/float64(must(os.Stat(probing)).Size()), 1)
 
 	line := b.path("line.txt")
 	must(0, os.WriteFile(line, []byte("the first query\n"), 0o600))
-	b.atMost("seconds to the first answer", fastest(b.repeats, trial{"first query", func() cost { return measure(line, false, b.bayesq, "ngram", "score", run) }})[0].wall, 0.1)
+	b.AtMost("seconds to the first answer", fastest(b.repeats, trial{"first query", func() cost { return measure(line, false, b.bayesq, "ngram", "score", run) }})[0].wall, 0.1)
 
 	// The training text matches at the top order; in its altered copy, most n-grams are absent.
 	// KenLM scores on one core, so we do too: two busy cores slow each other.
@@ -70,28 +75,29 @@ func (b *bench) queries() {
 			trial{"KenLM's query on " + name, func() cost { return measure(text, false, query, "-v", "sentence", probing) }},
 			trial{"score on " + name, func() cost { return measure(text, false, "env", "GOMAXPROCS=1", b.bayesq, "ngram", "score", run) }})
 		peer, score := costs[0], costs[1]
-		b.atMost("scoring "+name+" on one core, share of KenLM's CPU time", score.cpu/peer.cpu, 1)
+		b.AtMost("scoring "+name+" on one core, share of KenLM's CPU time", score.cpu/peer.cpu, 1)
 	}
 	must(0, os.Remove(probing))
 }
 
 func (b *bench) memory() {
-	peer := show("lmplz -S 256M", b.lmplz("256M"))
-	small := fastest(b.repeats, trial{"--memory 256M", func() cost { return b.ours(b.train, "--memory", "256M") }})[0]
-	b.atMost("peak MB", small.peakMB, 350)
-	b.atMost("share of lmplz's CPU time", small.cpu/peer.cpu, 2.0/3)
+	costs := fastest(b.repeats, trial{"lmplz -S 256M", func() cost { return b.lmplz("256M") }},
+		trial{"--memory 256M", func() cost { return b.ours(b.train, "--memory", "256M") }})
+	peer, small := costs[0], costs[1]
+	b.AtMost("peak MB", small.peakMB, 350)
+	b.AtMost("share of lmplz's CPU time", small.cpu/peer.cpu, 2.0/3)
 
 	writeCopies(b.path("tenfold.txt"), b.train, 0, 10)
 	large := show("ten times the text", b.ours(b.path("tenfold.txt"), "--memory", "256M"))
 	fmt.Printf("      it has %.1f times the n-grams, and %.1f times the words\n",
 		sum(summary(large).Ngrams)/sum(summary(small).Ngrams), float64(summary(large).Ngrams[0])/float64(summary(small).Ngrams[0]))
-	b.atMost("ten times the text, peak MB", large.peakMB, 350)
-	b.atMost("ten times the text, multiple of the CPU time", large.cpu/small.cpu, 13)
-	b.atMost("ten times the text, multiple of the wall time", large.wall/small.wall, 13)
+	b.AtMost("ten times the text, peak MB", large.peakMB, 350)
+	b.AtMost("ten times the text, multiple of the CPU time", large.cpu/small.cpu, 13)
+	b.AtMost("ten times the text, multiple of the wall time", large.wall/small.wall, 13)
 }
 
 func (b *bench) balance() {
 	records := summary(show("256 partitions", b.ours(b.train, "--partitions", "256"))).PartitionRecords
 	share := 100 * float64(slices.Max(records)) / sum(records)
-	b.verdict(len(records) == 256 && share < 2, "the largest of %d partitions holds %.2f%% of the records (under 2%%)", len(records), share)
+	b.Judge(len(records) == 256 && share < 2, "the largest of %d partitions holds %.2f%% of the records (under 2%%)", len(records), share)
 }

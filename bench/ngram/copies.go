@@ -18,7 +18,7 @@ import (
 // the vocabulary grows about as the square root of the text.
 func writeCopies(path, source string, from, to int) {
 	vocabulary := lmfile.NewLexicon()
-	// The text is streamed, because a child process inherits the peak memory of this one.
+	// The text is streamed, to keep this process small: see package peak.
 	eachSentence := func(use func(ids []uint32)) {
 		in := must(os.Open(source))
 		defer in.Close()

@@ -15,17 +15,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/bayesq/bayesq/bench/internal/peak"
+	"github.com/bayesq/bayesq/bench/internal/target"
 )
 
 type bench struct {
 	bayesq, kenlm, train, test, dir string
 	repeats                         int
-	failed                          bool
+	target.Sheet
 }
 
 func main() {
@@ -40,7 +42,7 @@ func main() {
 	if b.kenlm == "" || b.train == "" || b.test == "" {
 		log.Fatal("give -kenlm, -train and -test")
 	}
-	if b.runChecks(flag.Args()); b.failed {
+	if b.runChecks(flag.Args()); b.Missed {
 		os.Exit(1)
 	}
 }
@@ -97,11 +99,8 @@ func measure(input string, wantOutput bool, argv ...string) cost {
 	if err := cmd.Run(); err != nil {
 		log.Panicf("%s: %v\n%s", strings.Join(argv, " "), err, &stderr)
 	}
-	wall, peak := time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS != "darwin" {
-		peak *= 1024
-	}
-	return cost{(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), wall.Seconds(), peak / 1e6, stdout.String()}
+	wall, state := time.Since(start), cmd.ProcessState
+	return cost{(state.UserTime() + state.SystemTime()).Seconds(), wall.Seconds(), peak.Bytes(state) / 1e6, stdout.String()}
 }
 
 // A trial is a measurement that is short enough to repeat.
@@ -134,21 +133,11 @@ func show(label string, c cost) cost {
 	return c
 }
 
-func (b *bench) verdict(ok bool, format string, args ...any) {
-	word := "pass"
-	if !ok {
-		word, b.failed = "FAIL", true
-	}
-	fmt.Printf("%s  %s\n", word, fmt.Sprintf(format, args...))
-}
-
-func (b *bench) atMost(what string, got, limit float64) {
-	b.verdict(got <= limit, "%s: %.3g (at most %.3g)", what, got, limit)
-}
+const lmplzARPA = "lmplz.arpa"
 
 func (b *bench) lmplz(memory string) cost {
-	defer func() { _ = os.Remove(b.path("kenlm.arpa")) }()
-	return measure(b.train, false, filepath.Join(b.kenlm, "lmplz"), "-o", "5", "-S", memory, "-T", b.dir+"/", "--arpa", b.path("kenlm.arpa"))
+	must(0, os.RemoveAll(b.path(lmplzARPA)))
+	return measure(b.train, false, filepath.Join(b.kenlm, "lmplz"), "-o", "5", "-S", memory, "-T", b.dir+"/", "--arpa", b.path(lmplzARPA))
 }
 
 func (b *bench) ours(corpus string, flags ...string) cost {

@@ -43,6 +43,9 @@ func main() {
 }
 
 func run(list []posterior.Posterior, check check) {
+	if len(list) == 0 {
+		log.Fatal("no posterior has reference draws: check -posteriordb and -only")
+	}
 	passed := 0
 	for _, p := range list {
 		figures := ""

@@ -1,6 +1,10 @@
 package clitest
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
 
 // FillDisk makes every write of the process to a file fail, as on a full disk, until free is called.
 func (p *Process) FillDisk() (free func()) {
@@ -17,5 +21,7 @@ func (p *Process) FillDisk() (free func()) {
 
 // CapMemory makes the process crash if it ever asks for more than so many bytes in all.
 func (p *Process) CapMemory(bytes uint64) {
-	_ = unix.Prlimit(p.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: bytes, Max: bytes}, nil) // it may have exited
+	if err := unix.Prlimit(p.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: bytes, Max: bytes}, nil); !errors.Is(err, unix.ESRCH) { // it may have exited
+		must(p.t, err)
+	}
 }

@@ -44,8 +44,12 @@ func (b Binary) JSON(into any, args ...string) (*os.ProcessState, error) {
 	command := exec.Command(string(b), append(args, "--format", "json")...)
 	command.Stderr = &stderr
 	output, runErr := command.Output()
-	if err := json.Unmarshal(output, into); err != nil {
-		return nil, fmt.Errorf("bayesq %v: %w: %s", args, errors.Join(runErr, err), bytes.TrimSpace(stderr.Bytes()))
+	const notConverged = 3
+	if command.ProcessState.ExitCode() == notConverged {
+		runErr = nil
+	}
+	if err := errors.Join(runErr, json.Unmarshal(output, into)); err != nil {
+		return nil, fmt.Errorf("bayesq %v: %w: %s", args, err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return command.ProcessState, nil
 }
