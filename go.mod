@@ -28,7 +28,6 @@ require (
 	golang.org/x/text v0.44.0
 	gonum.org/v1/gonum v0.17.0
 	gopkg.in/ini.v1 v1.67.3
-	pgregory.net/rapid v1.3.0
 )
 
 require (

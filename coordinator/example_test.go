@@ -17,7 +17,7 @@ func ExampleRun() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	search, err := job.New("bo", job.Setting{Key: "function", Value: "branin"}, job.Setting{Key: "trials", Value: "8"})
+	search, err := job.New("bo", job.Setting{Key: "function", Value: "branin"}, job.Setting{Key: "trials", Value: "8"}, job.Setting{Key: "seed", Value: "1"})
 	if err != nil {
 		log.Fatal(err)
 	}

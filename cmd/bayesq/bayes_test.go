@@ -2,8 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"math"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,31 +17,6 @@ func askBayes[T any](t *testing.T, words string, more ...string) (answer T) {
 		t.Fatal(err)
 	}
 	return answer
-}
-
-func wantWithin(t *testing.T, what string, got, want, tolerance float64) {
-	t.Helper()
-	if !(math.Abs(got-want) <= tolerance) {
-		t.Errorf("%s = %.10g, want %.10g within %.2g", what, got, want, tolerance)
-	}
-}
-
-func wantPrinted(t *testing.T, output string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(output, want) {
-			t.Errorf("no %q in:\n%s", want, output)
-		}
-	}
-}
-
-func tableFile(t *testing.T, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "t.csv")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
 }
 
 func TestBayesRuleOnTheTextbookExamples(t *testing.T) {

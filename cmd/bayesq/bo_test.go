@@ -29,11 +29,7 @@ func newLab(t *testing.T) lab {
 	return lab{t, dir, filepath.Join(dir, "run")}
 }
 
-func (l lab) write(name, text string) string {
-	path := filepath.Join(l.dir, name)
-	failOn(l.T, os.WriteFile(path, []byte(text), 0o777))
-	return path
-}
+func (l lab) write(name, text string) string { return writeFile(l.T, l.dir, name, text) }
 
 // job returns the arguments that run a search with the given keys.
 func (l lab) job(keys string, flags ...string) []string {
@@ -119,7 +115,7 @@ func TestValuesStayOneArgumentAndTheBestCanBePasted(t *testing.T) {
 	l := newLab(t)
 	const value = `it's "a b"; $(false) {trial}`
 	script := l.write("count.sh", `[ $# = 1 ] && printf '%s\n' "$1" "$BAYESQ_PARAMS" ${#1}`)
-	r := clitest.OK(t, "bo", "run", "-o", l.out, "--direction", "maximize", "--param", "text=choice:x,"+value, "--", "sh", script, "{text}")
+	r := clitest.OK(t, "bo", "run", "-o", l.out, "--seed", "1", "--direction", "maximize", "--param", "text=choice:x,"+value, "--", "sh", script, "{text}")
 	wantPrinted(t, r.Stdout, "2 trials. Stopped early: every combination")
 	best := l.result().Best
 	wantPrinted(t, clitest.OK(t, "bo", "logs", l.out, fmt.Sprint(best.Trial)).Stdout, value+"\n"+`{"text":`)
@@ -132,7 +128,7 @@ func TestValuesStayOneArgumentAndTheBestCanBePasted(t *testing.T) {
 
 func TestTrialsRecordStateMetricsGPUAndCommit(t *testing.T) {
 	l := newLab(t)
-	l.write("trial.sh", `case $BAYESQ_TRIAL in 1) echo no memory >&2; exit 1;; 2) sleep 600;; esac
+	l.write("trial.sh", `case $BAYESQ_TRIAL in 1) echo no memory >&2; exit 1;; esac
 touch "$1/model" && echo "{\"value\": 1, \"twice\": $((2*BAYESQ_TRIAL)), \"gpu\": \"gpu$CUDA_VISIBLE_DEVICES\"}"`)
 	commit := func() {
 		git := exec.Command("sh", "-c", "git init -q && git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m test")
@@ -141,12 +137,23 @@ touch "$1/model" && echo "{\"value\": 1, \"twice\": $((2*BAYESQ_TRIAL)), \"gpu\"
 	}
 	const keys = unitX + "command: [sh, trial.sh, '{trial_dir}']\nparallel: 2\n"
 	commit()
-	clitest.OK(t, l.job(keys+"trials: 3\ntimeout: 3s", "--gpus", "4,5")...)
+	clitest.OK(t, l.job(keys+"trials: 3", "--gpus", "4,5")...)
 	commit()
 	wantPrinted(t, clitest.OK(t, l.job(keys+"trials: 4")...).Stderr, "different git commits")
 	rows := l.trials()
-	if rows[0].Error != "exit status 1: no memory" || rows[1].State != "timeout" || rows[2].Twice != 6 ||
+	if rows[0].Error != "exit status 1: no memory" || rows[2].Twice != 6 ||
 		!slices.Contains([]string{"gpu4", "gpu5"}, rows[2].GPU) || len(rows[3].Commit) < 40 || rows[3].Commit == rows[2].Commit {
+		t.Errorf("got %+v", rows)
+	}
+}
+
+func TestATrialPastItsTimeoutIsEnded(t *testing.T) {
+	l := newLab(t)
+	l.write("trial.sh", `[ $BAYESQ_TRIAL = 1 ] || sleep 600; echo 1`)
+	const keys = unitX + "command: [sh, trial.sh]\n"
+	clitest.OK(t, l.job(keys+"trials: 1")...)
+	clitest.OK(t, l.job(keys+"trials: 2\ntimeout: 100ms")...)
+	if rows := l.trials(); rows[0].State != "complete" || rows[1].State != "timeout" {
 		t.Errorf("got %+v", rows)
 	}
 }

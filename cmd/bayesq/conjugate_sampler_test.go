@@ -45,21 +45,23 @@ func TestConjugatePosteriorsAgreeWithTheSampler(t *testing.T) {
 	} {
 		t.Run(c.exact, func(t *testing.T) {
 			const leastESS = 4000
-			d := reportDesk{t, t.TempDir()}
-			out := filepath.Join(d.dir, "run")
-			clitest.OK(t, "mcmc", "sample", d.file("m.stan", "data { int N; "+c.model), "--data", data, "-o", out, "--seed", "1", "--min-ess", "4000")
-			draws, err := table.ParseParquet("draws", []byte(d.read(out, "draws.parquet")))
+			dir := t.TempDir()
+			out := filepath.Join(dir, "run")
+			clitest.OK(t, "mcmc", "sample", writeFile(t, dir, "m.stan", "data { int N; "+c.model), "--data", data, "-o", out, "--seed", "1", "--min-ess", "4000")
+			draws, err := table.ParseParquet("draws", []byte(readFile(t, out, "draws.parquet")))
 			if err != nil {
 				t.Fatal(err)
 			}
-			for i, want := range askBayes[conjugateOutput](t, "conjugate "+c.exact, "--data", data).Parameters {
-				values, err := table.Read[float64](draws, c.parameters[i])
+			exact := askBayes[conjugateOutput](t, "conjugate "+c.exact, "--data", data).Parameters
+			for i, name := range c.parameters {
+				want := exact[i]
+				values, err := table.Read[float64](draws, name)
 				if err != nil {
 					t.Fatal(err)
 				}
 				mean, sd := stat.MeanStdDev(values, nil)
-				wantWithin(t, "mean of "+c.parameters[i], mean, want.Mean, 4*want.SD/math.Sqrt(leastESS))
-				wantWithin(t, "sd of "+c.parameters[i], sd, want.SD, 0.07*want.SD)
+				wantWithin(t, "mean of "+name, mean, want.Mean, 4*want.SD/math.Sqrt(leastESS))
+				wantWithin(t, "sd of "+name, sd, want.SD, 0.07*want.SD)
 			}
 		})
 	}

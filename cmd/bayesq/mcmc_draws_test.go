@@ -31,7 +31,7 @@ func (f fit) ask(command string, args ...string) (rows []answer, prose string) {
 	if command == "prob" {
 		r.Stdout = "[" + r.Stdout + "]"
 	}
-	f.check(json.Unmarshal([]byte(r.Stdout), &rows))
+	failOn(f.t, json.Unmarshal([]byte(r.Stdout), &rows))
 	return rows, r.Stderr
 }
 
@@ -49,11 +49,11 @@ func TestQuestionsHaveClosedFormAnswers(t *testing.T) {
 	f.sample(0, knownScale, "--data", f.input("y.csv", "y\n2\n2.5\n3.5\n4\n"), "--draws", "2000")
 
 	rows, _ := f.ask("prob", "mu > mean(y) + 0.5")
-	f.near("the probability", rows[0].Probability, 0.158655, 4*rows[0].MCSE)
-	f.near("its error", rows[0].MCSE, 0.007, 0.004)
+	wantWithin(t, "the probability", rows[0].Probability, 0.158655, 4*rows[0].MCSE)
+	wantWithin(t, "its error", rows[0].MCSE, 0.007, 0.004)
 	rows, _ = f.ask("summary", "--expr", "2 * mu - y", "--level", "0.9")
-	f.near("the derived columns", float64(len(rows)), 4, 0)
-	f.near("a derived quantile", rows[3].Q95, 2+1.645, 0.15)
+	wantWithin(t, "the derived columns", float64(len(rows)), 4, 0)
+	wantWithin(t, "a derived quantile", rows[3].Q95, 2+1.645, 0.15)
 	f.refuses(`did you mean "mu"`, "prob", "mu2 > 0")
 	f.refuses("not true or false", "prob", "mu")
 	f.refuses("do not chain", "prob", "2 < mu < 4")
@@ -62,7 +62,7 @@ func TestQuestionsHaveClosedFormAnswers(t *testing.T) {
 	rows, _ = f.ask("compare", "--pointwise")
 	for i, value := range y {
 		miss := value - (12-value)/3
-		f.near(rows[i].Observation, rows[i].ELPD, -0.5*math.Log(2*math.Pi*4/3)-miss*miss*3/8, 0.04)
+		wantWithin(t, rows[i].Observation, rows[i].ELPD, -0.5*math.Log(2*math.Pi*4/3)-miss*miss*3/8, 0.04)
 	}
 
 	out := newFit(t)
@@ -72,7 +72,7 @@ func TestQuestionsHaveClosedFormAnswers(t *testing.T) {
 	f.refuses("none of the model's data", "predict", "--data", f.input("new.csv", "z\n1\n"), "-o", out.dir)
 
 	before, _ := f.ask("ppc")
-	f.check(os.RemoveAll(filepath.Join(f.dir, ".bayesq")))
+	failOn(t, os.RemoveAll(filepath.Join(f.dir, ".bayesq")))
 	if after, _ := f.ask("ppc"); !slices.Equal(before, after) {
 		t.Errorf("the results alone give %v, but the whole run %v", after, before)
 	}
@@ -85,17 +85,17 @@ func TestChecksAndLOOShowTheOutlier(t *testing.T) {
 	if rows[0].Run != student.dir || rows[1].Difference > -4*rows[1].Error || rows[0].Unreliable != 0 || rows[1].Unreliable != 1 {
 		t.Errorf("Student-t errors should win clearly, and only the Normal fit lean on one point: %+v", rows)
 	}
-	normal.mentions(prose, "Pareto k is above 0.70 for y[19]")
+	wantPrinted(t, prose, "Pareto k is above 0.70 for y[19]")
 	_, prose = normal.ask("ppc", "--observed", "y")
-	normal.mentions(prose, "least expected observation is y[19]")
-	normal.mentions(string(normal.bytes("report.html")), "Predictive check of y", "The skewness of y")
+	wantPrinted(t, prose, "least expected observation is y[19]")
+	wantPrinted(t, string(normal.bytes("report.html")), "Predictive check of y", "The skewness of y")
 	if rows, _ = student.ask("ppc"); rows[2].Statistic != "min" || rows[2].Observed != -1.08 || rows[2].Verdict != "extreme" {
 		t.Errorf("the robust fit should not reproduce the outlier: %+v", rows[2])
 	}
 
 	// Beyond the range of the other data, the outlier also shows in the Normal fit's statistics.
 	text, err := os.ReadFile("../../configs/regression.csv")
-	normal.check(err)
+	failOn(t, err)
 	far := fitConfig(t, "regression-normal", "--set", "data="+normal.input("far.csv", strings.Replace(string(text), "-1.08", "30", 1)))
 	if rows, _ = far.ask("ppc"); rows[0].Verdict != "ok" || rows[4].Verdict != "extreme" {
 		t.Errorf("the mean should pass, and the skewness not: %+v", rows)
@@ -118,11 +118,11 @@ func TestStoredQuantitiesAndGroups(t *testing.T) {
 
 	stored, _ := f.ask("compare")
 	derived, _ := f.ask("compare", "--observed", "y")
-	f.near("elpd from the statement", derived[0].ELPD, stored[0].ELPD, 1e-9)
+	wantWithin(t, "elpd from the statement", derived[0].ELPD, stored[0].ELPD, 1e-9)
 
 	rows, prose := f.ask("ppc", "--by", "town")
-	f.mentions(prose, "from: y_rep")
-	if elm := rows[5]; len(rows) != 10 || elm.Group != "Elm" || elm.Observed != 10 || math.Abs(elm.Q50-10) > 0.1 {
+	wantPrinted(t, prose, "from: y_rep")
+	if elm := rows[5]; len(rows) != 10 || elm.Group != "Elm" || elm.Observed != 10 || !(math.Abs(elm.Q50-10) <= 0.1) {
 		t.Errorf("the check by group gives %+v", rows)
 	}
 	if rows, _ = f.ask("ppc", "--replicated", "high"); rows[0].Verdict != "extreme" {
@@ -130,7 +130,7 @@ func TestStoredQuantitiesAndGroups(t *testing.T) {
 	}
 	f.refuses("a group for each element", "ppc", "--by", "J")
 	rows, _ = f.ask("prob", "a[Elm] > a[Ash] + 9")
-	f.near("the probability by label", rows[0].Probability, 0.5, 4*rows[0].MCSE)
+	wantWithin(t, "the probability by label", rows[0].Probability, 0.5, 4*rows[0].MCSE)
 
 	// A town keeps its code, though the new data have only the second.
 	out := newFit(t)
@@ -140,6 +140,6 @@ func TestStoredQuantitiesAndGroups(t *testing.T) {
 	f.ask("predict", "--data", f.input("new.csv", "town\nElm\n"), "-o", out.dir, "--observed", "y")
 	out.posterior("y_rep[1]", 10, math.Sqrt(4.0/3))
 	f.refuses("Oak", "predict", "--data", f.input("new.csv", "town,y\nOak,0\n"), "-o", out.dir)
-	f.check(os.RemoveAll(filepath.Join(f.dir, ".bayesq")))
+	failOn(t, os.RemoveAll(filepath.Join(f.dir, ".bayesq")))
 	f.refuses("give the codes as numbers", "predict", "--data", f.input("new.csv", "town,y\nElm,0\n"), "-o", out.dir)
 }

@@ -18,15 +18,6 @@ import (
 	"github.com/bayesq/bayesq/internal/table"
 )
 
-func (f fit) mentions(text string, parts ...string) {
-	f.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			f.t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
 func (f fit) sameDraws(other fit) {
 	f.t.Helper()
 	for _, name := range []string{"draws.parquet", run.SummaryFile} {
@@ -66,7 +57,7 @@ func TestMoreDrawsGiveWhatOneLongerRunWould(t *testing.T) {
 
 func TestChainsGrowUntilTheCheckPasses(t *testing.T) {
 	f := newFit(t)
-	f.mentions(f.sample(3, "outputs", "--min-ess", "9000", "--max-draws", "1500"), "effective sample size is below 9000")
+	wantPrinted(t, f.sample(3, "outputs", "--min-ess", "9000", "--max-draws", "1500"), "effective sample size is below 9000")
 	f.sample(0, "outputs", "--min-ess", "9000", "--max-draws", "64000")
 	unbroken := newFit(t)
 	unbroken.sample(0, "outputs", "--min-ess", "9000", "--max-draws", "64000")
@@ -83,7 +74,7 @@ func TestAKilledRunCanBeReadAndResumesExactly(t *testing.T) {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
 		r := clitest.Run(t, "mcmc", "summary", killed.dir)
 		if strings.Contains(r.Stderr, "The run is unfinished") {
-			killed.mentions(r.Stdout, "m[2,1]")
+			wantPrinted(t, r.Stdout, "m[2,1]")
 			break
 		}
 		if r.Code != 2 || time.Now().After(deadline) {
@@ -92,7 +83,10 @@ func TestAKilledRunCanBeReadAndResumesExactly(t *testing.T) {
 	}
 	process.Kill()
 	process.Wait()
-	killed.sample(0, "outputs", args...)
+	if _, err := os.Stat(filepath.Join(killed.dir, "draws.parquet")); err == nil {
+		t.Fatal("the run had finished when it was killed")
+	}
+	wantPrinted(t, killed.sample(0, "outputs", args...), "Resuming")
 	unbroken.sample(0, "outputs", args[:8]...)
 	killed.sameDraws(unbroken)
 }
@@ -110,7 +104,7 @@ func TestAnInterruptedRunWarnsOfItsDivergences(t *testing.T) {
 	})
 	process.Signal(os.Interrupt)
 	process.Wait()
-	f.mentions(strings.Join(f.result().Warnings, "\n"), "diverged")
+	wantPrinted(t, strings.Join(f.result().Warnings, "\n"), "diverged")
 }
 
 func TestOnlyANegligibleModeIsLeft(t *testing.T) {
@@ -118,20 +112,20 @@ func TestOnlyANegligibleModeIsLeft(t *testing.T) {
 	once, twice, given, equal := newFit(t), newFit(t), newFit(t), newFit(t)
 	args := []string{"--chains", "8", "--init-radius", "60", "--max-rhat", "1.05", "--min-ess", "0", "--draws"}
 	minor := fmt.Sprintf(model, 30)
-	once.mentions(once.sample(0, minor, append(args, "300")...), "separate modes", "started again from the higher")
+	wantPrinted(t, once.sample(0, minor, append(args, "300")...), "separate modes", "started again from the higher")
 	once.posterior("x", 50, 1)
 	twice.sample(0, minor, append(args, "200")...)
 	twice.sample(0, minor, append(args, "300")...)
 	once.sameDraws(twice)
-	given.mentions(given.sample(3, minor, append(args, "300", "--warmup", "200")...), "may be a minor mode")
-	equal.mentions(equal.sample(3, fmt.Sprintf(model, 3), append(args, "300")...), "separate modes, and more draws will not help")
+	wantPrinted(t, given.sample(3, minor, append(args, "300", "--warmup", "200")...), "may be a minor mode")
+	wantPrinted(t, equal.sample(3, fmt.Sprintf(model, 3), append(args, "300")...), "separate modes, and more draws will not help")
 }
 
 func TestDamagedDrawsAreSampledAgain(t *testing.T) {
 	damaged, sound := newFit(t), newFit(t)
 	damaged.sample(0, "outputs", "--draws", "1000")
 	batches, _ := filepath.Glob(filepath.Join(damaged.dir, ".bayesq/blobs/*/kept/chain-2-*"))
-	damaged.check(os.Truncate(batches[0], 100))
+	failOn(t, os.Truncate(batches[0], 100))
 	damaged.sample(0, "outputs", "--draws", "1200")
 	sound.sample(0, "outputs", "--draws", "1200")
 	damaged.sameDraws(sound)
@@ -170,7 +164,7 @@ func TestVerdicts(t *testing.T) {
 		f := newFit(t)
 		left, right := f.input("left.json", `{"x": -20}`), f.input("right.json", `{"x": 20}`)
 		stderr := f.sample(3, "modes", "--draws", "500", "--init", left, "--init", right, "--init", right, "--init", left, "--exclude", "x")
-		f.mentions(stderr, "R-hat is above 1.01 for x", "in chains 1 and 4", "separate modes")
+		wantPrinted(t, stderr, "R-hat is above 1.01 for x", "in chains 1 and 4", "separate modes")
 		if r := f.result(); r.Converged || r.Status != run.Complete {
 			t.Errorf("%+v", r)
 		}
@@ -178,13 +172,13 @@ func TestVerdicts(t *testing.T) {
 	t.Run("a funnel", func(t *testing.T) {
 		f := newFit(t)
 		r := clitest.Run(t, "mcmc", "sample", "testdata/mcmc/centred.stan", "--data", "../../configs/eight-schools.json", "--seed", "1", "-o", f.dir)
-		f.mentions(r.Stderr, "diverged", "where tau is small", "non-centred")
+		wantPrinted(t, r.Stderr, "diverged", "where tau is small", "non-centred")
 	})
 	t.Run("constants", func(t *testing.T) {
 		f := newFit(t)
 		f.sample(0, "constants")
 		for _, name := range []string{"Omega[1,1]", "Omega[2,2]", "whole[1]", "sure", "seven", "never"} {
-			f.mentions(string(f.row(name).Verdict), "constant")
+			wantPrinted(t, string(f.row(name).Verdict), "constant")
 		}
 		if r := f.result(); !r.Converged || len(r.Warnings) > 0 {
 			t.Errorf("%+v", r)
@@ -192,14 +186,14 @@ func TestVerdicts(t *testing.T) {
 	})
 	t.Run("a parameter that never moves", func(t *testing.T) {
 		f := newFit(t)
-		f.mentions(f.sample(3, "modes", "--step-size", "1e9", "--init", "0", "--draws", "50"), "x never moved")
+		wantPrinted(t, f.sample(3, "modes", "--step-size", "1e9", "--init", "0", "--draws", "50"), "x never moved")
 	})
 	t.Run("one chain fails", func(t *testing.T) {
 		f := newFit(t)
 		good, bad := f.input("good.json", `{"x": 0}`), f.input("bad.json", `{"x": 99}`)
 		stderr := f.sample(3, `parameters { real x; } model { if (x > 50) reject("too far: ", x); x ~ normal(0, 1); }`,
 			"--chains", "3", "--init", good, "--init", bad, "--init", good)
-		f.mentions(stderr, "Chain 2 failed", "too far: 99")
+		wantPrinted(t, stderr, "Chain 2 failed", "too far: 99")
 		if r := f.result(); r.Converged || r.Status != run.Partial || !slices.Equal(slices.Compact(f.column(".chain")), []float64{1, 3}) {
 			t.Errorf("%+v", r)
 		}
@@ -209,21 +203,21 @@ func TestVerdicts(t *testing.T) {
 	})
 	t.Run("the one init file is rejected", func(t *testing.T) {
 		f := newFit(t)
-		f.mentions(f.sample(2, `parameters { real x; } model { 1 ~ exponential(x); }`, "--init", f.input("bad.json", `{"x": -1}`)), "bad.json: cannot start")
-		f.mentions(f.sample(2, `parameters { real x; } model { 1 ~ exponential(x); }`, "--init", f.input("1", `{"x": -1}`)), "1: cannot start")
+		wantPrinted(t, f.sample(2, `parameters { real x; } model { 1 ~ exponential(x); }`, "--init", f.input("bad.json", `{"x": -1}`)), "bad.json: cannot start")
+		wantPrinted(t, f.sample(2, `parameters { real x; } model { 1 ~ exponential(x); }`, "--init", f.input("1", `{"x": -1}`)), "1: cannot start")
 	})
 	t.Run("every chain fails", func(t *testing.T) {
 		f := newFit(t)
-		f.mentions(f.sample(1, "parameters { real x; }\nmodel { x ~ normal(0, -1 - x^2); }"), "every chain failed", "model.stan:2:")
+		wantPrinted(t, f.sample(1, "parameters { real x; }\nmodel { x ~ normal(0, -1 - x^2); }"), "every chain failed", "model.stan:2:")
 	})
 	t.Run("no parameters", func(t *testing.T) {
 		f := newFit(t)
-		f.mentions(f.sample(0, `generated quantities { real y = normal_rng(3, 2); int Y = 1; }`), "y and Y differ only in case")
+		wantPrinted(t, f.sample(0, `generated quantities { real y = normal_rng(3, 2); int Y = 1; }`), "y and Y differ only in case")
 		f.posterior("y", 3, 2)
 	})
 	t.Run("generated quantities that reject", func(t *testing.T) {
 		f := newFit(t)
-		f.mentions(f.sample(0, `parameters { real x; } model { x ~ normal(0, 1); } generated quantities { int n = poisson_rng(x); }`), "generated quantities failed in")
+		wantPrinted(t, f.sample(0, `parameters { real x; } model { x ~ normal(0, 1); } generated quantities { int n = poisson_rng(x); }`), "generated quantities failed in")
 	})
 }
 
@@ -235,7 +229,7 @@ func TestBadMCMCInputStartsNothing(t *testing.T) {
 		"only to sampler: hmc":      {"--steps", "5"},
 	} {
 		f := newFit(t)
-		f.mentions(f.sample(2, "outputs", args...), want)
+		wantPrinted(t, f.sample(2, "outputs", args...), want)
 		if _, err := os.Stat(f.dir); err == nil {
 			t.Errorf("%v left a run folder", args)
 		}
@@ -248,36 +242,36 @@ func TestExportedFilesSummariseAlike(t *testing.T) {
 	clitest.OK(t, "mcmc", "export", f.dir, dir)
 	exported, _ := filepath.Glob(filepath.Join(dir, "*.csv"))
 	want := clitest.OK(t, "mcmc", "summary", f.dir, "--format", "json").Stdout
-	f.mentions(want, `"m[2,1]"`, `"q97_5"`, `"ess_bulk"`)
+	wantPrinted(t, want, `"m[2,1]"`, `"q97_5"`, `"ess_bulk"`)
 	for _, files := range [][]string{exported, {filepath.Join(f.dir, "draws.parquet")}} {
 		if got := clitest.OK(t, append([]string{"mcmc", "summary", "--format", "json"}, files...)...).Stdout; got != want {
 			t.Errorf("%v give\n%s\nwant\n%s", files, got, want)
 		}
 	}
-	f.mentions(clitest.OK(t, "mcmc", "summary", f.dir, "--level", "0.5", "--variables", "k,m[2,1]", "--format", "csv").Stdout, "q25,q50,q75", "\nk,", `"m[2,1]"`)
+	wantPrinted(t, clitest.OK(t, "mcmc", "summary", f.dir, "--level", "0.5", "--variables", "k,m[2,1]", "--format", "csv").Stdout, "q25,q50,q75", "\nk,", `"m[2,1]"`)
 }
 
 func TestCheckAndLogp(t *testing.T) {
 	f := newFit(t)
 	model := []string{"../../configs/coin.stan", "--data", "../../configs/coin.csv", "--format", "json"}
-	f.mentions(clitest.OK(t, append([]string{"mcmc", "check"}, model...)...).Stdout, `"dimensions"`)
+	wantPrinted(t, clitest.OK(t, append([]string{"mcmc", "check"}, model...)...).Stdout, `"dimensions"`)
 	for jacobian, flags := range [][]string{{"--no-jacobian"}, nil} {
 		var got struct {
 			LP       float64
 			Gradient []float64
 		}
 		r := clitest.OK(t, slices.Concat([]string{"mcmc", "logp", "--at", f.input("at.json", `{"theta": 0.25}`)}, model, flags)...)
-		f.check(json.Unmarshal([]byte(r.Stdout), &got))
+		failOn(t, json.Unmarshal([]byte(r.Stdout), &got))
 		heads, tails := float64(67+jacobian), float64(33+jacobian)
-		f.near("lp", got.LP, heads*math.Log(0.25)+tails*math.Log(0.75), 1e-10)
-		f.near("the gradient", got.Gradient[0], heads*0.75-tails*0.25, 1e-10)
+		wantWithin(t, "lp", got.LP, heads*math.Log(0.25)+tails*math.Log(0.75), 1e-10)
+		wantWithin(t, "the gradient", got.Gradient[0], heads*0.75-tails*0.25, 1e-10)
 	}
 	for want, args := range map[string][]string{
 		"no value for theta": append([]string{"mcmc", "logp", "--at", f.input("empty.json", "{}")}, model...),
 		"bad.stan:1:9":       {"mcmc", "check", f.input("bad.stan", "model { x ~ normal(0, 1); }")},
 	} {
 		r := clitest.Run(t, args...)
-		if f.mentions(r.Stderr, want); r.Code != 2 {
+		if wantPrinted(t, r.Stderr, want); r.Code != 2 {
 			t.Errorf("%v exits with %d", args, r.Code)
 		}
 	}

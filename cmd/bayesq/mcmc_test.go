@@ -47,43 +47,32 @@ func (f fit) sample(code int, model string, args ...string) (stderr string) {
 
 // input writes a file beside the run folder.
 func (f fit) input(name, text string) string {
-	path := filepath.Join(filepath.Dir(f.dir), name)
-	f.check(os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
-func (f fit) check(err error) {
-	f.t.Helper()
-	if err != nil {
-		f.t.Fatal(err)
-	}
+	return writeFile(f.t, filepath.Dir(f.dir), name, text)
 }
 
 func (f fit) bytes(name string) []byte {
 	f.t.Helper()
-	content, err := os.ReadFile(filepath.Join(f.dir, name))
-	f.check(err)
-	return content
+	return []byte(readFile(f.t, f.dir, name))
 }
 
 func (f fit) parquet(name string) *table.File {
 	f.t.Helper()
 	file, err := table.ParseParquet(name, f.bytes(name))
-	f.check(err)
+	failOn(f.t, err)
 	return file
 }
 
 func (f fit) column(name string) []float64 {
 	f.t.Helper()
 	values, err := table.Read[float64](f.parquet("draws.parquet"), name)
-	f.check(err)
+	failOn(f.t, err)
 	return values
 }
 
 func (f fit) row(title string) draws.Row {
 	f.t.Helper()
 	rows, err := draws.ParseSummary(run.SummaryFile, f.bytes(run.SummaryFile))
-	f.check(err)
+	failOn(f.t, err)
 	i := slices.IndexFunc(rows, func(r draws.Row) bool { return r.Title() == title })
 	if i < 0 {
 		f.t.Fatalf("the summary has no %s", title)
@@ -98,29 +87,22 @@ type fitResult struct {
 
 func (f fit) result() (result fitResult) {
 	f.t.Helper()
-	f.check(json.Unmarshal(f.bytes(run.ResultFile), &result))
+	failOn(f.t, json.Unmarshal(f.bytes(run.ResultFile), &result))
 	return result
-}
-
-func (f fit) near(what string, got, want, tolerance float64) {
-	f.t.Helper()
-	if !(math.Abs(got-want) <= tolerance) {
-		f.t.Errorf("%s is %v, want %v ± %.2g", what, got, want, tolerance)
-	}
 }
 
 // posterior checks a variable's mean to four standard errors, and its standard deviation to 10%.
 func (f fit) posterior(name string, mean, sd float64) {
 	f.t.Helper()
 	row := f.row(name)
-	f.near("the mean of "+name, row.Mean, mean, 4*row.MCSE)
-	f.near("the sd of "+name, row.SD, sd, sd/10)
+	wantWithin(f.t, "the mean of "+name, row.Mean, mean, 4*row.MCSE)
+	wantWithin(f.t, "the sd of "+name, row.SD, sd, sd/10)
 }
 
 func (f fit) interval(name string, low, high, tolerance float64) {
 	f.t.Helper()
-	f.near("the 2.5% quantile", f.row(name).Quantiles[0], low, tolerance)
-	f.near("the 97.5% quantile", f.row(name).Quantiles[2], high, tolerance)
+	wantWithin(f.t, "the 2.5% quantile", f.row(name).Quantiles[0], low, tolerance)
+	wantWithin(f.t, "the 97.5% quantile", f.row(name).Quantiles[2], high, tolerance)
 }
 
 func TestEightSchoolsMatchesQuadrature(t *testing.T) {
@@ -159,7 +141,7 @@ func TestCoinUnderEachSampler(t *testing.T) {
 
 func TestMetropolisExample(t *testing.T) {
 	f := fitConfig(t, "metropolis")
-	f.near("the acceptance rate", float64(f.result().AcceptanceRate), 0.4646, 0.01)
+	wantWithin(t, "the acceptance rate", float64(f.result().AcceptanceRate), 0.4646, 0.01)
 	f.posterior("mu", 0.8625, 1/math.Sqrt(20))
 	f.interval("mu", 0.424, 1.301, 0.02)
 }
@@ -168,7 +150,7 @@ func TestMetropolisExample(t *testing.T) {
 // which gamma-Poisson conjugacy gives.
 func changePointDistance(f fit) float64 {
 	var data struct{ Count []float64 }
-	f.check(json.Unmarshal(f.bytes(run.DataFile), &data))
+	failOn(f.t, json.Unmarshal(f.bytes(run.DataFile), &data))
 	sum := func(values []float64) (s float64) {
 		for _, v := range values {
 			s += v
@@ -196,7 +178,7 @@ func changePointDistance(f fit) float64 {
 func TestChangePoint(t *testing.T) {
 	t.Run("simulated", func(t *testing.T) {
 		f := fitConfig(t, "change-point")
-		f.near("the total variation", changePointDistance(f), 0, 0.05)
+		wantWithin(t, "the total variation", changePointDistance(f), 0, 0.05)
 	})
 	t.Run("text messages", func(t *testing.T) {
 		path, _ := filepath.Abs("../../../shared/reference/changepoint/data.json")
@@ -204,15 +186,15 @@ func TestChangePoint(t *testing.T) {
 			t.Skip("the text-message counts are not part of the project:", err)
 		}
 		f := fitConfig(t, "change-point", "--set", "data="+path)
-		f.near("the total variation", changePointDistance(f), 0, 0.05)
-		f.near("lambda1", f.row("lambda1").Mean, 17.758, 0.1)
-		f.near("lambda2", f.row("lambda2").Mean, 22.689, 0.1)
+		wantWithin(t, "the total variation", changePointDistance(f), 0, 0.05)
+		wantWithin(t, "lambda1", f.row("lambda1").Mean, 17.758, 0.1)
+		wantWithin(t, "lambda2", f.row("lambda2").Mean, 22.689, 0.1)
 	})
 }
 
 func TestTheOutlierDragsOnlyTheNormalFit(t *testing.T) {
 	normal, student := fitConfig(t, "regression-normal"), fitConfig(t, "regression-student")
-	student.near("the robust slope", student.row("beta").Mean, 2, 0.25)
+	wantWithin(t, "the robust slope", student.row("beta").Mean, 2, 0.25)
 	if slope, scale := normal.row("beta").Mean, normal.row("sigma").Mean; slope > 1.5 || scale < 3*student.row("sigma").Mean {
 		t.Errorf("the normal fit has slope %v and scale %v", slope, scale)
 	}
@@ -224,7 +206,7 @@ func TestSmallGroupsShrinkMost(t *testing.T) {
 		Group []int
 		Y     []float64
 	}
-	f.check(json.Unmarshal(f.bytes(run.DataFile), &data))
+	failOn(t, json.Unmarshal(f.bytes(run.DataFile), &data))
 	shrinkage := func(code int, class string) float64 {
 		var sum, n float64
 		for i, group := range data.Group {
@@ -250,7 +232,7 @@ func TestMixtureLabelsAgreeWithSummingThemOut(t *testing.T) {
 		}`, "--data", "../../configs/mixture.csv", "--draws", "2500")
 	for _, name := range []string{"mu[1]", "mu[2]", "sigma", "weight[1]"} {
 		a, b := labelled.row(name), summed.row(name)
-		labelled.near(name, a.Mean, b.Mean, 4*math.Hypot(a.MCSE, b.MCSE))
-		labelled.near("the sd of "+name, a.SD, b.SD, b.SD/10)
+		wantWithin(t, name, a.Mean, b.Mean, 4*math.Hypot(a.MCSE, b.MCSE))
+		wantWithin(t, "the sd of "+name, a.SD, b.SD, b.SD/10)
 	}
 }

@@ -57,27 +57,9 @@ func ngramTrain(t *testing.T, args ...string) (dir string, summary lmfile.Summar
 	return dir, summary
 }
 
-func ngramText(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
-
-func ngramFile(t *testing.T, name, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 func ngramNear[T ~float64](t *testing.T, what string, got T, want float64) {
 	t.Helper()
-	if float64(got) != want && !(math.Abs(float64(got)-want) <= 1e-5*math.Abs(want)) {
+	if float64(got) != want && !(math.Abs(float64(got)-want) <= 1e-5*min(math.Abs(want), math.Abs(float64(got)))) {
 		t.Errorf("%s is %v, want %v", what, got, want)
 	}
 }
@@ -92,8 +74,9 @@ func TestNGramTextbookExamples(t *testing.T) {
 	ngramNear(t, "P(喜欢|我)", next(mle, "我", "喜欢"), 1)
 	ngramNear(t, "P(喝|喜欢)", next(mle, "喜欢", "喝"), 0.5)
 	ngramNear(t, "P(咖啡|喝)", next(mle, "喝", "咖啡"), 0.5)
-	for i, row := range ngramQuery(t, "我 喜欢 喝 咖啡\n他 喜欢 喝 咖啡\n他 喜欢 喝 书\n", "score", mle) {
-		ngramNear(t, fmt.Sprint("sentence ", i+1), row.Log10Prob, math.Log10([]float64{1.0 / 8, 1.0 / 16, 0}[i]))
+	scores := ngramQuery(t, "我 喜欢 喝 咖啡\n他 喜欢 喝 咖啡\n他 喜欢 喝 书\n", "score", mle)
+	for i, want := range []float64{1.0 / 8, 1.0 / 16, 0} {
+		ngramNear(t, fmt.Sprint("sentence ", i+1), scores[i].Log10Prob, math.Log10(want))
 	}
 	for i, want := range []float64{10, 1.62450, 1.31951} {
 		model, _ := ngramTrain(t, config, "--set", fmt.Sprint("order=", i+1))
@@ -119,7 +102,7 @@ func TestNGramScoresMatchKenLM(t *testing.T) {
 			Sentences    []float64 `json:"sentence_log10"`
 		}
 	}
-	if err := json.Unmarshal([]byte(ngramText(t, dir+"golden.json")), &golden); err != nil {
+	if err := json.Unmarshal([]byte(readFile(t, dir+"golden.json")), &golden); err != nil {
 		t.Fatal(err)
 	}
 	for name, flag := range map[string]string{"order3": "--order=3", "order5": "--order=5", "order3-prune011": "--prune=0,1,1"} {
@@ -128,8 +111,8 @@ func TestNGramScoresMatchKenLM(t *testing.T) {
 		if !slices.Equal(summary.Ngrams, want.Counts) {
 			t.Errorf("%s: %v n-grams, want %v", name, summary.Ngrams, want.Counts)
 		}
-		for i, discount := range slices.Concat(summary.Discounts...) {
-			ngramNear(t, name+" discount", discount, slices.Concat(want.Discounts...)[i])
+		for i, discount := range slices.Concat(want.Discounts...) {
+			ngramNear(t, name+" discount", slices.Concat(summary.Discounts...)[i], discount)
 		}
 		ngramNear(t, name+" dev perplexity", summary.Dev[summary.Order-1].Perplexity, want.Including)
 		for _, model := range []string{ours, filepath.Join(ours, "model.arpa"), dir + name + ".arpa.gz"} {
@@ -151,17 +134,21 @@ func TestNGramScoresMatchKenLM(t *testing.T) {
 func ngramFiles(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
 	for _, pattern := range []string{"vocab.parquet", "*-grams/*.parquet", "*.arpa"} {
-		names, _ := fs.Glob(os.DirFS(dir), pattern)
+		names, err := fs.Glob(os.DirFS(dir), pattern)
+		failOn(t, err)
 		for _, name := range names {
-			files[name] = ngramText(t, filepath.Join(dir, name))
+			files[name] = readFile(t, dir, name)
 		}
+	}
+	if len(files) < 2 {
+		t.Fatalf("%s holds no model", dir)
 	}
 	return files
 }
 
 func TestNGramModelIsTheSameOnAnyWorkers(t *testing.T) {
 	// It is large enough to be cut into shards, and uploaded in blocks.
-	corpus := ngramFile(t, "corpus.txt", strings.Repeat(ngramText(t, ngramTrainText), 100)+ngramText(t, ngramTestText))
+	corpus := writeFile(t, t.TempDir(), "corpus.txt", strings.Repeat(readFile(t, ngramTrainText), 100)+readFile(t, ngramTestText))
 	job := []string{corpus, "--partitions", "5", "--arpa", "--words"}
 	dir, _ := ngramTrain(t, append(job, "--workers", "1")...)
 	want := ngramFiles(t, dir)
@@ -211,7 +198,7 @@ func TestNGramTools(t *testing.T) {
 		{"the cat sat on the cat .\n", []string{"correct", "--penalty", "1"}, "the cat sat on the mat .\n"},
 		{"", []string{"generate", "--prompt", "the cat sat", "--temperature", "0", "-n", "1"}, "the cat sat on the mat .\n"},
 		{"", []string{"top", "--order", "2", "--top", "1", "--format", "csv"}, "order,ngram,count\n2,<s> the,500\n"},
-		{"", []string{"export"}, ngramText(t, filepath.Join(model, "model.arpa"))},
+		{"", []string{"export"}, readFile(t, filepath.Join(model, "model.arpa"))},
 	} {
 		if got := run(c.stdin, c.args...); got != c.want {
 			t.Errorf("%s printed %.200q, want %.200q", c.args, got, c.want)
@@ -225,10 +212,10 @@ func TestNGramTools(t *testing.T) {
 	if a, b := run("", "generate", "--seed", "1"), run("", "generate", "--seed", "2"); a == b || a != run("", "generate", "--seed", "1") {
 		t.Errorf("the seed does not decide the sentences: %q and %q", a, b)
 	}
-	if counts := run("", "export", "--as", "counts"); !strings.Contains(counts, fmt.Sprintf("\non the mat\t%d\n", strings.Count(ngramText(t, ngramTrainText), "on the mat"))) {
+	if counts := run("", "export", "--as", "counts"); !strings.Contains(counts, fmt.Sprintf("\non the mat\t%d\n", strings.Count(readFile(t, ngramTrainText), "on the mat"))) {
 		t.Error("the exported counts lack that of \"on the mat\"")
 	}
-	if got, want := strings.Fields(run("", "export", "--as", "words")), strings.Fields(ngramText(t, ngramTrainText)); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Compact(slices.Sorted(slices.Values(want)))) {
+	if got, want := strings.Fields(run("", "export", "--as", "words")), strings.Fields(readFile(t, ngramTrainText)); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Compact(slices.Sorted(slices.Values(want)))) {
 		t.Errorf("the exported words are %q", got)
 	}
 	compressed := filepath.Join(t.TempDir(), "model.arpa.zst")
@@ -256,7 +243,7 @@ func TestNGramRunsAreMergedAndExtended(t *testing.T) {
 }
 
 func TestNGramChineseIsTokenizedAlikeInTrainingAndQueries(t *testing.T) {
-	corpus := ngramFile(t, "zh.txt", "我喜欢喝咖啡和红茶。我喜欢喝咖啡和红茶。\n")
+	corpus := writeFile(t, t.TempDir(), "zh.txt", "我喜欢喝咖啡和红茶。我喜欢喝咖啡和红茶。\n")
 	if r := clitest.OK(t, "ngram", "train", corpus, "-o", t.TempDir()); !strings.Contains(r.Stderr, "words or chars") || !strings.Contains(r.Stderr, "discounts") {
 		t.Errorf("no warnings of unsegmented text and of its discounts: %s", r.Stderr)
 	}
@@ -316,7 +303,7 @@ func TestNGramTextAndModelsInS3(t *testing.T) {
 	for name, path := range map[string]string{"a.txt": ngramTrainText, "more/b.txt": ngramTestText, "_SUCCESS": ngramTestText,
 		"run/.bayesq/run.json": ngramTestText, "run/2-grams/part": ngramTestText} {
 		if err == nil {
-			err = store.Write(t.Context(), objects, name, store.Volatile, store.Bytes([]byte(ngramText(t, path))))
+			err = store.Write(t.Context(), objects, name, store.Volatile, store.Bytes([]byte(readFile(t, path))))
 		}
 	}
 	if err != nil {
@@ -327,7 +314,16 @@ func TestNGramTextAndModelsInS3(t *testing.T) {
 	clitest.OK(t, "ngram", "train", "--from", bucket+"/counts", "-o", bucket+"/run")
 	clitest.OK(t, "ngram", "export", bucket+"/run", bucket+"/model.arpa.gz")
 	rows := ngramQuery(t, "", "perplexity", local, bucket+"/run", bucket+"/model.arpa.gz", "--text", bucket+"/text/*/b.*")
-	for _, row := range rows[1:] {
+	for _, row := range []ngramRow{rows[1], rows[2]} {
 		ngramNear(t, "the perplexity in S3", row.Perplexity, float64(rows[0].Perplexity))
 	}
+}
+
+func TestExportWritesThroughALinkSuchAsDevStdout(t *testing.T) {
+	s := openStoredRun(t, storedDir+"/v0.1.0/ngram")
+	failOn(t, os.Symlink(s.path("target"), s.path("link")))
+	s.ok("ngram", "export", s.out, s.path("link"))
+	text, err := os.ReadFile(s.path("target"))
+	failOn(t, err)
+	wantPrinted(t, string(text), `\end\`)
 }

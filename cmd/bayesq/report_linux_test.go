@@ -15,5 +15,5 @@ func TestReportOfAnInterruptedRunWarnsOfDivergences(t *testing.T) {
 	clitest.Eventually(t, "saved draws", func() bool { return clitest.Run(t, "mcmc", "summary", out).Stdout != "" })
 	job.Signal(os.Interrupt)
 	expectExit(t, job.Wait(), 130)
-	wantPrinted(t, reportDesk{t: t}.read(out, "report.html"), "The run is not finished", "draws diverged, in chain 1")
+	wantPrinted(t, readFile(t, out, "report.html"), "The run is not finished", "draws diverged, in chain 1")
 }

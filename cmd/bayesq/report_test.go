@@ -27,32 +27,14 @@ type reportDesk struct {
 	dir string
 }
 
-func (d reportDesk) file(name, text string) string {
-	d.t.Helper()
-	path := filepath.Join(d.dir, name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		d.t.Fatal(err)
-	}
-	return path
-}
-
-func (d reportDesk) read(path ...string) string {
-	d.t.Helper()
-	data, err := os.ReadFile(filepath.Join(path...))
-	if err != nil {
-		d.t.Fatal(err)
-	}
-	return string(data)
-}
-
 // report runs a job file, which must exit with code, and returns its report.
 func (d reportDesk) report(name string, code int, job string) string {
 	d.t.Helper()
 	out := filepath.Join(d.dir, name)
-	if r := clitest.Run(d.t, "run", d.file(name+".yaml", job), "-o", out); r.Code != code || strings.Contains(r.Stderr, "could not write") {
+	if r := clitest.Run(d.t, "run", writeFile(d.t, d.dir, name+".yaml", job), "-o", out); r.Code != code || strings.Contains(r.Stderr, "could not write") {
 		d.t.Fatalf("%s: exit %d, want %d\n%s", name, r.Code, code, r.Stderr)
 	}
-	return d.read(out, "report.html")
+	return readFile(d.t, out, "report.html")
 }
 
 // findings are what testdata/report/inspect.js saw in one page.
@@ -64,7 +46,7 @@ type findings struct {
 func (d reportDesk) inspect(browser string, pages map[string]string) (seen map[string]findings) {
 	d.t.Helper()
 	reports, _ := json.Marshal(pages) // which escapes every <
-	harness := d.file("harness.html", fmt.Sprintf(`<!DOCTYPE html><meta charset="utf-8"><body><script>const reports = %s;</script><script>%s</script>`, reports, d.read("testdata/report/inspect.js")))
+	harness := writeFile(d.t, d.dir, "harness.html", fmt.Sprintf(`<!DOCTYPE html><meta charset="utf-8"><body><script>const reports = %s;</script><script>%s</script>`, reports, readFile(d.t, "testdata/report/inspect.js")))
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
 		"--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + filepath.Join(d.dir, "profile"),
@@ -95,14 +77,14 @@ func (d reportDesk) inspect(browser string, pages map[string]string) (seen map[s
 // everyReport makes a page of each kind, with markup wherever a user's text can appear.
 func (d reportDesk) everyReport() map[string]string {
 	cell := `"` + strings.ReplaceAll(markup, `"`, `""`) + `"`
-	d.file("t.csv", "g,y\n"+strings.Repeat(cell+",1\nb,0\nb,1\n", 5))
-	d.file("m.stan", `data { int N, J; array[N] int<lower=1, upper=J> g; vector[N] y; } // `+markup+`
+	writeFile(d.t, d.dir, "t.csv", "g,y\n"+strings.Repeat(cell+",1\nb,0\nb,1\n", 5))
+	writeFile(d.t, d.dir, "m.stan", `data { int N, J; array[N] int<lower=1, upper=J> g; vector[N] y; } // `+markup+`
 		parameters { vector[J] a; real<lower=0> s; int<lower=1, upper=3> k; }
 		model { a ~ normal(0, s); s ~ exponential(1); y ~ normal(a[g], 1); k ~ poisson(1); }
 		generated quantities { array[N] real y_rep = normal_rng(a[g], 1); }`)
-	d.file("bad.stan", `parameters { real x; } model { x ~ normal(0, 1); if (x < 100) reject("<script>alert(1)</script>"); }`)
-	d.file("words.txt", strings.Repeat("我 喜欢 "+markup+"\nwe like tea\n", 3)+"we like "+markup+" too\n")
-	d.file("f.awk", `BEGIN { print ARGV[2]; if (ARGV[1] > 0.7) exit 1; print (ARGV[1] - 0.3) ^ 2 }`)
+	writeFile(d.t, d.dir, "bad.stan", `parameters { real x; } model { x ~ normal(0, 1); if (x < 100) reject("<script>alert(1)</script>"); }`)
+	writeFile(d.t, d.dir, "words.txt", strings.Repeat("我 喜欢 "+markup+"\nwe like tea\n", 3)+"we like "+markup+" too\n")
+	writeFile(d.t, d.dir, "f.awk", `BEGIN { print ARGV[2]; if (ARGV[1] > 0.7) exit 1; print (ARGV[1] - 0.3) ^ 2 }`)
 	choices, _ := json.Marshal([]string{markup, "plain"})
 	conjugate := filepath.Join(d.dir, "conjugate.html")
 	clitest.OK(d.t, "bayes", "conjugate", "beta-binomial", "--data", filepath.Join(d.dir, "t.csv"), "--column", "y", "--by", "g", "--report", conjugate)
@@ -111,7 +93,7 @@ func (d reportDesk) everyReport() map[string]string {
 		"failed":      d.report("failed", 1, "{kind: mcmc, model: bad.stan, seed: 1}"),
 		"ngram":       d.report("ngram", 0, "{kind: ngram, corpus: words.txt, dev: words.txt}"),
 		"naive-bayes": d.report("naive-bayes", 0, "{kind: naive-bayes, data: t.csv, label: g}"),
-		"conjugate":   d.read(conjugate),
+		"conjugate":   readFile(d.t, conjugate),
 		"bo": d.report("bo", 0, `{kind: bo, command: [awk, -f, f.awk, --, "{x}", "{c}"], trials: 12, seed: 1, initial: [{x: 0.9, c: `+string(choices[1:strings.LastIndex(string(choices), ",")])+`}],
   params: {x: {type: float, low: 1e-3, high: 1, log: true}, c: {type: choice, values: `+string(choices)+`}}}`),
 	}
@@ -152,13 +134,13 @@ func TestReportsInABrowser(t *testing.T) {
 
 func TestReportsOfLargeRunsAreSmall(t *testing.T) {
 	d := reportDesk{t, t.TempDir()}
-	d.file("wide.stan", "parameters { real x; } model { x ~ normal(0, 1); } generated quantities { array[10000] real a_long_name = normal_rng(rep_vector(x, 10000), 1e-3); }")
+	writeFile(t, d.dir, "wide.stan", "parameters { real x; } model { x ~ normal(0, 1); } generated quantities { array[10000] real a_long_name = normal_rng(rep_vector(x, 10000), 1e-3); }")
 	history, rng := "a,b,c,value\n", rand.New(rand.NewPCG(1, 1))
 	for range 2000 {
 		a, b, c := rng.Float64(), rng.Float64(), rng.Float64()
 		history += fmt.Sprintf("%v,%v,%v,%v\n", a, b, c, a*a+b)
 	}
-	d.file("history.csv", history)
+	writeFile(t, d.dir, "history.csv", history)
 	for last, page := range map[string]string{
 		"<td>a_long_name[10000]<": d.report("wide", 3, "{kind: mcmc, model: wide.stan, chains: 2, draws: 20, seed: 1}"),
 		"<td>2001<": d.report("long", 0, `{kind: bo, command: [awk, "BEGIN {{ print 1 }}"], trials: 1, history: history.csv, seed: 1,
@@ -179,7 +161,7 @@ func TestReportOfARunInProgress(t *testing.T) {
 		if clitest.Run(t, "report", out).Code != 0 {
 			return false
 		}
-		page := reportDesk{t: t}.read(out, "report.html")
+		page := readFile(t, out, "report.html")
 		wantPrinted(t, page, "The run is not finished")
 		return strings.Contains(page, "Trace of tau")
 	})

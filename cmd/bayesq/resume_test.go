@@ -11,23 +11,6 @@ import (
 	"github.com/bayesq/bayesq/internal/run"
 )
 
-func failOn(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// expectExit demands an exit code, and phrases on standard error.
-func expectExit(t *testing.T, r clitest.Result, code int, phrases ...string) {
-	t.Helper()
-	for _, phrase := range append(phrases, "") {
-		if r.Code != code || !strings.Contains(r.Stderr, phrase) {
-			t.Fatalf("want exit code %d and %q, got %d:\n%s%s", code, phrase, r.Code, r.Stdout, r.Stderr)
-		}
-	}
-}
-
 func journalAt(t *testing.T, out string) *run.Journal {
 	t.Helper()
 	folder, err := run.At(t.Context(), out)

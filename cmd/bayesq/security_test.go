@@ -21,12 +21,6 @@ import (
 	"github.com/bayesq/bayesq/internal/clitest"
 )
 
-func saveSecret(t *testing.T, data []byte) string {
-	path := filepath.Join(t.TempDir(), "file")
-	failOn(t, os.WriteFile(path, data, 0o600))
-	return path
-}
-
 func probeWith(t *testing.T, url, out string, env ...string) clitest.Result {
 	return clitest.StartEnv(t, env, "probe", "--tasks", "1", "--sleep", "0", "--workers", "1", "--force", "-o", out, "--nats", url).Wait()
 }
@@ -34,7 +28,7 @@ func probeWith(t *testing.T, url, out string, env ...string) clitest.Result {
 func TestTokenIsDemandedAndNeverShown(t *testing.T) {
 	t.Parallel()
 	const token = "open-sesame"
-	server, url := clitest.StartServer(t, "--dir", t.TempDir(), "--listen", "127.0.0.1:0", "--token-file", saveSecret(t, []byte(token+"\r\n")))
+	server, url := clitest.StartServer(t, "--dir", t.TempDir(), "--listen", "127.0.0.1:0", "--token-file", writeFile(t, t.TempDir(), "secret", []byte(token+"\r\n")))
 	withToken, out := strings.Replace(url, "//", "//"+token+"@", 1), t.TempDir()
 	expectExit(t, probeWith(t, url, out), 2, "NATS_TOKEN")
 	wrong := probeWith(t, strings.Replace(withToken, "@", "-wrong@", 1), out)
@@ -72,8 +66,8 @@ func TestMutualTLS(t *testing.T) {
 	failOn(t, err)
 	keyBytes, err := x509.MarshalPKCS8PrivateKey(private)
 	failOn(t, err)
-	cert := saveSecret(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
-	key := saveSecret(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyBytes}))
+	cert := writeFile(t, t.TempDir(), "secret", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
+	key := writeFile(t, t.TempDir(), "secret", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyBytes}))
 
 	_, url := clitest.StartServer(t, "--dir", t.TempDir(), "--listen", "127.0.0.1:0", "--tls-cert", cert, "--tls-key", key, "--tls-ca", cert)
 	out := t.TempDir()
@@ -111,7 +105,7 @@ func TestCredentialsFile(t *testing.T) {
 	creds, err := jwt.FormatUserConfig(sign(jwt.NewUserClaims(userID), account), seed)
 	failOn(t, err)
 
-	_, url := clitest.StartServer(t, "--dir", t.TempDir(), "--listen", "127.0.0.1:0", "--config", saveSecret(t, config))
+	_, url := clitest.StartServer(t, "--dir", t.TempDir(), "--listen", "127.0.0.1:0", "--config", writeFile(t, t.TempDir(), "secret", config))
 	expectExit(t, probeWith(t, url, t.TempDir()), 2, "NATS_CREDS")
-	expectExit(t, probeWith(t, url, t.TempDir(), "NATS_CREDS="+saveSecret(t, creds)), 0)
+	expectExit(t, probeWith(t, url, t.TempDir(), "NATS_CREDS="+writeFile(t, t.TempDir(), "secret", creds)), 0)
 }

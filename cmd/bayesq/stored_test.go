@@ -49,15 +49,6 @@ func TestStoredRuns(t *testing.T) {
 	}
 }
 
-func TestExportWritesThroughALinkSuchAsDevStdout(t *testing.T) {
-	s := openStoredRun(t, storedDir+"/v0.1.0/ngram")
-	failOn(t, os.Symlink(s.path("target"), s.path("link")))
-	s.ok("ngram", "export", s.out, s.path("link"))
-	text, err := os.ReadFile(s.path("target"))
-	failOn(t, err)
-	wantPrinted(t, string(text), `\end\`)
-}
-
 func TestARunOfALaterFormatIsRefused(t *testing.T) {
 	s := openStoredRun(t, storedDir+"/v0.1.0/mcmc")
 	for _, name := range []string{run.ResultFile, ".bayesq/run.json"} {

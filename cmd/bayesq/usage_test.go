@@ -53,7 +53,8 @@ func TestCompletionKnowsTheValuesOfKeys(t *testing.T) {
 }
 
 func TestANewcomersSlipIsAnsweredWithTheCommandThatWasMeant(t *testing.T) {
-	const stored = "testdata/stored/v0.1.0/"
+	stored := t.TempDir() + "/"
+	failOn(t, os.CopyFS(stored, os.DirFS(storedDir+"/v0.1.0")))
 	for args, want := range map[string]string{
 		"sample model.stan":            `did you mean "bayesq mcmc sample"`,
 		"init":                         "one of mcmc, ngram, bo, naive-bayes",

@@ -155,7 +155,7 @@ func mcmcCompareCommand(a *app) *cobra.Command {
 			"The log likelihood is the generated quantity log_lik or, without one, comes from the statement \"NAME ~ ...\".",
 		Example: lines(runMCMCExample,
 			"sed 's/cauchy(0, 5)/normal(0, 1)/' example/eight-schools.stan > example/alike.stan",
-			"bayesq mcmc sample example/alike.stan --data example/eight-schools.json",
+			"bayesq mcmc sample example/alike.stan --data example/eight-schools.json --seed 1",
 			"bayesq mcmc compare runs/eight-schools runs/alike"),
 		Args: cobra.MinimumNArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {

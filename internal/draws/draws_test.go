@@ -3,6 +3,7 @@ package draws
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -64,8 +65,8 @@ func TestScanIsTheSameInAnyMemory(t *testing.T) {
 		err := s.Scan(t.Context(), []int{0, 2, 3, 4, 8}, memory, func(block []int, values [][]float64) error {
 			for k, j := range block {
 				seen = append(seen, j)
-				for at, got := range values[k] {
-					if want := 1000*j + 100*[]int{1, 3, 4}[at/17] + at%17; got != float64(want) {
+				for at := range 3 * 17 {
+					if got, want := values[k][at], 1000*j+100*[]int{1, 3, 4}[at/17]+at%17; got != float64(want) {
 						return fmt.Errorf("got %v, want %v", got, want)
 					}
 				}
@@ -163,7 +164,7 @@ func TestParquetRoundTrips(t *testing.T) {
 	s := storeDraws(t, columns, 6, 4, func(chain, i int) []float64 { return []float64{float64(i) / 7, float64(chain*i) + 0/float64(i)} })
 	var file bytes.Buffer
 	path := filepath.Join(t.TempDir(), "draws.parquet")
-	if err := s.WriteParquet(t.Context(), &file, s.ParquetParts()[0], 0); err != nil || os.WriteFile(path, file.Bytes(), 0o600) != nil {
+	if err := errors.Join(s.WriteParquet(t.Context(), &file, s.ParquetParts()[0], 0), os.WriteFile(path, file.Bytes(), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	back := must(OpenFiles(path))
@@ -177,8 +178,9 @@ func TestParquetRoundTrips(t *testing.T) {
 	if err := WriteSummary(&file, rows); err != nil {
 		t.Fatal(err)
 	}
-	for i, got := range must(ParseSummary("summary", file.Bytes())) {
-		if !cmp.Equal(got.Summary, rows[i].Summary, cmpopts.EquateNaNs()) || got.Title() != rows[i].Title() || got.Verdict != rows[i].Verdict {
+	read := must(ParseSummary("summary", file.Bytes()))
+	for i := range columns {
+		if got := read[i]; !cmp.Equal(got.Summary, rows[i].Summary, cmpopts.EquateNaNs()) || got.Title() != rows[i].Title() || got.Verdict != rows[i].Verdict {
 			t.Errorf("read %+v, wrote %+v", got, rows[i])
 		}
 	}

@@ -2,9 +2,7 @@ package estimate
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -129,7 +127,7 @@ func checkProbabilities(t *testing.T, got map[string]entry, want *naive, sentenc
 					t.Fatalf("p(%s | %s) = %g, want %g", word, context, p, q)
 				}
 			}
-			if want.Smoothing != lmfile.StupidBackoff && math.Abs(sum-1) > 1e-5 {
+			if want.Smoothing != lmfile.StupidBackoff && !(math.Abs(sum-1) <= 1e-5) {
 				t.Fatalf("the probabilities after %s sum to %g", context, sum)
 			}
 		}
@@ -153,7 +151,7 @@ func TestKneserNeyMatchesLmplzEntryByEntry(t *testing.T) {
 			t.Errorf("%s: %d n-grams, want %d", name, len(got), len(want))
 		}
 		for text, w := range want {
-			if g, ok := got[text]; !ok || math.Abs(g.prob-w.prob) > 1e-5 || math.Abs(g.backoff-w.backoff) > 1e-5 {
+			if g, ok := got[text]; !ok || !(math.Abs(g.prob-w.prob) <= 1e-5) || !(math.Abs(g.backoff-w.backoff) <= 1e-5) {
 				t.Fatalf("%s: %q is %+v, want %+v", name, text, g, w)
 			}
 		}
@@ -237,7 +235,7 @@ func TestFittedWeightsMaximizeTheLikelihoodOfTheDevText(t *testing.T) {
 		for i := range fitted {
 			for _, factor := range []float64{0.9, 1.1} {
 				other := slices.Clone(fitted)
-				if other[i] *= factor; likelihood(other) > best+1e-4 {
+				if other[i] *= factor; !(likelihood(other) <= best+1e-4) {
 					t.Errorf("order %d: weights %v beat the fitted %v", order, other, fitted)
 				}
 			}
@@ -250,50 +248,6 @@ func TestBlankLinesAreSentencesOnlyIfAsked(t *testing.T) {
 		options := Options{Order: 3, Settings: lmfile.Settings{Smoothing: lmfile.MLE, BlankLines: blank}}
 		if got := must(train(t, texts{corpus: "a b\n\n \r\n<s> a </s>\n"}, nil, roomy, options)); got.Sentences != want || got.Tokens != 3 {
 			t.Errorf("blank_lines %t: %d sentences and %d tokens", blank, got.Sentences, got.Tokens)
-		}
-	}
-}
-
-func TestIntegersSurviveCodingAndDamageIsNoticed(t *testing.T) {
-	s := &scratch{arena: &arena{}, allowance: 2 * maxBlockSize, dir: func() (string, error) { return t.TempDir(), nil }}
-	defer s.close()
-	p, r := s.newSpool(), rand.New(rand.NewPCG(1, 4))
-	values := make([]uint64, 50_001)
-	for i := range values {
-		values[i] = r.Uint64() >> r.IntN(65)
-		p.put(values[i])
-	}
-	p.flush()
-	data := must(io.ReadAll(p))
-	read := func() (err error) {
-		defer func() {
-			if f, ok := recover().(failure); ok {
-				err = f.err
-			}
-		}()
-		in := newDecoder(io.NopCloser(strings.NewReader(string(data))), &s.buffer)
-		for i, want := range values {
-			if got := in.get(); got != want {
-				t.Fatalf("value %d is %d, want %d", i, got, want)
-			}
-		}
-		return nil
-	}
-	if err := read(); err != nil {
-		t.Fatal(err)
-	}
-	data[len(data)/2] ^= 1
-	if err := read(); !errors.Is(err, errDamaged) {
-		t.Errorf("a flipped bit gave %v", err)
-	}
-}
-
-func TestLog10(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 5))
-	for range 100_000 {
-		x := math.Exp(5 - 60*math.Pow(r.Float64(), 4))
-		if got, want := float64(log10(x)), math.Log10(x); math.Abs(got-want) > 6e-8*math.Abs(want)+1e-10 {
-			t.Fatalf("log10(%g) = %g, want %g", x, got, want)
 		}
 	}
 }

@@ -66,7 +66,7 @@ func TestStatistics(t *testing.T) {
 	got := make([]float64, len(statisticNames))
 	describe(got, []float64{0, 99, 0, 3}, []int{0, 2, 3})
 	for i, want := range []float64{1, 3, 0, 3, 1 / math.Sqrt2} {
-		if math.Abs(got[i]-want) > 1e-12 {
+		if !(math.Abs(got[i]-want) <= 1e-12) {
 			t.Errorf("%s is %v, want %v", statisticNames[i], got[i], want)
 		}
 	}

@@ -54,7 +54,7 @@ func TestLogarithmsAreWrittenToEightDecimals(t *testing.T) {
 	for range 100_000 {
 		x := float32(r.NormFloat64() * math.Pow10(r.IntN(11)-9))
 		text := string(appendLog(nil, x))
-		if got, err := strconv.ParseFloat(text, 64); err != nil || math.Abs(got-float64(x)) > 0.51e-8 && float32(got) != x {
+		if got, err := strconv.ParseFloat(text, 64); err != nil || !(math.Abs(got-float64(x)) <= 0.51e-8) && float32(got) != x {
 			t.Fatalf("%v is written as %s", x, text)
 		}
 	}

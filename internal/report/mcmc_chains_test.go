@@ -17,7 +17,7 @@ func TestRanksShowDisagreementButNotTies(t *testing.T) {
 		"mixed":    {[]float64{1, 3, 5, 7}, []float64{2, 4, 6, 8}, 0.5},
 		"all tied": {[]float64{1, 1, 1, 2}, []float64{1, 1, 1, 2}, 0.5},
 	} {
-		if got := shareBelow(c.chain, sortedSample(slices.Concat(c.chain, c.other)), 4); math.Abs(got-c.want) > 1e-12 {
+		if got := shareBelow(c.chain, sortedSample(slices.Concat(c.chain, c.other)), 4); !(math.Abs(got-c.want) <= 1e-12) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}

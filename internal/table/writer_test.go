@@ -206,6 +206,10 @@ func TestDamageIsAnErrorNotAPanic(t *testing.T) {
 		damaged[i] ^= 0x15
 		if _, err := Parse("damaged", damaged); err != nil {
 			refused++
+		} else if f, err := ParseParquet("damaged", damaged); err != nil {
+			t.Errorf("damage at byte %d is refused by one reader alone: %v", i, err)
+		} else if got, err := Read[float64](f, "x"); err == nil && !slices.Equal(got, want) {
+			t.Errorf("damage at byte %d changed the values to %v", i, got)
 		}
 	}
 	if refused < len(data)/4 {

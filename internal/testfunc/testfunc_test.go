@@ -23,14 +23,14 @@ func TestPublishedMinimaAndCentres(t *testing.T) {
 	}
 	for _, f := range All() {
 		c := cases[f.Name]
-		if got := f.Value(c.at); math.Abs(got-f.Minimum) > 1e-8 {
+		if got := f.Value(c.at); !(math.Abs(got-f.Minimum) <= 1e-8) {
 			t.Errorf("%s is %.10g at its minimum, want %.10g", f.Name, got, f.Minimum)
 		}
 		var centre bo.Point
 		for _, p := range f.Space {
 			centre = append(centre, (p.Low+p.High)/2)
 		}
-		if got := f.Value(centre) - f.Minimum; c.regretAtCentre > 0 && math.Abs(got/c.regretAtCentre-1) > 0.005 {
+		if got := f.Value(centre) - f.Minimum; c.regretAtCentre > 0 && !(math.Abs(got/c.regretAtCentre-1) <= 0.005) {
 			t.Errorf("%s has regret %g at its centre, want %g", f.Name, got, c.regretAtCentre)
 		}
 	}

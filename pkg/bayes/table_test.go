@@ -22,8 +22,8 @@ func TestSimpsonsReversal(t *testing.T) {
 		"one stratum":     {Pool(stones)},
 		"a tie":           {{{1, 1}, {1, 1}}, {{1, 2}, {1, 2}}},
 	} {
-		if c, _ := Compare(strata, 1, 0, 1); c.Reversal {
-			t.Errorf("%s: a reversal was named", name)
+		if c, err := Compare(strata, 1, 0, 1); err != nil || c.Reversal {
+			t.Errorf("%s: reversal %t, %v", name, c.Reversal, err)
 		}
 	}
 }

@@ -191,7 +191,7 @@ func TestSurrogateSeesThroughNoise(t *testing.T) {
 	}
 	values, estimates := surrogate.Along(0, trial.Point, 5)
 	for i, x := range values {
-		if want := truth(bo.Point{x}); x != float64(i)/4 || math.Abs(estimates[i].Value-want) > 0.4 {
+		if want := truth(bo.Point{x}); x != float64(i)/4 || !(math.Abs(estimates[i].Value-want) <= 0.4) {
 			t.Errorf("at %g the estimate is %g, want %g", x, estimates[i].Value, want)
 		}
 	}

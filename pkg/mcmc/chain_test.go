@@ -99,7 +99,7 @@ func TestNUTSIsExactOnASkewedDensity(t *testing.T) {
 		summaries, _ := summarise(t, logExponential, Options{Seed: 3, StepSize: size, Warmup: NoWarmup}, 40000)
 		for _, s := range summaries {
 			checkMoments(t, s, -0.5772156649, math.Pi/math.Sqrt(6))
-			if math.Abs(s.SD*math.Sqrt(6)/math.Pi-1) > 0.015 {
+			if !(math.Abs(s.SD*math.Sqrt(6)/math.Pi-1) <= 0.015) {
 				t.Errorf("step %v: sd %v", size, s.SD)
 			}
 		}
@@ -250,7 +250,7 @@ func TestNormalVariates(t *testing.T) {
 			}
 		}
 		n, p := float64(len(x)), distuv.UnitNormal.CDF(edge)
-		if math.Abs(below-n*p) > 4*math.Sqrt(n*p*(1-p)) {
+		if !(math.Abs(below-n*p) <= 4*math.Sqrt(n*p*(1-p))) {
 			t.Errorf("%v draws below %v, want about %.0f", below, edge, n*p)
 		}
 	}

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-
-	"pgregory.net/rapid"
 )
 
 // referenceDraws reads the simulated draws that ArviZ summarised, by variable and chain.
@@ -76,10 +74,18 @@ func TestSummariesMatchArviZ(t *testing.T) {
 }
 
 func TestSortAgreesWithComparisons(t *testing.T) {
-	value := rapid.OneOf(rapid.Float64(), rapid.Float64Range(0, 1e-3), rapid.SampledFrom([]float64{0, 1, 5e-324, math.Inf(1), math.Inf(-1)}))
+	rng, edges := rand.New(rand.NewPCG(1, 3)), []float64{0, 1, 5e-324, math.Inf(1), math.Inf(-1)}
+	kinds := []func() float64{
+		func() float64 { return rng.Float64() / 1000 },
+		func() float64 { return math.Ldexp(rng.NormFloat64(), rng.IntN(2000)-1000) },
+		func() float64 { return edges[rng.IntN(len(edges))] },
+	}
 	var r ranking
-	rapid.Check(t, func(t *rapid.T) {
-		values := rapid.SliceOfN(value, 1, 200).Draw(t, "values")
+	for round := range 300 {
+		values := make([]float64, 1+rng.IntN(200))
+		for i := range values {
+			values[i] = kinds[rng.IntN(1+round%len(kinds))]()
+		}
 		r.sort(values)
 		if !slices.Equal(r.sorted, slices.Sorted(slices.Values(values))) {
 			t.Fatalf("sorted to %v", r.sorted)
@@ -92,7 +98,7 @@ func TestSortAgreesWithComparisons(t *testing.T) {
 		if len(slices.Compact(slices.Sorted(slices.Values(r.order)))) != len(values) {
 			t.Fatalf("%v is no permutation", r.order)
 		}
-	})
+	}
 }
 
 func autoregression(rng *rand.Rand, chains, n int, phi float64) [][]float64 {
@@ -119,7 +125,7 @@ func TestLongLagsMatchInnerProducts(t *testing.T) {
 			}
 		}
 		want := 1 - (h.within-sum/float64(len(h.series)))/h.marginal
-		if got := h.correlation(lag); math.Abs(got-want) > 1e-10 {
+		if got := h.correlation(lag); !(math.Abs(got-want) <= 1e-10) {
 			t.Errorf("lag %d: correlation %v, want %v", lag, got, want)
 		}
 	}
@@ -146,7 +152,7 @@ func TestSummariesOfAwkwardDraws(t *testing.T) {
 }
 
 func TestEBFMIOfAnAutoregression(t *testing.T) {
-	if got := EBFMI(autoregression(rand.New(rand.NewPCG(2, 1)), 1, 50000, 0.9)[0]); math.Abs(got-0.2) > 0.02 {
+	if got := EBFMI(autoregression(rand.New(rand.NewPCG(2, 1)), 1, 50000, 0.9)[0]); !(math.Abs(got-0.2) <= 0.02) {
 		t.Errorf("E-BFMI %v, want 2(1 - 0.9)", got)
 	}
 }

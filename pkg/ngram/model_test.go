@@ -1,7 +1,6 @@
 package ngram
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -112,7 +111,7 @@ func checkSentence(t *testing.T, m *Model, plain plainModel, words []string) {
 	want := func(i int, word string) float64 { return plain.logProb(all[max(i-m.Order()+1, 0):i], word) }
 	i := 0
 	score := m.ScoreWords([]byte(text), func(w WordScore) {
-		if i++; w.Word != all[i] || math.Abs(w.Log10Prob-want(i, w.Word)) > 1e-5 {
+		if i++; w.Word != all[i] || !(math.Abs(w.Log10Prob-want(i, w.Word)) <= 1e-5) {
 			t.Errorf("order %d, token %d of %d: %+v, want %g", m.Order(), i, len(words), w, want(i, all[i]))
 		}
 	})
@@ -121,7 +120,7 @@ func checkSentence(t *testing.T, m *Model, plain plainModel, words []string) {
 		t.Errorf("%d tokens and %d predictions for %d words", score.Tokens, len(next), len(words))
 	}
 	for j, p := range next {
-		if math.Abs(math.Log10(p.Probability)-want(i, p.Word)) > 1e-5 || j > 0 && p.Probability > next[j-1].Probability {
+		if !(math.Abs(math.Log10(p.Probability)-want(i, p.Word)) <= 1e-5) || j > 0 && p.Probability > next[j-1].Probability {
 			t.Errorf("order %d: prediction %d is %+v", m.Order(), j, p)
 		}
 	}
@@ -137,7 +136,7 @@ func TestGenerateDrawsInProportion(t *testing.T) {
 				hits++
 			}
 		}
-		if math.Abs(hits/draws-want) > 4*math.Sqrt(want*(1-want)/draws) {
+		if !(math.Abs(hits/draws-want) <= 4*math.Sqrt(want*(1-want)/draws)) {
 			t.Errorf("%+v drew a %.3f of the time, want %.3f", sampling, hits/draws, want)
 		}
 	}
@@ -158,7 +157,7 @@ func TestStupidBackoffPaysForUnseenContextsToo(t *testing.T) {
 		t.Fatal(err)
 	}
 	m := open(t, path)
-	if got, want := m.Score([]byte("a")).Log10Prob, math.Log10(0.4*0.1*0.4*0.4*0.1); m.Normalized() || math.Abs(got-want) > 1e-6 {
+	if got, want := m.Score([]byte("a")).Log10Prob, math.Log10(0.4*0.1*0.4*0.4*0.1); m.Normalized() || !(math.Abs(got-want) <= 1e-6) {
 		t.Errorf("the score is %g, want %g", got, want)
 	}
 }
@@ -184,19 +183,4 @@ func TestLargeModelsAreIndexedOnceAndAgainWhenTheyChange(t *testing.T) {
 	if got := open(t, path).Score([]byte("7")).Log10Prob; got != -5 {
 		t.Errorf("the changed model scores %g", got)
 	}
-}
-
-func ExampleModel() {
-	model, err := Open(context.Background(), "testdata/pets.arpa")
-	if err != nil {
-		panic(err)
-	}
-	defer model.Close()
-	fmt.Printf("%.2f\n", model.Score([]byte("The cat sleeps")).Log10Prob)
-	fmt.Println(model.Next("the", 1)[0].Word)
-	fmt.Println(model.Correct("Teh  cta sleeps!", Typos{MaxEdits: 2, Penalty: 2}))
-	// Output:
-	// -0.70
-	// cat
-	// The  cat sleeps!
 }

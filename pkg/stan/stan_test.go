@@ -49,7 +49,7 @@ func TestDensityWithAndWithoutJacobian(t *testing.T) {
 	for noJacobian, want := range map[bool][2]float64{true: {-x * x / 8, -x * x / 4}, false: {0.5 - x*x/8, 1 - x*x/4}} {
 		grad := make([]float64, 1)
 		lp, err := mustLoad(t, source, stan.LoadOptions{NoJacobian: noJacobian}).NewInstance().LogProb(grad, []float64{0.5})
-		if err != nil || math.Abs(lp-want[0]) > 1e-14 || math.Abs(grad[0]-want[1]) > 1e-14 {
+		if err != nil || !(math.Abs(lp-want[0]) <= 1e-14) || !(math.Abs(grad[0]-want[1]) <= 1e-14) {
 			t.Errorf("NoJacobian %v: %v and %v (%v), want %v", noJacobian, lp, grad, err, want)
 		}
 	}

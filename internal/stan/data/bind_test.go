@@ -157,11 +157,13 @@ func BenchmarkMillionRows(b *testing.B) {
 		content = fmt.Appendf(content, "county %d,%v\n", rng.IntN(1000), rng.NormFloat64())
 	}
 	p, list := parse(b, groupModel), []File{{"d.csv", content}}
-	var bound *Bound
-	var err error
+	bound, err := Bind(p, list, Options{})
+	if err != nil {
+		b.Fatal(err)
+	}
 	b.Run("bind", func(b *testing.B) {
 		for b.Loop() {
-			if bound, err = Bind(p, list, Options{}); err != nil {
+			if _, err = Bind(p, list, Options{}); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -89,7 +89,7 @@ func firstLine(err error) string {
 }
 
 func near(a, b, tolerance float64) bool {
-	return a == b || math.Abs(a-b) <= tolerance*max(1, math.Abs(a), math.Abs(b))
+	return a == b || math.Abs(a-b) <= tolerance*max(1, min(math.Abs(a), math.Abs(b)))
 }
 
 // comparePaths holds a model's compiled density to the plain evaluator at random
@@ -225,7 +225,7 @@ func TestTracedRandomNumbersAreIndependent(t *testing.T) {
 	}
 	for i := range moments {
 		for j, got := range moments[i] {
-			if want := graph.Bool(i == j).Float(); math.Abs(got-want) > 0.09 {
+			if want := graph.Bool(i == j).Float(); !(math.Abs(got-want) <= 0.09) {
 				t.Errorf("covariance %d,%d is %v, want %v", i, j, got, want)
 			}
 		}

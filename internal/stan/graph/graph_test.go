@@ -20,7 +20,7 @@ func gradient(t *testing.T, m Machine, x []float64, reals int) (float64, []float
 }
 
 func near(a, b, tolerance float64) bool {
-	return a == b || math.Abs(a-b) <= tolerance*max(1, math.Abs(a), math.Abs(b))
+	return a == b || math.Abs(a-b) <= tolerance*max(1, min(math.Abs(a), math.Abs(b)))
 }
 
 func mustTrace(t *testing.T, inputs int, f Function, options Options) *Program {
@@ -267,8 +267,11 @@ func TestSetIntRecomputesWhatDependsOnIt(t *testing.T) {
 		i, from, to := r.IntN(labels), float64(r.IntN(3)), float64(r.IntN(3))
 		var change [2]float64
 		for k, m := range []Machine{fast, slow} {
-			before, _ := m.SetInt(i, from)
-			after, _ := m.SetInt(i, to)
+			before, errBefore := m.SetInt(i, from)
+			after, errAfter := m.SetInt(i, to)
+			if err := errors.Join(errBefore, errAfter); err != nil {
+				t.Fatal(err)
+			}
 			change[k] = after - before
 		}
 		if !near(change[0], change[1], 1e-11) {
@@ -306,9 +309,10 @@ func TestAGradientAllocatesNothing(t *testing.T) {
 	for seed := range uint64(20) {
 		m := mustTrace(t, len(x), randomFunction(seed), Options{}).NewMachine()
 		allocations := testing.AllocsPerRun(3, func() {
-			if _, err := m.Forward(x); err == nil {
-				m.Reverse(grad, nil)
+			if _, err := m.Forward(x); err != nil {
+				t.Fatalf("seed %d: %v", seed, err)
 			}
+			m.Reverse(grad, nil)
 		})
 		if allocations > 0 {
 			t.Errorf("seed %d: %v allocations", seed, allocations)
