@@ -73,6 +73,9 @@ func (p *mcmcPlan) load(ctx context.Context, su *setup, printer io.Writer) error
 	if p.model, err = program.Load(p.data.JSON, options); err != nil {
 		return err
 	}
+	if len(p.model.Columns()) == 0 {
+		return fmt.Errorf("%s has nothing to sample: declare a parameter or a generated quantity", p.spec.Model)
+	}
 	p.manifest = draws.Manifest{Model: source, Labels: p.data.Labels}
 	su.noteInput("the model", []byte(source.Source))
 	for _, path := range slices.Sorted(maps.Keys(source.Includes)) {

@@ -215,6 +215,9 @@ func TestVerdicts(t *testing.T) {
 		wantPrinted(t, f.sample(0, `generated quantities { real y = normal_rng(3, 2); int Y = 1; }`), "y and Y differ only in case")
 		f.posterior("y", 3, 2)
 	})
+	t.Run("no outputs", func(t *testing.T) {
+		wantPrinted(t, newFit(t).sample(2, "model {}"), "model.stan has nothing to sample")
+	})
 	t.Run("generated quantities that reject", func(t *testing.T) {
 		f := newFit(t)
 		wantPrinted(t, f.sample(0, `parameters { real x; } model { x ~ normal(0, 1); } generated quantities { int n = poisson_rng(x); }`), "generated quantities failed in")

@@ -50,7 +50,8 @@ func Compile(name string, source []byte, options CompileOptions) (*Program, erro
 		return nil, err
 	}
 	if len(tree.Funcs) == 0 && len(slices.Concat(tree.Blocks[:]...)) == 0 {
-		return nil, fmt.Errorf("%s: the program is empty; it needs at least a parameters and a model block", name)
+		// Stan's compiler accepts it too.
+		tree.Warnings = append(tree.Warnings, syntax.Errorf(syntax.Pos{}, "%s: the program is empty", name))
 	}
 	return &Program{tree}, nil
 }

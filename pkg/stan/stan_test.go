@@ -61,12 +61,21 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 		{"data { int N; } parameters { vector[N] v; } model { v[N + 1] ~ normal(0, 1); }", `{"N": 2}`, "m.stan:1:"},
 		{"parameters { real x; } model { x ~ normal(0, -1); }", "", "is -1"},
 		{"parameters { real x; } model { for (i in 1:2000000000) target += sin(i * x); }", "", "Raise --memory"},
-		{"// nothing", "", "the program is empty"},
 		{"parameters { int<lower=3, upper=2> k; }", "", "k can take no value"},
 	} {
 		if _, err := load(c.source, c.data, stan.LoadOptions{Memory: 1 << 20}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s\ngot %v, want %q", c.source, err, c.want)
 		}
+	}
+}
+
+func TestAnEmptyProgramCompilesWithAWarning(t *testing.T) {
+	program, err := stan.Compile("m.stan", []byte("// nothing"), stan.CompileOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if w := program.Warnings(); len(w) != 1 || w[0] != "m.stan: the program is empty" {
+		t.Errorf("warnings %q", w)
 	}
 }
 
