@@ -17,7 +17,7 @@ import (
 const (
 	chains     = 4
 	firstDraws = 1000
-	maxDraws   = 8000
+	maxDraws   = 64_000
 	maxRHat    = 1.01
 )
 
