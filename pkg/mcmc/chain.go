@@ -25,6 +25,7 @@ type Stats struct {
 }
 
 // point is a position, with its log density and, for the samplers that use it, the gradient.
+// All three are in the chain's coordinates, which differ from the density's only in a funnel.
 type point struct {
 	q, grad []float64
 	logProb float64
@@ -48,6 +49,7 @@ type Chain struct {
 	rng         random
 	at          *point
 	ints        []int
+	funnels     []funnel
 	metric      metric
 	stepSize    float64
 	warmup      *warmup // nil once it has ended
@@ -55,10 +57,11 @@ type Chain struct {
 	evaluations int64
 
 	// Scratch space, which carries nothing from one iteration to the next.
-	trial   *point
-	tree    tree
-	weights []float64
-	noise   []float64
+	trial    *point
+	tree     tree
+	weights  []float64
+	noise    []float64
+	unfolded []float64
 }
 
 // NewChain starts a chain at a point where the density and its gradient are finite.
@@ -137,8 +140,7 @@ func (c *Chain) checkPosition() (err error) {
 	if c.discrete != nil {
 		c.discrete.SetInts(c.ints)
 	}
-	c.evaluations++
-	if c.at.logProb, err = c.density.LogProb(c.at.grad, c.at.q); err != nil {
+	if c.at.logProb, err = c.logProb(c.at); err != nil {
 		return err
 	}
 	if notFinite(c.at.logProb) {
@@ -162,8 +164,7 @@ func notFinite(x float64) bool { return x-x != 0 }
 
 // evaluate fills in p from its position. A rejected point gets a log density of -Inf.
 func (c *Chain) evaluate(p *point) {
-	c.evaluations++
-	logProb, err := c.density.LogProb(p.grad, p.q)
+	logProb, err := c.logProb(p)
 	if err != nil || notFinite(logProb) {
 		logProb = math.Inf(-1)
 	}
@@ -177,7 +178,7 @@ func (c *Chain) Step() (Stats, error) {
 	if c.discrete != nil {
 		c.moveInts()
 	}
-	stats.LogProb = c.at.logProb
+	stats.LogProb = c.at.logProb - c.logJacobian(c.at.q)
 	if !vec.Within(c.at.q, -farthest, farthest) {
 		return stats, ErrImproper
 	}
@@ -209,7 +210,7 @@ func (c *Chain) moveReals() Stats {
 }
 
 // Position returns the continuous parameters. The slice is the chain's own, until the next Step.
-func (c *Chain) Position() []float64 { return c.at.q }
+func (c *Chain) Position() []float64 { return c.unfold(c.at.q) }
 
 // Ints returns the integer parameters. The slice is the chain's own, until the next Step.
 func (c *Chain) Ints() []int { return c.ints }

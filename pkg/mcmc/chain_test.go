@@ -139,6 +139,7 @@ func TestResumeIsExactAtEveryIteration(t *testing.T) {
 	densities := map[string]func() Density{
 		"dense":    func() Density { return ridge(3, 0.9) },
 		"low rank": func() Density { return ridge(30, 0.9) },
+		"funnel":   func() Density { return twelveEffects.density() },
 		"integer":  func() Density { m, _, _ := simulateShift(rand.New(rand.NewPCG(1, 1)), 3); return m },
 	}
 	for name, density := range densities {
@@ -209,8 +210,8 @@ func TestStepsDoNotAllocate(t *testing.T) {
 	mixed, _, _ := simulateShift(rand.New(rand.NewPCG(1, 1)), 3)
 	wide, _, _ := simulateShift(rand.New(rand.NewPCG(1, 1)), 10000)
 	for _, sampler := range samplers {
-		for _, d := range []Density{ridge(3, 0.9), ridge(30, 0.9), mixed, wide} {
-			c := newChain(t, d, Options{Sampler: sampler, Warmup: 200})
+		for _, d := range []Density{ridge(3, 0.9), ridge(30, 0.9), twelveEffects.density(), mixed, wide} {
+			c := newChain(t, d, Options{Sampler: sampler, Warmup: 300})
 			for c.Draws() < 100 {
 				step(t, c)
 			}
@@ -272,8 +273,8 @@ func BenchmarkLeapfrog(b *testing.B) {
 func fingerprint(t *testing.T) string {
 	hash := sha256.New()
 	for _, sampler := range samplers {
-		for _, dim := range []int{3, 41} {
-			c := newChain(t, ridge(dim, 0.9), Options{Seed: 8, Sampler: sampler, Warmup: 200})
+		for _, d := range []Density{ridge(3, 0.9), ridge(41, 0.9), twelveEffects.density()} {
+			c := newChain(t, d, Options{Seed: 8, Sampler: sampler, Warmup: 300})
 			for c.Draws() < 50 {
 				fmt.Fprintln(hash, step(t, c), c.Position())
 			}
@@ -284,7 +285,7 @@ func fingerprint(t *testing.T) string {
 
 func TestChainsAreTheSameOnEveryProcessor(t *testing.T) {
 	// It changes with the samplers, or with the order of a kernel's operations; never with the machine.
-	const want = "269c87be1ba66d74"
+	const want = "653c81ae6e6967ad"
 	if got := fingerprint(t); got != want {
 		t.Errorf("the chains hash to %s, want %s", got, want)
 	}

@@ -16,6 +16,7 @@ type checkpoint struct {
 	Random      *rand.PCG
 	Position    []float64
 	Ints        []int
+	Funnels     []funnel
 	Metric      metric
 	StepSize    float64
 	Warmup      *warmup
@@ -27,7 +28,7 @@ type checkpoint struct {
 func (c *Chain) MarshalBinary() ([]byte, error) {
 	var out bytes.Buffer
 	err := gob.NewEncoder(&out).Encode(checkpoint{
-		Version: checkpointVersion, Random: &c.rng.PCG, Position: c.at.q, Ints: c.ints, Metric: c.metric,
+		Version: checkpointVersion, Random: &c.rng.PCG, Position: c.at.q, Ints: c.ints, Funnels: c.funnels, Metric: c.metric,
 		StepSize: c.stepSize, Warmup: c.warmup, Draws: c.draws, Evaluations: c.evaluations,
 	})
 	return out.Bytes(), err
@@ -53,6 +54,7 @@ func Resume(d Density, opts Options, state []byte) (*Chain, error) {
 	}
 	copy(c.at.q, saved.Position)
 	copy(c.ints, saved.Ints)
+	c.funnels = saved.Funnels
 	if err := c.checkPosition(); err != nil {
 		return nil, fmt.Errorf("mcmc: cannot resume at the checkpoint's position: %w", err)
 	}

@@ -87,7 +87,7 @@ func (m *metric) pull(force, grad []float64) {
 }
 
 // Variances returns the variance of each coordinate as the metric has it: the diagonal of what Stan
-// calls the inverse mass matrix.
+// calls the inverse mass matrix. Those in a funnel are for the chain's present position.
 func (c *Chain) Variances() []float64 {
 	m := &c.metric
 	variances := make([]float64, len(m.Scale))
@@ -98,6 +98,12 @@ func (c *Chain) Variances() []float64 {
 			relative += (s*s - 1) * u * u
 		}
 		variances[i] = scale * scale * relative
+	}
+	for _, f := range c.funnels {
+		width, _ := f.width(c.at.q)
+		for _, i := range f.Members {
+			variances[i] *= width * width
+		}
 	}
 	return variances
 }

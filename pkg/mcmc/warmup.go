@@ -20,6 +20,7 @@ type warmup struct {
 	Older, Newer window
 	Target       float64 // the acceptance rate
 	Tuner        stepTuner
+	Searched     bool // for funnels
 }
 
 // schedule gives the lengths of a sampler's warm-up, in iterations.
@@ -168,6 +169,10 @@ func (c *Chain) endWindow() error {
 	}
 	if c.fitsMetric() {
 		c.metric = c.fitMetric(&w.Older, &w.Newer)
+	}
+	if c.searchesFunnels() && c.searchFunnels() {
+		// The points so far are in other coordinates.
+		w.Arrival = w.Iter
 	}
 	if w.End == 0 && c.settled() {
 		w.End = w.Iter + c.schedule().closing
