@@ -155,7 +155,8 @@ func (r *chainRun) iterate() (err error) {
 
 func (r *chainRun) noteArrival() {
 	const kept = 40
-	if logProb := task.Float(r.stats.LogProb); len(r.out.Arrival) < kept {
+	// In the coordinates of the metric, so that the two together give the mass of a mode.
+	if logProb := task.Float(r.stats.LogProb + r.stats.LogJacobian); len(r.out.Arrival) < kept {
 		r.out.Arrival = append(r.out.Arrival, logProb)
 	} else {
 		r.out.Arrival[r.out.WarmupIterations%kept] = logProb

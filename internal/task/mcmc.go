@@ -74,7 +74,7 @@ type Segment struct {
 	To    int    `json:"to"`
 	Rerun bool   `json:"rerun,omitempty"`
 	State []byte `json:"state"` // from mcmc.Chain.MarshalBinary
-	// Arrival holds the log densities of the last few iterations of warm-up, in no order.
+	// Arrival holds the log densities of the last few iterations of warm-up, in no order, with any Jacobian of a funnel.
 	Arrival []Float `json:"arrival,omitempty"`
 	// ArrivedAt and ArrivedInts are where warm-up ended.
 	ArrivedAt   []Float `json:"arrived_at,omitempty"`

@@ -22,6 +22,9 @@ type Stats struct {
 	Energy    float64 // the Hamiltonian at the draw
 	// EnergyError is the most that the Hamiltonian rose along the trajectory.
 	EnergyError float64
+	// LogJacobian is what the chain adds to LogProb, if it holds the members of a funnel in units of
+	// their width. Energy includes it.
+	LogJacobian float64
 }
 
 // point is a position, with its log density and, for the samplers that use it, the gradient.
@@ -178,7 +181,8 @@ func (c *Chain) Step() (Stats, error) {
 	if c.discrete != nil {
 		c.moveInts()
 	}
-	stats.LogProb = c.at.logProb - c.logJacobian(c.at.q)
+	stats.LogJacobian = c.logJacobian(c.at.q)
+	stats.LogProb = c.at.logProb - stats.LogJacobian
 	if !vec.Within(c.at.q, -farthest, farthest) {
 		return stats, ErrImproper
 	}

@@ -77,12 +77,10 @@ func TestAFunnelIsReportedInTheDensitysCoordinates(t *testing.T) {
 		if want, _ := d.LogProb(nil, c.Position()); !(math.Abs(stats.LogProb-want) < 1e-9) {
 			t.Fatalf("the log density is given as %v, want %v", stats.LogProb, want)
 		}
-		if c.Draws() == 0 {
-			continue
-		}
-		given := 1 / (1 + math.Exp(-2*c.Position()[0]))
-		if ratio := c.Variances()[1] / given; stats.Divergent || !(ratio > 0.5 && ratio < 2) {
-			t.Fatalf("%+v, with %v times an effect's conditional variance", stats, ratio)
+		// Given s, each effect has the precision 1 + exp(-2s).
+		want := -float64(twelveEffects.groups) * math.Log1p(math.Exp(-2*c.Position()[0])) / 2
+		if c.Draws() > 0 && (stats.Divergent || !(math.Abs(stats.LogJacobian-want) < 1e-6)) {
+			t.Fatalf("%+v, want no divergence and a Jacobian of %v", stats, want)
 		}
 	}
 }

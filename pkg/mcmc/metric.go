@@ -87,7 +87,7 @@ func (m *metric) pull(force, grad []float64) {
 }
 
 // Variances returns the variance of each coordinate as the metric has it: the diagonal of what Stan
-// calls the inverse mass matrix. Those in a funnel are for the chain's present position.
+// calls the inverse mass matrix. The members of a funnel are in units of their width.
 func (c *Chain) Variances() []float64 {
 	m := &c.metric
 	variances := make([]float64, len(m.Scale))
@@ -95,15 +95,9 @@ func (c *Chain) Variances() []float64 {
 		relative := 1.0
 		for j, s := range m.Stretch {
 			u := column(m.Basis, len(m.Scale), j)[i]
-			relative += (s*s - 1) * u * u
+			relative += float64((float64(s*s) - 1) * u * u)
 		}
 		variances[i] = scale * scale * relative
-	}
-	for _, f := range c.funnels {
-		width, _ := f.width(c.at.q)
-		for _, i := range f.Members {
-			variances[i] *= width * width
-		}
 	}
 	return variances
 }
