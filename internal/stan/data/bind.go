@@ -117,6 +117,9 @@ func (b *binder) open(files []File) error {
 		case ext == ".r" || ext == ".rdump":
 			return fmt.Errorf("%s: R's dump format is not read; save the data with cmdstanr::write_stan_json", f.Name)
 		case ext == ".json" || bytes.HasPrefix(bytes.TrimSpace(textio.Decode(f.Content)), []byte("{")):
+			if len(files) == 1 {
+				continue // it is passed through, and parsed once, by whoever reads it
+			}
 			set, err := ParseJSON(f.Name, f.Content)
 			if err != nil {
 				return err

@@ -159,14 +159,15 @@ func (s *scanner) quoted() (string, error) {
 
 // bare reads a number, or a word such as null or NaN.
 func (s *scanner) bare() string {
-	start := s.at
-	for ; !s.atEnd(); s.at++ {
-		c := s.text[s.at]
+	rest, n := s.text[s.at:], 0
+	for ; n < len(rest); n++ {
+		c := rest[n]
 		if letter := c | 0x20; (c < '0' || c > '9') && c != '.' && c != '-' && c != '+' && (letter < 'a' || letter > 'z') {
 			break
 		}
 	}
-	return s.text[start:s.at]
+	s.at += n
+	return rest[:n]
 }
 
 func (s *scanner) skipValue(depth int) error {

@@ -33,6 +33,9 @@ func (set *Set) Read(d *syntax.Decl, size func(syntax.Expr) int) (Value, error) 
 		return Value{}, declared(d, fmt.Errorf("%s: %s would have a negative size", set.name, d.Name))
 	case set.Has(d.Name):
 		r := reader{scanner: scanner{set, set.spans[d.Name].start}, variable: d.Name}
+		if v.Fields == nil {
+			v.Elems = make([]float64, 0, strings.Count(set.raw(d.Name), ",")+1)
+		}
 		if err := r.value(&v, 0); err != nil {
 			return Value{}, declared(d, err)
 		}

@@ -244,7 +244,7 @@ func (g *Graph) AddTarget(v Vec) {
 		if r.Known() {
 			g.constant += r.Float()
 		} else {
-			g.terms = append(g.terms, r)
+			g.terms = append(withRoom(g.terms, 1), r)
 		}
 	}
 }

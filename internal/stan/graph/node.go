@@ -52,14 +52,11 @@ func (n *node) extend(i int, elems []Real, count int) {
 		n.args[i] = append(arg[:0], elems[0])
 		return
 	}
-	if lanes := n.n + count; lanes > cap(arg) {
-		// Left to itself, append grows a long slice by a quarter, and so copies it four times as much.
-		arg = slices.Grow(arg, lanes+n.n-len(arg))
-	}
+	arg = withRoom(arg, n.n+count-len(arg))
 	for len(arg) < n.n {
 		arg = append(arg, arg[0])
 	}
-	if len(elems) == count {
+	if len(elems) > 1 {
 		arg = append(arg, elems...)
 	} else {
 		for range count {
@@ -67,6 +64,15 @@ func (n *node) extend(i int, elems []Real, count int) {
 		}
 	}
 	n.args[i] = arg
+}
+
+// withRoom returns list with room for count more elements, and doubles it if there is none.
+// Left to itself, append grows a long slice by a quarter, and so copies it four times as much.
+func withRoom(list []Real, count int) []Real {
+	if len(list)+count <= cap(list) {
+		return list
+	}
+	return slices.Grow(list, len(list)+count)
 }
 
 // segment returns the operands of one lane of a reduction.

@@ -32,7 +32,7 @@ func (c *compiler) compressSquares() {
 				if members[family] == nil {
 					families = append(families, family)
 				}
-				members[family] = append(members[family], handle(n.id, lane))
+				members[family] = append(withRoom(members[family], 1), handle(n.id, lane))
 			}
 		}
 	}
