@@ -33,11 +33,6 @@ var (
 	}
 )
 
-// realArithmetic skips that convention for reals that vary, as in the body of a loop over the data.
-var realArithmetic = map[string]func(a, b graph.Vec) graph.Vec{
-	"add": graph.Vec.Add, "subtract": graph.Vec.Sub, "multiply": graph.Vec.Mul, "divide": graph.Vec.Div,
-}
-
 // scalarBinary compiles an operator on two scalars, or returns nil.
 func (c *compiler) scalarBinary(e *syntax.Binary) scalarExpr {
 	name := e.Callee.Name
@@ -53,20 +48,12 @@ func (c *compiler) scalarBinary(e *syntax.Binary) scalarExpr {
 	}
 	x, y, site := c.scalar(e.X), c.scalar(e.Y), c.callSite(e, e.Callee, e.X, e.Y)
 	xBase, yBase := e.X.Info().Type.Base, e.Y.Info().Type.Base
-	arithmetic := realArithmetic[name]
-	if e.Type.Base != types.Real {
-		arithmetic = nil
-	}
 	return func(f *frame) graph.Real {
 		a, b := x(f), y(f)
 		if a.Known() && b.Known() {
 			if result, ok := shortcut(a.Float(), b.Float()); ok {
 				return graph.Number(result)
 			}
-		}
-		if arithmetic != nil {
-			f.enter(site.site)
-			return only(arithmetic(f.g.Scalar(a), f.g.Scalar(b)))
 		}
 		call := f.beginCall()
 		call.Args = append(call.Args, library.Value{Vec: f.g.Scalar(a), Base: xBase}, library.Value{Vec: f.g.Scalar(b), Base: yBase})
