@@ -86,21 +86,22 @@ model {
 
 // large measures `mcmc logp`, which does all that sampling does before its first gradient.
 func (b *benchmark) large() error {
-	var seconds, gigabytes [2]float64
+	sizes, seconds, gigabytes := [2]int{100_000, 1_000_000}, [2]float64{math.Inf(1), math.Inf(1)}, [2]float64{}
 	var p posterior.Posterior
-	for i, rows := range []int{100_000, 1_000_000} {
+	for turn := range rounds * len(sizes) {
+		i := turn % len(sizes)
 		var err error
-		if p, err = b.simulate(rows); err != nil {
+		if p, err = b.simulate(sizes[i]); err != nil {
 			return err
 		}
-		seconds[i] = math.Inf(1)
-		for range rounds {
-			began, stem := time.Now(), filepath.Join(filepath.Dir(p.ModelPath), "large")
-			state, err := b.binary.JSON(new(struct{}), "mcmc", "logp", p.ModelPath, "--data", stem+".json", "--at", stem+".point")
-			if err != nil {
-				return err
-			}
-			seconds[i], gigabytes[i] = min(seconds[i], time.Since(began).Seconds()), max(gigabytes[i], peak.Bytes(state)/1e9)
+		began, stem := time.Now(), filepath.Join(filepath.Dir(p.ModelPath), "large")
+		state, err := b.binary.JSON(new(struct{}), "mcmc", "logp", p.ModelPath, "--data", stem+".json", "--at", stem+".point")
+		if err != nil {
+			return err
+		}
+		seconds[i] = min(seconds[i], time.Since(began).Seconds())
+		if turn == 0 || i == 1 { // later, the small run would inherit the peak of simulating the large one
+			gigabytes[i] = max(gigabytes[i], peak.Bytes(state)/1e9)
 		}
 	}
 	b.AtMost("seconds to be ready at 1M rows", seconds[1], 3)
