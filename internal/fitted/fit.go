@@ -64,7 +64,7 @@ func FromRun(ctx context.Context, r *draws.Run) (*Fit, error) {
 		if err != nil {
 			return nil, badinput.Wrap(err)
 		}
-		f.source = task.StanModel{Name: r.Folder.Path(run.ModelFile), Source: string(textio.Decode(text)), Seed: uint64(r.Spec.Seed)}
+		f.source = task.StanModel{Name: r.Folder.Path(run.ModelFile), Source: textio.DecodeString(text), Seed: uint64(r.Spec.Seed)}
 	}
 	var err error
 	if f.program, err = stanfile.Parse(f.source); err == nil {

@@ -28,14 +28,14 @@ func Compile(ctx context.Context, path string) (task.StanModel, *stan.Program, e
 	if err != nil {
 		return task.StanModel{}, nil, err
 	}
-	model := task.StanModel{Name: path, Source: string(textio.Decode(source)), Includes: map[string]string{}}
+	model := task.StanModel{Name: path, Source: textio.DecodeString(source), Includes: map[string]string{}}
 	program, err := stan.Compile(path, []byte(model.Source), stan.CompileOptions{Include: func(included string) ([]byte, error) {
 		location := included
 		if !filepath.IsAbs(included) {
 			location = strings.TrimSuffix(path, filepath.Base(path)) + included
 		}
 		content, err := store.ReadInput(ctx, "included", location, limits.StanSourceBytes)
-		model.Includes[included] = string(textio.Decode(content))
+		model.Includes[included] = textio.DecodeString(content)
 		return content, err
 	}})
 	return model, program, err

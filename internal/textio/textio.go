@@ -25,6 +25,12 @@ func Decode(data []byte) []byte {
 	return text
 }
 
+// DecodeString is [Decode] for a caller that wants a string. Plain UTF-8 is copied only once.
+func DecodeString(data []byte) string {
+	text, _, _ := transform.String(decoder(), string(data))
+	return text
+}
+
 // ReadFile returns the text of the named file.
 func ReadFile(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)

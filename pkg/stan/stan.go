@@ -39,10 +39,10 @@ func Compile(name string, source []byte, options CompileOptions) (*Program, erro
 	if options.Include != nil {
 		include = func(path string) (string, string, error) {
 			content, err := options.Include(path)
-			return filepath.Join(filepath.Dir(name), path), string(textio.Decode(content)), err
+			return filepath.Join(filepath.Dir(name), path), textio.DecodeString(content), err
 		}
 	}
-	tree, err := syntax.Parse(name, string(textio.Decode(source)), include)
+	tree, err := syntax.Parse(name, textio.DecodeString(source), include)
 	if err == nil {
 		err = check.Program(tree, standard.Table())
 	}

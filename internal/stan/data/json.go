@@ -25,7 +25,7 @@ type span struct{ start, end int }
 // ParseJSON checks the syntax of a file, in which NaN and Inf may be bare.
 // An empty file is an empty Set.
 func ParseJSON(name string, content []byte) (*Set, error) {
-	set := &Set{name: name, text: string(textio.Decode(content)), spans: map[string]span{}}
+	set := &Set{name: name, text: textio.DecodeString(content), spans: map[string]span{}}
 	s := &scanner{Set: set}
 	if s.peek(); s.atEnd() {
 		return set, nil

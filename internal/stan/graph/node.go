@@ -48,8 +48,12 @@ type node struct {
 // extend gives operand i the elements of count further lanes.
 func (n *node) extend(i int, elems []Real, count int) {
 	arg := n.args[i]
-	if len(elems) == 1 && (n.n == 0 || len(arg) == 1 && arg[0] == elems[0]) {
+	switch {
+	case len(elems) > 1:
+	case n.n == 0:
 		n.args[i] = append(arg[:0], elems[0])
+		return
+	case len(arg) == 1 && arg[0] == elems[0]:
 		return
 	}
 	arg = withRoom(arg, n.n+count-len(arg))

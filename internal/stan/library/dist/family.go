@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
@@ -116,8 +117,13 @@ func (f *family) requireParameters(parameters []library.Value) {
 	}
 }
 
+// spareDensities spares a loop over the data an allocation in every round.
+var spareDensities = sync.Pool{New: func() any { return new(density) }}
+
 func (f *family) logDensity(c *library.Call) library.Value {
-	d := newDensity(c, c.Width())
+	d := spareDensities.Get().(*density)
+	defer spareDensities.Put(d)
+	*d = *newDensity(c, c.Width())
 	if c.Pointwise {
 		d.pointwise, d.sum = true, c.G.Zeros(d.width)
 	}
