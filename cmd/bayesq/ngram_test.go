@@ -209,6 +209,16 @@ func TestNGramTools(t *testing.T) {
 			t.Errorf("scoring %q gave %+v", text, r)
 		}
 	}
+	for start, warned := range map[string]bool{"the cat": false, "the zebra": true} {
+		for _, args := range [][]string{{"ngram", "next", model, start}, {"ngram", "generate", model, "--prompt", start}} {
+			if r := clitest.OK(t, args...); strings.Contains(r.Stderr, `does not know ["zebra"]`) != warned {
+				t.Errorf("%s gave %+v", args, r)
+			}
+		}
+	}
+	if r := clitest.Run(t, "ngram", "generate", model, "--temperature", "0,8"); r.Code != 2 || !strings.Contains(r.Stderr, `--temperature must be a number, such as 0.8, got "0,8"`) {
+		t.Errorf("a decimal comma in a flag gave %+v", r)
+	}
 	if a, b := run("", "generate", "--seed", "1"), run("", "generate", "--seed", "2"); a == b || a != run("", "generate", "--seed", "1") {
 		t.Errorf("the seed does not decide the sentences: %q and %q", a, b)
 	}

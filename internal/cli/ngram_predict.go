@@ -27,14 +27,29 @@ func ngramNextCommand(a *app) *cobra.Command {
 		if !model.Normalized() {
 			p.warn("the scores of stupid-backoff are not probabilities: they do not add up to 1")
 		}
+		start := strings.Join(args, " ")
+		warnOfUnknownWords(p, model, start)
 		var rows [][]any
-		for _, next := range model.Next(strings.Join(args, " "), top) {
+		for _, next := range model.Next(start, top) {
 			rows = append(rows, []any{next.Word, rounded{next.Probability, "%.6f"}})
 		}
 		return p.table([]string{"word", "probability"}, rows)
 	})
 	cmd.Flags().IntVar(&top, "top", 10, "List `N` words; 0 lists all that are possible.")
 	return cmd
+}
+
+// warnOfUnknownWords explains why what follows the start of a sentence may have little to do with it.
+func warnOfUnknownWords(p *printer, model *ngram.Model, start string) {
+	var unknown []string
+	model.ScoreWords([]byte(start), func(w ngram.WordScore) {
+		if w.OOV {
+			unknown = append(unknown, w.Word)
+		}
+	})
+	if len(unknown) > 0 {
+		p.warn("the model does not know %q, and reads each as <unk>", unknown)
+	}
 }
 
 // textLines prints texts as they are in the table format, and as rows in the others.
@@ -82,6 +97,7 @@ func ngramGenerateCommand(a *app) *cobra.Command {
 		if !cmd.Flags().Changed("seed") {
 			seed = rand.Uint64()
 		}
+		warnOfUnknownWords(p, model, prompt)
 		random, out := rand.New(rand.NewPCG(seed, 0)), newTextLines(p, "text")
 		for range count {
 			if err := ctx.Err(); err != nil {

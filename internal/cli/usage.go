@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,8 +45,15 @@ func indentExamples(cmd *cobra.Command) {
 	}
 }
 
-// hintFlag adds to the error about an unknown flag what was probably meant.
+// hintFlag adds to the error about a flag what was probably meant.
 func hintFlag(cmd *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.Is(err, strconv.ErrSyntax) {
+		flag := invalid.GetFlag()
+		wanted := map[string]string{"bool": "true or false", "float64": "a number, such as 0.8", "int": "a whole number", "uint64": "a whole number from 0"}
+		if kind, known := wanted[flag.Value.Type()]; known {
+			return fmt.Errorf("--%s must be %s, got %q", flag.Name, kind, invalid.GetValue())
+		}
+	}
 	name, unknown := strings.CutPrefix(err.Error(), "unknown flag: ")
 	if !unknown {
 		return err
