@@ -41,8 +41,16 @@ func findModel(ctx context.Context, location string) (*lmindex.Model, error) {
 
 // openModel makes a model ready for queries, and says so if that takes long.
 func openModel(ctx context.Context, p *printer, location string) (*ngram.Model, error) {
-	notice := time.AfterFunc(time.Second, func() { p.note("Indexing %s, once; later queries start at once.", location) })
-	defer notice.Stop()
+	noted := make(chan struct{})
+	notice := time.AfterFunc(time.Second, func() {
+		defer close(noted)
+		p.note("Indexing %s, once; later queries start at once.", location)
+	})
+	defer func() {
+		if !notice.Stop() {
+			<-noted // The caller prints next.
+		}
+	}()
 	path := location
 	if store.IsURL(location) {
 		remote, err := findModel(ctx, location)

@@ -69,21 +69,32 @@ func TestATaskIsQueuedOnceAndComesBackWhenStreamsAreLost(t *testing.T) {
 		ok(t, err)
 		return delivery
 	}
+	await := func() *Delivery {
+		t.Helper()
+		for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+			if delivery := take(); delivery != nil {
+				return delivery
+			}
+		}
+		t.Fatal("a task that was published never came")
+		return nil
+	}
 	publish := func(id string) { ok(t, q.Publish(ctx, "kind", id, []byte(id))) }
 	publish("run.a.0")
 	publish("run.a.0")
-	first := take()
-	if publish("run.a.0"); first == nil || take() != nil {
+	first := await()
+	if publish("run.a.0"); take() != nil {
 		t.Fatal("a task that was queued or running was queued again")
 	}
 	publish("other.b.0")
 	ok(t, first.Requeue(ctx))
-	if got := string(take().Data()) + " " + string(take().Data()); got != "other.b.0 run.a.0" {
+	if got := string(await().Data()) + " " + string(await().Data()); got != "other.b.0 run.a.0" {
 		t.Errorf("after Requeue the order is %s", got)
 	}
 	ok(t, q.js.DeleteStream(ctx, taskStream))
-	if publish("run.a.0"); take() == nil {
-		t.Error("the queue was not made again")
+	publish("run.a.0")
+	if got := string(await().Data()); got != "run.a.0" {
+		t.Errorf("the queue that was made again gave %s", got)
 	}
 }
 

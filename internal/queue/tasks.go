@@ -121,7 +121,8 @@ type Delivery struct {
 }
 
 // Take returns the next task of a kind, or nil if there is none now. It leaves
-// no request waiting, so a worker that is full or frozen is sent nothing.
+// no request waiting, so a worker that is full or frozen is sent nothing. The server
+// confirms a Publish a moment before it offers the task, so a caller must ask again later.
 func (q *Queue) Take(ctx context.Context, kind string) (*Delivery, error) {
 	var delivery *Delivery
 	err := q.retry(ctx, func(ctx context.Context) error {
