@@ -81,8 +81,8 @@ func (s *scanner) atEnd() bool { return s.at == len(s.text) }
 
 // peek skips white space and returns the next byte, or 0 at the end.
 func (s *scanner) peek() byte {
-	for ; !s.atEnd(); s.at++ {
-		if c := s.text[s.at]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+	for text := s.text; s.at < len(text); s.at++ {
+		if c := text[s.at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
 			return c
 		}
 	}
@@ -157,14 +157,18 @@ func (s *scanner) quoted() (string, error) {
 	return text, nil
 }
 
+var inBare = func() (in [256]bool) {
+	for _, c := range []byte("+-.0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz") {
+		in[c] = true
+	}
+	return in
+}()
+
 // bare reads a number, or a word such as null or NaN.
 func (s *scanner) bare() string {
 	rest, n := s.text[s.at:], 0
-	for ; n < len(rest); n++ {
-		c := rest[n]
-		if letter := c | 0x20; (c < '0' || c > '9') && c != '.' && c != '-' && c != '+' && (letter < 'a' || letter > 'z') {
-			break
-		}
+	for n < len(rest) && inBare[rest[n]] {
+		n++
 	}
 	s.at += n
 	return rest[:n]

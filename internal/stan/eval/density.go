@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"errors"
 	"slices"
 	"sort"
 
@@ -46,6 +47,7 @@ func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f
 func (m *Model) logDensity(f *frame) graph.Vec {
 	m.blocks[syntax.TransformedParameters].run(f)
 	m.blocks[syntax.Model].body(f)
+	f.addGathered()
 	return f.g.Zeros(0)
 }
 
@@ -53,6 +55,15 @@ func (m *Model) logDensity(f *frame) graph.Vec {
 // is the statement that forced the slow path, or at which the trace grew too large.
 func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, stoppedAt syntax.Pos, err error) {
 	options.Ints = len(m.Ints)
+	// An integer parameter is cheap to change only while its terms stay apart from the others.
+	if options.Ints == 0 && !options.Slow {
+		s := m.settings
+		s.gather = true
+		if p, stoppedAt, err = m.trace(m.Inputs(), s, options, m.logDensity); err == nil && !p.Slow() || errors.Is(err, graph.ErrTooLarge) {
+			return p, stoppedAt, err
+		}
+	}
+	// Round by round, nothing is out of order: the first fault is the one reported, in the words for one round.
 	return m.trace(m.Inputs(), m.settings, options, m.logDensity)
 }
 

@@ -48,6 +48,7 @@ func (c *compiler) directScalar(e syntax.Expr) scalarExpr {
 	case *syntax.TargetValue:
 		site := c.newSites(1)
 		return func(f *frame) graph.Real {
+			f.needNoneGathered()
 			f.enter(site)
 			return only(f.g.Target())
 		}

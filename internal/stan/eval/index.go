@@ -249,12 +249,27 @@ func (c *compiler) element(e *syntax.Index) scalarExpr {
 	}
 	if v, isVariable := x.base.(*syntax.Variable); isVariable {
 		slot := v.Slot
+		if len(x.subscripts) == 1 {
+			return x.elementOfSequence(slot)
+		}
 		return func(f *frame) graph.Real { return get(f, &f.values[slot]) }
 	}
 	base := c.value(x.base)
 	return func(f *frame) graph.Real {
 		v := base(f)
 		return get(f, &v)
+	}
+}
+
+// elementOfSequence compiles x[n], the commonest expression in a loop over the data.
+func (x *indexer) elementOfSequence(slot int) scalarExpr {
+	at := x.subscripts[0].single
+	return func(f *frame) graph.Real {
+		index, v := at(f), &f.values[slot]
+		if !index.Known() {
+			return only(x.read(f, *v, []choice{{[]graph.Real{index}, true}}).Vec)
+		}
+		return v.Elems()[x.position(v, 0, index.Float())]
 	}
 }
 

@@ -33,6 +33,8 @@ type settings struct {
 	watchTarget bool
 	// pointwise is passed on to the library's densities.
 	pointwise bool
+	// gather lets a trace put off the densities in loops, until [machine.addGathered].
+	gather bool
 }
 
 // A machine is the state of one run, on one graph.
@@ -47,6 +49,8 @@ type machine struct {
 	// seed is the input that random numbers come from, in a trace that has one.
 	seed     graph.Real
 	variates int // how many it has given
+
+	gatherings []*gathering
 
 	statement *syntax.Pos
 	calling   *callSite // the library function that is running, if any
@@ -91,8 +95,13 @@ func (m *machine) newFrame(slots int) *frame {
 // A callPath has the sites of one function as reached through one chain of
 // calls, so that two uses of a function do not look like a recurrence.
 type callPath struct {
-	sites   []*graph.Site
+	sites   []*pathSite
 	callees map[int]*callPath
+}
+
+type pathSite struct {
+	graph.Site
+	gathering *gathering
 }
 
 // enter attributes the graph operations that follow to a site of this function.
@@ -104,9 +113,9 @@ func (f *frame) enter(site int) {
 		f.path = new(callPath)
 	}
 	for len(f.path.sites) <= site {
-		f.path.sites = append(f.path.sites, new(graph.Site))
+		f.path.sites = append(f.path.sites, new(pathSite))
 	}
-	f.g.Enter(f.path.sites[site])
+	f.g.Enter(&f.path.sites[site].Site)
 }
 
 // pathTo returns the path of a function called at site.

@@ -39,6 +39,7 @@ func (c *compiler) message(s *syntax.Message) stmt {
 		case syntax.Print:
 			t.print(f)
 		case syntax.FatalError:
+			f.needNoneGathered()
 			f.g.Effect(f.g.Vec(t.numbers), func(numbers []float64) error {
 				return fatalError{syntax.Errorf(s.Pos, "%s", t.fill(numbers))}
 			})
@@ -66,6 +67,7 @@ func (t *template) print(f *frame) {
 	if out == nil {
 		return
 	}
+	f.needNoneGathered()
 	f.g.Effect(f.g.Vec(t.numbers), func(numbers []float64) error {
 		_, _ = fmt.Fprintln(out, t.fill(numbers)) // a closed terminal is no reason to stop sampling
 		return nil

@@ -33,6 +33,11 @@ var (
 	}
 )
 
+// realArithmetic are the operators that never reject, and so skip the library on traced values too.
+var realArithmetic = map[string]func(g *graph.Graph, a, b graph.Real) graph.Real{
+	"add": (*graph.Graph).Add, "subtract": (*graph.Graph).Sub, "multiply": (*graph.Graph).Mul, "divide": (*graph.Graph).Div,
+}
+
 // scalarBinary compiles an operator on two scalars, or returns nil.
 func (c *compiler) scalarBinary(e *syntax.Binary) scalarExpr {
 	name := e.Callee.Name
@@ -47,6 +52,10 @@ func (c *compiler) scalarBinary(e *syntax.Binary) scalarExpr {
 		return nil
 	}
 	x, y, site := c.scalar(e.X), c.scalar(e.Y), c.callSite(e, e.Callee, e.X, e.Y)
+	arithmetic := realArithmetic[name]
+	if e.Type.Base == types.Int {
+		arithmetic = nil
+	}
 	xBase, yBase := e.X.Info().Type.Base, e.Y.Info().Type.Base
 	return func(f *frame) graph.Real {
 		a, b := x(f), y(f)
@@ -54,6 +63,10 @@ func (c *compiler) scalarBinary(e *syntax.Binary) scalarExpr {
 			if result, ok := shortcut(a.Float(), b.Float()); ok {
 				return graph.Number(result)
 			}
+		}
+		if arithmetic != nil {
+			f.enter(site.site)
+			return arithmetic(f.g, a, b)
 		}
 		call := f.beginCall()
 		call.Args = append(call.Args, library.Value{Vec: f.g.Scalar(a), Base: xBase}, library.Value{Vec: f.g.Scalar(b), Base: yBase})

@@ -17,6 +17,7 @@ type compiler struct {
 	table     *library.Table
 	functions map[*syntax.Func]*function
 	sites     int
+	loops     int // around the statement being compiled
 	// substitute, if set, may return what to run in place of a statement.
 	substitute func(syntax.Stmt) stmt
 }
@@ -49,6 +50,12 @@ func (c *compiler) stmt(s syntax.Stmt) stmt {
 		return c.stmts(s.Stmts)
 	}
 	return c.stmts([]syntax.Stmt{s})
+}
+
+func (c *compiler) loopBody(s syntax.Stmt) stmt {
+	c.loops++
+	defer func() { c.loops-- }()
+	return c.stmt(s)
 }
 
 func (c *compiler) bareStmt(s syntax.Stmt) stmt {
@@ -101,7 +108,7 @@ func (c *compiler) bareStmt(s syntax.Stmt) stmt {
 
 func (c *compiler) increment(e syntax.Expr, isJacobian bool) stmt {
 	term, site, blame := c.value(e), c.newSites(1), c.blame(e)
-	return func(f *frame) {
+	plain := func(f *frame) {
 		v := term(f)
 		if isJacobian && !f.jacobian {
 			return
@@ -114,6 +121,10 @@ func (c *compiler) increment(e syntax.Expr, isJacobian bool) stmt {
 			}
 		}
 	}
+	if isJacobian {
+		return plain
+	}
+	return c.gathered(e, plain)
 }
 
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
@@ -133,7 +144,7 @@ func (c *compiler) ifStmt(s *syntax.If) stmt {
 }
 
 func (c *compiler) while(s *syntax.While) stmt {
-	cond, body, site := c.scalar(s.Cond), c.stmt(s.Body), c.newSites(2)
+	cond, body, site := c.scalar(s.Cond), c.loopBody(s.Body), c.newSites(2)
 	return func(f *frame) {
 		l := f.startLoop(site)
 		for f.g.Value(cond(f)) != 0 && l.round(body) {
@@ -147,7 +158,7 @@ func (c *compiler) while(s *syntax.While) stmt {
 }
 
 func (c *compiler) forRange(s *syntax.For) stmt {
-	from, to, body, site := c.scalar(s.From), c.scalar(s.To), c.stmt(s.Body), c.newSites(5)
+	from, to, body, site := c.scalar(s.From), c.scalar(s.To), c.loopBody(s.Body), c.newSites(5)
 	return func(f *frame) {
 		l, first := f.startLoop(site), from(f)
 		for i := f.loopLimit(first).Lo; ; i++ {
@@ -182,7 +193,7 @@ func (f *frame) loopLimit(bound graph.Real) graph.Interval {
 }
 
 func (c *compiler) forEach(s *syntax.ForEach) stmt {
-	over, body, site := c.value(s.Over), c.stmt(s.Body), c.newSites(2)
+	over, body, site := c.value(s.Over), c.loopBody(s.Body), c.newSites(2)
 	t := s.Over.Info().Type
 	overScalars := t.Dims == 0 || t.Array(-1).IsScalar()
 	return func(f *frame) {

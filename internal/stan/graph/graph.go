@@ -134,9 +134,9 @@ func (g *Graph) grow(n *node, out []Real) {
 }
 
 func (g *Graph) growOne(n *node) Real {
-	var out [1]Real
-	g.grow(n, out[:])
-	return out[0]
+	g.spend(1)
+	n.n++
+	return handle(n.id, n.n-1)
 }
 
 func (g *Graph) reduce(o op, elems []Real) Real {

@@ -1,7 +1,5 @@
 package graph
 
-import "slices"
-
 type op uint8
 
 const (
@@ -70,13 +68,24 @@ func (n *node) extend(i int, elems []Real, count int) {
 	n.args[i] = arg
 }
 
+// extendOne is extend for one lane.
+func (n *node) extendOne(i int, r Real) {
+	switch arg := &n.args[i]; {
+	case len(*arg) > 1 && len(*arg) < cap(*arg):
+		*arg = append(*arg, r)
+	case len(*arg) != 1 || (*arg)[0] != r:
+		n.extend(i, []Real{r}, 1)
+	}
+}
+
 // withRoom returns list with room for count more elements, and doubles it if there is none.
 // Left to itself, append grows a long slice by a quarter, and so copies it four times as much.
 func withRoom(list []Real, count int) []Real {
 	if len(list)+count <= cap(list) {
 		return list
 	}
-	return slices.Grow(list, len(list)+count)
+	// Unlike append, make leaves fresh pages untouched, so spare room costs nothing.
+	return append(make([]Real, 0, 2*len(list)+count), list...)
 }
 
 // segment returns the operands of one lane of a reduction.

@@ -20,32 +20,17 @@ type squareFamily struct {
 // none of the cancellation that the normal equations would bring.
 func (c *compiler) compressSquares() {
 	const fewestRows = 8
-	var families []squareFamily
-	members := map[squareFamily][]Real{}
-	for _, n := range c.nodes {
-		if n.op != opSquare {
-			continue
-		}
-		for lane, w := range c.facts[n.id].weights {
-			if w != 0 && !math.IsInf(w, 0) {
-				family, _ := c.splitSquare(handle(n.id, lane))
-				if members[family] == nil {
-					families = append(families, family)
-				}
-				members[family] = append(withRoom(members[family], 1), handle(n.id, lane))
-			}
-		}
-	}
 	var site Site
-	for _, family := range families {
-		if len(members[family]) < fewestRows {
+	families, members := c.squareFamilies()
+	for i, family := range families {
+		if len(members[i]) < fewestRows {
 			continue
 		}
-		qr := c.factorise(members[family])
+		qr := c.factorise(members[i])
 		if qr == nil {
 			continue
 		}
-		for _, r := range members[family] {
+		for _, r := range members[i] {
 			c.facts[r.node()].weights[r.lane()] = 0
 		}
 		squares := qr.squares(c.Graph)
@@ -57,6 +42,31 @@ func (c *compiler) compressSquares() {
 		c.schedule()
 		c.weigh()
 	}
+}
+
+// squareFamilies sorts the squares in the target into their families.
+func (c *compiler) squareFamilies() (families []squareFamily, members [][]Real) {
+	places, at := map[squareFamily]int{}, -1
+	for _, n := range c.nodes {
+		if n.op != opSquare {
+			continue
+		}
+		for lane, w := range c.facts[n.id].weights {
+			if w == 0 || math.IsInf(w, 0) {
+				continue
+			}
+			// Neighbours mostly share a family, and need no look-up.
+			if family, _ := c.splitSquare(handle(n.id, lane)); at < 0 || family != families[at] {
+				var seen bool
+				if at, seen = places[family]; !seen {
+					at, places[family] = len(families), len(families)
+					families, members = append(families, family), append(members, nil)
+				}
+			}
+			members[at] = append(withRoom(members[at], 1), handle(n.id, lane))
+		}
+	}
+	return families, members
 }
 
 // term returns the family's share of the target, given its sum of squares.

@@ -110,16 +110,16 @@ func (v Vec) Floats() []float64 {
 func (v Vec) Float() float64 { return v.g.Value(v.elems[0]) }
 
 // Add returns v + w.
-func (v Vec) Add(w Vec) Vec { return Map(addition, v, w) }
+func (v Vec) Add(w Vec) Vec { return mapBinary(addition, v, w) }
 
 // Sub returns v - w.
-func (v Vec) Sub(w Vec) Vec { return Map(subtraction, v, w) }
+func (v Vec) Sub(w Vec) Vec { return mapBinary(subtraction, v, w) }
 
 // Mul returns v * w.
-func (v Vec) Mul(w Vec) Vec { return Map(multiplication, v, w) }
+func (v Vec) Mul(w Vec) Vec { return mapBinary(multiplication, v, w) }
 
 // Div returns v / w.
-func (v Vec) Div(w Vec) Vec { return Map(division, v, w) }
+func (v Vec) Div(w Vec) Vec { return mapBinary(division, v, w) }
 
 // Shift returns v + c.
 func (v Vec) Shift(c float64) Vec { return v.Add(v.g.Const(c)) }
