@@ -47,13 +47,17 @@ func (p *page) addMCMC(ctx context.Context, src source, spec *job.MCMC) error {
 	if err := m.load(ctx, src); err != nil {
 		return err
 	}
+	// Simulating data can take as long as all the rest, so it goes on beside it.
+	checks, checked := new(page), make(chan error)
+	go func() { checked <- checks.addPredictiveChecks(ctx, r, src.hurried) }()
 	m.addVerdict()
 	m.addSummary()
 	m.addIntervals()
 	worst := m.worstFirst()
-	if err := errors.Join(m.addVariables(ctx, worst), m.addPairs(ctx, worst), m.addSampler(ctx), m.addPredictiveChecks(ctx, src.hurried)); err != nil {
+	if err := errors.Join(m.addVariables(ctx, worst), m.addPairs(ctx, worst), m.addSampler(ctx), <-checked); err != nil {
 		return err
 	}
+	p.Sections = append(p.Sections, checks.Sections...)
 	if model := r.Manifest.Model.Source; model != "" {
 		p.section("Model", "").listing("", model)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/draws"
 	"github.com/bayesq/bayesq/internal/fitted"
 	"github.com/bayesq/bayesq/internal/plot"
 	"github.com/bayesq/bayesq/internal/run"
@@ -32,8 +33,8 @@ var (
 )
 
 // addPredictiveChecks sets each observed variable beside its replicates, stored or simulated.
-func (m *mcmcPage) addPredictiveChecks(ctx context.Context, hurried bool) error {
-	fit, err := fitted.FromRun(ctx, m.run)
+func (p *page) addPredictiveChecks(ctx context.Context, r *draws.Run, hurried bool) error {
+	fit, err := fitted.FromRun(ctx, r)
 	if err != nil {
 		return ctx.Err() // the folder has no model to check
 	}
@@ -41,14 +42,14 @@ func (m *mcmcPage) addPredictiveChecks(ctx context.Context, hurried bool) error 
 	if hurried {
 		budget = hurriedCheck
 	}
-	data, err := m.run.Folder.OpenFile(ctx, run.DataFile)
+	data, err := r.Folder.OpenFile(ctx, run.DataFile)
 	if err != nil {
 		return ctx.Err() // nor any data
 	}
 	defer data.Close()
 	names := fit.Checkable()
 	for _, name := range names[:min(len(names), mostChecked)] {
-		s := m.section("Predictive check of "+name, "")
+		s := p.section("Predictive check of "+name, "")
 		if data.Size() > budget.dataBytes {
 			s.Text = "For data of this size, run bayesq mcmc ppc."
 		} else if err := addCheck(ctx, s, fit.Head(checkedDraws), name, budget); badinput.Is(err) {

@@ -93,7 +93,7 @@ func (v Vec) Broadcast(n int) Vec {
 // Known reports whether every element is a number.
 func (v Vec) Known() bool { return allKnown(v.elems) }
 
-// Floats returns the numbers in v, which the caller must not change. Unless v
+// Floats returns the numbers in v, which only the maker of v may change. Unless v
 // is [Vec.Known] this forces the slow path, and no derivative follows them.
 func (v Vec) Floats() []float64 {
 	if v.Known() {

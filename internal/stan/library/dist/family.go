@@ -109,7 +109,8 @@ func (f *family) define(t *library.Table) {
 }
 
 func (f *family) requireParameters(parameters []library.Value) {
-	for i, arg := range f.args[1:] {
+	for i := range parameters {
+		arg := &f.args[1+i]
 		arg.domain.Require(arg.name, parameters[i])
 	}
 	if f.check != nil {
@@ -174,11 +175,12 @@ func closure(d library.Domain) library.Domain {
 func (f *family) sample(c *library.Call) library.Value {
 	f.requireParameters(c.Args)
 	out, many := c.G.Zeros(c.Width()), false
-	columns := make([][]float64, len(c.Args))
-	for i, arg := range c.Args {
-		columns[i], many = arg.Floats(), many || !arg.IsScalar()
+	var inline [graph.MaxArity][]float64
+	columns := inline[:len(c.Args)]
+	for i := range c.Args {
+		columns[i], many = c.Args[i].Floats(), many || !c.Args[i].IsScalar()
 	}
-	p := make([]float64, len(columns))
+	p := c.G.Zeros(len(columns)).Floats() // from the graph's chunks, as a loop draws one number at a time
 	for lane := range out.Elems() {
 		for i, column := range columns {
 			p[i] = column[min(lane, len(column)-1)]
