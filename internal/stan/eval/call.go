@@ -123,6 +123,7 @@ func (c *compiler) userFunc(ref *syntax.FuncRef, site *callSite) func(f *frame) 
 		// the sliced argument first, and the shared ones in their own places.
 		autodiff := site.autodiffArgs(f)
 		autodiff = autodiff&^3 | autodiff>>1&1
+		f.needNoneGathered() // the function may print, or stop the run
 		home, plain := f.g, settings{print: f.print}
 		return func(g *graph.Graph, args []library.Value) (result library.Value) {
 			if g == home {

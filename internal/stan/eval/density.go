@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"errors"
 	"slices"
 	"sort"
 
@@ -38,9 +37,18 @@ func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f
 		})
 		return outputs
 	}, options)
-	if traced != nil && traced.statement != nil {
+	if traced == nil {
+		return p, slowAt, err
+	}
+	if traced.gatherings != nil && (err != nil || p.Slow()) {
+		// Round by round, nothing is out of order: the first fault is the one reported, in the words for one round.
+		s.gather, traced = false, nil
+		return m.trace(inputs, s, options, body)
+	}
+	if traced.statement != nil {
 		slowAt = *traced.statement
 	}
+	traced = nil // p keeps the closure, which need not keep the trace
 	return p, slowAt, err
 }
 
@@ -55,16 +63,9 @@ func (m *Model) logDensity(f *frame) graph.Vec {
 // is the statement that forced the slow path, or at which the trace grew too large.
 func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, stoppedAt syntax.Pos, err error) {
 	options.Ints = len(m.Ints)
-	// An integer parameter is cheap to change only while its terms stay apart from the others.
-	if options.Ints == 0 && !options.Slow {
-		s := m.settings
-		s.gather = true
-		if p, stoppedAt, err = m.trace(m.Inputs(), s, options, m.logDensity); err == nil && !p.Slow() || errors.Is(err, graph.ErrTooLarge) {
-			return p, stoppedAt, err
-		}
-	}
-	// Round by round, nothing is out of order: the first fault is the one reported, in the words for one round.
-	return m.trace(m.Inputs(), m.settings, options, m.logDensity)
+	s := m.settings
+	s.gather = options.Ints == 0 // an integer is cheap to change only while its terms stay apart from the others
+	return m.trace(m.Inputs(), s, options, m.logDensity)
 }
 
 // Explain says why the log density or its gradient is not finite at the input

@@ -11,7 +11,7 @@ import (
 
 // Tracing a density costs far more for each call than for each element, and every built-in density
 // of scalars is vectorised. So such a statement in a loop only gathers its arguments, and the density
-// is traced for many rounds at once. That delays its term and its rejections: see [Model.TraceDensity].
+// is traced for many rounds at once. That delays its term and its rejections: see [Model.trace].
 
 // mostGathered rounds are few enough for a density's intermediate values to stay in the cache.
 const mostGathered = 1024
@@ -25,6 +25,7 @@ type gathering struct {
 }
 
 // A gatheredDensity is a call that has a site for each set of its arguments: its own, plus the set's bits.
+// The set that is traced finds a gathering. The set that is passed once decides the operations, and so their site.
 type gatheredDensity struct {
 	callSite
 	bases []types.Base // by argument
@@ -69,7 +70,9 @@ func (f *frame) gatheringAt(site int, density *gatheredDensity) *gathering {
 	f.enter(site)
 	place := &f.path.sites[site].gathering
 	if *place == nil {
-		*place = &gathering{f, f.statement, density, make([][]graph.Real, len(density.bases))}
+		// Of the frame, a call needs only this. Its variables may be large.
+		caller := &frame{machine: f.machine, path: f.path, autodiff: f.autodiff, propto: f.propto}
+		*place = &gathering{caller, f.statement, density, make([][]graph.Real, len(density.bases))}
 		f.gatherings = append(f.gatherings, *place)
 	}
 	return *place

@@ -11,15 +11,18 @@ import (
 	"github.com/bayesq/bayesq/internal/stan/types"
 )
 
-// gatherings returns how many a trace of the model makes, and whether it got to its end.
-func gatherings(t *testing.T, source string) (count int, finished bool) {
+// gatherings returns how many the last trace of the model makes.
+func gatherings(t *testing.T, source string) (count int) {
 	t.Helper()
 	m := mustLoad(t, source)
-	p, _, err := m.trace(m.Inputs(), settings{gather: true}, graph.Options{}, func(f *frame) graph.Vec {
+	_, _, err := m.trace(m.Inputs(), settings{gather: true}, graph.Options{}, func(f *frame) graph.Vec {
 		defer func() { count = len(f.gatherings) }()
 		return m.logDensity(f)
 	})
-	return count, err == nil && !p.Slow()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return count
 }
 
 // Gathering relies on this.
@@ -70,8 +73,8 @@ func TestGatheredRoundsMatchThePlainEvaluator(t *testing.T) {
 		for _, rounds := range []int{4, mostGathered + 1} {
 			t.Run(fmt.Sprint(name, " ", rounds), func(t *testing.T) {
 				source := fmt.Sprintf(program, rounds, c.body)
-				if count, finished := gatherings(t, source); count != c.gatherings || !finished {
-					t.Errorf("%d gatherings, want %d; finished: %v", count, c.gatherings, finished)
+				if count := gatherings(t, source); count != c.gatherings {
+					t.Errorf("%d gatherings, want %d", count, c.gatherings)
 				}
 				if _, accepted := comparePaths(t, source, 8); accepted == 0 {
 					t.Error("no point was accepted")
@@ -87,16 +90,25 @@ func TestGatheringLeavesNothingOutOfOrder(t *testing.T) {
 		t.Errorf("with target(): compiled is %v, and %d points were accepted", compiled, accepted)
 	}
 
-	p, _, err := mustLoad(t, loop+` if (a < 0) fatal_error("unreachable"); }`).TraceDensity(graph.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := p.NewMachine().Forward([]float64{-1}); err == nil || errors.Is(err, ErrFatal) {
-		t.Errorf("a negative scale gives %v, want a rejection", err)
+	const solved = `functions { vector f(real t, vector y, real a) { if (a < 0) fatal_error("unreachable"); return -a * y; } } `
+	for _, source := range []string{
+		loop + ` if (a < 0) fatal_error("unreachable"); }`,
+		solved + loop + ` target += ode_rk45(f, [1]', 0, {1.0}, a)[1, 1]; }`,
+	} {
+		p, _, err := mustLoad(t, source).TraceDensity(graph.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := p.NewMachine().Forward([]float64{-1}); err == nil || errors.Is(err, ErrFatal) {
+			t.Errorf("a negative scale gives %v, want a rejection\n%s", err, source)
+		}
 	}
 
-	_, _, err = mustLoad(t, "parameters { vector[2] a; } model { for (n in 1:3) a[n] ~ normal(0, 3 - 2 * n); }").TraceDensity(graph.Options{})
-	if want := "the scale is -1"; err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want the fault of the second round: %s", err, want)
+	for _, later := range []string{"target += a[3];", "for (n in 1:100000) target += a[1] * n;"} {
+		source := "parameters { vector[2] a; } model { for (n in 1:2) a[n] ~ normal(0, 3 - 2 * n); " + later + " }"
+		_, _, err := mustLoad(t, source).TraceDensity(graph.Options{Memory: 1 << 20})
+		if want := "the scale is -1"; err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want the first fault: %s\n%s", err, want, source)
+		}
 	}
 }

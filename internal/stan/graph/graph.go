@@ -228,8 +228,8 @@ func (g *Graph) Value(r Real) float64 {
 	panic(abort{errDynamic})
 }
 
-// Abandon ends a trace that cannot be recorded once and for all, so that its
-// program takes the slow path. Call it only while [Graph.Recording].
+// Abandon ends a trace that cannot be recorded once and for all. The program
+// that [Trace] then returns takes the slow path. Call it only while [Graph.Recording].
 func (g *Graph) Abandon() { panic(abort{errDynamic}) }
 
 // Concrete reports whether [Graph.Value] can tell the number behind r as it is.
