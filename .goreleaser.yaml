@@ -16,7 +16,7 @@ builds:
     goarch: [amd64, arm64]
     flags: [-trimpath]
     # With the v, as `go install` reports it: workers refuse the jobs of a release by another name.
-    ldflags: ["-s -w -X {{ .ModulePath }}/internal/version.release=v{{ .Version }}"]
+    ldflags: ["-s -w -X {{ .ModulePath }}/internal/base/version.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

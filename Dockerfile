@@ -7,7 +7,7 @@ COPY . .
 ARG TARGETOS TARGETARCH
 ARG VERSION=devel
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /bayesq \
-    -ldflags "-s -w -X github.com/bayesq/bayesq/internal/version.release=$VERSION" ./cmd/bayesq \
+    -ldflags "-s -w -X github.com/bayesq/bayesq/internal/base/version.release=$VERSION" ./cmd/bayesq \
  && mkdir -p /empty/tmp && chmod 1777 /empty/tmp
 
 FROM scratch

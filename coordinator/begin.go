@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/bo/study"
+	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/keys"
-	"github.com/bayesq/bayesq/internal/progress"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/study"
+	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
 // begin checks the job and takes the run folder. Unless the run is complete

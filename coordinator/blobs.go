@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/store"
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 // storeOf returns where the coordinator reads a blob: kept ones come from the run folder.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bayesq/bayesq/internal/bo/study"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/study"
 )
 
 // A boPlan is a search whose history has been read.

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/bo/study"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/progress"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/study"
-	"github.com/bayesq/bayesq/internal/task"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 

@@ -10,13 +10,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/badinput"
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/machine"
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/files/store"
 	definition "github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/machine"
-	"github.com/bayesq/bayesq/internal/progress"
 	"github.com/bayesq/bayesq/internal/report"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/store"
 	"github.com/bayesq/bayesq/job"
 )
 

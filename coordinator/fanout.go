@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bayesq/bayesq/internal/progress"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
 // A taskError is the failure of a task that any worker would fail alike.

@@ -11,14 +11,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/archive"
-	"github.com/bayesq/bayesq/internal/corpus"
-	"github.com/bayesq/bayesq/internal/estimate"
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/files/archive"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/lmfile"
-	"github.com/bayesq/bayesq/internal/progress"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/store"
+	"github.com/bayesq/bayesq/internal/ngram/corpus"
+	"github.com/bayesq/bayesq/internal/ngram/estimate"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
 // ngramInputs finds, fingerprints and cuts the files of a job.

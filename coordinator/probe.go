@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/task"
 )
 
 type probePlan struct{ *job.Probe }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bayesq/bayesq/internal/queue"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/store"
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 // A session is one coordinator's hold on a run, from the first task to result.json.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/progress"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/store"
 )
 
 // A setup is what a kind sees, and says, while it checks its input. Nothing has been written yet.

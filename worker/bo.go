@@ -13,10 +13,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/bo/testfunc"
+	"github.com/bayesq/bayesq/internal/bo/trial"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/internal/testfunc"
-	"github.com/bayesq/bayesq/internal/trial"
 )
 
 func runTrial(ctx context.Context, a *attempt, in task.TrialIn) (out task.TrialOut, err error) {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
 // A handler runs one type of task.

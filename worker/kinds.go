@@ -1,6 +1,6 @@
 package worker
 
-import "github.com/bayesq/bayesq/internal/task"
+import "github.com/bayesq/bayesq/internal/cluster/task"
 
 // handlers returns what a worker can do: one entry for each type of task.
 func handlers() []handler {

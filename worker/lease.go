@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/queue"
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
 // leasesPerTurn is how many leases a task that checkpoints may hold a slot while another job waits.

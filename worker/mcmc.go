@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/draws"
-	"github.com/bayesq/bayesq/internal/progress"
-	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/internal/variate"
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/base/variate"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 	"github.com/bayesq/bayesq/pkg/stan"
 )

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/queue"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
 )
 
 // metrics are written in Prometheus's text format. Its client library would add

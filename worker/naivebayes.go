@@ -3,7 +3,7 @@ package worker
 import (
 	"context"
 
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
 func countExamples(_ context.Context, a *attempt, in task.ExamplesIn) (task.Blob, error) {

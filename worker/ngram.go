@@ -5,9 +5,9 @@ import (
 	"errors"
 	"io"
 
-	"github.com/bayesq/bayesq/internal/estimate"
-	"github.com/bayesq/bayesq/internal/store"
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/ngram/estimate"
 )
 
 func estimateNGrams(ctx context.Context, a *attempt, in task.EstimateIn) (estimate.Outcome, error) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
 func sleep(ctx context.Context, a *attempt, in task.SleepIn) (out task.SleepOut, err error) {

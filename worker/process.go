@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/queue"
-	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/internal/version"
+	"github.com/bayesq/bayesq/internal/base/version"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
 // process sees one delivery through to its end. It frees the slot before it

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/badinput"
-	"github.com/bayesq/bayesq/internal/store"
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 // maxErrorBytes keeps a failure's message within a NATS message.

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/queue"
-	"github.com/bayesq/bayesq/internal/version"
+	"github.com/bayesq/bayesq/internal/base/version"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
 )
 
 // drainTime is how long a stopping worker waits for NATS and the store to take its checkpoints.

@@ -17,14 +17,14 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/bayesq/bayesq/internal/badinput"
-	"github.com/bayesq/bayesq/internal/host"
-	"github.com/bayesq/bayesq/internal/machine"
-	"github.com/bayesq/bayesq/internal/queue"
-	"github.com/bayesq/bayesq/internal/spell"
-	"github.com/bayesq/bayesq/internal/store"
-	"github.com/bayesq/bayesq/internal/task"
-	"github.com/bayesq/bayesq/internal/version"
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/machine"
+	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/base/version"
+	"github.com/bayesq/bayesq/internal/cluster/host"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 // Options configure a worker. It trusts no task with its machine, so the allow-lists start empty.

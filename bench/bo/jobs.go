@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/bo/study"
+	"github.com/bayesq/bayesq/internal/bo/testfunc"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/study"
-	"github.com/bayesq/bayesq/internal/testfunc"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 

@@ -14,7 +14,7 @@ import (
 	"slices"
 
 	"github.com/bayesq/bayesq/bench/internal/target"
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 

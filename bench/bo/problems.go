@@ -3,7 +3,7 @@ package main
 import (
 	"math"
 
-	"github.com/bayesq/bayesq/internal/testfunc"
+	"github.com/bayesq/bayesq/internal/bo/testfunc"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/clitest"
-	"github.com/bayesq/bayesq/internal/faults"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
+	"github.com/bayesq/bayesq/internal/testing/faults"
 )
 
 const resumeTarget = 2 * time.Second

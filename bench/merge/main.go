@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/bench/internal/peak"
-	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/internal/files/table"
 )
 
 func main() {

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
 func summary(c cost) (s lmfile.Summary) {

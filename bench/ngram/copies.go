@@ -10,7 +10,7 @@ import (
 	"math"
 	"os"
 
-	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
 // writeCopies writes the simulated copies [from, to) of a text, of which copy 0 is the text itself. Each other

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/clitest"
-	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/report"
-	"github.com/bayesq/bayesq/internal/run"
 )
 
 // A report must be quick by either measure.

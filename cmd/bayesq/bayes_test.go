@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 // askBayes runs a bayes command, given as words, and decodes its JSON.

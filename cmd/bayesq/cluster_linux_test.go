@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/clitest"
-	"github.com/bayesq/bayesq/internal/queue"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 // endless is a job of one task that checkpoints every 50 ms for an hour.

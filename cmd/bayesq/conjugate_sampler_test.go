@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/bayesq/bayesq/internal/clitest"
-	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 func TestConjugatePosteriorsAgreeWithTheSampler(t *testing.T) {

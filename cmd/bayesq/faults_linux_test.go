@@ -5,7 +5,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/faults"
+	"github.com/bayesq/bayesq/internal/testing/faults"
 )
 
 var faultSeed = flag.Uint64("fault-seed", 1, "the seed of the fault tests")

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 func TestFilesSavedOnWindowsGiveTheSameDraws(t *testing.T) {

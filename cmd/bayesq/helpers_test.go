@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 func failOn(t *testing.T, err error) {

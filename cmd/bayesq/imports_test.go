@@ -15,33 +15,33 @@ const module = "github.com/bayesq/bayesq/"
 
 // The machinery, from the bottom up. No package reaches one that comes later.
 var tiers = []string{
-	"internal/store", "internal/task", "internal/run", "internal/report", "worker", "coordinator", "internal/cli", "cmd",
+	"internal/files/store", "internal/cluster/task", "internal/cluster/run", "internal/report", "worker", "coordinator", "internal/cli", "cmd",
 }
 
 // neverReaches lists what a package may not import, even through others. A name covers all that is under it.
 var neverReaches = map[string][]string{
-	"pkg":             machinery,
-	"internal/stan":   machinery,
-	"internal/table":  machinery,
-	"internal/vec":    append([]string{"pkg", "internal/stan"}, machinery...),
-	"pkg/mcmc":        {"pkg/stan", "internal/stan", "internal/table"},
-	"internal/job":    tiers,
-	"internal/queue":  append([]string{"internal/job", "pkg"}, tiers[1:]...),
-	"internal/store":  {"internal/job", "pkg"},
-	"internal/limits": {module},
+	"pkg":                    machinery,
+	"internal/stan":          machinery,
+	"internal/files/table":   machinery,
+	"internal/vec":           append([]string{"pkg", "internal/stan"}, machinery...),
+	"pkg/mcmc":               {"pkg/stan", "internal/stan", "internal/files/table"},
+	"internal/job":           tiers,
+	"internal/cluster/queue": append([]string{"internal/job", "pkg"}, tiers[1:]...),
+	"internal/files/store":   {"internal/job", "pkg"},
+	"internal/base/limits":   {module},
 }
 
-var machinery = append([]string{"internal/job", "internal/keys", "internal/queue", "internal/progress"}, tiers...)
+var machinery = append([]string{"internal/job", "internal/spec/keys", "internal/cluster/queue", "internal/base/progress"}, tiers...)
 
 // onlyImportedBy lists the packages that alone may import another.
 var onlyImportedBy = map[string][]string{
-	"internal/queue":     {"worker", "coordinator", "internal/cli", "internal/host"},
-	"internal/clitest":   {"internal/faults", "bench"},
-	"github.com/nats-io": {"internal/queue", "internal/machine"},
-	"github.com/minio":   {"internal/store", "internal/clitest"},
-	"github.com/spf13":   {"internal/cli"},
-	"go.yaml.in":         {"internal/keys", "internal/clitest"},
-	"golang.org/x/term":  {"internal/progress", "internal/cli"},
+	"internal/cluster/queue":   {"worker", "coordinator", "internal/cli", "internal/cluster/host"},
+	"internal/testing/clitest": {"internal/testing/faults", "bench"},
+	"github.com/nats-io":       {"internal/cluster/queue", "internal/base/machine"},
+	"github.com/minio":         {"internal/files/store", "internal/testing/clitest"},
+	"github.com/spf13":         {"internal/cli"},
+	"go.yaml.in":               {"internal/spec/keys", "internal/testing/clitest"},
+	"golang.org/x/term":        {"internal/base/progress", "internal/cli"},
 }
 
 func under(pkg string, roots ...string) bool {
@@ -50,7 +50,7 @@ func under(pkg string, roots ...string) bool {
 
 func TestImportRules(t *testing.T) {
 	imports := readImports(t)
-	if !slices.Contains(imports["coordinator"], "internal/queue") {
+	if !slices.Contains(imports["coordinator"], "internal/cluster/queue") {
 		t.Fatal("the imports were not read")
 	}
 	for pkg, direct := range imports {

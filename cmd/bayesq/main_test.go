@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 func TestMain(m *testing.M) { clitest.Main(m) }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 // answer has the fields of every row that the commands on draws print.

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/clitest"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 func (f fit) sameDraws(other fit) {

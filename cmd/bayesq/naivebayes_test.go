@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 const simulatedExamples = "testdata/naivebayes/simulated.csv"

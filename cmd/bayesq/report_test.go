@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 // markup is a user's text that would do harm if a page took it for HTML.

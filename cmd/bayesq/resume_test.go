@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/clitest"
-	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 func journalAt(t *testing.T, out string) *run.Journal {

@@ -18,7 +18,7 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nkeys"
 
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 func probeWith(t *testing.T, url, out string, env ...string) clitest.Result {

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/clitest"
-	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 var record = flag.String("record", "", "first write this code's runs to testdata/stored/`RELEASE`")

@@ -15,9 +15,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/bayesq/bayesq/internal/clitest"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 // storedDir has the inputs of some small jobs, and a folder of their runs for each release that changed a format.

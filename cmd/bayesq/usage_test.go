@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 func TestBadUsageExitsWith2AndWritesNothing(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/internal/badinput"
-	"github.com/bayesq/bayesq/internal/naive"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/bayes/naive"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/internal/badinput"
-	"github.com/bayesq/bayesq/internal/exact"
-	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/bayes/exact"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/internal/report"
-	"github.com/bayesq/bayesq/internal/table"
-	"github.com/bayesq/bayesq/internal/task"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/internal/exact"
+	"github.com/bayesq/bayesq/internal/bayes/exact"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"github.com/bayesq/bayesq/configs"
 	"github.com/bayesq/bayesq/internal/cli"
-	"github.com/bayesq/bayesq/internal/clitest"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 func TestMain(m *testing.M) { clitest.Main(m) }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/internal/badinput"
-	"github.com/bayesq/bayesq/internal/queue"
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
 )
 
 // resourceFlags say what a process that runs tasks may use.

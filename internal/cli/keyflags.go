@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/keys"
+	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
 // keyFlags are the flags of some keys of one kind of job.

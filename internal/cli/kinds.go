@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/cluster/run"
 )
 
 // A kindUI is the face of one kind of job.

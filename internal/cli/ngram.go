@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bayesq/bayesq/internal/base/shell"
+	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/lmfile"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/shell"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
 // runNGramExample makes the run that examples read.

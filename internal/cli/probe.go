@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/run"
 )
 
 func probeUI() kindUI { return kindUI{kind: "probe", command: probeCommand, summarize: summarizeProbe} }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/keys"
+	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
 var update = flag.Bool("update", false, "rewrite the tables of keys in docs/reference.md")

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/progress"
-	"github.com/bayesq/bayesq/internal/table"
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/table"
 )
 
 // A rounded is a cell that a table shows with a printf format, and JSON and CSV in full.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/base/spell"
 )
 
 // group returns a command that only holds others.

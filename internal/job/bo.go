@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/limits"
-	"github.com/bayesq/bayesq/internal/spell"
-	"github.com/bayesq/bayesq/internal/testfunc"
+	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/bo/testfunc"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 

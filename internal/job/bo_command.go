@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/base/spell"
 )
 
 // braces matches a literal brace, a placeholder, or a brace that is neither.

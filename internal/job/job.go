@@ -10,12 +10,12 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/archive"
-	"github.com/bayesq/bayesq/internal/badinput"
-	"github.com/bayesq/bayesq/internal/keys"
-	"github.com/bayesq/bayesq/internal/limits"
-	"github.com/bayesq/bayesq/internal/spell"
-	"github.com/bayesq/bayesq/internal/textio"
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/files/archive"
+	"github.com/bayesq/bayesq/internal/files/textio"
+	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
 // A Spec is the keys of one kind of job. The tags of its fields define the

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
 // NGram is a job that trains an n-gram language model.

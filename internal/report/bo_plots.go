@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/plot"
-	"github.com/bayesq/bayesq/internal/study"
+	"github.com/bayesq/bayesq/internal/bo/study"
+	"github.com/bayesq/bayesq/internal/report/plot"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 

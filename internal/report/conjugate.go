@@ -7,9 +7,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/bayesq/bayesq/internal/exact"
-	"github.com/bayesq/bayesq/internal/plot"
-	"github.com/bayesq/bayesq/internal/version"
+	"github.com/bayesq/bayesq/internal/base/version"
+	"github.com/bayesq/bayesq/internal/bayes/exact"
+	"github.com/bayesq/bayesq/internal/report/plot"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/plot"
+	"github.com/bayesq/bayesq/internal/report/plot"
 )
 
 // bins are equal intervals, for histograms that share an axis.

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/bayesq/bayesq/internal/badinput"
-	"github.com/bayesq/bayesq/internal/draws"
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/mcmc/draws"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/bayesq/bayesq/internal/draws"
-	"github.com/bayesq/bayesq/internal/plot"
+	"github.com/bayesq/bayesq/internal/mcmc/draws"
+	"github.com/bayesq/bayesq/internal/report/plot"
 )
 
 // mostChains is how many chains have a colour of their own.

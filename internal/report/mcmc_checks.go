@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/badinput"
-	"github.com/bayesq/bayesq/internal/draws"
-	"github.com/bayesq/bayesq/internal/fitted"
-	"github.com/bayesq/bayesq/internal/plot"
-	"github.com/bayesq/bayesq/internal/run"
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/mcmc/draws"
+	"github.com/bayesq/bayesq/internal/mcmc/fitted"
+	"github.com/bayesq/bayesq/internal/report/plot"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/bayesq/bayesq/internal/draws"
-	"github.com/bayesq/bayesq/internal/fitted"
-	"github.com/bayesq/bayesq/internal/plot"
+	"github.com/bayesq/bayesq/internal/mcmc/draws"
+	"github.com/bayesq/bayesq/internal/mcmc/fitted"
+	"github.com/bayesq/bayesq/internal/report/plot"
 )
 
 const (

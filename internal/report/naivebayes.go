@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bayesq/bayesq/internal/bayes/naive"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/naive"
-	"github.com/bayesq/bayesq/internal/plot"
+	"github.com/bayesq/bayesq/internal/report/plot"
 )
 
 const mostClassPlots = 48

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/bayesq/bayesq/internal/plot"
+	"github.com/bayesq/bayesq/internal/report/plot"
 )
 
 var (

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/run"
 )
 
 // A source is the run that a page describes.

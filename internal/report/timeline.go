@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/plot"
-	"github.com/bayesq/bayesq/internal/run"
-	"github.com/bayesq/bayesq/internal/task"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/report/plot"
 )
 
 const (

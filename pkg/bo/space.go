@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/base/limits"
 )
 
 // Type is the kind of value that a parameter takes.

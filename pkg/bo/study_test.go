@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/bayesq/bayesq/internal/testfunc"
+	"github.com/bayesq/bayesq/internal/bo/testfunc"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/variate"
+	"github.com/bayesq/bayesq/internal/base/variate"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 

@@ -3,7 +3,7 @@ package mcmc
 import (
 	"math/rand/v2"
 
-	"github.com/bayesq/bayesq/internal/variate"
+	"github.com/bayesq/bayesq/internal/base/variate"
 )
 
 // random is a chain's stream of random numbers.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/bayesq/bayesq/internal/lmfile"
-	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
 // Typos is the model of typing errors that [Model.Correct] uses. The zero value corrects nothing;

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bayesq/bayesq/internal/lmfile"
-	"github.com/bayesq/bayesq/internal/lmindex"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/lmindex"
 )
 
 // A Model is a backoff n-gram model. It is safe for concurrent use, until it is closed.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/lmfile"
-	"github.com/bayesq/bayesq/internal/lmindex"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/lmindex"
 )
 
 // A Prediction is a word that may come next.

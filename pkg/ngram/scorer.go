@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/lmfile"
-	"github.com/bayesq/bayesq/internal/lmindex"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/lmindex"
 )
 
 // A scorer holds the buffers of one goroutine. It scores a few hundred words at once, of

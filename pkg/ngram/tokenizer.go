@@ -8,7 +8,7 @@ import (
 
 	"github.com/clipperhouse/uax29/v2/words"
 
-	"github.com/bayesq/bayesq/internal/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
 // TokenKind names a way of cutting text into tokens.

@@ -14,13 +14,13 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/stan/check"
 	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/internal/stan/eval"
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library/standard"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
-	"github.com/bayesq/bayesq/internal/textio"
 )
 
 // A Program is a Stan program that has passed the type checker.

@@ -3,7 +3,7 @@ package check
 import (
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
 )

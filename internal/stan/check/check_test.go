@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/stan/library/standard"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"

@@ -1,7 +1,7 @@
 package check
 
 import (
-	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
 )

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
-	"github.com/bayesq/bayesq/internal/table"
-	"github.com/bayesq/bayesq/internal/textio"
 )
 
 // A File is CmdStan JSON or a table.

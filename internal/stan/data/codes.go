@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/internal/stan/types"
-	"github.com/bayesq/bayesq/internal/table"
 )
 
 // findLevels gives codes to text that is bound to ints. Variables with the same

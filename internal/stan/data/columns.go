@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
-	"github.com/bayesq/bayesq/internal/table"
 )
 
 // takeConstant reads a scalar from a column that holds one value.

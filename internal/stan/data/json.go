@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bayesq/bayesq/internal/limits"
-	"github.com/bayesq/bayesq/internal/textio"
+	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/files/textio"
 )
 
 // A Set is a file of values in CmdStan's JSON. Its values are only located

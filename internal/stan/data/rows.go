@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/table"
+	"github.com/bayesq/bayesq/internal/files/table"
 )
 
 // selectRows keeps the rows of each table that have no gap in a bound column.

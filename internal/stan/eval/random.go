@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bayesq/bayesq/internal/base/variate"
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/stan/types"
-	"github.com/bayesq/bayesq/internal/variate"
 )
 
 // In a trace, a random number is a function of a seed, which is an input that is

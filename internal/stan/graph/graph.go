@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 

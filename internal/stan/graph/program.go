@@ -3,7 +3,7 @@ package graph
 import (
 	"errors"
 
-	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/base/limits"
 )
 
 // ErrRejected reports that the fast path rejected a point. The slow path says why.

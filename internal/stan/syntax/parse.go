@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/limits"
-	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/base/spell"
 )
 
 // Parse reads a Stan program. A nil include refuses every #include. The error is an *Error.

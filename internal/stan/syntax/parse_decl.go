@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/limits"
-	"github.com/bayesq/bayesq/internal/spell"
+	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/stan/types"
 )
 

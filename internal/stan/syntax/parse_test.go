@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/limits"
+	"github.com/bayesq/bayesq/internal/base/limits"
 )
 
 // grouped writes e with parentheses around each operation.

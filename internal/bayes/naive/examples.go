@@ -1,0 +1,112 @@
+package naive
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/pkg/bayes"
+	"github.com/bayesq/bayesq/pkg/ngram"
+)
+
+// Examples are rows that have been checked against a schema.
+type Examples struct {
+	// Labels has an entry per row: "" where the label is missing, or has no column.
+	Labels []string
+
+	schema  Schema
+	columns []column // per feature
+	values  []bayes.Value
+}
+
+type column struct {
+	texts   []string  // a missing category is ""
+	numbers []float64 // of a Gaussian feature; NaN where missing
+	buffer  []byte    // the current row's text, which its words point into
+}
+
+func (s Schema) newExamples(rows int) *Examples {
+	n := len(s.Features)
+	return &Examples{Labels: make([]string, rows), schema: s, columns: make([]column, n), values: make([]bayes.Value, n)}
+}
+
+// Bind takes the features from t, and the labels if it has them.
+func (s Schema) Bind(t *table.Table) (*Examples, error) {
+	e := s.newExamples(t.Len())
+	if labels, ok := t.Lookup(s.Label); ok {
+		e.Labels = categories(labels, t.Len())
+	}
+	for f, feature := range s.Features {
+		cells, err := t.Column(feature.Name)
+		if err != nil {
+			return nil, err
+		}
+		switch feature.Kind {
+		case bayes.Gaussian:
+			if e.columns[f].numbers, err = measurements(t, cells); err != nil {
+				return nil, err
+			}
+		case bayes.Categorical:
+			e.columns[f].texts = categories(cells, t.Len())
+		default:
+			e.columns[f].texts = cells.Strings()
+		}
+	}
+	return e, nil
+}
+
+func categories(c *table.Cells, rows int) []string {
+	texts := make([]string, rows)
+	for row := range texts {
+		texts[row] = category(c, row)
+	}
+	return texts
+}
+
+func measurements(t *table.Table, c *table.Cells) ([]float64, error) {
+	const largest = 1e150 // so that squares are finite
+	numbers, err := c.Floats()
+	if err != nil {
+		return nil, fmt.Errorf("%w\nIf the column does not hold measurements, train with it as --text, --categorical or --ignore", err)
+	}
+	if row := slices.IndexFunc(numbers, func(x float64) bool { return math.Abs(x) > largest }); row >= 0 {
+		return nil, t.Errorf(row, "%v in column %q is too large for a normal distribution; correct it, or leave the cell empty", numbers[row], c.Name())
+	}
+	return numbers, nil
+}
+
+// Values returns the features of a row, valid until the next call.
+func (e *Examples) Values(row int) []bayes.Value {
+	for f, feature := range e.schema.Features {
+		c, v := &e.columns[f], &e.values[f]
+		if feature.Kind == bayes.Gaussian {
+			v.Number = c.numbers[row]
+			continue
+		}
+		c.buffer = append(c.buffer[:0], c.texts[row]...)
+		v.Words = e.schema.appendWords(v.Words[:0], feature.Kind, c.buffer)
+	}
+	return e.values
+}
+
+// appendWords appends the words of a text, or a category unless it is missing.
+func (s Schema) appendWords(words [][]byte, kind bayes.Kind, cell []byte) [][]byte {
+	if isText(kind) {
+		return ngram.Tokenizer{Kind: s.Tokenizer, Lowercase: s.Lowercase}.Append(words, cell)
+	} else if len(cell) > 0 {
+		return append(words, cell)
+	}
+	return words
+}
+
+// missing returns the number of labelled rows in which a feature is missing or empty.
+func (e *Examples) missing(feature int) (n int64) {
+	c := e.columns[feature]
+	for row, label := range e.Labels {
+		if label != "" && (c.numbers != nil && math.IsNaN(c.numbers[row]) || c.texts != nil && c.texts[row] == "") {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,148 @@
+// Package trial runs a user's command once, and reads a value from what it prints.
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+)
+
+const (
+	// grace is how long a command has to tidy up after being asked to end, and how long its
+	// children may hold its output open after it has ended.
+	grace = 2 * time.Second
+	// stderrBytes is how much of the end of a failed trial's standard error is reported.
+	stderrBytes = 2000
+)
+
+// Options say how to run a trial.
+type Options struct {
+	// Pattern finds the value in the output. If it is nil, the value is the last line.
+	Pattern *regexp.Regexp
+	// Timeout is unlimited if zero.
+	Timeout time.Duration
+	// Live, unless nil, is given the output as it comes.
+	Live io.Writer
+}
+
+// A Report is a trial's result and what it printed.
+type Report struct {
+	task.TrialResult
+	Log    []byte
+	Stderr string // its end, if there is no value
+}
+
+var errTimeout = errors.New("timed out")
+
+// Run runs cmd in a process group of its own, none of which outlives the call.
+// It returns an error only if ctx ended first; a command that fails gives a Report that says so.
+func Run(ctx context.Context, cmd *exec.Cmd, options Options) (Report, error) {
+	log := &clip{headLimit: limits.TrialLogHead, tailLimit: limits.TrialLogTail, live: options.Live}
+	stderr := &clip{tailLimit: stderrBytes}
+	outLines, errLines := &lineScanner{pattern: options.Pattern}, &lineScanner{pattern: options.Pattern}
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(log, outLines), io.MultiWriter(log, stderr, errLines)
+
+	var report Report
+	report.Commit = gitCommit(ctx, cmd.Dir)
+	report.Started = time.Now().UTC()
+	err := supervise(ctx, cmd, options.Timeout)
+	report.Finished = time.Now().UTC()
+	if err != nil && ctx.Err() != nil {
+		return Report{}, ctx.Err()
+	}
+	report.Log = log.bytes()
+	outLines.endLine()
+	errLines.endLine()
+
+	var exit *exec.ExitError
+	switch {
+	case errors.Is(err, errTimeout):
+		report.State, report.Error = task.TrialTimeout, fmt.Sprintf("no result within the timeout of %s", options.Timeout)
+	case errors.As(err, &exit) && errLines.last != "":
+		report.State, report.Error = task.TrialFailed, fmt.Sprintf("%v: %s", err, shorten(errLines.last))
+	case err != nil:
+		report.State, report.Error = task.TrialFailed, err.Error()
+	default:
+		report.State = task.TrialComplete
+		if report.Value, report.Metrics, err = readValue(outLines, errLines); err != nil {
+			report.State, report.Value, report.Error = task.TrialFailed, 0, err.Error()
+		}
+	}
+	if report.State != task.TrialComplete {
+		report.Stderr = strings.TrimSpace(printable(string(stderr.end())))
+	}
+	return report, nil
+}
+
+// supervise runs cmd until it ends, the timeout passes or ctx ends.
+func supervise(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) error {
+	cmd.SysProcAttr, cmd.WaitDelay = ownGroup(), grace
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	defer killGroup(cmd.Process.Pid)
+	defer tether(cmd.Process.Pid)()
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+
+	var expired <-chan time.Time
+	if timeout > 0 {
+		expired = time.After(timeout)
+	}
+	select {
+	case err := <-ended:
+		if errors.Is(err, exec.ErrWaitDelay) { // it succeeded, and left a child behind
+			return nil
+		}
+		// Slurm and systemd signal a worker and its commands together, and the command may be the first
+		// to react. Waiting for ctx keeps a pre-empted trial from being recorded as a failure.
+		if wasTerminated(cmd.ProcessState) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(grace):
+			}
+		}
+		return err
+	case <-expired:
+	case <-ctx.Done():
+	}
+	stopGroup(cmd.Process.Pid)
+	select {
+	case <-ended:
+	case <-time.After(grace):
+		killGroup(cmd.Process.Pid)
+		<-ended
+	}
+	return cmp.Or(ctx.Err(), errTimeout)
+}
+
+// wasTerminated reports whether SIGTERM ended a process, or a shell says that it ended its child.
+func wasTerminated(state *os.ProcessState) bool {
+	if state == nil {
+		return false
+	}
+	status, _ := state.Sys().(syscall.WaitStatus)
+	return status.Signaled() && status.Signal() == syscall.SIGTERM || state.ExitCode() == 128+int(syscall.SIGTERM)
+}
+
+// gitCommit returns the commit that dir has checked out, or "" if it is no checkout or git is missing.
+func gitCommit(ctx context.Context, dir string) string {
+	git := exec.CommandContext(ctx, "git", "rev-parse", "--verify", "--quiet", "HEAD")
+	git.Dir = dir
+	commit, err := git.Output()
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(commit))
+}

@@ -1,0 +1,123 @@
+package queue
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bayesq/bayesq/internal/base/badinput"
+)
+
+// Options say how to reach a cluster. Credentials come from the environment, as in the nats CLI.
+type Options struct {
+	URL string
+	// Lease applies if this process is the first to use the cluster; later ones adopt it.
+	Lease time.Duration
+	// Replicas is the number of copies of each stream: by default 3 on a cluster, else 1.
+	Replicas int
+	// Patience is how long to keep trying a server that does not answer at first.
+	Patience time.Duration
+	// Trouble, if set, hears when NATS stops answering, and nil when it is back.
+	Trouble func(error)
+}
+
+func (o Options) check() error {
+	for server := range strings.SplitSeq(o.URL, ",") {
+		// The client's own message would quote the password.
+		_, rest, found := strings.Cut(server, "://")
+		if !found {
+			rest = server
+		}
+		if u, err := url.Parse("nats://" + strings.TrimSpace(rest)); err != nil || u.Host == "" || strings.Contains(u.RequestURI()+u.Fragment, "@") {
+			return badinput.Errorf("the URL of the cluster is not of the form nats://HOST:PORT")
+		}
+	}
+	if o.Lease != 0 && o.Lease < MinLease {
+		return badinput.Errorf("the lease must be at least %v, got %v", MinLease, o.Lease)
+	}
+	// JetStream would refuse the streams, which looks like an outage and would be waited out for ever.
+	if o.Replicas < 0 || o.Replicas > maxReplicas {
+		return badinput.Errorf("--replicas must be from 1 to %d, got %d", maxReplicas, o.Replicas)
+	}
+	return nil
+}
+
+// Connect joins a cluster.
+func Connect(ctx context.Context, options Options) (*Queue, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	address := Redact(options.URL)
+	deadline := time.Now().Add(options.Patience)
+	for first := true; ; first = false {
+		conn, err := nats.Connect(options.URL, append(credentials(), nats.Name("bayesq"),
+			nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond), nats.PingInterval(5*time.Second),
+			// A request that waited in a buffer would take a task after its sender had given up.
+			nats.ReconnectBufSize(-1), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))...)
+		switch {
+		case err == nil && options.Replicas > 1 && conn.ConnectedClusterName() == "":
+			conn.Close()
+			return nil, badinput.Errorf("--replicas %d needs as many nodes, and NATS at %s is a single server", options.Replicas, address)
+		case err == nil:
+			return open(ctx, conn, options, jetstream.FileStorage)
+		case isRefusal(err):
+			return nil, badinput.Errorf("cannot join NATS at %s: %w; check NATS_TOKEN, NATS_CREDS, NATS_CA, NATS_CERT and NATS_KEY", address, err)
+		case time.Now().After(deadline):
+			return nil, fmt.Errorf("cannot reach NATS at %s: %w; `bayesq server --dir DIR` starts one", address, err)
+		case first && options.Trouble != nil:
+			options.Trouble(err)
+		}
+		if err := pause(ctx, 500*time.Millisecond); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func credentials() (options []nats.Option) {
+	if file := os.Getenv("NATS_CREDS"); file != "" {
+		options = append(options, nats.UserCredentials(file))
+	}
+	if token := strings.TrimSpace(os.Getenv("NATS_TOKEN")); token != "" {
+		options = append(options, nats.Token(token))
+	}
+	if user := os.Getenv("NATS_USER"); user != "" {
+		options = append(options, nats.UserInfo(user, os.Getenv("NATS_PASSWORD")))
+	}
+	if file := os.Getenv("NATS_CA"); file != "" {
+		options = append(options, nats.RootCAs(file))
+	}
+	if file := os.Getenv("NATS_CERT"); file != "" {
+		options = append(options, nats.ClientCert(file, os.Getenv("NATS_KEY")))
+	}
+	return options
+}
+
+// isRefusal reports whether trying to connect again would not help.
+func isRefusal(err error) bool {
+	text := strings.ToLower(err.Error())
+	return errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(*os.PathError)) ||
+		strings.Contains(text, "authoriz") || strings.Contains(text, "tls") || strings.Contains(text, "certificate") ||
+		errors.Is(err, nats.ErrSecureConnWanted) || errors.Is(err, nats.ErrTokenAlreadySet)
+}
+
+// Redact removes the token or password from a NATS URL, or from a list of them.
+func Redact(urls string) string {
+	servers := strings.Split(urls, ",")
+	for i, server := range servers {
+		if at := strings.LastIndexByte(server, '@'); at >= 0 {
+			scheme, _, found := strings.Cut(server[:at], "://")
+			if servers[i] = server[at+1:]; found {
+				servers[i] = scheme + "://" + servers[i]
+			}
+		}
+	}
+	return strings.Join(servers, ",")
+}

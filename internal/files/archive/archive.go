@@ -1,0 +1,142 @@
+// Package archive reads and writes compressed files.
+package archive
+
+import (
+	"bufio"
+	"compress/bzip2"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+
+	"github.com/bayesq/bayesq/internal/base/badinput"
+)
+
+// HeadSize is how many bytes tell the kind of a file.
+const HeadSize = 10
+
+// readSize keeps the requests few when the file is remote.
+const readSize = 1 << 20
+
+// A format is a kind of compressed file. It is known by its first bytes, because standard input has no name.
+type format struct {
+	name  string
+	magic *regexp.Regexp // over the first bytes in hexadecimal
+	open  func(io.Reader) (io.Reader, error)
+}
+
+var formats = []format{
+	{"gzip", regexp.MustCompile(`^1f8b`), func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
+	{"zstd", regexp.MustCompile(`^(28b52ffd|5.2a4d18)`), func(r io.Reader) (io.Reader, error) {
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) // starts no goroutine, so needs no Close
+	}},
+	{"bzip2", regexp.MustCompile(`^425a683.(314159265359|177245385090)`), func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
+	{"xz", regexp.MustCompile(`^fd377a585a00`), func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }},
+}
+
+// TrimExt returns the name of a file without the extension of an archive, if it has one.
+func TrimExt(name string) string {
+	if ext := path.Ext(name); slices.Contains([]string{".gz", ".zst", ".bz2", ".xz"}, strings.ToLower(ext)) {
+		return strings.TrimSuffix(name, ext)
+	}
+	return name
+}
+
+// ContentExt returns, in lower case, the extension that a file would have if it were not compressed.
+func ContentExt(name string) string { return strings.ToLower(path.Ext(TrimExt(name))) }
+
+// Is reports whether a file with these first bytes is an archive.
+func Is(head []byte) bool { return formatOf(head) != nil }
+
+func formatOf(head []byte) *format {
+	hex := fmt.Sprintf("%x", head)
+	for i := range formats {
+		if formats[i].magic.MatchString(hex) {
+			return &formats[i]
+		}
+	}
+	return nil
+}
+
+// Decompress returns the content of r, which may be a gzip, zstd, bzip2 or xz archive.
+func Decompress(name string, r io.Reader) (io.Reader, error) {
+	source := &watchedReader{Reader: r}
+	buffered := bufio.NewReaderSize(source, readSize)
+	// One read is enough to see an archive's header, and a person typing lines is not kept waiting.
+	if _, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	head, _ := buffered.Peek(min(HeadSize, buffered.Buffered()))
+	kind := formatOf(head)
+	if kind == nil {
+		return buffered, nil
+	}
+	a := &archiveReader{name: name, kind: kind.name, source: source}
+	var err error
+	if a.content, err = kind.open(buffered); err != nil {
+		return nil, a.explain(err)
+	}
+	return a, nil
+}
+
+// watchedReader tells a failing disk or network apart from a damaged archive.
+type watchedReader struct {
+	io.Reader
+	err error
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.err = err
+	}
+	return n, err
+}
+
+type archiveReader struct {
+	name, kind string
+	source     *watchedReader
+	content    io.Reader
+}
+
+func (a *archiveReader) Read(p []byte) (int, error) {
+	n, err := a.content.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = a.explain(err)
+	}
+	return n, err
+}
+
+func (a *archiveReader) explain(err error) error {
+	if a.source.err != nil {
+		return fmt.Errorf("%s: %w", a.name, a.source.err)
+	}
+	return badinput.Errorf("%s: the %s archive is truncated or damaged (%v); copy or download it again", a.name, a.kind, err)
+}
+
+// Compress returns a writer that compresses as the name's extension says, if it says anything.
+// Closing it leaves w open.
+func Compress(name string, w io.Writer) (io.WriteCloser, error) {
+	switch path.Ext(name) {
+	case ".gz":
+		return gzip.NewWriter(w), nil
+	case ".zst":
+		return zstd.NewWriter(w)
+	case ".xz":
+		return xz.NewWriter(w)
+	case ".bz2":
+		return nil, badinput.Errorf("%s: bzip2 can be read but not written; use .gz, .zst or .xz", name)
+	}
+	return plainWriter{w}, nil
+}
+
+type plainWriter struct{ io.Writer }
+
+func (plainWriter) Close() error { return nil }

@@ -1,0 +1,158 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/files/archive"
+)
+
+// cellBytes is what a cell costs in memory besides its text.
+const cellBytes = 16
+
+// A Reader reads a user's table in batches of rows.
+type Reader struct {
+	name     string
+	names    []string // of every column of the file
+	selected []int
+	source   source
+	closer   io.Closer
+	least    int64 // bytes that the whole table needs, as far as is known before reading it
+}
+
+// A source is one format of table.
+type source interface {
+	// fill adds rows to t, whose columns are the selected ones, until t.size
+	// reaches maxBytes or the rows run out.
+	fill(t *Table, selected []int, maxBytes int) error
+}
+
+// Load reads a whole table from a file.
+func Load(path string) (*Table, error) {
+	r, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	t, err := r.ReadAll()
+	return t, errors.Join(err, r.Close())
+}
+
+// Parse reads a whole table from memory. The name is for messages.
+func Parse(name string, data []byte) (*Table, error) {
+	r, err := NewReader(name, bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	return r.ReadAll()
+}
+
+// Open reads the header of a table. The caller closes the Reader.
+func Open(path string) (*Reader, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	r, err := NewReader(path, file)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	if info, err := file.Stat(); err == nil {
+		r.least = max(r.least, info.Size())
+	}
+	r.closer = file
+	return r, nil
+}
+
+// NewReader reads the header of a table, whose content tells its format.
+func NewReader(name string, in io.Reader) (*Reader, error) {
+	buffered := bufio.NewReader(in)
+	head, err := buffered.Peek(archive.HeadSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	r := &Reader{name: name}
+	switch {
+	case IsParquet(head):
+		var source *parquetSource
+		if source, err = openParquetSource(name, in, buffered); err == nil {
+			r.source, r.names = source, source.names()
+			r.least = min(int64(source.file.Len()), limits.TableBytes) * int64(len(r.names)) * cellBytes
+		}
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
+		err = fmt.Errorf("%s: this is a workbook or an archive; save the sheet as CSV", name)
+	case archive.Is(head):
+		if in, err = archive.Decompress(name, buffered); err == nil {
+			r.source, r.names, err = openDelimited(name, in)
+		}
+	default:
+		r.source, r.names, err = openDelimited(name, buffered)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i := range r.names {
+		r.selected = append(r.selected, i)
+	}
+	return r, nil
+}
+
+// Close closes the file that Open opened, if any.
+func (r *Reader) Close() error {
+	if r.closer == nil {
+		return nil
+	}
+	return r.closer.Close()
+}
+
+// Names returns the names of the selected columns; at first, of all.
+func (r *Reader) Names() []string {
+	names := make([]string, len(r.selected))
+	for i, column := range r.selected {
+		names[i] = r.names[column]
+	}
+	return names
+}
+
+// Select keeps only these columns, in this order, matching names as
+// Table.Column does. It must come before any rows are read.
+func (r *Reader) Select(names ...string) error {
+	selected := make([]int, len(names))
+	for i, name := range names {
+		if selected[i] = find(r.names, name); selected[i] < 0 {
+			return noColumn(r.name, name, r.names)
+		}
+	}
+	r.selected = selected
+	return nil
+}
+
+// Next returns the next rows, of about maxBytes in memory, or io.EOF.
+func (r *Reader) Next(maxBytes int) (*Table, error) {
+	t := newTable(r.name, r.Names())
+	if err := r.source.fill(t, r.selected, max(maxBytes, 1)); err != nil {
+		return nil, err
+	}
+	if t.rows == 0 {
+		return nil, io.EOF
+	}
+	return t, nil
+}
+
+// ReadAll returns the rows, which may be none, in place of Next.
+func (r *Reader) ReadAll() (*Table, error) {
+	t := newTable(r.name, r.Names())
+	if r.least < limits.TableBytes {
+		if err := r.source.fill(t, r.selected, limits.TableBytes); err != nil {
+			return nil, err
+		}
+	}
+	if max(r.least, int64(t.size)) >= limits.TableBytes {
+		return nil, fmt.Errorf("%s: the table needs over %d GiB of memory, which is the limit; leave out the rows and columns that are not needed", r.name, limits.TableBytes>>30)
+	}
+	return t, nil
+}

@@ -1,0 +1,145 @@
+package draws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/stan/data"
+)
+
+// ManifestName is the name of a run's Manifest among the plans of its journal.
+const ManifestName = "model"
+
+// Manifest describes a run's model and the columns of its batches.
+type Manifest struct {
+	Model task.StanModel `json:"model"`
+	// Columns are the sampler's, all the parameters, and the other outputs that were asked for.
+	Columns []Column    `json:"columns"`
+	Labels  data.Labels `json:"labels,omitzero"`
+}
+
+// Run is an MCMC run folder as it stood when it was opened. Its Set holds the draws of the results or,
+// while the run is unfinished, those checkpointed so far.
+type Run struct {
+	*Set
+	Folder *run.Folder
+	Spec   *job.MCMC
+	// Manifest and Histories are empty if the results were copied without the folder's hidden part.
+	Manifest  Manifest
+	Histories []History
+}
+
+// OpenRun reads a run folder, and does not disturb a run in progress. The caller closes the run.
+func OpenRun(ctx context.Context, folder *run.Folder) (*Run, error) {
+	j, err := folder.Job(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, badinput.Errorf("%s has no draws yet; the run is only starting", folder.Location)
+	} else if err != nil {
+		return nil, err
+	}
+	spec, ok := j.Spec.(*job.MCMC)
+	if !ok {
+		return nil, badinput.Errorf("%s is a run of kind %s, not mcmc", folder.Location, j.Spec.Kind())
+	}
+	// The result comes first: the journal that is read after it holds at least as much.
+	var details run.MCMCResult
+	result, err := folder.Result(ctx, &details)
+	if err != nil {
+		return nil, err
+	}
+	journal, err := folder.Journal(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return NewRun(folder, spec, journal, result, details)
+}
+
+// NewRun is [OpenRun] for a caller that has read the folder's result and, after that, its journal.
+func NewRun(folder *run.Folder, spec *job.MCMC, journal *run.Journal, result run.Result, details run.MCMCResult) (_ *Run, err error) {
+	r := &Run{Folder: folder, Spec: spec}
+	if !folder.Begun() {
+		r.Set, err = OpenFiles(folder.Path(PartName(run.DrawsStem, 0)))
+		if next := PartName(run.DrawsStem, 1); err == nil && folder.Has(context.Background(), next) {
+			r.Notes = append(r.Notes, fmt.Sprintf("Without the run's hidden .bayesq, the columns from %s on are left out; name that file to read it.", next))
+		}
+		return r, err
+	}
+	r.Manifest, _ = run.Planned[Manifest](journal, ManifestName)
+	r.Histories = Histories(journal, spec.Chains)
+	r.Set = r.Stored()
+	if details.Draws > 0 {
+		r.Keep(details.Draws, func(id int) bool {
+			return slices.ContainsFunc(details.Chains, func(c run.ChainResult) bool { return c.Chain == id })
+		})
+	} else {
+		r.KeepMost()
+	}
+	if r.Len() == 0 && result.Status == run.Failed {
+		return nil, badinput.Errorf("%s has no draws, since the run failed: %s", folder.Location, result.Error)
+	} else if r.Len() == 0 {
+		return nil, badinput.Errorf("%s has no draws yet; chains save them after warm-up, every %v (checkpoint_every)", folder.Location, spec.CheckpointEvery)
+	}
+	return r, nil
+}
+
+// Criteria returns the run's convergence check.
+func (r *Run) Criteria() Criteria { return Criteria{r.Spec.MaxRHat, r.Spec.LeastESS()} }
+
+// Stored returns all the draws in the histories, however unequal the chains.
+func (r *Run) Stored() *Set { return r.stored(false) }
+
+// Warmup returns the saved warm-up of the chains in the run's Set.
+func (r *Run) Warmup() *Set {
+	warmup := r.stored(true)
+	warmup.Chains = slices.DeleteFunc(warmup.Chains, func(w Chain) bool {
+		return !slices.ContainsFunc(r.Chains, func(c Chain) bool { return c.ID == w.ID })
+	})
+	return warmup
+}
+
+func (r *Run) stored(warmup bool) *Set {
+	source := newBatchSource(r.Folder.Blobs())
+	s := &Set{Columns: r.Manifest.Columns, source: source}
+	if r.Spec.Sampler == "nuts" {
+		s.MaxDepth = r.Spec.MaxDepth
+	}
+	for i, history := range r.Histories {
+		batches, rows := history.batches(warmup)
+		source.chains = append(source.chains, batches)
+		s.Chains = append(s.Chains, Chain{ID: i + 1, Len: rows, place: i})
+	}
+	return s
+}
+
+// Keep cuts the set to the first n draws of those chains that have as many and that wanted accepts.
+func (s *Set) Keep(n int, wanted func(id int) bool) {
+	s.Chains = filter(s.Chains, func(c Chain) bool { return c.Len >= n && wanted(c.ID) })
+	for i := range s.Chains {
+		s.Chains[i].Len = n
+	}
+}
+
+// KeepMost cuts the set to chains of one length, and leaves out those so short that this keeps more draws.
+func (s *Set) KeepMost() {
+	var lengths []int
+	for _, chain := range s.Chains {
+		lengths = append(lengths, chain.Len)
+	}
+	slices.Sort(lengths)
+	best := 0
+	for i, n := range lengths {
+		if n*(len(lengths)-i) > lengths[best]*(len(lengths)-best) {
+			best = i
+		}
+	}
+	n := max(lengths[best], 1)
+	s.Keep(n, func(int) bool { return true })
+	s.Notes = append(s.Notes, fmt.Sprintf("The run is unfinished: these are the first %d draws of %d of its %d chains.", n, len(s.Chains), len(lengths)))
+}

@@ -1,0 +1,109 @@
+// Package corpus reads the text that n-gram models are trained on and applied to:
+// plain text, JSON Lines or Parquet, compressed or not, whole or by ranges.
+package corpus
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/files/archive"
+	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/files/textio"
+)
+
+// Format says how to find the text in a file. The zero value reads lines of UTF-8.
+type Format struct {
+	TextField   string `json:",omitempty"` // of JSON Lines or Parquet; "text" if empty
+	Encoding    string `json:",omitempty"` // a WHATWG label
+	SkipInvalid bool   `json:",omitempty"` // count and skip lines that cannot be read
+	WholeRows   bool   `json:",omitempty"` // fill in Record.Raw for Parquet too
+}
+
+// encoding returns nil for UTF-8, which is checked instead of transcoded.
+func (f Format) encoding() (encoding.Encoding, error) {
+	if f.Encoding == "" {
+		return nil, nil
+	}
+	enc, err := htmlindex.Get(f.Encoding)
+	if err != nil {
+		return nil, badinput.Errorf("unknown encoding %q; try utf-8, utf-16le, latin1, gb18030, big5 or shift_jis", f.Encoding)
+	}
+	if name, _ := htmlindex.Name(enc); name == "utf-8" {
+		return nil, nil
+	}
+	return enc, nil
+}
+
+func (f Format) field() string {
+	if f.TextField == "" {
+		return "text"
+	}
+	return f.TextField
+}
+
+// isJSON reports whether the named file holds JSON Lines. Pipes have no telling name, so their first bytes decide.
+func (f Format) isJSON(name string, head []byte) bool {
+	switch archive.ContentExt(name) {
+	case ".jsonl", ".ndjson", ".json":
+		return true
+	case ".txt":
+		return false
+	}
+	return f.TextField != "" || textio.IsJSON(textio.Decode(head))
+}
+
+// A Range is the part of a file that one reader takes: the lines that start in
+// bytes [Start, End), or those row groups of a Parquet file.
+type Range struct {
+	Start, End int64
+	Bytes      int64 // a guess at the size of the text
+}
+
+// compressionRatio is a typical ratio of text to its archive. It only sizes tasks.
+const compressionRatio = 3
+
+// Cut divides a file into ranges of about size bytes of text. Archives and
+// encodings other than UTF-8 can only be read from the start, and stay whole.
+func Cut(name string, file store.File, format Format, size int64) ([]Range, error) {
+	head, err := readHead(name, file)
+	if err != nil {
+		return nil, err
+	}
+	total := file.Size()
+	enc, err := format.encoding()
+	switch {
+	case err != nil:
+		return nil, err
+	case table.IsParquet(head):
+		return cutParquet(name, file, format, size)
+	case archive.Is(head):
+		return []Range{{End: total, Bytes: total * compressionRatio}}, nil
+	case enc != nil || isUTF16(head):
+		return []Range{{End: total, Bytes: total}}, nil
+	}
+	n := total/size + min(total%size, 1)
+	ranges := make([]Range, n)
+	for i := range n {
+		start, end := total*i/n, total*(i+1)/n
+		ranges[i] = Range{start, end, end - start}
+	}
+	return ranges, nil
+}
+
+func readHead(name string, file store.File) ([]byte, error) {
+	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(archive.HeadSize, file.Size())))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return head, nil
+}
+
+func isUTF16(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
+}

@@ -1,0 +1,187 @@
+package corpus
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+	"golang.org/x/text/encoding/simplifiedchinese"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/files/archive"
+)
+
+type memoryFile struct{ *strings.Reader }
+
+func (memoryFile) Close() error { return nil }
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// readAll returns the text of each record, reading the file in ranges of the given size.
+func readAll(name, data string, format Format, size int64) (texts []string, skipped int64, _ error) {
+	file := memoryFile{strings.NewReader(data)}
+	ranges, err := Cut(name, file, format, size)
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, part := range ranges {
+		r, err := Open(name, file, part, format)
+		for line := []byte{}; err == nil; {
+			var record Record
+			if record, err = r.Next(); err == nil {
+				if line = append(line, record.Text...); !record.More {
+					texts, line = append(texts, strings.TrimSpace(string(line))), line[:0]
+				}
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			return nil, 0, err
+		}
+		skipped += r.Skipped()
+	}
+	return texts, skipped, nil
+}
+
+func compress(name, text string) string {
+	var data bytes.Buffer
+	w := must(archive.Compress(name, &data))
+	must(io.WriteString(w, text))
+	must(0, w.Close())
+	return data.String()
+}
+
+type row struct {
+	ID   int    `parquet:"id"`
+	Body string `parquet:"body"`
+}
+
+func parquetOf(texts ...string) string {
+	var data bytes.Buffer
+	w := parquet.NewGenericWriter[row](&data, parquet.MaxRowsPerRowGroup(2))
+	for i, text := range texts {
+		must(w.Write([]row{{i, text}}))
+	}
+	must(0, w.Close())
+	return data.String()
+}
+
+func TestEveryFormGivesTheSameTextInRangesOfAnySize(t *testing.T) {
+	const text = "one two\n三\nfour\n"
+	const records = `{"body": "one two"}` + "\n\n" + `{"n": [1], "body": "\u4e09"}` + "\n" + `{"body": "four"}`
+	want, body := []string{"one two", "三", "four"}, Format{TextField: "body"}
+	for _, c := range []struct {
+		name, data string
+		format     Format
+	}{
+		{"plain.txt", text, body},
+		{"windows", "\ufeffone two\r\n三\r\nfour", Format{}},
+		{"utf16", must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)), Format{}},
+		{"gb", must(simplifiedchinese.GB18030.NewEncoder().String(text)), Format{Encoding: "GB18030"}},
+		{"a.gz", compress("a.gz", "\ufeff"+text[:5]) + compress("a.gz", text[5:]), Format{}},
+		{"a.zst", compress("a.zst", text), Format{}},
+		{"a.xz", compress("a.xz", text), Format{}},
+		{"a.bz2", string(must(hex.DecodeString("425a6839314159265359e561926b00000451c90010400003019680002000400400200022027a6a6d46201a004482294f5605ef9d177245385090e561926b"))), Format{}},
+		{"a.jsonl", records, body},
+		{"a.jsonl.gz", compress("a.gz", strings.ReplaceAll(records, "body", "text")), Format{}},
+		{"unnamed", strings.ReplaceAll(records, "body", "text"), Format{}},
+		{"spaced", strings.NewReplacer("body", "text", "{", "{ ").Replace(records), Format{}},
+		{"a.parquet", parquetOf(want...), body},
+	} {
+		for size := int64(1); size < 30; size += 1 + size/4 {
+			if got, _, err := readAll(c.name, c.data, c.format, size); err != nil || !slices.Equal(got, want) {
+				t.Fatalf("%s in ranges of %d: %q, %v", c.name, size, got, err)
+			}
+		}
+	}
+}
+
+func TestLongLinesComeInPiecesCutAtSpaces(t *testing.T) {
+	long := strings.Repeat("naïve word ", limits.TokenBytes/4) + "end"
+	for _, size := range []int64{700_001, 1 << 30} {
+		for _, want := range [][]string{{"first", long, "last"}, {long, long}} {
+			if got, _, err := readAll("long", strings.Join(want, "\n"), Format{}, size); err != nil || !slices.Equal(got, want) {
+				t.Errorf("in ranges of %d: %d lines, %v", size, len(got), err)
+			}
+		}
+	}
+}
+
+func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
+	text := strings.Repeat("a line\n", 40)
+	for _, c := range []struct {
+		name, data, want string
+		format           Format
+	}{
+		{"a.txt", text + "caf\xe9\n" + text, "a.txt:41: the text is not UTF-8; set encoding", Format{}},
+		{"a.txt", "ok\n\x81\n", "a.txt:2: the text is not gb18030", Format{Encoding: "gb18030"}},
+		{"a.jsonl", "{\"text\": \"\"}\n{\"body\": 1}\n", `a.jsonl:2: the record has no field "text"; set text_field to one of: body`, Format{}},
+		{"a.jsonl", "{\"text\": ", "a.jsonl:1: not a JSON object", Format{}},
+		{"unnamed", "[\n  {\"text\": \"a\"}\n]\n", "unnamed:1: not a JSON object; write one object to a line", Format{}},
+		{"a.gz", compress("a.gz", text)[:25], "a.gz: the gzip archive is truncated", Format{}},
+		{"a.zst", compress("a.zst", text)[:20], "a.zst: the zstd archive is truncated", Format{}},
+		{"a.xz", compress("a.xz", text)[:50], "a.xz: the xz archive is truncated", Format{}},
+		{"a.parquet", parquetOf("a"), "set text_field to one of: body", Format{}},
+		{"a.parquet", parquetOf("a")[:60], "truncated or damaged", Format{}},
+		{"a.txt", strings.Repeat("x", 2*limits.TokenBytes), "a.txt:1: more than 1 MiB of text without a space", Format{}},
+	} {
+		if _, _, err := readAll(c.name, c.data, c.format, int64(len(c.data)/3)); !badinput.Is(err) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+	if got, skipped, err := readAll("a", "a\n\xff\nb\n", Format{SkipInvalid: true}, 2); err != nil || skipped != 1 || !slices.Equal(got, []string{"a", "b"}) {
+		t.Errorf("skipping gave %q, %d skipped, %v", got, skipped, err)
+	}
+}
+
+func TestMapKeepsOrderAndWholeRows(t *testing.T) {
+	collect := func(r Reader) (raw string) {
+		must(0, Map(t.Context(), r, 4, Each(bytes.ToUpper), func(batch []Mapped[[]byte]) error {
+			for _, m := range batch {
+				if raw += string(m.Raw); !bytes.Equal(m.Result, bytes.ToUpper(m.Text)) {
+					t.Errorf("line %d has the result %q", m.Line, m.Result)
+				}
+			}
+			return nil
+		}))
+		return raw
+	}
+	var text strings.Builder
+	for i := range 3 * batchRecords {
+		text.WriteString(strings.Repeat("ab", i%7) + "\n")
+	}
+	if got := collect(must(NewReader("a", strings.NewReader("\xff\n"+text.String()), Format{SkipInvalid: true}))); got != text.String() {
+		t.Error("the lines changed")
+	}
+	file := memoryFile{strings.NewReader(parquetOf("a", "b", "c"))}
+	if got := collect(must(Open("a", file, Range{Start: 1, End: 2}, Format{TextField: "body", WholeRows: true}))); got != `{"body":"c","id":2}`+"\n" {
+		t.Errorf("the last row is %s", got)
+	}
+}
+
+func TestFindPassesOverHiddenFilesAndRuns(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"b.txt", "sub/a.txt", "sub/c.gz", ".DS_Store", "_SUCCESS", "run/.bayesq/lock", "run/job.yaml"} {
+		must(0, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		must(0, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
+	}
+	for pattern, want := range map[string]string{".": "b.txt sub/a.txt sub/c.gz", "**/*.txt": "b.txt sub/a.txt"} {
+		found := strings.Join(must(Find(t.Context(), []string{filepath.Join(dir, pattern)})), " ")
+		if got := filepath.ToSlash(strings.ReplaceAll(found, dir+string(filepath.Separator), "")); got != want {
+			t.Errorf("%s found %s", pattern, got)
+		}
+	}
+}

@@ -1,0 +1,107 @@
+// Package estimate turns shards of text into an n-gram model, in stages of tasks that may run anywhere:
+//
+//	scan     text to ids that are local to a chunk, with the chunk's word counts
+//	rank     the vocabulary, and the bounds of the partitions
+//	count    ids to a sorted run of records, cut by partition
+//	merge    a partition's runs to a tree of contexts, with statistics for the discounts
+//	gather   the unigrams, and the bigrams of words that span partitions
+//	probe    the probabilities of any held-out text
+//	fit      from those, interpolation weights by EM
+//	evaluate from those, perplexities
+//	backoff  each context's backoff, sent to the partition that holds it as an n-gram
+//	write    probabilities and backoffs to Parquet
+//
+// What a task writes depends on its input alone, never on its worker's memory, so a
+// lost blob can be made again without touching those made from it.
+package estimate
+
+import (
+	"math"
+
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+)
+
+// Version is raised whenever a plan, a task or the data between stages changes. It is part of
+// the names of the tasks, so a run that an older release began is computed afresh.
+const Version = 1
+
+// A Task has exactly one of its pointers set.
+type Task struct {
+	Order, Vocabulary int           // Vocabulary counts the ids, once they are ranked
+	Scan              *scanTask     `json:",omitempty"`
+	Rank              *rankTask     `json:",omitempty"`
+	Count             *countTask    `json:",omitempty"`
+	Merge             *mergeTask    `json:",omitempty"`
+	Gather            *gatherTask   `json:",omitempty"`
+	Probe             *probeTask    `json:",omitempty"`
+	Fit               *fitTask      `json:",omitempty"`
+	Evaluate          *evaluateTask `json:",omitempty"`
+	Backoff           *backoffTask  `json:",omitempty"`
+	Write             *writeTask    `json:",omitempty"`
+	Unigrams          *unigramTask  `json:",omitempty"`
+}
+
+// An Outcome has the field set that belongs to its task.
+type Outcome struct {
+	Scanned     *scanned            `json:",omitempty"`
+	Ranked      *ranked             `json:",omitempty"`
+	Sections    *Sections           `json:",omitempty"` // of count, probe and backoff
+	Merged      *merged             `json:",omitempty"`
+	Gathered    *gathered           `json:",omitempty"`
+	Weights     []float64           `json:",omitempty"`
+	Evaluations []lmfile.Evaluation `json:",omitempty"`
+	Vocab       Blob                `json:",omitzero"`
+	Written     []part              `json:",omitempty"`
+}
+
+// Inputs returns the users' files that the task opens.
+func (t Task) Inputs() []string {
+	var names []string
+	if t.Scan != nil {
+		for _, p := range t.Scan.Pieces {
+			if names = append(names, p.File); p.Counts != nil {
+				names = append(names, p.Counts.Vocab)
+			}
+		}
+	}
+	return names
+}
+
+// Bytes returns how much the task reads, as a measure of its work, or 0 if it is the only one of its stage.
+func (t Task) Bytes() (total int64) {
+	var blobs []Blob
+	switch {
+	case t.Scan != nil:
+		return TextBytes(t.Scan.Pieces)
+	case t.Count != nil:
+		blobs = []Blob{t.Count.Batch.Blob}
+	case t.Merge != nil:
+		blobs = t.Merge.Runs
+	case t.Probe != nil:
+		blobs = t.Probe.Tree.Levels
+	case t.Backoff != nil:
+		blobs = t.Backoff.Tree.Levels
+	case t.Write != nil:
+		blobs = t.Write.Tree.Levels
+	case t.Unigrams != nil:
+		blobs = []Blob{t.Unigrams.Model.Words}
+	}
+	for _, b := range blobs {
+		total += b.Size
+	}
+	return total
+}
+
+// MinMemory returns about how many bytes the task needs however much it spills:
+// buffers, and a few arrays over the vocabulary.
+func (t Task) MinMemory() int64 {
+	const buffers, perWord = 32 << 20, 24
+	if t.Rank != nil {
+		return math.MaxInt64
+	}
+	need := buffers + perWord*int64(t.Vocabulary)
+	if t.Backoff != nil { // an encoder for each partition
+		need += int64(len(t.Backoff.Tree.Bounds)) * maxBlockSize
+	}
+	return need
+}

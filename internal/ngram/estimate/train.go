@@ -1,0 +1,343 @@
+package estimate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/ngram/corpus"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/pkg/ngram"
+)
+
+// Options are the checked settings of a training.
+type Options struct {
+	lmfile.Settings
+	Order           int
+	K               float64
+	Weights         []float64 // of each order, perhaps after that of the uniform distribution
+	Prune           []int     // by order, never falling; the last repeats
+	MinCount        int
+	VocabSize       int
+	Format          corpus.Format
+	Words           bool
+	StrictDiscounts bool
+	Partitions      int // 0 to choose
+}
+
+// A Stage is a set of tasks that may run at once.
+type Stage struct {
+	Name, Title string
+	Tasks       []Task
+	// Each, unless nil, takes the outcomes one at a time, in any order, while other tasks still run.
+	Each func(task int, outcome Outcome) error
+}
+
+// A Cluster runs tasks, and keeps what they write.
+type Cluster interface {
+	Run(ctx context.Context, stage Stage) ([]Outcome, error)
+	// Release deletes whole blobs that no later stage reads.
+	Release(ctx context.Context, blobs ...Blob)
+	// Publish makes a whole blob a file of the run folder.
+	Publish(ctx context.Context, blob Blob, name string) error
+	// Open reads a file that was published.
+	Open(ctx context.Context, name string) (lmfile.File, error)
+}
+
+// A Result describes a model whose files are published. A run's journal stores it.
+type Result struct {
+	Summary  lmfile.Summary `json:"summary"`
+	Warnings []string       `json:"warnings"`
+}
+
+// A training holds the outcomes of the stages so far.
+type training struct {
+	Options
+	Result
+	plan    Plan
+	cluster Cluster
+
+	scans    []*scanned // of the corpus, the held-out text and the given vocabulary
+	vocab    *ranked
+	runs     []*Sections // of the corpus
+	devRuns  []*Sections
+	trees    []*merged
+	totals   *gathered
+	smoother smoother
+	backoffs []*Sections
+}
+
+// Train runs every stage. Called again, it asks for the same tasks under the same names.
+func Train(ctx context.Context, cluster Cluster, plan Plan, options Options) (*Result, error) {
+	t := &training{Options: options, plan: plan, cluster: cluster}
+	t.Summary.Settings = options.Settings
+	for _, stage := range []func(context.Context) error{t.scan, t.rank, t.count, t.merge, t.gather, t.fit, t.evaluate, t.backoff, t.write} {
+		if err := stage(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &t.Result, nil
+}
+
+func (t *training) run(ctx context.Context, name, title string, tasks ...Task) ([]Outcome, error) {
+	if len(tasks) == 0 {
+		return nil, nil
+	}
+	return t.cluster.Run(ctx, Stage{Name: name, Title: title, Tasks: t.complete(tasks)})
+}
+
+// complete fills in what all tasks share.
+func (t *training) complete(tasks []Task) []Task {
+	for i := range tasks {
+		if tasks[i].Order = t.Order; t.vocab != nil {
+			tasks[i].Vocabulary = t.vocab.Size
+		}
+	}
+	return tasks
+}
+
+func (t *training) warn(format string, args ...any) {
+	t.Warnings = append(t.Warnings, fmt.Sprintf(format, args...))
+}
+
+func each[T, U any](items []T, f func(T) U) []U {
+	results := make([]U, len(items))
+	for i, item := range items {
+		results[i] = f(item)
+	}
+	return results
+}
+
+func sectionsOf(outcomes []Outcome) []*Sections {
+	return each(outcomes, func(o Outcome) *Sections { return o.Sections })
+}
+
+func (t *training) threshold(order int) uint64 {
+	if len(t.Prune) == 0 {
+		return 0
+	}
+	return uint64(t.Prune[min(order, len(t.Prune))-1])
+}
+
+// partitions returns how many trees there are. A unigram model needs none.
+func (t *training) partitions() int {
+	if t.Order == 1 {
+		return 0
+	}
+	return len(t.vocab.Bounds)
+}
+
+func (t *training) scan(ctx context.Context) error {
+	tokenizer := ngram.Tokenizer{Kind: ngram.TokenKind(t.Tokenizer), Lowercase: t.Lowercase}
+	var tasks []Task
+	for i, pieces := range slices.Concat(t.plan.Corpus, t.plan.Dev, t.plan.Vocab) {
+		scan := &scanTask{pieces, t.Format, tokenizer, t.Split, t.BlankLines, t.plan.BatchBytes, t.plan.ChunkWords, t.plan.SampleEvery}
+		if i >= len(t.plan.Corpus)+len(t.plan.Dev) {
+			scan.Format, scan.Tokenizer.Kind = corpus.Format{Encoding: t.Format.Encoding}, ngram.Whitespace
+		}
+		tasks = append(tasks, Task{Scan: scan})
+	}
+	outcomes, err := t.run(ctx, "scan", "Reading the text", tasks...)
+	if err != nil {
+		return err
+	}
+	t.scans = each(outcomes, func(o Outcome) *scanned { return o.Scanned })
+	return nil
+}
+
+func (t *training) warnOfText() {
+	var odd oddities
+	for _, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
+		odd.add(s.Oddities)
+	}
+	if t.Summary.Skipped = odd.Skipped; odd.Skipped > 0 {
+		t.warn("lines skipped because they could not be read: %d", odd.Skipped)
+	}
+	if odd.Boundaries > 0 {
+		t.warn("the text holds %d literal <s> or </s>; they were left out, because every sentence gets its own", odd.Boundaries)
+	}
+	if odd.NULs > t.vocab.Tokens/2 {
+		t.warn("the text is full of NUL bytes, which count as spaces; if it is UTF-16, set encoding to utf-16le or utf-16be")
+	} else if odd.CRs >= t.vocab.Sentences {
+		t.warn("lines seem to end in CR alone, which counts as a space; convert them to LF, or set split to sentences")
+	}
+	if t.vocab.Unsegmented {
+		t.warn("much of the text is Chinese or Japanese without spaces, so whole phrases count as words; set tokenizer to words or chars")
+	}
+}
+
+func (t *training) rank(ctx context.Context) error {
+	chunks := each(t.scans, func(s *scanned) Blob { return s.Chunks })
+	dev, given := len(t.plan.Corpus), len(t.plan.Corpus)+len(t.plan.Dev)
+	rank := &rankTask{
+		Corpus: chunks[:dev], Dev: chunks[dev:given], Given: chunks[given:],
+		MinCount: uint64(t.MinCount), MaxWords: t.VocabSize, PruneWords: t.threshold(1), Partitions: t.Partitions, MinWordMemory: t.plan.MinWordMemory,
+	}
+	for _, s := range t.scans[:dev] {
+		rank.Samples += s.Samples
+	}
+	outcomes, err := t.run(ctx, "rank", "Ranking the words", Task{Rank: rank})
+	if err != nil {
+		return err
+	}
+	t.vocab = outcomes[0].Ranked
+	t.Summary.Order, t.Summary.Sentences, t.Summary.Tokens = t.Order, t.vocab.Sentences, t.vocab.Tokens
+	t.Summary.Pruned = t.threshold(t.Order) > 0
+	if t.warnOfText(); t.vocab.Tokens == 0 {
+		return badinput.Errorf("the corpus is empty: it holds no words (lines skipped as invalid: %d)", t.Summary.Skipped)
+	}
+	return nil
+}
+
+func (t *training) count(ctx context.Context) error {
+	var tasks, devTasks []Task
+	maps := 0
+	for i, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
+		for _, b := range s.Batches {
+			task := Task{Count: &countTask{b, t.vocab.Maps[maps], s.Weighted, t.vocab.Bounds}}
+			if maps++; b.Entries > 0 && i >= len(t.plan.Corpus) {
+				devTasks = append(devTasks, task)
+			} else if b.Entries > 0 && t.Order > 1 {
+				tasks = append(tasks, task)
+			}
+		}
+	}
+	if len(t.plan.Dev) > 0 && len(devTasks) == 0 {
+		return badinput.Errorf("the dev text is empty: it holds no words")
+	}
+	outcomes, err := t.run(ctx, "count", "Counting n-grams", append(tasks, devTasks...)...)
+	if err != nil {
+		return err
+	}
+	t.runs, t.devRuns = sectionsOf(outcomes[:len(tasks)]), sectionsOf(outcomes[len(tasks):])
+	t.cluster.Release(ctx, each(t.scans, func(s *scanned) Blob { return s.Whole })...)
+	return nil
+}
+
+func (t *training) merge(ctx context.Context) error {
+	tasks := make([]Task, t.partitions())
+	for p := range tasks {
+		tasks[p].Merge = &mergeTask{column(t.runs, p), t.vocab.Bounds.splitWords(p), t.Smoothing == lmfile.KneserNey}
+	}
+	outcomes, err := t.run(ctx, "merge", "Merging counts", tasks...)
+	if err != nil {
+		return err
+	}
+	t.trees = each(outcomes, func(o Outcome) *merged { return o.Merged })
+	t.Summary.PartitionRecords = each(t.trees, func(m *merged) int64 { return m.Records })
+	t.cluster.Release(ctx, wholes(t.runs)...)
+	return nil
+}
+
+func (t *training) gather(ctx context.Context) error {
+	outcomes, err := t.run(ctx, "gather", "Gathering unigrams", Task{Gather: &gatherTask{
+		Split: each(t.trees, func(m *merged) Blob { return m.Split }), Lefts: each(t.trees, func(m *merged) Blob { return m.Lefts }),
+		Counts: t.vocab.Counts, Adjust: t.Smoothing == lmfile.KneserNey,
+	}})
+	if err != nil {
+		return err
+	}
+	t.totals = outcomes[0].Gathered
+	counts := make([]stats, t.Order)
+	copy(counts, []stats{t.totals.Unigrams, t.totals.Bigram})
+	for _, m := range t.trees {
+		for i, s := range m.Stats {
+			counts[i+1].addAll(s)
+		}
+	}
+	t.smoother = smoother{Smoothing: t.Smoothing, Orders: make([]orderParams, t.Order), K: t.K, Vocabulary: t.vocab.Kept - 1}
+	for i := range t.smoother.Orders {
+		t.smoother.Orders[i].Prune = t.threshold(i + 1)
+	}
+	var fellBack []string
+	if t.Summary.Discounts, fellBack = t.smoother.setDiscounts(counts); len(fellBack) > 0 {
+		problem := fmt.Sprintf("the discounts of the %s cannot be estimated from so small or regular a text", strings.Join(fellBack, ", "))
+		if t.StrictDiscounts {
+			return badinput.Errorf("%s; add text, lower the order, or leave out strict_discounts", problem)
+		}
+		t.warn("%s, so fixed ones are used", problem)
+	}
+	t.Summary.CountsOfCounts = each(counts, func(s stats) []int64 { return s[1 : maxDiscounted+2] })
+	return nil
+}
+
+func (t *training) tree(partition int) tree {
+	split := map[uint32]Blob{}
+	for _, word := range t.vocab.Bounds.splitWords(partition) {
+		split[word] = t.totals.Split[word]
+	}
+	return tree{partition, t.vocab.Bounds, t.trees[partition].Levels, split}
+}
+
+func (t *training) backoff(ctx context.Context) error {
+	if t.Smoothing == lmfile.CountsOnly {
+		return nil
+	}
+	tasks := make([]Task, t.partitions())
+	for p := range tasks {
+		tasks[p].Backoff = &backoffTask{t.tree(p), t.smoother, t.totals.Counts}
+	}
+	outcomes, err := t.run(ctx, "backoff", "Computing backoffs", tasks...)
+	t.backoffs = sectionsOf(outcomes)
+	return err
+}
+
+func (t *training) model(partition int) model {
+	return model{t.smoother, t.totals.Counts, column(t.backoffs, partition), t.vocab.Words, t.Words}
+}
+
+func (t *training) write(ctx context.Context) error {
+	tasks := []Task{{Unigrams: &unigramTask{t.model(len(t.trees)), t.vocab.Counts}}}
+	for p, m := range t.trees {
+		rows := each(m.Stats, func(s stats) int64 { return s.total() })
+		if len(t.vocab.Bounds.splitWords(p)) > 0 {
+			rows[0] += t.totals.Bigram.total()
+		}
+		tasks = append(tasks, Task{Write: &writeTask{t.model(p), t.tree(p), rows}})
+	}
+	t.Summary.Ngrams = make([]int64, t.Order)
+	tops := slices.Repeat([]lmfile.Top{{K: summaryTop}}, t.Order)
+	_, err := t.cluster.Run(ctx, Stage{"write", "Writing the model", t.complete(tasks), func(task int, outcome Outcome) error {
+		for _, part := range outcome.Written {
+			t.Summary.Ngrams[part.Order-1] += part.Rows
+			for _, g := range part.Top {
+				tops[part.Order-1].Add(g)
+			}
+			if err := t.cluster.Publish(ctx, part.File, lmfile.PartFile(part.Order, max(task-1, 0))); err != nil {
+				return err
+			}
+		}
+		if task == 0 {
+			return t.cluster.Publish(ctx, outcome.Vocab, lmfile.VocabFile)
+		}
+		t.cluster.Release(ctx, t.trees[task-1].Whole)
+		return nil
+	}})
+	if err != nil {
+		return err
+	}
+	return t.spellTop(ctx, each(tops, func(top lmfile.Top) []lmfile.Gram { return top.Sorted() }))
+}
+
+// spellTop puts the most frequent n-grams of each order in the summary, and reads no more of the vocabulary than they need.
+func (t *training) spellTop(ctx context.Context, top [][]lmfile.Gram) error {
+	highest := uint32(0)
+	for _, g := range slices.Concat(top...) {
+		highest = max(highest, slices.Max(g.Words[:]))
+	}
+	vocab, err := t.cluster.Open(ctx, lmfile.VocabFile)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = vocab.Close() }()
+	words, err := lmfile.ReadVocab(lmfile.VocabFile, vocab, int(highest)+1)
+	if err != nil {
+		return err
+	}
+	for i, grams := range top {
+		t.Summary.Top = append(t.Summary.Top, words.Spell(grams, i+1))
+	}
+	return nil
+}
