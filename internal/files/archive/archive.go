@@ -25,6 +25,9 @@ const HeadSize = 10
 // readSize keeps the requests few when the file is remote.
 const readSize = 1 << 20
 
+// zstdWindow is the largest that the zstd program writes, under --long=31. Only a file that asks for it costs so much memory.
+const zstdWindow = 1 << 31
+
 // A format is a kind of compressed file. It is known by its first bytes, because standard input has no name.
 type format struct {
 	name  string
@@ -35,7 +38,8 @@ type format struct {
 var formats = []format{
 	{"gzip", regexp.MustCompile(`^1f8b`), func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
 	{"zstd", regexp.MustCompile(`^(28b52ffd|5.2a4d18)`), func(r io.Reader) (io.Reader, error) {
-		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) // starts no goroutine, so needs no Close
+		// With one thread it starts no goroutine, so needs no Close.
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdWindow))
 	}},
 	{"bzip2", regexp.MustCompile(`^425a683.(314159265359|177245385090)`), func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
 	{"xz", regexp.MustCompile(`^fd377a585a00`), func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }},
@@ -124,7 +128,7 @@ func (a *archiveReader) explain(err error) error {
 // Compress returns a writer that compresses as the name's extension says, if it says anything.
 // Closing it leaves w open.
 func Compress(name string, w io.Writer) (io.WriteCloser, error) {
-	switch path.Ext(name) {
+	switch strings.ToLower(path.Ext(name)) {
 	case ".gz":
 		return gzip.NewWriter(w), nil
 	case ".zst":

@@ -1,13 +1,12 @@
 // Package textio turns the bytes of a user's text file into UTF-8.
 //
 // A byte-order mark is dropped, and selects UTF-16 if it is that encoding's.
-// Other input passes through unchanged, line endings included.
+// Other input passes through unchanged. So do line endings, except in [NewLineReader].
 package textio
 
 import (
 	"io"
 	"os"
-	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -39,8 +38,3 @@ func ReadFile(path string) ([]byte, error) {
 	}
 	return Decode(data), nil
 }
-
-var jsonStart = regexp.MustCompile(`^\s*(\{\s*"|\[\s*\{)`)
-
-// IsJSON reports whether text starts as a JSON object does, or a list of them.
-func IsJSON(text []byte) bool { return jsonStart.Match(text) }
