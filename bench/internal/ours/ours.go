@@ -18,8 +18,9 @@ type Binary string
 
 // A Run is what one `mcmc sample` cost and reported.
 type Run struct {
-	Gradients   int `json:"gradient_evaluations"`
-	Divergences int `json:"divergences"`
+	Gradients   int  `json:"gradient_evaluations"`
+	Divergences int  `json:"divergences"`
+	Converged   bool `json:"converged"`
 	CPU, Wall   time.Duration
 }
 
