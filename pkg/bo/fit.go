@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bayesq/bayesq/internal/base/lbfgs"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
@@ -137,19 +138,19 @@ func (ev *evidence) kernelGradient(grad hyper, noise, misfit float64) {
 // mode returns the likeliest hyperparameters. It climbs from the previous fit if there is one, and also
 // from the prior's mean when told to look afresh, since the density can have several peaks.
 func (ev *evidence) mode(previous hyper, afresh bool) hyper {
-	climb := boxProblem{eval: ev.logDensity, tolerance: 0.02, maxSteps: 60}
+	climb := lbfgs.Problem{Eval: ev.logDensity, Tolerance: 0.02, MaxSteps: 60}
 	var fresh hyper
 	for _, p := range ev.priors {
 		fresh = append(fresh, p.mean)
-		climb.low, climb.high = append(climb.low, p.low), append(climb.high, p.high)
-		climb.scale = append(climb.scale, math.Sqrt(p.sd))
+		climb.Low, climb.High = append(climb.Low, p.low), append(climb.High, p.high)
+		climb.Scale = append(climb.Scale, math.Sqrt(p.sd))
 	}
 	best, bestValue := slices.Clone(previous), math.Inf(-1)
 	if len(previous) == len(fresh) {
-		bestValue = climb.maximize(best)
+		bestValue, _ = climb.Maximize(best)
 	}
 	if afresh || !isFinite(bestValue) {
-		if value := climb.maximize(fresh); value > bestValue || !isFinite(bestValue) {
+		if value, _ := climb.Maximize(fresh); value > bestValue || !isFinite(bestValue) {
 			return fresh
 		}
 	}

@@ -156,21 +156,6 @@ func TestSampledLengthscaleFollowsItsPriorWhenDataAreSilent(t *testing.T) {
 	near(t, "sd", sd, ev.priors[0].sd, 0.15)
 }
 
-func TestClimbStopsOnABound(t *testing.T) {
-	rosenbrock := boxProblem{
-		low: []float64{-2, -2}, high: []float64{0.5, 2}, scale: []float64{1, 1}, tolerance: 1e-14, maxSteps: 200,
-		eval: func(grad, x []float64) float64 {
-			valley := x[1] - x[0]*x[0]
-			grad[0], grad[1] = 400*x[0]*valley+2*(1-x[0]), -200*valley
-			return -100*valley*valley - (1-x[0])*(1-x[0])
-		},
-	}
-	x := []float64{-1.2, 1}
-	rosenbrock.maximize(x)
-	near(t, "x", x[0], 0.5, 0)
-	near(t, "y", x[1], 0.25, 1e-6)
-}
-
 func TestSobol(t *testing.T) {
 	axes := []int{0, 1, 2, 7, 19, 52, 99}
 	// Coordinates times 1024, from SciPy 1.18.1.

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/bayesq/bayesq/internal/base/lbfgs"
 )
 
 const (
@@ -136,17 +138,18 @@ func (s *search) climb(u []float64) candidate {
 
 // slide climbs the gradient in the parameters that are free, and returns the rating reached.
 func (s *search) slide(u []float64, free func(Param) bool) float64 {
-	climb := boxProblem{
-		eval: s.rate, low: slices.Clone(u), high: slices.Clone(u), scale: make([]float64, len(u)),
-		tolerance: 2e-3, maxSteps: 40,
+	climb := lbfgs.Problem{
+		Eval: s.rate, Low: slices.Clone(u), High: slices.Clone(u), Scale: make([]float64, len(u)),
+		Tolerance: 2e-3, MaxSteps: 40,
 	}
 	for j, p := range s.embedding.space {
-		climb.scale[j] = min(s.lengths[j], 4) / 4
+		climb.Scale[j] = min(s.lengths[j], 4) / 4
 		if free(p) {
-			climb.low[j], climb.high[j] = 0, 1
+			climb.Low[j], climb.High[j] = 0, 1
 		}
 	}
-	return climb.maximize(u)
+	rating, _ := climb.Maximize(u)
+	return rating
 }
 
 // step gives each discrete parameter in turn its best neighbouring value, and reports whether any moved.
