@@ -1,0 +1,155 @@
+package mcmc
+
+import (
+	"math"
+	"slices"
+)
+
+// Hierarchical is a Density some of whose coordinates, the effects, have a prior whose location or scale
+// depends on other coordinates. The smaller the scale, the narrower the effects: a funnel, which no one
+// metric suits. A chain holds such effects partly centred, by a [Centring] that it fits in warm-up.
+type Hierarchical interface {
+	Density
+	// Effects lists the coordinates of each group of effects. None is listed twice, and no location or
+	// scale depends on its own effect, even through others. Wherever a slice has an element for each
+	// effect, it is in this order.
+	Effects() [][]int
+	// Priors stores, for each effect, the location and the scale of its prior at q, and the derivative
+	// of the logarithm of that prior by the effect alone.
+	Priors(location, scale, slope, q []float64) error
+	// Coordinates returns the change of variables that a Centring describes.
+	Coordinates(Centring) Coordinates
+}
+
+// A Centring has the degree of centring of each group of effects.
+type Centring []Degree
+
+// A Degree says what the rest of a density tells of each effect in a group: about as much as an Estimate
+// of some Precision would. With the prior's share of the whole precision, w = 1 / (1 + Precision scale²),
+//
+//	effect = w location + (1 - w) Estimate + scale √w held,
+//
+// so that what is held would be standard normal if both were normal (Kleppe, 2019). That is the
+// non-centred form where the prior is the stronger, and the centred form where the data are
+// (Papaspiliopoulos, Roberts and Sköld, 2007). Any finite values, with no Precision below 0, give a change
+// of variables that is exact; poor ones only cost speed. The zero Degree leaves its group as written.
+type Degree struct{ Precision, Estimate []float64 }
+
+// AsWritten reports whether the group is left as it is.
+func (d Degree) AsWritten() bool { return len(d.Precision) == 0 }
+
+// Coordinates are a change of variables, from those that are held to a density's own.
+type Coordinates interface {
+	// Unfold stores the density's own coordinates in q, and returns the log determinant of the Jacobian.
+	Unfold(q, held []float64) (logJacobian float64, err error)
+	// Pull turns a gradient at the q of the latest Unfold into that by the held coordinates, and adds the
+	// gradient of the log determinant.
+	Pull(heldGrad, grad []float64)
+}
+
+// NonCentred returns the Centring that holds every effect of d as its distance from its location, in units of its scale.
+func NonCentred(d Hierarchical) Centring {
+	var centring Centring
+	for _, group := range d.Effects() {
+		centring = append(centring, Degree{make([]float64, len(group)), make([]float64, len(group))})
+	}
+	return centring
+}
+
+// asWritten reports whether no group is changed.
+func (c Centring) asWritten() bool {
+	return !slices.ContainsFunc(c, func(d Degree) bool { return !d.AsWritten() })
+}
+
+// fits reports whether c has the shape of the groups.
+func (c Centring) fits(groups [][]int) bool {
+	return slices.EqualFunc(c, groups, func(d Degree, group []int) bool {
+		return d.AsWritten() || len(d.Precision) == len(group) && len(d.Estimate) == len(group)
+	})
+}
+
+// Centred is a density in partly centred coordinates. It has no integer parameters of its own: those of
+// the density within stay as they are set there.
+type Centred struct {
+	density     Hierarchical
+	centring    Centring
+	coordinates Coordinates
+	own         *point
+	priors      priors
+}
+
+// NewCentred returns d in the coordinates of a Centring of it.
+func NewCentred(d Hierarchical, centring Centring) *Centred {
+	return &Centred{d, centring, d.Coordinates(centring), newPoint(d.Dim(), true), newPriors(d.Effects())}
+}
+
+// Dim returns the number of coordinates, which is that of the density within.
+func (c *Centred) Dim() int { return len(c.own.q) }
+
+// LogProb returns the log density of the held coordinates, with the Jacobian.
+func (c *Centred) LogProb(grad, held []float64) (float64, error) {
+	return logProbThrough(c.density, c.coordinates, grad, held, c.own)
+}
+
+// Unfold stores the density's own coordinates in q, and returns what LogProb adds to its log density.
+func (c *Centred) Unfold(q, held []float64) (logJacobian float64, err error) {
+	return c.coordinates.Unfold(q, held)
+}
+
+// Fold is the inverse of Unfold.
+func (c *Centred) Fold(held, q []float64) error {
+	if err := c.priors.at(c.density, q); err != nil {
+		return err
+	}
+	c.centring.fold(held, q, c.density.Effects(), c.priors)
+	return nil
+}
+
+// logProbThrough returns the log density of held coordinates, and leaves in own the density's view of the point.
+func logProbThrough(d Density, coordinates Coordinates, grad, held []float64, own *point) (float64, error) {
+	logJacobian, err := coordinates.Unfold(own.q, held)
+	if err != nil {
+		return 0, err
+	}
+	if grad == nil {
+		own.logProb, err = d.LogProb(nil, own.q)
+	} else if own.logProb, err = d.LogProb(own.grad, own.q); err == nil {
+		coordinates.Pull(grad, own.grad)
+	}
+	return own.logProb + logJacobian, err
+}
+
+// priors are what [Hierarchical.Priors] gives at a point.
+type priors struct{ location, scale, slope []float64 }
+
+func newPriors(groups [][]int) priors {
+	n := 0
+	for _, group := range groups {
+		n += len(group)
+	}
+	return priors{make([]float64, n), make([]float64, n), make([]float64, n)}
+}
+
+func (p priors) at(d Hierarchical, q []float64) error {
+	return d.Priors(p.location, p.scale, p.slope, q)
+}
+
+// priorShare returns the w of a [Degree].
+func priorShare(precision, scale float64) float64 { return 1 / (1 + float64(precision*scale*scale)) }
+
+// width returns the unit in which an effect is held.
+func width(precision, scale float64) float64 { return scale * math.Sqrt(priorShare(precision, scale)) }
+
+// fold stores the held coordinates of q, given its priors.
+func (c Centring) fold(held, q []float64, groups [][]int, p priors) {
+	copy(held, q)
+	first := 0
+	for g, group := range groups {
+		for j, precision := range c[g].Precision {
+			location, scale, estimate := p.location[first+j], p.scale[first+j], c[g].Estimate[j]
+			centre := estimate + float64(priorShare(precision, scale)*(location-estimate))
+			held[group[j]] = (q[group[j]] - centre) / width(precision, scale)
+		}
+		first += len(group)
+	}
+}
