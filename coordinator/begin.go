@@ -10,15 +10,18 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/progress"
-	"github.com/bayesq/bayesq/internal/bo/study"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/spec"
 	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
+// errComplete is the end of begin for a run that was complete, and whose job is the same.
+var errComplete = errors.New("the run is complete")
+
 // begin checks the job and takes the run folder. Unless the run is complete
 // already, it then joins the queue and records the job.
-func (s *session) begin(ctx context.Context) (p plan, err error) {
+func (s *session) begin(ctx context.Context) (p plan.Plan, err error) {
 	if s.folder, err = run.At(ctx, s.options.Out); err != nil {
 		return nil, err
 	}
@@ -26,19 +29,20 @@ func (s *session) begin(ctx context.Context) (p plan, err error) {
 	if err != nil {
 		return nil, err
 	}
-	settleSeed(s.job, recorded)
-	if p, err = prepare(ctx, s.setup); err != nil {
+	settleSeed(s.Job, recorded)
+	if p, err = s.kind.Prepare(ctx, s.Setup); err != nil {
 		return nil, badinput.Wrap(err)
 	}
 	if recorded != nil {
-		// A job that was mended as its error advised may replace a run that got nowhere.
-		if err = s.checkResume(ctx, recorded); err != nil && s.gotNowhere(ctx) {
+		// A job that was mended as its error advised may replace a run that holds no results.
+		err = s.checkResume(ctx, recorded)
+		if badinput.Is(err) && s.holdsNoResults(ctx, p) {
 			recorded, err = nil, nil
 		}
 	} else {
-		err = s.folder.CheckVacant(ctx, s.options.Force, p.outputs()...)
+		err = s.folder.CheckVacant(ctx, s.options.Force, p.Outputs()...)
 	}
-	if err != nil || s.unchanged {
+	if err != nil {
 		return nil, err
 	}
 	if err := s.connect(ctx); err != nil {
@@ -51,37 +55,38 @@ func (s *session) begin(ctx context.Context) (p plan, err error) {
 }
 
 // recordedJob returns the job of the run to resume, or nil to start afresh.
-func (s *session) recordedJob(ctx context.Context) (*job.Job, error) {
+func (s *session) recordedJob(ctx context.Context) (spec.Spec, error) {
 	if s.options.Force || !s.folder.Begun() {
 		return nil, nil
 	}
-	recorded, err := s.folder.Job(ctx)
+	recorded := s.kind.NewSpec()
+	kind, err := s.folder.Kind(ctx, recorded)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil // it was killed before it queued a task
 	} else if err != nil {
 		return nil, err
 	}
-	if kind := recorded.Spec.Kind(); kind != s.kind {
+	if kind != s.kind.Name() {
 		return nil, s.refuseResume("its kind is " + kind)
 	}
 	return recorded, nil
 }
 
 // settleSeed gives a job that has no seed the recorded one, or a random one.
-func settleSeed(j, recorded *job.Job) {
+func settleSeed(j *spec.Job, recorded spec.Spec) {
 	for _, key := range keys.Of(j.Spec) {
 		switch {
 		case key.Name != "seed" || j.Given("seed"):
 		case recorded != nil:
-			key.In(j.Spec).Set(key.In(recorded.Spec))
+			key.In(j.Spec).Set(key.In(recorded))
 		default:
-			key.In(j.Spec).SetInt(job.RandomSeed())
+			key.In(j.Spec).SetInt(spec.RandomSeed())
 		}
 	}
 }
 
-func (s *session) checkResume(ctx context.Context, recorded *job.Job) error {
-	changes := keys.Compare(recorded.Spec, s.job.Spec)
+func (s *session) checkResume(ctx context.Context, recorded spec.Spec) error {
+	changes := keys.Compare(recorded, s.Job.Spec)
 	var refused []string
 	for _, c := range changes {
 		if c.Key.Grows && !c.Allowed {
@@ -90,26 +95,27 @@ func (s *session) checkResume(ctx context.Context, recorded *job.Job) error {
 			refused = append(refused, fmt.Sprintf("%s was %s and is now %s", c.Key.Name, c.From, c.To))
 		}
 	}
-	if label, changed := changedInput(s.folder.Inputs, s.inputs); changed && refused == nil {
+	if label, changed := changedInput(s.folder.Inputs, s.Inputs); changed && refused == nil {
 		refused = append(refused, label+" has changed")
 	}
 	if refused != nil {
 		return s.refuseResume(strings.Join(refused, "; "))
 	}
 	result, err := s.folder.Result(ctx, nil)
-	s.unchanged = err == nil && len(changes) == 0 && result.Status == run.Complete && s.folder.Whole(ctx)
+	if err == nil && len(changes) == 0 && result.Status == run.Complete && s.folder.Whole(ctx) {
+		return errComplete
+	}
 	return nil
 }
 
-// gotNowhere reports whether the recorded run failed and holds nothing of use: only failed trials;
+// holdsNoResults reports whether the recorded run failed and holds nothing of use: only failed trials;
 // no results, after bad input that resuming would meet again; or no outcome or checkpoint at all.
-func (s *session) gotNowhere(ctx context.Context) bool {
-	var search study.Result // stays empty for the other kinds
-	result, err := s.folder.Result(ctx, &search)
+func (s *session) holdsNoResults(ctx context.Context, p plan.Plan) bool {
+	result, err := s.folder.Result(ctx, nil)
 	if err != nil || result.Status != run.Failed {
 		return false
 	}
-	if search.Trials > 0 && search.Failed == search.Trials {
+	if kind, ok := p.(plan.Disposable); ok && kind.OnlyFailures(ctx, s.folder) {
 		return true
 	}
 	isResult := func(name string) bool { return name != run.JobFile && name != run.ResultFile && name != run.ReportFile }
@@ -144,7 +150,8 @@ func (s *session) takeFolder(ctx context.Context, resuming bool) error {
 		return err
 	}
 	s.onClose(unlock)
-	if s.resumed = resuming; s.folder.ID != seen {
+	s.resumed = resuming
+	if s.folder.ID != seen {
 		return badinput.Errorf("another bayesq has just run in %s; try again", s.folder.Location)
 	}
 	if resuming {
@@ -154,7 +161,7 @@ func (s *session) takeFolder(ctx context.Context, resuming bool) error {
 		err = s.startAfresh(ctx)
 	}
 	if err == nil {
-		err = s.folder.WriteJob(ctx, s.job)
+		err = s.folder.WriteJob(ctx, s.Job)
 	}
 	if err == nil {
 		s.journal, err = s.folder.Journal(ctx)
@@ -163,24 +170,24 @@ func (s *session) takeFolder(ctx context.Context, resuming bool) error {
 		return err
 	}
 	for _, name := range s.journal.Damaged() {
-		s.warn("the journal's entry for %s was damaged, so that task runs again", name)
+		s.Warn("the journal's entry for %s was damaged, so that task runs again", name)
 	}
 	if resuming {
-		s.show(progress.Note("Resuming " + s.folder.Location + "."))
+		s.Show(progress.Note("Resuming " + s.folder.Location + "."))
 	}
 	return nil
 }
 
 func (s *session) startAfresh(ctx context.Context) error {
 	if s.folder.Begun() {
-		s.forgetRun(ctx)
+		s.link.forget(ctx)
 	}
 	if err := s.folder.Clear(ctx); err != nil {
 		return err
 	}
-	return s.folder.Begin(ctx, s.inputs)
+	return s.folder.Begin(ctx, s.Inputs)
 }
 
 func (s *session) markRunning(ctx context.Context) error {
-	return s.folder.WriteResult(ctx, run.Result{Kind: s.kind, Status: run.Partial}, nil)
+	return s.folder.WriteResult(ctx, run.Result{Kind: s.kind.Name(), Status: run.Partial}, nil)
 }

@@ -13,10 +13,12 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/store"
-	definition "github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/report"
+	"github.com/bayesq/bayesq/internal/spec"
 	"github.com/bayesq/bayesq/job"
 )
 
@@ -68,7 +70,7 @@ var ErrCancelled = errors.New("the job was cancelled")
 // If ctx ends, it records what is done so far and returns ctx's error.
 // A Stan model's print statements go to standard error.
 func Run(ctx context.Context, checked *job.Job, options Options) (Result, error) {
-	j := (*definition.Opaque)(checked).Job()
+	j := (*spec.Opaque)(checked).Job()
 	if options.Workers < 0 || options.Memory < 0 {
 		return Result{}, badinput.Errorf("the number of workers and the memory budget cannot be negative")
 	}
@@ -88,48 +90,54 @@ func Run(ctx context.Context, checked *job.Job, options Options) (Result, error)
 		display = progress.NewDisplay(cmp.Or(options.Progress, io.Discard), options.Progress == nil)
 		defer display.Close()
 	}
-	s := newSession(&setup{job: j, options: options, display: display, memory: options.Memory, tempDir: tempDir, cluster: options.NATS != ""})
+	kind, err := kinds.Named(j.Spec.Kind())
+	if err != nil {
+		return Result{}, err
+	}
+	s := newSession(kind, &plan.Setup{
+		Messages: &plan.Messages{Show: display.Show}, Job: j, Out: options.Out, Stdin: options.Stdin,
+		Memory: options.Memory, TempDir: tempDir, Cluster: options.NATS != "",
+	}, options)
 	defer s.close()
 	p, err := s.begin(ctx)
-	if err != nil {
+	if errors.Is(err, errComplete) {
+		return s.recall(ctx)
+	} else if err != nil {
 		return Result{}, cmp.Or(ctx.Err(), err)
 	}
-	if s.unchanged {
-		return s.recall(ctx)
-	}
-	details, err := s.execute(ctx, p)
-	return s.finish(ctx, p, details, err)
+	outcome, err := s.execute(ctx, p)
+	return s.finish(ctx, p, outcome, err)
 }
 
 // recall returns the result of a run that has nothing left to do.
 func (s *session) recall(ctx context.Context) (Result, error) {
 	result, err := s.folder.Result(ctx, nil)
-	s.show(progress.Note(s.folder.Location + " is already complete; --force runs it again."))
+	s.Show(progress.Note(s.folder.Location + " is already complete; --force runs it again."))
 	for _, warning := range result.Warnings {
-		s.warn("%s", warning)
+		s.Warn("%s", warning)
 	}
 	if err == nil && !s.folder.Has(ctx, run.ReportFile) {
-		err = report.Write(ctx, s.folder)
+		err = report.Write(ctx, s.folder, kinds.Describe)
 	}
 	return Result{s.folder.Location, result.Shortfall}, err
 }
 
 // execute runs the plan, again and again if it meets damaged blobs.
-func (s *session) execute(ctx context.Context, p plan) (any, error) {
+func (s *session) execute(ctx context.Context, p plan.Plan) (plan.Outcome, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.trouble, func() { cancel(context.Cause(s.trouble)) })()
 	for {
-		details, err := p.run(ctx, s)
+		outcome, err := p.Run(ctx, s.planRun())
 		if ctx.Err() != nil && err != nil {
-			return nil, context.Cause(ctx)
+			return plan.Outcome{}, context.Cause(ctx)
 		}
 		var damage *store.DamageError
 		if !errors.As(err, &damage) {
-			return details, err
+			return outcome, err
 		}
-		if err := s.repair(ctx, damage); err != nil {
-			return nil, err
+		if err := s.tasks.repair(ctx, damage); err != nil {
+			return plan.Outcome{}, err
 		}
 	}
 }

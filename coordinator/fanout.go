@@ -1,90 +1,120 @@
 package coordinator
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"slices"
+	"math"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/store"
 )
 
-// A taskError is the failure of a task that any worker would fail alike.
-type taskError struct {
-	Task, Message string
+// A fanOut takes a plan's tasks to the queue, a window at a time, and their outcomes to the journal.
+// It implements plan.Tasks.
+type fanOut struct {
+	link    *link
+	blobs   *blobs
+	journal *run.Journal
+	resumed bool
+	// abort ends the job, for a cause that is no one task's.
+	abort func(error)
+
+	// following ends when tasks should take a last look at the queue, and alive when that is over.
+	following, alive        context.Context
+	stopFollowing, stopLife context.CancelFunc
+	followers               sync.WaitGroup
+
+	// repairing keeps a repair from changing the journal under a task that is being recorded, and guards repairs.
+	repairing sync.RWMutex
+	repairs   map[string]int
+
+	mu         sync.Mutex // guards the rest, and each task until it has ended
+	tasks      map[string]*tracked
+	backlog    []*tracked        // submitted, and not yet queued
+	active     map[*tracked]bool // queued or running
+	lastQueued chan struct{}     // closed once the task that last left the backlog is queued
+	ended      int
+	changed    chan struct{} // closed and replaced when a task ends
+	lastError  string
 }
 
-func (e *taskError) Error() string { return e.Message }
-
-// A future is the outcome, in time, of a submitted task.
-type future[Out any] struct {
-	session *session
-	task    *tracked
+func newFanOut(l *link, b *blobs, journal *run.Journal, resumed bool, abort func(error)) *fanOut {
+	o := &fanOut{
+		link: l, blobs: b, journal: journal, resumed: resumed, abort: abort, repairs: map[string]int{},
+		tasks: map[string]*tracked{}, active: map[*tracked]bool{}, changed: make(chan struct{}),
+	}
+	o.alive, o.stopLife = context.WithCancel(context.Background())
+	o.following, o.stopFollowing = context.WithCancel(o.alive)
+	return o
 }
 
-// submit asks for a task, unless the run folder has its outcome or it is under way.
-// The name is its place in the plan: one name always means one task.
-func submit[In, Out any](s *session, t task.Type[In, Out], name string, in In) *future[Out] {
+// lastLook bounds the wait for NATS once the job has ended.
+const lastLook = 10 * time.Second
+
+// drain queues no more tasks, and copies the last checkpoints of the others to the run folder.
+// It reports whether NATS answered in time.
+func (o *fanOut) drain() bool {
+	o.mu.Lock()
+	o.stopFollowing()
+	o.mu.Unlock()
+	if !o.link.queue.Healthy() {
+		o.stopLife()
+	}
+	if o.link.cluster {
+		defer time.AfterFunc(lastLook, o.stopLife).Stop()
+	}
+	o.followers.Wait()
+	return o.alive.Err() == nil
+}
+
+func (o *fanOut) close() {
+	o.stopLife()
+	o.followers.Wait()
+}
+
+// Submit implements plan.Tasks.
+func (o *fanOut) Submit(name, taskType string, in any) plan.Task {
 	input, err := json.Marshal(in)
 	if err == nil && !task.IsName(name) {
 		err = fmt.Errorf("%q cannot name a task", name)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if known := s.tasks[name]; known != nil {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if known := o.tasks[name]; known != nil {
 		// After a repair the same task may refer to other blobs.
 		if known.order == 0 {
 			known.input = input
 		}
-		return &future[Out]{s, known}
+		return known
 	}
-	fresh := &tracked{name: name, taskType: t.String(), input: input, done: make(chan struct{})}
-	s.tasks[name] = fresh
-	if entry := s.journal.Entry(name); err != nil || entry.Done {
-		s.end(fresh, entry, err)
+	fresh := &tracked{owner: o, name: name, taskType: taskType, input: input, done: make(chan struct{})}
+	o.tasks[name] = fresh
+	if entry := o.journal.Entry(name); err != nil || entry.Done {
+		o.end(fresh, entry, err)
 	} else {
-		s.backlog = append(s.backlog, fresh)
-		s.fillWindow()
+		o.backlog = append(o.backlog, fresh)
+		o.fillWindow()
 	}
-	return &future[Out]{s, fresh}
+	return fresh
 }
 
-// wait returns the task's outcome once it is in the run folder.
-func (f *future[Out]) wait(ctx context.Context) (out Out, err error) {
-	select {
-	case <-f.task.done:
-	default:
-		select {
-		case <-f.task.done:
-		case <-ctx.Done():
-			return out, context.Cause(ctx)
-		}
-	}
-	if f.task.err != nil {
-		return out, f.task.err
-	}
-	err = json.Unmarshal(f.task.entry.Result.Value, &out)
-	return out, err
-}
-
-// waitAny returns the index of the future that ended first.
-func waitAny[Out any](ctx context.Context, futures []*future[Out]) (int, error) {
-	s := futures[0].session
+// First implements plan.Tasks.
+func (o *fanOut) First(ctx context.Context, tasks []plan.Task) (int, error) {
 	for {
-		s.mu.Lock()
-		first, changed := -1, s.changed
-		for i, f := range futures {
-			if f.task.order > 0 && (first < 0 || f.task.order < futures[first].task.order) {
-				first = i
+		o.mu.Lock()
+		first, earliest, changed := -1, math.MaxInt, o.changed
+		for i, t := range tasks {
+			if order := t.(*tracked).order; order > 0 && order < earliest {
+				first, earliest = i, order
 			}
 		}
-		s.mu.Unlock()
+		o.mu.Unlock()
 		if first >= 0 {
 			return first, nil
 		}
@@ -96,88 +126,144 @@ func waitAny[Out any](ctx context.Context, futures []*future[Out]) (int, error) 
 	}
 }
 
-// A stage is a batch of tasks with a progress bar.
-type stage struct {
-	name  string // the tasks are NAME-0, NAME-1 and so on
-	title string
-	// sizes, if set, is the work in each task, in unit.
-	sizes []int64
-	unit  string
-	// largestFirst leaves the small tasks to fill the end of the stage, when slots would else be idle.
-	largestFirst bool
+// A census says where a job's tasks stand.
+type census struct {
+	planned, done int
+	// Of the active tasks, the waiting ones are those that no worker has taken or declined.
+	active, running, waiting int
+	declined, lastError      string
 }
 
-// turns returns the indices of the stage's tasks, in the order in which they are queued.
-func (st stage) turns(tasks int) []int {
-	indices := make([]int, tasks)
-	for i := range indices {
-		indices[i] = i
+func (o *fanOut) census() census {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	c := census{planned: len(o.tasks), done: len(o.tasks) - len(o.active) - len(o.backlog), active: len(o.active), lastError: o.lastError}
+	for t := range o.active {
+		if t.running {
+			c.running++
+		} else if t.declined == "" {
+			c.waiting++
+		}
+		c.declined = max(c.declined, t.declined)
 	}
-	if st.largestFirst {
-		slices.SortStableFunc(indices, func(a, b int) int { return cmp.Compare(st.sizes[b], st.sizes[a]) })
-	}
-	return indices
+	return c
 }
 
-func (st stage) taskName(i int) string { return fmt.Sprintf("%s-%d", st.name, i) }
+// widen queues as many tasks as suit the workers of the last survey.
+func (o *fanOut) widen() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.fillWindow()
+}
 
-// runAll runs a task for each input, and returns the outcomes in order or the first error.
-func runAll[In, Out any](ctx context.Context, s *session, t task.Type[In, Out], st stage, ins []In) ([]Out, error) {
-	outs := make([]Out, len(ins))
-	tasks := make([]*tracked, len(ins))
-	group, waiting := errgroup.WithContext(ctx)
-	for _, i := range st.turns(len(ins)) {
-		f := submit(s, t, st.taskName(i), ins[i])
-		tasks[i] = f.task
-		group.Go(func() (err error) {
-			outs[i], err = f.wait(waiting)
-			return err
+// tracked is a submitted task. It implements plan.Task.
+type tracked struct {
+	owner          *fanOut
+	name, taskType string
+	input          json.RawMessage
+
+	// markQueued lets the next task of the plan be queued.
+	markQueued func()
+	// news holds the latest word of the task from its workers.
+	news     chan task.Notice
+	running  bool
+	declined string
+	advance  int64
+
+	done  chan struct{}
+	order int // in which it ended, from 1
+	entry run.Entry
+	err   error
+}
+
+func (t *tracked) Wait(ctx context.Context) (json.RawMessage, error) {
+	select {
+	case <-t.done: // an outcome that is there wins over a context that has ended
+	default:
+		select {
+		case <-t.done:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	if t.err != nil {
+		return nil, t.err
+	}
+	return t.entry.Result.Value, nil
+}
+
+func (t *tracked) Progress() (units int64, succeeded bool) {
+	t.owner.mu.Lock()
+	defer t.owner.mu.Unlock()
+	return t.advance, t.order > 0 && t.err == nil
+}
+
+// fillWindow starts to follow tasks from the backlog. The caller holds the lock.
+func (o *fanOut) fillWindow() {
+	for window := o.link.window(); len(o.backlog) > 0 && len(o.active) < window && o.following.Err() == nil; {
+		t := o.backlog[0]
+		o.backlog = o.backlog[1:]
+		o.active[t], t.news = true, make(chan task.Notice, 1)
+		previous, queued := o.lastQueued, make(chan struct{})
+		o.lastQueued, t.markQueued = queued, sync.OnceFunc(func() { close(queued) })
+		o.followers.Go(func() {
+			// On a cluster, keeping the order of the plan would cost a synced write each.
+			if previous != nil && !o.link.cluster {
+				<-previous
+			}
+			entry, err := o.follow(t)
+			t.markQueued()
+			if errors.As(err, new(*plan.TaskError)) {
+				o.noteError(t.name + ": " + err.Error())
+			} else if err != nil && !errors.As(err, new(*store.DamageError)) && o.following.Err() == nil {
+				o.abort(err)
+			}
+			o.mu.Lock()
+			defer o.mu.Unlock()
+			o.end(t, entry, err)
+			o.fillWindow()
 		})
 	}
-	finished := make(chan error, 1)
-	go func() { finished <- group.Wait() }()
-	for {
-		s.showStage(st, tasks)
+}
+
+// end wakes whoever waits for t. The caller holds the lock.
+func (o *fanOut) end(t *tracked, entry run.Entry, err error) {
+	o.ended++
+	t.order, t.entry, t.err, t.input = o.ended, entry, err, nil
+	delete(o.active, t)
+	if errors.As(err, new(*store.DamageError)) {
+		delete(o.tasks, t.name) // the next pass over the plan submits it afresh
+	}
+	close(t.done)
+	close(o.changed)
+	o.changed = make(chan struct{})
+}
+
+func (o *fanOut) noteError(text string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.lastError = text[:min(len(text), 2000)]
+}
+
+// hear passes on a worker's notice.
+func (o *fanOut) hear(notice task.Notice) {
+	o.mu.Lock()
+	t := o.tasks[notice.ID.Name]
+	if !o.active[t] {
+		o.mu.Unlock()
+		return
+	}
+	if notice.Record == nil {
+		t.advance = notice.Advance
+	} else {
 		select {
-		case err := <-finished:
-			s.showStage(st, tasks)
-			return outs, err
-		case <-time.After(250 * time.Millisecond):
+		case <-t.news:
+		default:
 		}
+		t.news <- notice
 	}
-}
-
-func (s *session) showStage(st stage, tasks []*tracked) {
-	event := progress.Stage{Title: st.title}
-	s.mu.Lock()
-	for i, t := range tasks {
-		size, advance := int64(1), int64(0)
-		if st.sizes != nil {
-			size, advance, event.Unit = st.sizes[i], t.advance, st.unit
-		}
-		if t.order > 0 && t.err == nil {
-			advance = size
-		}
-		event.Total += size
-		event.Done += min(advance, size)
+	o.mu.Unlock()
+	if notice.Chain != nil {
+		o.link.show(*notice.Chain)
 	}
-	s.mu.Unlock()
-	s.show(event)
-}
-
-// recorded returns what the run folder has of a task: its outcome, or its last checkpoint.
-func recorded[In, Out any](s *session, t task.Type[In, Out], name string) (Out, run.State) {
-	return run.Recorded(s.journal, t, name)
-}
-
-// planned makes a decision once in the life of the run, and records it before anything can act on it.
-func planned[T any](ctx context.Context, s *session, name string, decide func() (T, error)) (T, error) {
-	if value, ok := run.Planned[T](s.journal, name); ok {
-		return value, nil
-	}
-	value, err := decide()
-	if err == nil {
-		err = s.journal.Plan(ctx, name, value)
-	}
-	return value, err
 }

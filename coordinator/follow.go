@@ -6,105 +6,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/version"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
 )
-
-// tracked is a submitted task. The session's lock guards it until done is closed.
-type tracked struct {
-	name, taskType string
-	input          json.RawMessage
-
-	// markQueued lets the next task of the plan be queued.
-	markQueued func()
-	// news holds the latest word of the task from its workers.
-	news     chan task.Notice
-	running  bool
-	declined string
-	advance  int64
-
-	done  chan struct{}
-	order int // in which it ended, from 1
-	entry run.Entry
-	err   error
-}
-
-// fillWindow starts to follow tasks from the backlog. The caller holds the lock.
-func (s *session) fillWindow() {
-	for window := s.window(); len(s.backlog) > 0 && len(s.active) < window && s.following.Err() == nil; {
-		t := s.backlog[0]
-		s.backlog = s.backlog[1:]
-		s.active[t], t.news = true, make(chan task.Notice, 1)
-		previous, queued := s.lastQueued, make(chan struct{})
-		s.lastQueued, t.markQueued = queued, sync.OnceFunc(func() { close(queued) })
-		s.followers.Go(func() {
-			// On a cluster, keeping the order of the plan would cost a synced write each.
-			if previous != nil && !s.cluster {
-				<-previous
-			}
-			entry, err := s.follow(t)
-			t.markQueued()
-			if errors.As(err, new(*taskError)) {
-				s.noteError(t.name + ": " + err.Error())
-			} else if err != nil && !errors.As(err, new(*store.DamageError)) && s.following.Err() == nil {
-				s.abort(err)
-			}
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.end(t, entry, err)
-			s.fillWindow()
-		})
-	}
-}
-
-// end wakes whoever waits for t. The caller holds the lock.
-func (s *session) end(t *tracked, entry run.Entry, err error) {
-	s.ended++
-	t.order, t.entry, t.err, t.input = s.ended, entry, err, nil
-	delete(s.active, t)
-	if errors.As(err, new(*store.DamageError)) {
-		delete(s.tasks, t.name) // the next pass over the plan submits it afresh
-	}
-	close(t.done)
-	close(s.changed)
-	s.changed = make(chan struct{})
-}
-
-func (s *session) noteError(text string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.lastError = text[:min(len(text), 2000)]
-}
-
-// hear passes on a worker's notice.
-func (s *session) hear(notice task.Notice) {
-	s.mu.Lock()
-	t := s.tasks[notice.ID.Name]
-	if !s.active[t] {
-		s.mu.Unlock()
-		return
-	}
-	if notice.Record == nil {
-		t.advance = notice.Advance
-	} else {
-		select {
-		case <-t.news:
-		default:
-		}
-		t.news <- notice
-	}
-	s.mu.Unlock()
-	if notice.Chain != nil {
-		s.show(*notice.Chain)
-	}
-}
 
 // errAfresh asks for the next generation of a task.
 var errAfresh = errors.New("the task must start afresh")
@@ -113,14 +24,14 @@ var errAfresh = errors.New("the task must start afresh")
 const maxRepairs = 10
 
 // follow sees a task through its generations until the run folder has its outcome.
-func (s *session) follow(t *tracked) (run.Entry, error) {
+func (o *fanOut) follow(t *tracked) (run.Entry, error) {
 	for range maxRepairs {
-		entry := s.journal.Entry(t.name)
-		f := follower{session: s, task: t, id: task.ID{Run: s.folder.ID, Name: t.name, Generation: entry.Generation}}
-		if err := f.follow(s.alive); !errors.Is(err, errAfresh) {
-			return s.journal.Entry(t.name), err
+		entry := o.journal.Entry(t.name)
+		f := follower{fanOut: o, task: t, id: task.ID{Run: o.link.folder.ID, Name: t.name, Generation: entry.Generation}}
+		if err := f.follow(o.alive); !errors.Is(err, errAfresh) {
+			return o.journal.Entry(t.name), err
 		}
-		if err := f.withdraw(s.alive); err != nil {
+		if err := f.withdraw(o.alive); err != nil {
 			return entry, err
 		}
 	}
@@ -129,7 +40,7 @@ func (s *session) follow(t *tracked) (run.Entry, error) {
 
 // A follower watches one generation of a task.
 type follower struct {
-	*session
+	*fanOut
 	task *tracked
 	id   task.ID
 	// published is the input as it was last queued.
@@ -138,13 +49,13 @@ type follower struct {
 
 func (f *follower) follow(ctx context.Context) error {
 	// Only a cluster can hold news from before this process.
-	look := f.resumed && f.cluster
+	look := f.resumed && f.link.cluster
 	if !look {
 		if err := f.publish(ctx); err != nil {
 			return err
 		}
 	}
-	ticker := time.NewTicker(f.queue.Tick())
+	ticker := time.NewTicker(f.link.queue.Tick())
 	defer ticker.Stop()
 	for {
 		var record task.Record
@@ -164,7 +75,7 @@ func (f *follower) follow(ctx context.Context) error {
 		}
 		var err error
 		if look {
-			if record, _, err = queue.Get[task.Record](ctx, f.queue, queue.TaskKey(f.id.String())); err != nil {
+			if record, _, err = queue.Get[task.Record](ctx, f.link.queue, queue.TaskKey(f.id.String())); err != nil {
 				return err
 			}
 		}
@@ -190,23 +101,23 @@ func (f *follower) publish(ctx context.Context) error {
 	f.mu.Unlock()
 	entry := f.journal.Entry(f.task.name)
 	body, err := task.Pack(task.Body{Input: f.published, Attempts: entry.Attempts, Step: entry.Step, Checkpoint: entry.Result},
-		func(data []byte) (task.Blob, error) { return f.upload(ctx, f.task.name, data) })
+		func(data []byte) (task.Blob, error) { return f.blobs.Upload(ctx, f.task.name, data) })
 	if err != nil {
 		return err
 	}
 	data, err := json.Marshal(task.Envelope{
-		ID: f.id, Protocol: task.Protocol, Release: version.Release(), Type: f.task.taskType, Store: f.storeLocation, Body: body,
+		ID: f.id, Protocol: task.Protocol, Release: version.Release(), Type: f.task.taskType, Store: f.link.storeLocation, Body: body,
 	})
 	if err != nil {
 		return err
 	}
 	defer f.task.markQueued()
-	return f.queue.Publish(ctx, f.kind, f.id.String(), data)
+	return f.link.queue.Publish(ctx, f.link.kind, f.id.String(), data)
 }
 
 // withdraw stops any worker that still runs this generation.
 func (f *follower) withdraw(ctx context.Context) error {
-	_, err := queue.Update(ctx, f.queue, queue.TaskKey(f.id.String()), func(r *task.Record, _ bool) bool {
+	_, err := queue.Update(ctx, f.link.queue, queue.TaskKey(f.id.String()), func(r *task.Record, _ bool) bool {
 		open := r.Outcome == nil
 		r.Outcome = &task.Outcome{End: task.Withdrawn}
 		return open
@@ -219,7 +130,7 @@ func (f *follower) absorb(ctx context.Context, record task.Record, last bool) (e
 	f.mu.Lock()
 	f.task.running, f.task.declined = record.Running() != nil, record.Declined
 	f.mu.Unlock()
-	if record.Declined != "" && !f.cluster {
+	if record.Declined != "" && !f.link.cluster {
 		return true, errors.New(record.Declined) // no other worker will come
 	}
 	f.repairing.RLock()
@@ -247,8 +158,8 @@ func (f *follower) absorb(ctx context.Context, record task.Record, last bool) (e
 
 // keep copies an outcome or a checkpoint, and its kept blobs, to the run folder.
 func (f *follower) keep(ctx context.Context, entry run.Entry, packed task.Packed[task.Result], step int, done bool) error {
-	result, err := packed.Unpack(ctx, f.store)
-	if err == nil && !f.storeIsFolder() {
+	result, err := packed.Unpack(ctx, f.blobs.store)
+	if err == nil && !f.link.storeIsFolder() {
 		err = f.copyKept(ctx, result.Blobs, entry.Blobs())
 	}
 	if errors.As(err, new(*store.DamageError)) {
@@ -272,7 +183,7 @@ func (f *follower) copyKept(ctx context.Context, blobs, copied []task.Blob) erro
 	}
 	for _, blob := range blobs {
 		if task.IsKept(blob) && !have[blob] {
-			if err := store.Transfer(ctx, f.folder.Blobs(), blob.Name, f.store, blob); err != nil {
+			if err := store.Transfer(ctx, f.link.folder.Blobs(), blob.Name, f.blobs.store, blob); err != nil {
 				return err
 			}
 		}
@@ -291,9 +202,9 @@ func (f *follower) retire(ctx context.Context, entry run.Entry, outcome task.Out
 	case outcome.Fatal:
 		err = fmt.Errorf("task %s: %s. The same command resumes", f.task.name, outcome.Error)
 	case outcome.BadInput:
-		err = badinput.Wrap(&taskError{f.task.name, outcome.Error})
+		err = badinput.Wrap(&plan.TaskError{Task: f.task.name, Message: outcome.Error})
 	default:
-		err = &taskError{f.task.name, outcome.Error}
+		err = &plan.TaskError{Task: f.task.name, Message: outcome.Error}
 	}
 	entry.Generation++
 	if err := f.journal.Record(ctx, f.task.name, entry); err != nil {
@@ -313,7 +224,8 @@ func (f *follower) mend(ctx context.Context, entry *run.Entry, damage *store.Dam
 	if task.Producer(damage.Blob) != f.task.name {
 		return damage
 	}
-	if f.noteDamage(damage); refersTo(*entry, damage.Blob) {
+	f.noteDamage(damage)
+	if refersTo(*entry, damage.Blob) {
 		entry.Result, entry.Step = nil, 0
 	}
 	return errAfresh

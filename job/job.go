@@ -2,11 +2,14 @@
 // keys of a job file, which docs/reference.md lists, and the same checks.
 package job
 
-import definition "github.com/bayesq/bayesq/internal/job"
+import (
+	"github.com/bayesq/bayesq/internal/kinds"
+	"github.com/bayesq/bayesq/internal/spec"
+)
 
 // A Job is a job whose keys have been checked. Only [Load] and [New] make one.
 // Run each Job once: to resume a run, make its job again.
-type Job definition.Opaque
+type Job spec.Opaque
 
 // A Setting gives one key a value, as the flag --set does.
 type Setting struct {
@@ -19,23 +22,23 @@ type Setting struct {
 
 // Load reads a job file, lays the settings over it, and checks the result.
 func Load(path string, settings ...Setting) (*Job, error) {
-	return opaque(definition.Load(path, convert(settings)...))
+	return opaque(kinds.Load(path, convert(settings)...))
 }
 
 // New makes a job of a kind, such as "mcmc", from settings alone, and checks it.
 func New(kind string, settings ...Setting) (*Job, error) {
-	return opaque(definition.New(kind, convert(settings)...))
+	return opaque(kinds.New(kind, convert(settings)...))
 }
 
-func convert(settings []Setting) []definition.Setting {
-	converted := make([]definition.Setting, len(settings))
+func convert(settings []Setting) []spec.Setting {
+	converted := make([]spec.Setting, len(settings))
 	for i, s := range settings {
-		converted[i] = definition.Setting{Key: s.Key, Value: s.Value}
+		converted[i] = spec.Setting{Key: s.Key, Value: s.Value}
 	}
 	return converted
 }
 
-func opaque(j *definition.Job, err error) (*Job, error) {
+func opaque(j *spec.Job, err error) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}

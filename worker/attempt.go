@@ -10,21 +10,18 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
 )
 
-// An attempt is one run of a task, and all that a handler may touch. Its
-// methods outlive the handler's context, so that a draining task can checkpoint.
+// An attempt is one run of a task. It implements plan.Attempt, which describes its exported methods.
 type attempt struct {
 	run    string // the id of the run
 	worker string
-	slot   int   // from 0
-	number int   // of this attempt at the task, from 1
-	memory int64 // this slot's share of the budget
-	// runFolder is the path of the run folder, if it is this process's own and is local.
-	runFolder string
+	slot   int // from 0
+	number int // of this attempt at the task, from 1
 
 	owner    *worker
 	id       string
@@ -41,7 +38,7 @@ type attempt struct {
 	resume *task.Result // the checkpoint to start from
 	step   int          // the number of the last checkpoint
 
-	mu       sync.Mutex
+	mu       sync.Mutex     // guards the rest, against a handler's goroutines and keepAlive
 	history  []task.Attempt // as of the claim; nil before it
 	blobs    []task.Blob    // those of the checkpoint resumed from, then this attempt's own
 	shared   int            // how many of them a checkpoint may refer to
@@ -68,17 +65,11 @@ func (w blobWriter) Commit() (task.Blob, error) {
 	return blob, err
 }
 
-// create starts a blob that lasts until the job completes.
-func (a *attempt) create(name string) (*blobWriter, error) {
-	return a.createIn(task.Scratch, name, store.Volatile)
+func (a *attempt) Create(label string) (plan.BlobWriter, error) {
+	return a.createIn(task.Scratch, label, store.Volatile)
 }
 
-// createKept starts a blob that the coordinator copies to the run folder.
-func (a *attempt) createKept(name string) (*blobWriter, error) {
-	return a.createIn(task.Kept, name, store.Durable)
-}
-
-func (a *attempt) createIn(folder, name string, d store.Durability) (*blobWriter, error) {
+func (a *attempt) createIn(folder, name string, d store.Durability) (plan.BlobWriter, error) {
 	w, err := store.CreateBlob(a.alive, a.store, a.blobName(folder, name), d)
 	if err != nil {
 		return nil, err
@@ -93,16 +84,16 @@ func (a *attempt) blobName(folder, name string) string {
 	return task.BlobName(folder, a.envelope.ID.Name, fmt.Sprintf("%s-%d.%s", a.id, a.created, name))
 }
 
-func (a *attempt) put(name string, data []byte) (task.Blob, error) {
-	return putWith(a.create, name, data)
+func (a *attempt) Put(name string, data []byte) (task.Blob, error) {
+	return a.putIn(task.Scratch, name, store.Volatile, data)
 }
 
-func (a *attempt) putKept(name string, data []byte) (task.Blob, error) {
-	return putWith(a.createKept, name, data)
+func (a *attempt) PutKept(name string, data []byte) (task.Blob, error) {
+	return a.putIn(task.Kept, name, store.Durable, data)
 }
 
-func putWith(create func(string) (*blobWriter, error), name string, data []byte) (task.Blob, error) {
-	w, err := create(name)
+func (a *attempt) putIn(folder, name string, d store.Durability, data []byte) (task.Blob, error) {
+	w, err := a.createIn(folder, name, d)
 	if err != nil {
 		return task.Blob{}, err
 	}
@@ -113,15 +104,13 @@ func putWith(create func(string) (*blobWriter, error), name string, data []byte)
 	return w.Commit()
 }
 
-// open reads a blob. What is left unread is checked when the handler returns.
-func (a *attempt) open(blob task.Blob) (io.ReadCloser, error) {
+func (a *attempt) Open(blob task.Blob) (io.ReadCloser, error) {
 	return a.audit.Open(a.alive, a.store, blob)
 }
 
-func (a *attempt) read(blob task.Blob) ([]byte, error) { return store.ReadBlob(a.alive, a.store, blob) }
+func (a *attempt) Read(blob task.Blob) ([]byte, error) { return store.ReadBlob(a.alive, a.store, blob) }
 
-// openSourceAt opens a range of a user's file, which it first fetches if it was uploaded.
-func (a *attempt) openSourceAt(source task.Source) (store.File, error) {
+func (a *attempt) OpenSource(source task.Source) (store.File, error) {
 	if source.Blob.IsZero() {
 		f, err := a.openAllowed(source)
 		if err != nil {
@@ -129,7 +118,7 @@ func (a *attempt) openSourceAt(source task.Source) (store.File, error) {
 		}
 		return store.Section(f, source.Offset, source.Size), nil
 	}
-	dir, err := a.tempDir()
+	dir, err := a.TempDir()
 	if err != nil {
 		return nil, err
 	}
@@ -147,17 +136,16 @@ func (a *attempt) openSourceAt(source task.Source) (store.File, error) {
 func (a *attempt) openAllowed(source task.Source) (store.File, error) {
 	f, err := a.owner.readable.Open(a.alive, source.Path)
 	if err != nil {
-		return nil, refuse("it cannot read the job's input: %w", err)
+		return nil, plan.Refuse("it cannot read the job's input: %w", err)
 	}
 	if f.Size() != source.FileSize {
 		_ = f.Close()
-		return nil, refuse("its %s has %d bytes, and the job's has %d", source.Path, f.Size(), source.FileSize)
+		return nil, plan.Refuse("its %s has %d bytes, and the job's has %d", source.Path, f.Size(), source.FileSize)
 	}
 	return f, nil
 }
 
-// tempDir returns a folder that is removed when the attempt ends.
-func (a *attempt) tempDir() (_ string, err error) {
+func (a *attempt) TempDir() (_ string, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.temp == "" {
@@ -166,16 +154,14 @@ func (a *attempt) tempDir() (_ string, err error) {
 	return a.temp, err
 }
 
-// restore decodes the latest checkpoint, if there is one, into out.
-func (a *attempt) restore(out any) (found bool, err error) {
+func (a *attempt) Restore(out any) error {
 	if a.resume == nil {
-		return false, nil
+		return nil
 	}
-	return true, json.Unmarshal(a.resume.Value, out)
+	return json.Unmarshal(a.resume.Value, out)
 }
 
-// checkpoint records the outcome so far. It fails if another attempt has taken the task.
-func (a *attempt) checkpoint(out any) error {
+func (a *attempt) Checkpoint(out any) error {
 	packed, err := a.pack(out)
 	if err != nil {
 		return err
@@ -206,8 +192,7 @@ func (a *attempt) pack(out any) (task.Packed[task.Result], error) {
 	})
 }
 
-// report shows the state of a chain. It is cheap enough for every iteration.
-func (a *attempt) report(chain progress.Chain) {
+func (a *attempt) Report(chain progress.Chain) {
 	if a.due(chain.Phase, chain.Done == chain.Total) {
 		sent := chain
 		sent.Worker = a.worker
@@ -215,8 +200,7 @@ func (a *attempt) report(chain progress.Chain) {
 	}
 }
 
-// advance shows how much of the task is done, in the unit of its stage.
-func (a *attempt) advance(units int64) {
+func (a *attempt) Advance(units int64) {
 	if a.due("", false) {
 		a.notify(task.Notice{Advance: units})
 	}
@@ -230,4 +214,18 @@ func (a *attempt) due(phase string, last bool) bool {
 	}
 	a.phase, a.reported = phase, time.Now()
 	return true
+}
+
+func (a *attempt) Slot() plan.Slot {
+	w := a.owner
+	slot := plan.Slot{Run: a.run, Worker: a.worker, Memory: w.Memory / int64(w.Slots), Workdir: w.Workdir}
+	if a.run == w.host.Run {
+		slot.RunFolder = w.host.Folder
+	}
+	return slot
+}
+
+func (a *attempt) Reserve(ctx context.Context, least int64) (int64, func(), error) {
+	bytes := min(least, a.owner.Memory)
+	return bytes, func() { a.owner.budget.Release(bytes) }, a.owner.budget.Acquire(ctx, bytes)
 }

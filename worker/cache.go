@@ -10,7 +10,7 @@ const cacheSize = 4
 
 // A cache holds the values used last, the latest at the end.
 type cache struct {
-	mu      sync.Mutex
+	mu      sync.Mutex // guards entries
 	entries []*cacheEntry
 }
 
@@ -21,18 +21,17 @@ type cacheEntry struct {
 	value any
 }
 
-// cached returns what compute gives, and shares it among the tasks of a run. It remembers no error.
-func cached[T any](a *attempt, key string, compute func() (T, error)) (T, error) {
+func (a *attempt) Cached(key string, compute func() (any, error)) (any, error) {
 	if a.owner.host.Run == a.run {
-		if lent, ok := a.owner.host.Lent.Load(key); ok {
-			return lent.(T), nil
+		if value, ok := a.owner.host.Preloaded.Load(key); ok {
+			return value, nil
 		}
 	}
 	entry := a.owner.cache.entry(a.run, key)
 	entry.mu.Lock()
 	defer entry.mu.Unlock()
-	if value, ok := entry.value.(T); ok {
-		return value, nil
+	if entry.value != nil {
+		return entry.value, nil
 	}
 	value, err := compute()
 	if err == nil {

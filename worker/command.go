@@ -6,23 +6,23 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 )
 
-// command returns a command that the worker allows, ready to start. It has no
-// shell, and none of the worker's NATS and S3 secrets.
-func (a *attempt) command(argv []string, env map[string]string) (*exec.Cmd, error) {
+func (a *attempt) Command(argv []string, env map[string]string) (*exec.Cmd, error) {
 	w := a.owner
 	if !slices.ContainsFunc(w.AllowCommands, func(prefix []string) bool {
 		return len(prefix) <= len(argv) && slices.Equal(prefix, argv[:len(prefix)])
 	}) {
-		return nil, refuse("no --allow-command matches %q", strings.Join(argv[:min(len(argv), 2)], " "))
+		return nil, plan.Refuse("no --allow-command matches %q", strings.Join(argv[:min(len(argv), 2)], " "))
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = w.Workdir
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), isSecret)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if loadsCode(name) && !slices.Contains(w.AllowEnv, name) && a.run != w.host.Run {
-			return nil, refuse("the job sets %s, which can change the code that runs, and no --allow-env names it", name)
+			return nil, plan.Refuse("the job sets %s, which can change the code that runs, and no --allow-env names it", name)
 		}
 		cmd.Env = append(cmd.Env, name+"="+env[name])
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/version"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 )
@@ -21,7 +22,7 @@ import (
 func (w *worker) process(taking, alive context.Context, delivery *queue.Delivery, slot int, free chan<- int) {
 	a := &attempt{
 		owner: w, delivery: delivery, id: strings.ToLower(rand.Text()[:10]), stopNews: make(chan struct{}, 1),
-		worker: w.Name, slot: slot, memory: w.Memory / int64(w.Slots),
+		worker: w.Name, slot: slot,
 	}
 	// A field of another version may fail to decode; the ones that name the task still do.
 	decodeErr := json.Unmarshal(delivery.Data(), &a.envelope)
@@ -32,9 +33,7 @@ func (w *worker) process(taking, alive context.Context, delivery *queue.Delivery
 		free <- slot
 		return
 	}
-	if a.run = id.Run; a.run == w.host.Run {
-		a.runFolder = w.host.Folder
-	}
+	a.run = id.Run
 	a.alive, a.abandon = context.WithCancelCause(alive)
 	defer a.abandon(nil)
 	ctx, interrupt := context.WithCancelCause(a.alive)
@@ -59,13 +58,13 @@ func (w *worker) process(taking, alive context.Context, delivery *queue.Delivery
 }
 
 func (w *worker) logEnd(a *attempt, end string, took time.Duration, err error) {
-	w.metrics.count(w.handlers[a.envelope.Type].name, end, took)
+	w.metrics.count(w.handlers[a.envelope.Type].Type, end, took)
 	details := []any{"task", a.envelope.ID, "slot", a.slot, "took", took.Round(time.Millisecond)}
 	if err != nil {
 		details = append(details, "reason", err)
 	}
 	// A refusal repeats every few seconds, so decline logs it, once.
-	if !errors.As(err, new(refusal)) {
+	if !errors.As(err, new(plan.Refusal)) {
 		w.Log.Info("task "+end, details...)
 	}
 }
@@ -94,13 +93,13 @@ func (a *attempt) perform(ctx context.Context) (any, error) {
 	}
 	h, known := w.handlers[envelope.Type]
 	if envelope.Protocol != task.Protocol || envelope.Release != version.Release() {
-		return nil, refuse("it is bayesq %s, and the job needs %s", version.Release(), envelope.Release)
+		return nil, plan.Refuse("it is bayesq %s, and the job needs %s", version.Release(), envelope.Release)
 	} else if !known {
-		return nil, refuse("it knows no task of type %q", envelope.Type)
+		return nil, plan.Refuse("it knows no task of type %q", envelope.Type)
 	}
 	var err error
 	if a.store, err = w.storeOf(ctx, a.run, envelope.Store); err != nil {
-		return nil, refusal{err}
+		return nil, plan.Refuse("%w", err)
 	}
 	body, bodyErr := envelope.Body.Unpack(ctx, a.store)
 	record, err := a.claim(ctx, body)
@@ -117,8 +116,8 @@ func (a *attempt) perform(ctx context.Context) (any, error) {
 	if a.resume != nil {
 		a.blobs, a.shared = a.resume.Blobs, len(a.resume.Blobs)
 	}
-	out, err := h.run(ctx, a, body.Input)
-	a.ran = !errors.As(err, new(refusal))
+	out, err := h.Run(ctx, a, body.Input)
+	a.ran = !errors.As(err, new(plan.Refusal))
 	if ctx.Err() == nil || err == nil {
 		if damage := a.audit.Settle(a.alive); damage != nil {
 			return nil, damage

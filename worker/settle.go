@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
 )
@@ -22,11 +23,6 @@ var (
 	errJobGone    = errors.New("the job is no longer in the queue")
 	errYielding   = errors.New("other jobs are waiting")
 )
-
-// A refusal is why this worker will not run a task that another might.
-type refusal struct{ error }
-
-func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
 
 // settle decides, in this one place, what becomes of the task, and names that end.
 func (a *attempt) settle(ctx context.Context, out any, err error) string {
@@ -60,7 +56,7 @@ func (a *attempt) settle(ctx context.Context, out any, err error) string {
 		a.leave(ctx, task.HandedBack, "")
 		a.delivery.Return(0)
 		return string(task.HandedBack)
-	case errors.As(err, new(refusal)):
+	case errors.As(err, new(plan.Refusal)):
 		a.decline(ctx, err)
 		return "declined"
 	case errors.As(err, &damage):

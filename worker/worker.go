@@ -22,9 +22,11 @@ import (
 	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/base/version"
 	"github.com/bayesq/bayesq/internal/cluster/host"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/kinds"
 )
 
 // Options configure a worker. It trusts no task with its machine, so the allow-lists start empty.
@@ -73,16 +75,16 @@ type worker struct {
 	host     host.Host  // zero unless the worker is inside a coordinator
 	store    store.Tree // nil without --store
 	readable store.AllowList
-	handlers map[string]handler
+	handlers map[string]plan.Handler
 	cache    cache
 	declined sync.Map            // by run, the reason that was last logged
-	buffers  *semaphore.Weighted // the bytes of Memory that n-gram tasks hold, of whichever jobs
+	budget   *semaphore.Weighted // the bytes of Memory that tasks have reserved, of whichever jobs
 	metrics  metrics
 
 	// wake holds a token when a kind may have become worth asking for.
 	wake chan struct{}
 
-	mu        sync.Mutex
+	mu        sync.Mutex      // guards the rest
 	maybeWork map[string]bool // by kind
 	attempts  map[*attempt]bool
 	lastBusy  time.Time
@@ -122,8 +124,8 @@ func Run(ctx context.Context, options Options) error {
 	if err == nil {
 		defer q.Close()
 		// Every kind, taken or not, so that a cluster has one lease.
-		for _, h := range handlers() {
-			err = cmp.Or(err, q.Declare(ctx, h.kind))
+		for _, kind := range kinds.Names() {
+			err = cmp.Or(err, q.Declare(ctx, kind))
 		}
 	}
 	if ctx.Err() != nil {
@@ -136,18 +138,18 @@ func Run(ctx context.Context, options Options) error {
 
 func newWorker(o Options) (*worker, error) {
 	w := &worker{
-		handlers: map[string]handler{}, wake: make(chan struct{}, 1),
+		handlers: map[string]plan.Handler{}, wake: make(chan struct{}, 1),
 		maybeWork: map[string]bool{}, attempts: map[*attempt]bool{}, lastBusy: time.Now(),
 	}
 	if o.Slots < 0 || o.Memory < 0 || o.IdleExit < 0 {
 		return nil, errors.New("a worker's slots, memory and idle time cannot be negative")
 	}
-	var known []string
-	for _, h := range handlers() {
-		if w.handlers[h.name] = h; !slices.Contains(known, h.kind) {
-			known = append(known, h.kind)
+	for _, kind := range kinds.All {
+		for _, h := range kind.Handlers {
+			w.handlers[h.Type] = h
 		}
 	}
+	known := kinds.Names()
 	for _, kind := range o.Kinds {
 		if !slices.Contains(known, kind) {
 			return nil, fmt.Errorf("--kinds takes %s, not %q%s", strings.Join(known, ", "), kind, spell.Hint(kind, known))
@@ -165,7 +167,7 @@ func newWorker(o Options) (*worker, error) {
 	}
 	o.Slots = cmp.Or(o.Slots, len(o.GPUs), machine.Cores())
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	w.Options, w.buffers = o, semaphore.NewWeighted(o.Memory)
+	w.Options, w.budget = o, semaphore.NewWeighted(o.Memory)
 	return w, w.openPlaces()
 }
 

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/version"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/cluster/probe"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 )
@@ -31,7 +33,7 @@ type rig struct {
 
 var testID = task.ID{Run: "run", Name: "task"}
 
-func newRig(t *testing.T, run func(context.Context, *attempt, task.SleepIn) (task.SleepOut, error)) *rig {
+func newRig(t *testing.T, run func(context.Context, plan.Attempt, probe.SleepIn) (probe.SleepOut, error)) *rig {
 	q, err := queue.Embed(t.Context(), t.TempDir())
 	ok(t, err)
 	t.Cleanup(q.Close)
@@ -40,9 +42,9 @@ func newRig(t *testing.T, run func(context.Context, *attempt, task.SleepIn) (tas
 	ok(t, err)
 	_, err = queue.Listen(q, queue.RunTopic(testID.Run), func(n task.Notice) { r.records <- *n.Record })
 	ok(t, err)
-	w, err := newWorker(Options{Slots: 1, Kinds: []string{task.Sleep.Kind}})
+	w, err := newWorker(Options{Slots: 1, Kinds: []string{probe.Sleep.Kind}})
 	ok(t, err)
-	w.handlers[task.Sleep.String()] = handle(task.Sleep, run)
+	w.handlers[probe.Sleep.String()] = plan.Handle(probe.Sleep, run)
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
 	go func() { _ = w.work(ctx, q); close(stopped) }()
@@ -53,8 +55,8 @@ func newRig(t *testing.T, run func(context.Context, *attempt, task.SleepIn) (tas
 
 func (r *rig) publish(release string, attempts ...task.Attempt) {
 	body, _ := task.Pack(task.Body{Input: json.RawMessage("{}"), Attempts: attempts}, nil)
-	data, _ := json.Marshal(task.Envelope{ID: testID, Protocol: task.Protocol, Release: release, Type: task.Sleep.String(), Body: body})
-	ok(r.t, r.queue.Publish(r.t.Context(), task.Sleep.Kind, testID.String(), data))
+	data, _ := json.Marshal(task.Envelope{ID: testID, Protocol: task.Protocol, Release: release, Type: probe.Sleep.String(), Body: body})
+	ok(r.t, r.queue.Publish(r.t.Context(), probe.Sleep.Kind, testID.String(), data))
 }
 
 func (r *rig) await(done func(task.Record) bool) task.Record {
@@ -73,7 +75,7 @@ func (r *rig) await(done func(task.Record) bool) task.Record {
 func ended(r task.Record) bool { return r.Outcome != nil }
 
 func TestAnotherReleaseDeclinesAtNoCost(t *testing.T) {
-	r := newRig(t, sleep)
+	r := newRig(t, succeed)
 	r.publish("v99.0.0")
 	record := r.await(func(r task.Record) bool { return r.Declined != "" })
 	if !strings.Contains(record.Declined, "the job needs v99.0.0") || len(record.Attempts) != 0 || ended(record) {
@@ -91,7 +93,7 @@ func TestOnlyLossesWithoutProgressEndATask(t *testing.T) {
 		"lost after progress": {slices.Repeat([]task.Attempt{lost, lost, progressed, lost}, 10), task.Done},
 		"only pre-empted":     {slices.Repeat([]task.Attempt{handedBack}, 50), task.Done},
 	} {
-		r := newRig(t, sleep)
+		r := newRig(t, succeed)
 		r.publish(version.Release(), c.attempts...)
 		if got := r.await(ended).Outcome; got.End != c.want {
 			t.Errorf("%s: got %+v", name, got)
@@ -101,11 +103,11 @@ func TestOnlyLossesWithoutProgressEndATask(t *testing.T) {
 
 func TestAZombieCannotCheckpoint(t *testing.T) {
 	woken, verdict := make(chan struct{}), make(chan error)
-	r := newRig(t, func(_ context.Context, a *attempt, _ task.SleepIn) (task.SleepOut, error) {
+	r := newRig(t, func(_ context.Context, a plan.Attempt, _ probe.SleepIn) (probe.SleepOut, error) {
 		<-woken
-		err := a.checkpoint(task.SleepOut{Steps: 1})
+		err := a.Checkpoint(probe.SleepOut{Steps: 1})
 		verdict <- err
-		return task.SleepOut{}, err
+		return probe.SleepOut{}, err
 	})
 	r.publish(version.Release())
 	r.await(func(r task.Record) bool { return r.Running() != nil })
@@ -120,15 +122,15 @@ func TestAZombieCannotCheckpoint(t *testing.T) {
 		t.Errorf("the checkpoint gave %v", err)
 	}
 	record := r.await(func(r task.Record) bool { return r.Attempts[0].End == task.Superseded })
-	if queued, _ := r.queue.Queued(t.Context(), task.Sleep.Kind, testID.Run); record.Step != 0 || record.Running().ID != "new owner" || len(queued) != 1 {
+	if queued, _ := r.queue.Queued(t.Context(), probe.Sleep.Kind, testID.Run); record.Step != 0 || record.Running().ID != "new owner" || len(queued) != 1 {
 		t.Errorf("the zombie left %+v, and the queue %v", record, queued)
 	}
 }
 
 func TestDrainingCheckpointsAndHandsBack(t *testing.T) {
-	r := newRig(t, func(ctx context.Context, a *attempt, _ task.SleepIn) (task.SleepOut, error) {
+	r := newRig(t, func(ctx context.Context, a plan.Attempt, _ probe.SleepIn) (probe.SleepOut, error) {
 		<-ctx.Done()
-		return task.SleepOut{}, errors.Join(a.checkpoint(task.SleepOut{Steps: 7}), ctx.Err())
+		return probe.SleepOut{}, errors.Join(a.Checkpoint(probe.SleepOut{Steps: 7}), ctx.Err())
 	})
 	r.publish(version.Release())
 	r.await(func(r task.Record) bool { return r.Running() != nil })
@@ -140,7 +142,7 @@ func TestDrainingCheckpointsAndHandsBack(t *testing.T) {
 }
 
 func TestAPanicFailsOnlyItsTask(t *testing.T) {
-	r := newRig(t, func(context.Context, *attempt, task.SleepIn) (task.SleepOut, error) { panic("oops") })
+	r := newRig(t, func(context.Context, plan.Attempt, probe.SleepIn) (probe.SleepOut, error) { panic("oops") })
 	r.publish(version.Release())
 	if got := r.await(ended).Outcome; got.End != task.Failed || !strings.Contains(got.Error, "oops") {
 		t.Errorf("got %+v", got)
@@ -153,14 +155,14 @@ func TestCommandsAreClosedByDefaultAndGetNoSecrets(t *testing.T) {
 	}
 	w := &worker{Options: Options{AllowCommands: [][]string{{"python3", "train.py"}}, GPUs: []string{"4", "7"}}}
 	a := &attempt{owner: w, run: "run", slot: 1, number: 2}
-	cmd, err := a.command([]string{"python3", "train.py", "; echo"}, map[string]string{"OMP_NUM_THREADS": "1"})
+	cmd, err := a.Command([]string{"python3", "train.py", "; echo"}, map[string]string{"OMP_NUM_THREADS": "1"})
 	ok(t, err)
 	env := strings.Join(cmd.Env, " ")
 	if strings.Contains(env, "hush") || !strings.HasSuffix(env, "OMP_NUM_THREADS=1 BAYESQ_SLOT=1 BAYESQ_ATTEMPT=2 CUDA_VISIBLE_DEVICES=7") || len(cmd.Args) != 3 {
 		t.Errorf("got %q with %s", cmd.Args, env[max(len(env)-200, 0):])
 	}
 	refused := func(a *attempt, env map[string]string, argv ...string) {
-		if _, err := a.command(argv, env); !errors.As(err, new(refusal)) {
+		if _, err := a.Command(argv, env); !errors.As(err, new(plan.Refusal)) {
 			t.Errorf("%q with %v gives %v", argv, env, err)
 		}
 	}
@@ -169,4 +171,8 @@ func TestCommandsAreClosedByDefaultAndGetNoSecrets(t *testing.T) {
 	refused(a, nil, "python3", "-c", "train.py")
 	refused(a, map[string]string{"LD_PRELOAD": "x.so"}, "python3", "train.py")
 	refused(&attempt{owner: &worker{}}, nil, "python3", "train.py")
+}
+
+func succeed(context.Context, plan.Attempt, probe.SleepIn) (probe.SleepOut, error) {
+	return probe.SleepOut{}, nil
 }

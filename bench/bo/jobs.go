@@ -12,7 +12,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/bo/study"
 	"github.com/bayesq/bayesq/internal/bo/testfunc"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/testing/clitest"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
@@ -62,11 +62,11 @@ func (b *bench) checkSlots() error {
 // samplers, which run the same script.
 func (b *bench) checkScikitLearn() error {
 	const jobFile = "configs/scikit-learn.yaml"
-	j, err := job.Load(jobFile)
+	j, err := kinds.Load(jobFile)
 	if err != nil {
 		return err
 	}
-	spec := j.Spec.(*job.BO)
+	spec := j.Spec.(*study.Spec)
 	spec.Command[0] = b.python
 	command, err := json.Marshal(spec.Command)
 	if err != nil {
@@ -103,7 +103,7 @@ func (b *bench) checkScikitLearn() error {
 }
 
 // scriptValue returns a function that runs a job's command, which must print JSON, or gives NaN.
-func scriptValue(spec *job.BO, dir string) func(bo.Point) float64 {
+func scriptValue(spec *study.Spec, dir string) func(bo.Point) float64 {
 	return func(point bo.Point) float64 {
 		values := make(map[string]string)
 		for i, p := range spec.Space() {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/cluster/probe"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
@@ -34,7 +35,7 @@ func measure(t clitest.T) {
 	for range processes {
 		clitest.StartEnv(t, env, "worker", "--workers", strconv.Itoa(slotsEach)).Await("worker ready")
 	}
-	probe := func(tasks int, sleep time.Duration) (result run.Probe) {
+	probe := func(tasks int, sleep time.Duration) (result probe.Result) {
 		out := t.TempDir()
 		ended := clitest.StartEnv(t, env, "probe", "--tasks", strconv.Itoa(tasks), "--sleep", sleep.String(), "--bytes", "0", "-o", out).Wait()
 		folder, err := run.Open(context.Background(), out)

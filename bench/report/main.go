@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/report"
 )
 
@@ -50,6 +51,6 @@ func measure(ctx context.Context, location string) (writing, running time.Durati
 		return 0, 0, err
 	}
 	start := time.Now()
-	err = report.Write(ctx, folder)
+	err = report.Write(ctx, folder, kinds.Describe)
 	return time.Since(start), result.Finished.Sub(result.Started), err
 }

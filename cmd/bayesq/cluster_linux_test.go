@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/cluster/probe"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/task"
@@ -70,7 +71,7 @@ func TestLocalRunSurvivesCtrlCAndKill(t *testing.T) {
 		process.Kill()
 	}
 	journal := journalAt(t, out)
-	slept, _ := run.Recorded(journal, task.Sleep, "sleep-0")
+	slept, _ := run.Recorded(journal, probe.Sleep, "sleep-0")
 	if spans := journal.Timeline(); slept.Steps != journal.Entry("sleep-0").Step || len(spans) != 3 || spans[0].End != task.HandedBack || spans[1].End != task.Lost {
 		t.Errorf("%d steps and %d checkpoints, in %+v", slept.Steps, journal.Entry("sleep-0").Step, spans)
 	}
@@ -115,7 +116,7 @@ func TestCheckpointsOutliveWorkerAndAllOfNATS(t *testing.T) {
 	clitest.Start(t, withFlags(cluster, "worker")...)
 	after := awaitStep(t, out, before.Step+1)
 	// A task that began again would have counted its checkpoints on from the journal's, but its steps from 0.
-	var slept task.SleepOut
+	var slept probe.SleepOut
 	if failOn(t, json.Unmarshal(after.Result.Value, &slept)); slept.Steps != after.Step || len(after.Attempts) != 2 {
 		t.Errorf("checkpoint %d is at step %d, after the attempts %+v", after.Step, slept.Steps, after.Attempts)
 	}

@@ -15,28 +15,43 @@ const module = "github.com/bayesq/bayesq/"
 
 // The machinery, from the bottom up. No package reaches one that comes later.
 var tiers = []string{
-	"internal/files/store", "internal/cluster/task", "internal/cluster/run", "internal/report", "worker", "coordinator", "internal/cli", "cmd",
+	"internal/files/store", "internal/cluster/task", "internal/cluster/run", "internal/report", "internal/cluster/plan",
+	"internal/kinds", "worker", "coordinator", "internal/cli", "cmd",
 }
+
+var (
+	kindFolders = []string{"internal/mcmc", "internal/ngram", "internal/bo", "internal/bayes"}
+	// mathematics is what the machinery must know nothing of.
+	mathematics = slices.Concat(kindFolders, []string{"pkg", "internal/stan", "internal/vec", "internal/kinds"})
+	machinery   = append([]string{"internal/spec", "internal/cluster", "internal/base/progress"}, tiers...)
+)
 
 // neverReaches lists what a package may not import, even through others. A name covers all that is under it.
 var neverReaches = map[string][]string{
-	"pkg":                    machinery,
-	"internal/stan":          machinery,
-	"internal/files/table":   machinery,
-	"internal/vec":           append([]string{"pkg", "internal/stan"}, machinery...),
-	"pkg/mcmc":               {"pkg/stan", "internal/stan", "internal/files/table"},
-	"internal/job":           tiers,
-	"internal/cluster/queue": append([]string{"internal/job", "pkg"}, tiers[1:]...),
-	"internal/files/store":   {"internal/job", "pkg"},
+	"internal/cluster":       mathematics,
+	"internal/files":         append([]string{"internal/cluster", "internal/spec"}, mathematics...),
+	"internal/spec":          append([]string{"internal/cluster"}, mathematics...),
+	"internal/report":        mathematics,
+	"internal/base":          slices.Concat(kindFolders, tiers, []string{"pkg", "internal/files", "internal/spec", "internal/cluster"}),
 	"internal/base/limits":   {module},
+	"internal/cluster/queue": append([]string{"internal/spec"}, tiers[1:]...),
+	"internal/files/table":   machinery,
+	"pkg":                    machinery,
+	"pkg/mcmc":               {"pkg/stan", "internal/stan", "internal/files"},
+	"internal/stan":          machinery,
+	"internal/vec":           append([]string{"pkg", "internal/stan"}, machinery...),
 }
 
-var machinery = append([]string{"internal/job", "internal/spec/keys", "internal/cluster/queue", "internal/base/progress"}, tiers...)
+// neverImports lists what a package reaches only through internal/kinds.
+var neverImports = map[string][]string{
+	"coordinator": append([]string{"pkg", "internal/cluster/probe"}, kindFolders...),
+	"worker":      append([]string{"pkg", "internal/cluster/probe"}, kindFolders...),
+}
 
 // onlyImportedBy lists the packages that alone may import another.
 var onlyImportedBy = map[string][]string{
 	"internal/cluster/queue":   {"worker", "coordinator", "internal/cli", "internal/cluster/host"},
-	"internal/testing/clitest": {"internal/testing/faults", "bench"},
+	"internal/testing/clitest": {"internal/testing", "bench"},
 	"github.com/nats-io":       {"internal/cluster/queue", "internal/base/machine"},
 	"github.com/minio":         {"internal/files/store", "internal/testing/clitest"},
 	"github.com/spf13":         {"internal/cli"},
@@ -57,6 +72,11 @@ func TestImportRules(t *testing.T) {
 		for restricted, allowed := range onlyImportedBy {
 			if slices.ContainsFunc(direct, func(other string) bool { return under(other, restricted) }) && !under(pkg, allowed...) {
 				t.Errorf("%s imports %s, which is only for %v", pkg, restricted, allowed)
+			}
+		}
+		for _, other := range direct {
+			if under(other, neverImports[pkg]...) {
+				t.Errorf("%s imports %s directly", pkg, other)
 			}
 		}
 		var forbidden []string

@@ -15,12 +15,13 @@ import (
 
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 func (f fit) sameDraws(other fit) {
 	f.t.Helper()
-	for _, name := range []string{"draws.parquet", run.SummaryFile} {
+	for _, name := range []string{"draws.parquet", sampling.SummaryFile} {
 		if !bytes.Equal(f.bytes(name), other.bytes(name)) {
 			f.t.Errorf("%s differs", name)
 		}

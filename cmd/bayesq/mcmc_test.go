@@ -12,6 +12,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
@@ -71,7 +72,7 @@ func (f fit) column(name string) []float64 {
 
 func (f fit) row(title string) draws.Row {
 	f.t.Helper()
-	rows, err := draws.ParseSummary(run.SummaryFile, f.bytes(run.SummaryFile))
+	rows, err := draws.ParseSummary(sampling.SummaryFile, f.bytes(sampling.SummaryFile))
 	failOn(f.t, err)
 	i := slices.IndexFunc(rows, func(r draws.Row) bool { return r.Title() == title })
 	if i < 0 {
@@ -80,9 +81,11 @@ func (f fit) row(title string) draws.Row {
 	return rows[i]
 }
 
+type runResult = run.Result
+
 type fitResult struct {
-	run.Result
-	run.MCMCResult
+	runResult
+	sampling.Result
 }
 
 func (f fit) result() (result fitResult) {
@@ -150,7 +153,7 @@ func TestMetropolisExample(t *testing.T) {
 // which gamma-Poisson conjugacy gives.
 func changePointDistance(f fit) float64 {
 	var data struct{ Count []float64 }
-	failOn(f.t, json.Unmarshal(f.bytes(run.DataFile), &data))
+	failOn(f.t, json.Unmarshal(f.bytes(sampling.DataFile), &data))
 	sum := func(values []float64) (s float64) {
 		for _, v := range values {
 			s += v
@@ -206,7 +209,7 @@ func TestSmallGroupsShrinkMost(t *testing.T) {
 		Group []int
 		Y     []float64
 	}
-	failOn(t, json.Unmarshal(f.bytes(run.DataFile), &data))
+	failOn(t, json.Unmarshal(f.bytes(sampling.DataFile), &data))
 	shrinkage := func(code int, class string) float64 {
 		var sum, n float64
 		for i, group := range data.Group {

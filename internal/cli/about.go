@@ -9,7 +9,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/version"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/task"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
@@ -22,7 +22,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		Example: "bayesq schema > job.schema.json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return (&printer{out: a.stdout}).json(keys.SchemaOf(job.Kinds()))
+			return (&printer{out: a.stdout}).json(keys.SchemaOf(kinds.Specs()))
 		},
 	}
 }

@@ -7,9 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/base/shell"
+	"github.com/bayesq/bayesq/internal/bayes"
 	"github.com/bayesq/bayesq/internal/bayes/naive"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/spec"
 )
 
 func naiveBayesUI() kindUI {
@@ -23,14 +24,14 @@ func bayesCommand(a *app) *cobra.Command {
 }
 
 func bayesTrainCommand(a *app) *cobra.Command {
-	return a.jobCommand(new(job.NaiveBayes), &cobra.Command{
+	return a.jobCommand(new(bayes.Spec), &cobra.Command{
 		Use:   "train TABLE --label COLUMN",
 		Short: "Train a naive Bayes classifier on a labelled table",
 		Example: lines("bayesq init naive-bayes example",
 			"bayesq bayes train example/messages.csv --label label --text message --tokenizer words --lowercase"),
 		Args: cobra.ExactArgs(1),
-	}, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
-		return []job.Setting{{Key: "data", Value: args[0], From: "TABLE"}}, nil
+	}, func(_ *cobra.Command, args []string) ([]spec.Setting, error) {
+		return []spec.Setting{{Key: "data", Value: args[0], From: "TABLE"}}, nil
 	})
 }
 

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/bayes/naive"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 
@@ -167,7 +167,7 @@ func printEvaluation(p *printer, e *naive.Evaluation, alone bool) error {
 	if alone && p.isJSON() {
 		return p.record(
 			[]string{"rows", "labelled", "accuracy", "log_loss", "confusion", "unseen_words", "unseen_categories", "missing", "unknown_labels"},
-			[]any{e.Rows, e.Labelled, task.Float(e.Accuracy()), task.Float(e.LogLoss()), e.Confusions(), e.UnseenWords, e.UnseenCategories, e.Missing, e.UnknownLabels})
+			[]any{e.Rows, e.Labelled, jsonfloat.Float(e.Accuracy()), jsonfloat.Float(e.LogLoss()), e.Confusions(), e.UnseenWords, e.UnseenCategories, e.Missing, e.UnknownLabels})
 	}
 	if e.Labelled > 0 {
 		matrix := p

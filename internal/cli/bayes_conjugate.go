@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/base/limits"
+	bayesjob "github.com/bayesq/bayesq/internal/bayes"
 	"github.com/bayesq/bayesq/internal/bayes/exact"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/table"
-	"github.com/bayesq/bayesq/internal/report"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 
@@ -130,7 +130,7 @@ func (m conjugateModel) answer(p *printer, o conjugateOptions) (*conjugateAnswer
 
 func (c *conjugateAnswer) writeReport(p *printer, path string) error {
 	var page bytes.Buffer
-	if err := report.Conjugate(&page, c.model, c.analyses, c.warnings); err != nil {
+	if err := bayesjob.ReportConjugate(&page, c.model, c.analyses, c.warnings); err != nil {
 		return err
 	}
 	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
@@ -182,16 +182,16 @@ func (c *conjugateAnswer) print(p *printer) error {
 }
 
 type summaryJSON struct {
-	Name   string     `json:"name"`
-	Mean   task.Float `json:"mean"`
-	SD     task.Float `json:"sd"`
-	Lower  task.Float `json:"q2_5"`
-	Median task.Float `json:"q50"`
-	Upper  task.Float `json:"q97_5"`
+	Name   string          `json:"name"`
+	Mean   jsonfloat.Float `json:"mean"`
+	SD     jsonfloat.Float `json:"sd"`
+	Lower  jsonfloat.Float `json:"q2_5"`
+	Median jsonfloat.Float `json:"q50"`
+	Upper  jsonfloat.Float `json:"q97_5"`
 }
 
 func newSummaryJSON(s bayes.Summary) summaryJSON {
-	return summaryJSON{s.Name, task.Float(s.Mean), task.Float(s.SD), task.Float(s.Lower), task.Float(s.Median), task.Float(s.Upper)}
+	return summaryJSON{s.Name, jsonfloat.Float(s.Mean), jsonfloat.Float(s.SD), jsonfloat.Float(s.Lower), jsonfloat.Float(s.Median), jsonfloat.Float(s.Upper)}
 }
 
 // A stageJSON has the chief parameter's summary at its top level.

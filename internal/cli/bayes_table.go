@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/bayes/exact"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
@@ -62,13 +62,13 @@ type crosstabAnswer struct {
 }
 
 type cellJSON struct {
-	Given         string     `json:"given,omitempty"`
-	Outcome       string     `json:"outcome"`
-	Count         float64    `json:"count"`
-	Joint         float64    `json:"joint"`
-	Marginal      float64    `json:"marginal"`
-	GivenMarginal float64    `json:"given_marginal"`
-	Conditional   task.Float `json:"conditional"`
+	Given         string          `json:"given,omitempty"`
+	Outcome       string          `json:"outcome"`
+	Count         float64         `json:"count"`
+	Joint         float64         `json:"joint"`
+	Marginal      float64         `json:"marginal"`
+	GivenMarginal float64         `json:"given_marginal"`
+	Conditional   jsonfloat.Float `json:"conditional"`
 }
 
 // dependenceJSON converts from bayes.Dependence.
@@ -91,13 +91,13 @@ type comparisonJSON struct {
 }
 
 type ratesJSON struct {
-	Within        string        `json:"within"`
-	Probabilities [2]task.Float `json:"probabilities"`
-	Difference    task.Float    `json:"difference"`
+	Within        string             `json:"within"`
+	Probabilities [2]jsonfloat.Float `json:"probabilities"`
+	Difference    jsonfloat.Float    `json:"difference"`
 }
 
 func newRatesJSON(within string, r bayes.Rates) ratesJSON {
-	return ratesJSON{within, [2]task.Float{task.Float(r[0]), task.Float(r[1])}, task.Float(r.Difference())}
+	return ratesJSON{within, [2]jsonfloat.Float{jsonfloat.Float(r[0]), jsonfloat.Float(r[1])}, jsonfloat.Float(r.Difference())}
 }
 
 func newCrosstabAnswer(p *printer, t *table.Table, q exact.Query) (*crosstabAnswer, error) {
@@ -115,7 +115,7 @@ func newCrosstabAnswer(p *printer, t *table.Table, q exact.Query) (*crosstabAnsw
 		for _, o := range c.Of.Shown() {
 			n := c.Overall[g][o]
 			answer.Probabilities = append(answer.Probabilities, cellJSON{
-				c.Given.Levels[g], c.Of.Levels[o], n, n / total, outcomes[o] / total, groups[g] / total, task.Float(c.Overall.Conditional(o, g)),
+				c.Given.Levels[g], c.Of.Levels[o], n, n / total, outcomes[o] / total, groups[g] / total, jsonfloat.Float(c.Overall.Conditional(o, g)),
 			})
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/base/spell"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 
@@ -118,29 +118,29 @@ func parseNumbersFor(names []string, list string) ([]float64, error) {
 }
 
 // byName pairs names with numbers, for JSON.
-func byName(names []string, values []float64) map[string]task.Float {
-	named := make(map[string]task.Float, len(names))
+func byName(names []string, values []float64) map[string]jsonfloat.Float {
+	named := make(map[string]jsonfloat.Float, len(names))
 	for i, name := range names {
-		named[name] = task.Float(values[i])
+		named[name] = jsonfloat.Float(values[i])
 	}
 	return named
 }
 
 func printSteps(p *printer, names []string, steps []bayes.Step) error {
 	type stepJSON struct {
-		Prior       map[string]task.Float `json:"prior"`
-		Likelihood  map[string]task.Float `json:"likelihood"`
-		Joint       map[string]task.Float `json:"joint"`
-		Evidence    task.Float            `json:"evidence"`
-		LogEvidence task.Float            `json:"log_evidence"`
-		Posterior   map[string]task.Float `json:"posterior"`
+		Prior       map[string]jsonfloat.Float `json:"prior"`
+		Likelihood  map[string]jsonfloat.Float `json:"likelihood"`
+		Joint       map[string]jsonfloat.Float `json:"joint"`
+		Evidence    jsonfloat.Float            `json:"evidence"`
+		LogEvidence jsonfloat.Float            `json:"log_evidence"`
+		Posterior   map[string]jsonfloat.Float `json:"posterior"`
 	}
 	var objects []stepJSON
 	var rows [][]any
 	for i, s := range steps {
 		objects = append(objects, stepJSON{
 			byName(names, s.Prior), byName(names, s.Likelihood), byName(names, s.Joint),
-			task.Float(s.Evidence), task.Float(s.LogEvidence), byName(names, s.Posterior),
+			jsonfloat.Float(s.Evidence), jsonfloat.Float(s.LogEvidence), byName(names, s.Posterior),
 		})
 		for h, name := range names {
 			rows = append(rows, []any{i + 1, name, probability(s.Prior[h]), probability(s.Likelihood[h]), probability(s.Evidence), probability(s.Posterior[h]), probability(s.Joint[h])})

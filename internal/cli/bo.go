@@ -14,8 +14,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/bo/study"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/cluster/task"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/spec"
 )
 
 // runBOExample makes the run that examples read.
@@ -47,10 +46,10 @@ func boRunCommand(a *app) *cobra.Command {
 		return hintFlag(cmd, err)
 	})
 	params := addParamFlag(cmd)
-	return a.jobCommand(new(job.BO), cmd, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
+	return a.jobCommand(new(study.Spec), cmd, func(_ *cobra.Command, args []string) ([]spec.Setting, error) {
 		settings, err := paramSettings(*params)
 		if len(args) > 0 {
-			settings = append(settings, job.Setting{Key: "command", List: args, From: "the command"})
+			settings = append(settings, spec.Setting{Key: "command", List: args, From: "the command"})
 		}
 		return settings, err
 	})
@@ -98,7 +97,7 @@ func boLogsCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			log, err := folder.ReadFile(cmd.Context(), task.LogName(number))
+			log, err := folder.ReadFile(cmd.Context(), study.LogName(number))
 			if errors.Is(err, fs.ErrNotExist) {
 				if _, err := s.Find(number); err != nil {
 					return badinput.Wrap(err)

@@ -3,10 +3,8 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,13 +14,12 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/base/shell"
+	"github.com/bayesq/bayesq/internal/bo"
 	"github.com/bayesq/bayesq/internal/bo/study"
+	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/cluster/task"
-	"github.com/bayesq/bayesq/internal/job"
-	"github.com/bayesq/bayesq/internal/report"
-	"github.com/bayesq/bayesq/internal/spec/keys"
-	"github.com/bayesq/bayesq/pkg/bo"
+	"github.com/bayesq/bayesq/internal/kinds"
+	"github.com/bayesq/bayesq/internal/spec"
 )
 
 // askKeys are the keys of a job that mean something when trials are run by hand.
@@ -40,7 +37,7 @@ func boAskCommand(a *app) *cobra.Command {
 	params := addParamFlag(cmd)
 	file := cmd.Flags().String("job", "", "A job `FILE` that describes the study.")
 	count := cmd.Flags().IntP("count", "n", 1, "Propose `N` trials to run side by side.")
-	flags := addKeyFlags(cmd, new(job.BO), keysNamed(askKeys...))
+	flags := addKeyFlags(cmd, new(study.Spec), keysNamed(askKeys...))
 	return a.printCommand(cmd, func(ctx context.Context, p *printer, args []string) error {
 		if *count < 1 || *count > limits.SearchParallel {
 			return badinput.Errorf("--count must be from 1 to %d, got %d", limits.SearchParallel, *count)
@@ -61,80 +58,27 @@ func boAskCommand(a *app) *cobra.Command {
 
 // describeStudy begins the study that a job file and settings describe. If the folder has a study already,
 // a description is optional, and must be the same.
-func describeStudy(ctx context.Context, p *printer, location, file string, settings []job.Setting) (err error) {
-	exists := run.Exists(ctx, location)
-	var j *job.Job
+func describeStudy(ctx context.Context, p *printer, location, file string, settings []spec.Setting) (err error) {
+	var j *spec.Job
 	switch {
 	case file != "":
-		j, err = job.Load(file, settings...)
-	case exists && len(settings) == 0:
+		j, err = kinds.Load(file, settings...)
+	case len(settings) == 0 && run.Exists(ctx, location):
 		return nil
 	default:
-		j, err = job.New("bo", settings...)
+		j, err = kinds.New("bo", settings...)
 	}
 	if err != nil {
 		return err
 	}
-	spec, ok := j.Spec.(*job.BO)
-	if !ok || !spec.Manual() {
+	if keys, ok := j.Spec.(*study.Spec); !ok || !keys.Manual() {
 		return badinput.Errorf("%s must be of kind bo, with no command or function; bayesq run runs any other job", file)
 	}
-	if exists {
-		return checkSameStudy(ctx, location, j, spec)
-	}
-	if !j.Given("seed") {
-		spec.Seed = job.RandomSeed()
-	}
-	history, _, err := study.LoadHistory(ctx, spec, p.warn)
-	if err != nil {
-		return j.Errorf("history", "%w", err)
-	}
-	s, err := study.New(spec, history)
-	if err != nil {
-		return err
-	}
-	folder, err := run.Create(ctx, location, study.TrialsFile)
-	if err == nil {
-		err = s.Write(ctx, folder)
-	}
-	if err != nil {
-		return err
-	}
-	return folder.WriteJob(ctx, j)
-}
-
-func checkSameStudy(ctx context.Context, location string, j *job.Job, spec *job.BO) error {
-	_, s, err := openStudy(ctx, location)
-	if err != nil {
-		return err
-	}
-	if !j.Given("seed") {
-		spec.Seed = s.Spec.Seed
-	}
-	if changes := keys.Compare(s.Spec, spec); len(changes) > 0 {
-		return badinput.Errorf("%s holds another study: %s was %s and is now %s. Choose another folder, or ask with no description",
-			location, changes[0].Key.Name, changes[0].From, changes[0].To)
-	}
-	return nil
+	return bo.Begin(ctx, location, j, p.warn)
 }
 
 func ask(ctx context.Context, p *printer, location string, count int) error {
-	var asked []study.Trial
-	s, err := changeStudy(ctx, location, func(s *study.Study) error {
-		for range count {
-			_, err := s.Propose()
-			if errors.Is(err, bo.ErrExhausted) && len(asked) > 0 {
-				p.warn("%v", err)
-				break
-			} else if err != nil {
-				return err
-			}
-			last := &s.Trials[len(s.Trials)-1]
-			last.Started = time.Now().UTC()
-			asked = append(asked, *last)
-		}
-		return nil
-	})
+	s, asked, err := bo.Ask(ctx, location, count, p.warn)
 	if err != nil {
 		return err
 	}
@@ -189,8 +133,8 @@ func boTellCommand(a *app) *cobra.Command {
 	})
 }
 
-func toldResult(values []string, failed bool) (task.TrialResult, error) {
-	result := task.TrialResult{State: task.TrialFailed, Finished: time.Now().UTC()}
+func toldResult(values []string, failed bool) (trial.Result, error) {
+	result := trial.Result{State: trial.Failed, Finished: time.Now().UTC()}
 	if failed && len(values) == 0 {
 		return result, nil
 	}
@@ -201,65 +145,20 @@ func toldResult(values []string, failed bool) (task.TrialResult, error) {
 	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
 		return result, badinput.Errorf("the value must be a finite number such as 0.25, got %q; for a trial that gave none, use --failed", values[0])
 	}
-	result.State, result.Value = task.TrialComplete, value
+	result.State, result.Value = trial.Complete, value
 	return result, nil
 }
 
-func tell(ctx context.Context, p *printer, location string, number int, result task.TrialResult) error {
-	var i int
-	s, err := changeStudy(ctx, location, func(s *study.Study) (err error) {
-		if i, err = s.Find(number); err == nil {
-			result.Started = s.Trials[i].Started
-			err = s.Finish(number, result)
-		}
-		return badinput.Wrap(err)
-	})
+func tell(ctx context.Context, p *printer, location string, number int, result trial.Result) error {
+	s, told, err := bo.Tell(ctx, location, number, result)
 	if err != nil {
 		return err
 	}
-	if err := printColumns(p, s.Columns(s.Trials[i:i+1]), 1); err != nil {
+	if err := printColumns(p, s.Columns([]study.Trial{told}), 1); err != nil {
 		return err
 	}
 	if best, ok := s.Best(); ok {
 		p.say("The best so far is trial %d, with value %.6g.", best.Number, best.Value)
 	}
 	return nil
-}
-
-// changeStudy applies a change to a study that is run by hand, and stores it, under the folder's lock.
-func changeStudy(ctx context.Context, location string, change func(*study.Study) error) (*study.Study, error) {
-	folder, err := run.At(ctx, location)
-	if err == nil && !folder.Begun() {
-		err = badinput.Errorf("%s holds no study; begin one with bayesq bo ask and --param", location)
-	}
-	if err != nil {
-		return nil, err
-	}
-	unlock, err := folder.Lock(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	s, err := study.Read(ctx, folder)
-	if err != nil {
-		return nil, err
-	}
-	if !s.Spec.Manual() {
-		return nil, badinput.Errorf("bayesq runs the trials of %s itself; to go on by hand, ask in another folder with --history %s",
-			location, folder.Path(study.TrialsFile))
-	}
-	if err := change(s); err != nil {
-		return nil, err
-	}
-	if err := s.Write(ctx, folder); err != nil {
-		return nil, err
-	}
-	result := run.Result{Kind: s.Spec.Kind(), Status: run.Complete, Finished: time.Now().UTC()}
-	if slices.ContainsFunc(s.Trials, func(t study.Trial) bool { return t.State == task.TrialRunning }) {
-		result.Status = run.Partial
-	}
-	if err := folder.WriteResult(ctx, result, s.Result()); err != nil {
-		return nil, err
-	}
-	return s, report.Write(ctx, folder)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/spec"
 )
 
 const paramForms = "float:LOW:HIGH[:STEP], int:LOW:HIGH[:STEP], log:LOW:HIGH, logint:LOW:HIGH, choice:A,B or ordered:A,B"
@@ -18,7 +18,7 @@ func addParamFlag(cmd *cobra.Command) *[]string {
 }
 
 // paramSettings turns the values of --param into the keys of a job.
-func paramSettings(params []string) (settings []job.Setting, err error) {
+func paramSettings(params []string) (settings []spec.Setting, err error) {
 	var names []string
 	for _, param := range params {
 		name, text, _ := strings.Cut(param, "=")
@@ -39,8 +39,8 @@ func paramSettings(params []string) (settings []job.Setting, err error) {
 }
 
 // rangeSettings returns the keys of one parameter, or false if text is not a range.
-func rangeSettings(text string) (settings []job.Setting, ok bool) {
-	set := func(key, value string) { settings = append(settings, job.Setting{Key: key, Value: value}) }
+func rangeSettings(text string) (settings []spec.Setting, ok bool) {
+	set := func(key, value string) { settings = append(settings, spec.Setting{Key: key, Value: value}) }
 	form, rest, _ := strings.Cut(text, ":")
 	switch form = strings.ToLower(form); form {
 	case "choice", "ordered":
@@ -50,7 +50,7 @@ func rangeSettings(text string) (settings []job.Setting, ok bool) {
 		}
 		set("type", "choice")
 		set("ordered", fmt.Sprint(form == "ordered"))
-		return append(settings, job.Setting{Key: "values", List: values}), rest != ""
+		return append(settings, spec.Setting{Key: "values", List: values}), rest != ""
 	case "float", "int":
 		set("type", form)
 	case "log", "logint":

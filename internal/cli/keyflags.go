@@ -6,15 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/spec"
 	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
 // keyFlags are the flags of some keys of one kind of job.
 type keyFlags []*keyFlag
 
-func addKeyFlags(cmd *cobra.Command, spec job.Spec, wanted func(keys.Key) bool) (flags keyFlags) {
-	for _, key := range keys.Of(spec) {
+func addKeyFlags(cmd *cobra.Command, kind spec.Spec, wanted func(keys.Key) bool) (flags keyFlags) {
+	for _, key := range keys.Of(kind) {
 		if wanted(key) {
 			flags = append(flags, addKeyFlag(cmd, key))
 		}
@@ -28,7 +28,7 @@ func keysNamed(names ...string) func(keys.Key) bool {
 }
 
 // settings returns what the user gave.
-func (flags keyFlags) settings() (settings []job.Setting) {
+func (flags keyFlags) settings() (settings []spec.Setting) {
 	for _, flag := range flags {
 		settings = append(settings, flag.settings()...)
 	}
@@ -77,13 +77,13 @@ func (f *keyFlag) Type() string {
 	}[f.key.Shape()]
 }
 
-func (f *keyFlag) settings() (settings []job.Setting) {
+func (f *keyFlag) settings() (settings []spec.Setting) {
 	from := "--" + f.key.Flag()
 	if f.key.Shape() == keys.List && len(f.values) > 1 {
-		return []job.Setting{{Key: f.key.Name, List: f.values, From: from}}
+		return []spec.Setting{{Key: f.key.Name, List: f.values, From: from}}
 	}
 	for _, text := range f.values {
-		setting := job.Setting{Key: f.key.Name, Value: text, From: from}
+		setting := spec.Setting{Key: f.key.Name, Value: text, From: from}
 		if name, value, ok := strings.Cut(text, "="); ok && f.key.Shape() == keys.Map && !strings.HasPrefix(name, "{") {
 			setting.Key, setting.Value = f.key.Name+"."+strings.ReplaceAll(name, ".", `\.`), value
 		}

@@ -16,8 +16,9 @@ import (
 	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/store"
-	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
+	"github.com/bayesq/bayesq/internal/spec"
 	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
@@ -47,28 +48,28 @@ func mcmcCommand(a *app) *cobra.Command {
 }
 
 func mcmcSampleCommand(a *app) *cobra.Command {
-	return a.jobCommand(new(job.MCMC), &cobra.Command{
+	return a.jobCommand(new(sampling.Spec), &cobra.Command{
 		Use:   "sample MODEL.stan",
 		Short: "Draw from the posterior of a Stan program",
 		Example: lines("bayesq init mcmc example",
 			"bayesq mcmc sample example/eight-schools.stan --data example/eight-schools.json --draws 2000 --target-accept 0.9 --seed 1 -o runs/schools-longer"),
 		Args: cobra.ExactArgs(1),
-	}, func(_ *cobra.Command, args []string) ([]job.Setting, error) {
-		return []job.Setting{{Key: "model", Value: args[0], From: "MODEL.stan"}}, nil
+	}, func(_ *cobra.Command, args []string) ([]spec.Setting, error) {
+		return []spec.Setting{{Key: "model", Value: args[0], From: "MODEL.stan"}}, nil
 	})
 }
 
 // summarizeMCMC ends a job with its summary and the verdict.
 func summarizeMCMC(ctx context.Context, p *printer, f *run.Folder) error {
-	var result run.MCMCResult
+	var result sampling.Result
 	if _, err := f.Result(ctx, &result); err != nil || result.Draws == 0 {
 		return err
 	}
-	content, err := f.ReadFile(ctx, run.SummaryFile)
+	content, err := f.ReadFile(ctx, sampling.SummaryFile)
 	if err != nil {
 		return err
 	}
-	rows, err := draws.ParseSummary(f.Path(run.SummaryFile), content)
+	rows, err := draws.ParseSummary(f.Path(sampling.SummaryFile), content)
 	if err != nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func summarizeMCMC(ctx context.Context, p *printer, f *run.Folder) error {
 	}
 	p.say("\n%s", draws.Headline(result))
 	p.warnAll(result.Failures)
-	p.files(f, draws.PartName(run.DrawsStem, 0), run.SummaryFile)
+	p.files(f, draws.PartName(sampling.DrawsStem, 0), sampling.SummaryFile)
 	p.next("bayesq mcmc summary " + shell.Quote(f.Location))
 	return nil
 }
@@ -211,7 +212,7 @@ func openDraws(ctx context.Context, args []string) (set *draws.Set, criteria dra
 	if set, err = draws.OpenFiles(args...); err != nil {
 		return nil, criteria, nil, err
 	}
-	return set, draws.Criteria{MaxRHat: job.DefaultMaxRHat, MinESS: float64(job.ESSPerChain * len(set.Chains))}, nil, nil
+	return set, draws.Criteria{MaxRHat: sampling.DefaultMaxRHat, MinESS: float64(sampling.ESSPerChain * len(set.Chains))}, nil, nil
 }
 
 func openMCMCRun(ctx context.Context, location string) (*draws.Run, error) {

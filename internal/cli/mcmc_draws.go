@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/mcmc/fitted"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 )
 
 // openFit opens a run folder, or files of draws. The caller closes the fit.
@@ -241,7 +241,7 @@ func mcmcPredictCommand(a *app) *cobra.Command {
 			if err := printBriefSummary(p, prediction.Rows); err != nil {
 				return err
 			}
-			p.say("\nFiles in %s: %s, %s", options.Output, draws.PartName(run.DrawsStem, 0), run.SummaryFile)
+			p.say("\nFiles in %s: %s, %s", options.Output, draws.PartName(sampling.DrawsStem, 0), sampling.SummaryFile)
 			return nil
 		})
 	})

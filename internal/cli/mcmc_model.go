@@ -10,10 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
-	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/cluster/task"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/base/jsonfloat"
+	"github.com/bayesq/bayesq/internal/kinds"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
+	"github.com/bayesq/bayesq/internal/spec"
 	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/pkg/stan"
 )
@@ -22,21 +23,21 @@ import (
 type dataFlags struct{ keyFlags }
 
 func (d *dataFlags) register(cmd *cobra.Command) {
-	d.keyFlags = addKeyFlags(cmd, new(job.MCMC), keysNamed("data", "columns", "missing"))
+	d.keyFlags = addKeyFlags(cmd, new(sampling.Spec), keysNamed("data", "columns", "missing"))
 }
 
 // binding returns the data files, and how to bind their columns.
 func (d *dataFlags) binding() ([]string, data.Options, error) {
 	// A job must name a model, which is not read here.
-	j, err := job.New("mcmc", append(d.settings(), job.Setting{Key: "model", Value: run.ModelFile})...)
+	j, err := kinds.New("mcmc", append(d.settings(), spec.Setting{Key: "model", Value: sampling.ModelFile})...)
 	if err != nil {
 		return nil, data.Options{}, err
 	}
-	spec := j.Spec.(*job.MCMC)
+	spec := j.Spec.(*sampling.Spec)
 	return spec.Data, data.Options{Columns: spec.Columns, DropMissing: spec.Missing == "drop"}, nil
 }
 
-func (d *dataFlags) load(ctx context.Context, p *printer, source task.StanModel, program *stan.Program, noJacobian bool) (*stan.Model, error) {
+func (d *dataFlags) load(ctx context.Context, p *printer, source stanfile.Model, program *stan.Program, noJacobian bool) (*stan.Model, error) {
 	files, options, err := d.binding()
 	if err != nil {
 		return nil, err
@@ -167,11 +168,11 @@ func missingParameter(model *stan.Model, path string, point []byte) error {
 func printLogProb(p *printer, logProb float64, gradient []float64) error {
 	if p.isJSON() {
 		out := struct {
-			LP       task.Float   `json:"lp"`
-			Gradient []task.Float `json:"gradient"`
-		}{task.Float(logProb), []task.Float{}}
+			LP       jsonfloat.Float   `json:"lp"`
+			Gradient []jsonfloat.Float `json:"gradient"`
+		}{jsonfloat.Float(logProb), []jsonfloat.Float{}}
 		for _, g := range gradient {
-			out.Gradient = append(out.Gradient, task.Float(g))
+			out.Gradient = append(out.Gradient, jsonfloat.Float(g))
 		}
 		return p.json(out)
 	}

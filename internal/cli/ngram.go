@@ -11,8 +11,9 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/ngram"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/internal/spec"
 )
 
 // runNGramExample makes the run that examples read.
@@ -23,14 +24,14 @@ func ngramUI() kindUI {
 }
 
 func ngramCommand(a *app) *cobra.Command {
-	train := a.jobCommand(new(job.NGram), &cobra.Command{
+	train := a.jobCommand(new(ngram.Spec), &cobra.Command{
 		Use:   "train CORPUS...",
 		Short: "Train a model on text, or on the counts of earlier runs",
 		Example: lines("bayesq init ngram example",
 			"bayesq ngram train example/ngram-train.txt --order 4 --arpa -o runs/four",
 			"bayesq ngram train 'example/ngram-*.txt' --tokenizer words --lowercase --memory 2G -o runs/words",
 			"bayesq ngram train --from runs/four --prune 0,1,1 -o runs/four-pruned"),
-	}, func(cmd *cobra.Command, args []string) ([]job.Setting, error) {
+	}, func(cmd *cobra.Command, args []string) ([]spec.Setting, error) {
 		// To lmplz, -o is the order. Taken as a folder, it would silently give a model of the default order.
 		if n, err := strconv.Atoi(cmd.Flag("out").Value.String()); err == nil && !cmd.Flag("order").Changed {
 			return nil, fmt.Errorf("-o names the run folder; write --order %d for the order, or -o ./%[1]d for a folder of that name", n)
@@ -38,7 +39,7 @@ func ngramCommand(a *app) *cobra.Command {
 		if len(args) == 0 {
 			return nil, nil
 		}
-		return []job.Setting{{Key: "corpus", List: args, From: "CORPUS"}}, nil
+		return []spec.Setting{{Key: "corpus", List: args, From: "CORPUS"}}, nil
 	})
 	return group("ngram", "Train and use n-gram language models", lines(runNGramExample,
 		"bayesq ngram perplexity runs/ngram --text example/ngram-test.txt"),

@@ -5,23 +5,24 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bayesq/bayesq/internal/cluster/probe"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/spec"
 )
 
 func probeUI() kindUI { return kindUI{kind: "probe", command: probeCommand, summarize: summarizeProbe} }
 
 func probeCommand(a *app) *cobra.Command {
-	return a.jobCommand(new(job.Probe), &cobra.Command{
+	return a.jobCommand(new(probe.Spec), &cobra.Command{
 		Use:     "probe",
 		Short:   "Try a cluster and its store with tasks that only sleep",
 		Example: "bayesq probe --tasks 8 --sleep 100ms --force",
 		Args:    cobra.NoArgs,
-	}, func(*cobra.Command, []string) ([]job.Setting, error) { return nil, nil })
+	}, func(*cobra.Command, []string) ([]spec.Setting, error) { return nil, nil })
 }
 
 func summarizeProbe(ctx context.Context, p *printer, f *run.Folder) error {
-	var probe run.Probe
+	var probe probe.Result
 	if _, err := f.Result(ctx, &probe); err != nil {
 		return err
 	}

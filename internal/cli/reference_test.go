@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
@@ -22,7 +22,7 @@ func TestReferenceHasEveryKey(t *testing.T) {
 	before, rest, _ := strings.Cut(string(page), begin)
 	_, after, _ := strings.Cut(rest, end)
 	var tables strings.Builder
-	for _, spec := range job.Kinds() {
+	for _, spec := range kinds.Specs() {
 		fmt.Fprintf(&tables, "\n### kind: %s\n\n| Key | Value | Default | On resuming | Meaning |\n|---|---|---|---|---|\n", spec.Kind())
 		describeKeys(&tables, "", keys.Of(spec))
 	}

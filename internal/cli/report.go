@@ -9,6 +9,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/report"
 )
 
@@ -26,7 +27,7 @@ func (a *app) reportCommand() *cobra.Command {
 				return err
 			}
 			var page bytes.Buffer
-			if err := report.Render(cmd.Context(), &page, folder); err != nil {
+			if err := report.Render(cmd.Context(), &page, folder, kinds.Describe); err != nil {
 				return err
 			}
 			if path == "" {

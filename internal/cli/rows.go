@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/base/progress"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/table"
 )
 
@@ -183,7 +183,7 @@ func asFloat(cell any) (x float64, bits int) {
 		return cell, 64
 	case float32:
 		return float64(cell), 32
-	case task.Float:
+	case jsonfloat.Float:
 		return float64(cell), 64
 	case rounded:
 		return cell.value, 64
@@ -246,7 +246,7 @@ func appendObject(dst []byte, columns []string, cells []any) ([]byte, error) {
 	}
 	for i, cell := range cells {
 		if x, bits := asFloat(cell); bits == 64 || math.IsNaN(x) || math.IsInf(x, 0) {
-			cell = task.Float(x)
+			cell = jsonfloat.Float(x)
 		}
 		_ = write(columns[i], ": ") // a string always encodes
 		if err := write(cell, ", "); err != nil {

@@ -17,7 +17,8 @@ import (
 	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/kinds"
+	"github.com/bayesq/bayesq/internal/spec"
 	"github.com/bayesq/bayesq/internal/spec/keys"
 	public "github.com/bayesq/bayesq/job"
 )
@@ -33,14 +34,14 @@ func (a *app) runCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 	}
-	return a.runsJob(cmd, func(args []string, settings []job.Setting) (*job.Job, error) {
+	return a.runsJob(cmd, func(args []string, settings []spec.Setting) (*spec.Job, error) {
 		switch path := args[0]; {
 		case filepath.Ext(path) == ".stan":
 			return nil, badinput.Errorf("%s is a model, not a job file; try bayesq mcmc sample %s --data FILE", path, shell.Quote(path))
 		case isFolder(path) && run.Exists(cmd.Context(), path):
 			return nil, badinput.Errorf("%s is a run, not a job file; %s", path, howToResume(cmd.Context(), path))
 		}
-		return job.Load(args[0], settings...)
+		return kinds.Load(args[0], settings...)
 	})
 }
 
@@ -61,19 +62,19 @@ func isFolder(path string) bool {
 
 // jobCommand completes a short form of run. Every key of the kind is a flag, and
 // fromArgs turns the arguments, and any flags of the command's own, into settings.
-func (a *app) jobCommand(spec job.Spec, cmd *cobra.Command, fromArgs func(*cobra.Command, []string) ([]job.Setting, error)) *cobra.Command {
-	flags := addKeyFlags(cmd, spec, func(key keys.Key) bool { return !key.NoFlag })
-	return a.runsJob(cmd, func(args []string, overrides []job.Setting) (*job.Job, error) {
+func (a *app) jobCommand(kind spec.Spec, cmd *cobra.Command, fromArgs func(*cobra.Command, []string) ([]spec.Setting, error)) *cobra.Command {
+	flags := addKeyFlags(cmd, kind, func(key keys.Key) bool { return !key.NoFlag })
+	return a.runsJob(cmd, func(args []string, overrides []spec.Setting) (*spec.Job, error) {
 		settings, err := fromArgs(cmd, args)
 		if err != nil {
 			return nil, badinput.Wrap(err)
 		}
-		return job.New(spec.Kind(), slices.Concat(settings, flags.settings(), overrides)...)
+		return kinds.New(kind.Kind(), slices.Concat(settings, flags.settings(), overrides)...)
 	})
 }
 
 // runsJob gives cmd the flags that every job has, and makes it run the job that load returns.
-func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []job.Setting) (*job.Job, error)) *cobra.Command {
+func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []spec.Setting) (*spec.Job, error)) *cobra.Command {
 	var (
 		options coordinator.Options
 		sets    []string
@@ -89,13 +90,13 @@ func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []jo
 	resources := addResourceFlags(cmd, "the cores; 0 with --nats", "the run folder; with --nats, NATS itself")
 	cluster := addClusterFlags(cmd).withLease(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var settings []job.Setting
+		var settings []spec.Setting
 		for _, set := range sets {
 			key, value, ok := strings.Cut(set, "=")
 			if !ok {
 				return badinput.Errorf("--set takes KEY=VALUE, got %q", set)
 			}
-			settings = append(settings, job.Setting{Key: strings.TrimSpace(key), Value: value, From: "--set " + key})
+			settings = append(settings, spec.Setting{Key: strings.TrimSpace(key), Value: value, From: "--set " + key})
 		}
 		j, err := load(args, settings)
 		if err != nil {
@@ -114,7 +115,7 @@ func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []jo
 	return cmd
 }
 
-func (a *app) runJob(ctx context.Context, p *printer, j *job.Job, options coordinator.Options, quiet bool) error {
+func (a *app) runJob(ctx context.Context, p *printer, j *spec.Job, options coordinator.Options, quiet bool) error {
 	display := progress.NewDisplay(a.stderr, quiet)
 	options.Progress = display
 	stopNotice := context.AfterFunc(ctx, func() { fmt.Fprintln(display, "Saving the work so far; a second Ctrl-C exits at once.") })

@@ -6,18 +6,19 @@ import (
 	"strings"
 )
 
-// A grid is a table that the reader can sort and filter. It writes its rows
+// A Grid is a table that the reader can sort and filter. It writes its rows
 // itself, since a template takes far longer over tens of thousands of them.
-type grid struct {
+type Grid struct {
 	Columns []string
 	Rows    int
 	body    strings.Builder
 }
 
-func newGrid(columns ...string) *grid { return &grid{Columns: columns} }
+// NewGrid returns a grid with no rows.
+func NewGrid(columns ...string) *Grid { return &Grid{Columns: columns} }
 
-// add adds a row, which is marked out if flagged.
-func (g *grid) add(flagged bool, cells ...string) {
+// AddRow adds a row, which is marked out if flagged.
+func (g *Grid) AddRow(flagged bool, cells ...string) {
 	g.Rows++
 	if flagged {
 		g.body.WriteString(`<tr class="flagged">`)
@@ -32,4 +33,4 @@ func (g *grid) add(flagged bool, cells ...string) {
 }
 
 // Body returns the rows.
-func (g *grid) Body() template.HTML { return template.HTML(g.body.String()) }
+func (g *Grid) Body() template.HTML { return template.HTML(g.body.String()) }

@@ -22,32 +22,33 @@ var (
 	pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(pageSource)) })
 )
 
-// A tone says whether a verdict is good news. It is also a CSS class.
-type tone string
+// A Tone says whether a verdict is good news. It is also a CSS class.
+type Tone string
 
+// The tones.
 const (
-	good    tone = "good"
-	caution tone = "caution"
-	bad     tone = "bad"
+	Good    Tone = "good"
+	Caution Tone = "caution"
+	Bad     Tone = "bad"
 )
 
-// A page is a report before it becomes HTML. Its strings are plain text.
-type page struct {
+// A Page is a report before it becomes HTML. Its strings are plain text.
+type Page struct {
 	Title, Subtitle string
-	Tone            tone
+	Tone            Tone
 	Verdict         string
 	Error           string   // why the run failed, which may quote a line of source
 	Notes           []string // under the verdict
-	Sections        []*section
+	Sections        []*Section
 }
 
-// A section shows whichever of its parts are set, in this order.
-type section struct {
+// A Section shows whichever of its parts are set, in this order.
+type Section struct {
 	Title    string
 	Minor    bool // a part of the section before
 	Text     string
 	Facts    []fact
-	Table    *grid
+	Table    *Grid
 	Figures  []figure
 	Listings []listing
 }
@@ -62,37 +63,44 @@ type figure struct {
 // A listing is text whose layout matters: a command, a job file or a log.
 type listing struct{ Title, Text string }
 
-func (p *page) section(title, text string) *section {
-	s := &section{Title: title, Text: text}
+// AddSection adds a section, with a line of text that may be empty.
+func (p *Page) AddSection(title, text string) *Section {
+	s := &Section{Title: title, Text: text}
 	p.Sections = append(p.Sections, s)
 	return s
 }
 
-func (p *page) subsection(title, text string) *section {
-	s := p.section(title, text)
+// AddSubsection adds a part of the section before.
+func (p *Page) AddSubsection(title, text string) *Section {
+	s := p.AddSection(title, text)
 	s.Minor = true
 	return s
 }
 
-func (s *section) fact(name, value string) { s.Facts = append(s.Facts, fact{name, value}) }
+// AddFact adds a name and its value.
+func (s *Section) AddFact(name, value string) { s.Facts = append(s.Facts, fact{name, value}) }
 
-func (s *section) listing(title, text string) { s.Listings = append(s.Listings, listing{title, text}) }
+// AddListing adds text whose layout matters.
+func (s *Section) AddListing(title, text string) {
+	s.Listings = append(s.Listings, listing{title, text})
+}
 
-// figure adds a chart, with one line on how to read it.
-func (s *section) figure(title, help string, chart *plot.Chart) {
+// AddFigure adds a chart, with one line on how to read it.
+func (s *Section) AddFigure(title, help string, chart *plot.Chart) {
 	s.Figures = append(s.Figures, figure{title, help, template.HTML(chart.SVG(title))})
 }
 
-func (p *page) write(out io.Writer) error {
+// Write writes the page as HTML.
+func (p *Page) Write(out io.Writer) error {
 	return pageTemplate().Execute(out, struct {
-		*page
+		*Page
 		Style, ChartStyle template.CSS
 		Script            template.JS
 	}{p, template.CSS(pageStyle), plot.Style, template.JS(pageScript)})
 }
 
-// number writes x to four significant digits, and never rounds a whole part.
-func number(x float64) string {
+// Number writes x to four significant digits, and never rounds a whole part.
+func Number(x float64) string {
 	switch size := math.Abs(x); {
 	case math.IsNaN(x):
 		return "–"
@@ -102,8 +110,8 @@ func number(x float64) string {
 	return strconv.FormatFloat(x, 'g', 4, 64)
 }
 
-// count writes a whole number, 0 or more, with its thousands set apart.
-func count[T int | int64](n T) string {
+// Count writes a whole number, 0 or more, with its thousands set apart.
+func Count[T int | int64](n T) string {
 	text := strconv.FormatInt(int64(n), 10)
 	for i := len(text) - 3; i > 0; i -= 3 {
 		text = text[:i] + "," + text[i:]
@@ -111,12 +119,31 @@ func count[T int | int64](n T) string {
 	return text
 }
 
-func percent(share float64) string { return strconv.FormatFloat(100*share, 'f', 1, 64) + "%" }
+// Percent writes a share of 1.
+func Percent(share float64) string { return strconv.FormatFloat(100*share, 'f', 1, 64) + "%" }
 
-func floatsOf[T int | int64](counts []T) []float64 {
+// FloatsOf returns counts as values to plot.
+func FloatsOf[T int | int64](counts []T) []float64 {
 	values := make([]float64, len(counts))
 	for i, n := range counts {
 		values[i] = float64(n)
 	}
 	return values
+}
+
+// Thin returns a copy of up to n values, evenly spread.
+func Thin(values []float64, n int) []float64 {
+	kept := make([]float64, min(n, len(values)))
+	for i := range kept {
+		kept[i] = values[int64(i)*int64(len(values))/int64(len(kept))]
+	}
+	return kept
+}
+
+// Fixed writes x with so many decimals, unless it is very large.
+func Fixed(x float64, decimals int) string {
+	if math.IsNaN(x) || math.Abs(x) >= 1e6 {
+		return Number(x)
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64)
 }

@@ -1,6 +1,6 @@
 // Package report turns a run folder into one HTML page that needs no network.
 //
-// Each kind of job has a file here that fills in a page: a verdict, then
+// Each kind of job fills in a [Page]: a verdict, then
 // sections of facts, tables and figures. page.html lays that out.
 package report
 
@@ -11,83 +11,69 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/job"
 )
 
-// A source is the run that a page describes.
-type source struct {
-	folder *run.Folder
-	job    *job.Job
-	result run.Result
-	// sampling is the rest of an MCMC run's result. It is read before the journal, which so holds at least as much.
-	sampling run.MCMCResult
-	journal  *run.Journal
-	hurried  bool // a job is waiting to end
+// A Source is the run that a page describes.
+type Source struct {
+	Folder *run.Folder
+	Result run.Result
+	// Journal reads the journal once. It holds at least as much as whatever was read before that.
+	Journal func() (*run.Journal, error)
+	// Quick asks to leave out what would take long, since a job is waiting to end.
+	Quick bool
 }
 
-// Write writes a run's report into its folder, as a job does when it ends. It
-// leaves out what would take long.
-func Write(ctx context.Context, folder *run.Folder) error {
-	p, err := compose(ctx, source{folder: folder, hurried: true})
+// Describe adds to a page what a kind of job has to say of a run.
+type Describe func(context.Context, *Page, Source) error
+
+// Write writes a quick report into a run's folder, as a job does when it ends.
+func Write(ctx context.Context, folder *run.Folder, describe Describe) error {
+	p, err := compose(ctx, Source{Folder: folder, Quick: true}, describe)
 	if err != nil {
 		return err
 	}
-	return folder.Write(ctx, run.ReportFile, p.write)
+	return folder.Write(ctx, run.ReportFile, p.Write)
 }
 
 // Render writes the full report of a run, which may be unfinished or have failed.
-func Render(ctx context.Context, out io.Writer, folder *run.Folder) error {
-	p, err := compose(ctx, source{folder: folder})
+func Render(ctx context.Context, out io.Writer, folder *run.Folder, describe Describe) error {
+	p, err := compose(ctx, Source{Folder: folder}, describe)
 	if err != nil {
 		return err
 	}
-	return p.write(out)
+	return p.Write(out)
 }
 
-func compose(ctx context.Context, src source) (_ *page, err error) {
-	folder := src.folder
-	if src.job, err = folder.Job(ctx); err != nil {
-		return nil, err
-	}
-	var details any
-	if _, ok := src.job.Spec.(*job.MCMC); ok {
-		details = &src.sampling
-	}
-	if src.result, err = folder.Result(ctx, details); err != nil {
-		return nil, err
-	}
-	if src.journal, err = folder.Journal(ctx); err != nil {
-		return nil, err
-	}
-	p := &page{Title: path.Base(filepath.ToSlash(folder.Location)), Subtitle: src.subtitle(), Tone: good}
-	switch spec := src.job.Spec.(type) {
-	case *job.MCMC:
-		err = p.addMCMC(ctx, src, spec)
-	case *job.NGram:
-		err = p.addNGram(ctx, src)
-	case *job.BO:
-		err = p.addStudy(ctx, src)
-	case *job.NaiveBayes:
-		err = p.addNaiveBayes(ctx, src, spec)
-	}
+func compose(ctx context.Context, src Source, describe Describe) (*Page, error) {
+	folder := src.Folder
+	jobText, err := folder.ReadFile(ctx, run.JobFile)
 	if err != nil {
 		return nil, err
 	}
-	p.addStatus(src.result)
-	p.addTimeline(src.journal.Timeline())
-	text, err := folder.ReadFile(ctx, run.JobFile)
+	if src.Result, err = folder.Result(ctx, nil); err != nil {
+		return nil, err
+	}
+	src.Journal = sync.OnceValues(func() (*run.Journal, error) { return folder.Journal(ctx) })
+	p := &Page{Title: path.Base(filepath.ToSlash(folder.Location)), Subtitle: src.subtitle(), Tone: Good}
+	if err := describe(ctx, p, src); err != nil {
+		return nil, err
+	}
+	journal, err := src.Journal()
 	if err != nil {
 		return nil, err
 	}
-	p.section("Job", "The job as it ran, with every default filled in.").listing("", string(text))
+	p.addStatus(src.Result)
+	p.addTimeline(journal.Timeline())
+	p.AddSection("Job", "The job as it ran, with every default filled in.").AddListing("", string(jobText))
 	return p, nil
 }
 
-func (src source) subtitle() string {
-	r := src.result
+func (src Source) subtitle() string {
+	r := src.Result
 	text := fmt.Sprintf("%s job · bayesq %s", r.Kind, r.Version)
 	if !r.Started.IsZero() {
 		text += " · started " + r.Started.UTC().Format("2 Jan 2006, 15:04 UTC")
@@ -99,18 +85,18 @@ func (src source) subtitle() string {
 }
 
 // addStatus lets a failure or an unfinished run overrule the kind's own verdict.
-func (p *page) addStatus(r run.Result) {
+func (p *Page) addStatus(r run.Result) {
 	p.Error = r.Error
-	overrule := func(t tone, verdict string) {
+	overrule := func(t Tone, verdict string) {
 		p.Tone, p.Verdict, p.Notes = t, verdict, append([]string{p.Verdict}, p.Notes...)
 	}
 	switch {
 	case r.Status == run.Failed:
-		overrule(bad, "The run failed.")
+		overrule(Bad, "The run failed.")
 	case r.Status == run.Partial && r.Shortfall == "":
-		overrule(caution, "The run is not finished. This page shows what it has so far.")
-	case p.Tone == good && len(r.Warnings) > 0:
-		p.Tone = caution
+		overrule(Caution, "The run is not finished. This page shows what it has so far.")
+	case p.Tone == Good && len(r.Warnings) > 0:
+		p.Tone = Caution
 	}
 	var notes []string
 	for _, note := range append(p.Notes, r.Warnings...) {

@@ -25,14 +25,14 @@ type lane struct {
 	slot   int
 }
 
-func (p *page) addTimeline(spans []run.Span) {
+func (p *Page) addTimeline(spans []run.Span) {
 	spans = slices.DeleteFunc(spans, func(s run.Span) bool { return s.Started.IsZero() })
 	if len(spans) == 0 {
 		return
 	}
 	start := spans[0].Started
 	byLane, workers, tasks := map[lane][]run.Span{}, map[string]bool{}, map[string]bool{}
-	setbacks, busy := newGrid("task", "worker", "started (s)", "ended as"), time.Duration(0)
+	setbacks, busy := NewGrid("task", "worker", "started (s)", "ended as"), time.Duration(0)
 	for i := range spans {
 		s := &spans[i]
 		if s.Ended.Before(s.Started) {
@@ -41,19 +41,19 @@ func (p *page) addTimeline(spans []run.Span) {
 		byLane[lane{s.Worker, s.Slot}] = append(byLane[lane{s.Worker, s.Slot}], *s)
 		workers[s.Worker], tasks[s.Task], busy = true, true, busy+s.Ended.Sub(s.Started)
 		if isSetback(*s) && setbacks.Rows < mostSetbacks {
-			setbacks.add(false, s.Task, s.Worker, number(s.Started.Sub(start).Seconds()), string(s.End))
+			setbacks.AddRow(false, s.Task, s.Worker, Number(s.Started.Sub(start).Seconds()), string(s.End))
 		}
 	}
-	section := p.section("Tasks", "")
-	section.fact("tasks", count(len(tasks)))
-	section.fact("retries", count(len(spans)-len(tasks)))
-	section.fact("workers", count(len(workers)))
-	section.fact("time in tasks", duration(busy))
+	section := p.AddSection("Tasks", "")
+	section.AddFact("tasks", Count(len(tasks)))
+	section.AddFact("retries", Count(len(spans)-len(tasks)))
+	section.AddFact("workers", Count(len(workers)))
+	section.AddFact("time in tasks", duration(busy))
 	lanes := slices.SortedFunc(maps.Keys(byLane), func(a, b lane) int {
 		return cmp.Or(cmp.Compare(a.worker, b.worker), cmp.Compare(a.slot, b.slot))
 	})
 	for some := range slices.Chunk(lanes[:min(len(lanes), lanesPerTimeline*mostTimelines)], lanesPerTimeline) {
-		section.figure("Timeline", "A bar per attempt at a task, a row per worker slot. Gaps are idle time.", timelineChart(spans, some, byLane))
+		section.AddFigure("Timeline", "A bar per attempt at a task, a row per worker slot. Gaps are idle time.", timelineChart(spans, some, byLane))
 	}
 	if setbacks.Rows > 0 {
 		section.Table = setbacks

@@ -8,19 +8,18 @@ import (
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
-	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
-	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 
 // historyStates maps the words of a state column, ours and Optuna's, to states.
 // A trial that never came to its end is "running", and tells nothing.
-var historyStates = map[string]task.TrialState{
-	"complete": task.TrialComplete,
-	"failed":   task.TrialFailed, "fail": task.TrialFailed, "timeout": task.TrialTimeout,
-	"running": task.TrialRunning, "waiting": task.TrialRunning, "pruned": task.TrialRunning,
+var historyStates = map[string]trial.State{
+	"complete": trial.Complete,
+	"failed":   trial.Failed, "fail": trial.Failed, "timeout": trial.TimedOut,
+	"running": trial.Running, "waiting": trial.Running, "pruned": trial.Running,
 }
 
 // A historyTable has the columns of a user's table of earlier trials.
@@ -34,7 +33,7 @@ type historyTable struct {
 }
 
 // LoadHistory returns the trials of a job's history, and the bytes of its file; or neither if it has none.
-func LoadHistory(ctx context.Context, spec *job.BO, warn func(format string, args ...any)) (trials []Trial, data []byte, err error) {
+func LoadHistory(ctx context.Context, spec *Spec, warn func(format string, args ...any)) (trials []Trial, data []byte, err error) {
 	if spec.History == "" {
 		return nil, nil, nil
 	}
@@ -60,13 +59,13 @@ func parseHistory(name string, data []byte, space bo.Space, warn func(format str
 		if err != nil {
 			return nil, err
 		}
-		if result.State == task.TrialRunning {
+		if result.State == trial.Running {
 			continue
 		}
 		if point, err := h.point(row); err != nil {
 			outside = append(outside, h.Errorf(row, "%v", err))
 		} else {
-			trials = append(trials, Trial{Point: point, TrialResult: result})
+			trials = append(trials, Trial{Point: point, Result: result})
 		}
 	}
 	switch {
@@ -113,17 +112,17 @@ func openHistory(name string, data []byte, space bo.Space) (h historyTable, err 
 	return h, nil
 }
 
-func (h historyTable) result(row int) (task.TrialResult, error) {
-	result := task.TrialResult{State: task.TrialComplete, Worker: historyWorker}
+func (h historyTable) result(row int) (trial.Result, error) {
+	result := trial.Result{State: trial.Complete, Worker: historyWorker}
 	if h.states != nil && !h.states.Missing(row) {
 		var known bool
 		if result.State, known = historyStates[strings.ToLower(h.states.Text(row))]; !known {
 			return result, h.Errorf(row, "state must be complete, failed or timeout, got %q", h.states.Text(row))
 		}
 	}
-	if result.State == task.TrialComplete {
+	if result.State == trial.Complete {
 		if v := h.values[row]; math.IsNaN(v) || math.IsInf(v, 0) {
-			result.State = task.TrialFailed
+			result.State = trial.Failed
 		} else {
 			result.Value = v
 		}

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/base/jsonfloat"
+	"github.com/bayesq/bayesq/internal/bo/trial"
 )
 
 // Result is what a study adds to result.json.
@@ -36,32 +37,32 @@ const (
 // A Pick is a trial that is singled out.
 type Pick struct {
 	Trial  int                        `json:"trial"`
-	Value  task.Float                 `json:"value"`
+	Value  jsonfloat.Float            `json:"value"`
 	Params map[string]json.RawMessage `json:"params"`
 	// Interval, if Value is an estimate, is its 95% credible interval.
-	Interval []task.Float `json:"interval,omitempty"`
+	Interval []jsonfloat.Float `json:"interval,omitempty"`
 }
 
 // Result sums up the trials that have ended.
 func (s *Study) Result() Result {
 	result := Result{Direction: s.Spec.Direction}
 	for _, t := range s.Trials {
-		if t.State != task.TrialRunning {
+		if t.State != trial.Running {
 			result.Trials++
 		}
-		if t.State == task.TrialFailed || t.State == task.TrialTimeout {
+		if t.State == trial.Failed || t.State == trial.TimedOut {
 			result.Failed++
 		}
 	}
 	if best, ok := s.Best(); ok {
-		result.Best = &Pick{Trial: best.Number, Value: task.Float(best.Value), Params: s.Params(best.Point)}
+		result.Best = &Pick{Trial: best.Number, Value: jsonfloat.Float(best.Value), Params: s.Params(best.Point)}
 		result.Recommended = result.Best
 	}
 	if surrogate, ok := s.Surrogate(); ok {
 		t, estimate := surrogate.Recommend()
 		result.Recommended = &Pick{
-			Trial: s.Trials[t.Number-1].Number, Value: task.Float(estimate.Value), Params: s.Params(t.Point),
-			Interval: []task.Float{task.Float(estimate.Low), task.Float(estimate.High)},
+			Trial: s.Trials[t.Number-1].Number, Value: jsonfloat.Float(estimate.Value), Params: s.Params(t.Point),
+			Interval: []jsonfloat.Float{jsonfloat.Float(estimate.Low), jsonfloat.Float(estimate.High)},
 		}
 	}
 	return result

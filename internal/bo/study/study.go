@@ -11,8 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/cluster/task"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 
@@ -23,12 +22,12 @@ const historyWorker = "history"
 type Trial struct {
 	Number int
 	Point  bo.Point
-	task.TrialResult
+	trial.Result
 }
 
 // A Study is a job's trials, and the search that has seen them.
 type Study struct {
-	Spec  *job.BO
+	Spec  *Spec
 	Space bo.Space
 	// Trials is in the order of their numbers. It changes only through the methods.
 	Trials []Trial
@@ -37,7 +36,7 @@ type Study struct {
 }
 
 // New returns a study that begins with the given trials.
-func New(spec *job.BO, trials []Trial) (*Study, error) {
+func New(spec *Spec, trials []Trial) (*Study, error) {
 	s := &Study{Spec: spec, Space: spec.Space()}
 	var err error
 	if s.search, err = bo.NewStudy(s.Space, spec.Options()); err != nil {
@@ -47,7 +46,7 @@ func New(spec *job.BO, trials []Trial) (*Study, error) {
 		if err := s.add(cmp.Or(t.Number, i+1), t.Point); err != nil {
 			return nil, err
 		}
-		if err := s.record(i, t.TrialResult); err != nil {
+		if err := s.record(i, t.Result); err != nil {
 			return nil, err
 		}
 	}
@@ -63,7 +62,7 @@ func (s *Study) add(number int, point bo.Point) error {
 }
 
 func (s *Study) note(number int, point bo.Point) {
-	s.Trials = append(s.Trials, Trial{Number: number, Point: point, TrialResult: task.TrialResult{State: task.TrialRunning}})
+	s.Trials = append(s.Trials, Trial{Number: number, Point: point, Result: trial.Result{State: trial.Running}})
 }
 
 // A Proposal is a trial's point, and the fit from which the next is sought. Recording it before the trial
@@ -113,23 +112,23 @@ func (s *Study) Find(number int) (int, error) {
 }
 
 // Finish gives a running trial its result.
-func (s *Study) Finish(number int, result task.TrialResult) error {
+func (s *Study) Finish(number int, result trial.Result) error {
 	i, err := s.Find(number)
 	if err != nil {
 		return err
 	}
-	if state := s.Trials[i].State; state != task.TrialRunning {
+	if state := s.Trials[i].State; state != trial.Running {
 		return fmt.Errorf("trial %d is already recorded as %s, and its first result stands", number, state)
 	}
 	return s.record(i, result)
 }
 
-func (s *Study) record(i int, result task.TrialResult) error {
-	s.Trials[i].TrialResult = result
+func (s *Study) record(i int, result trial.Result) error {
+	s.Trials[i].Result = result
 	switch result.State {
-	case task.TrialRunning:
+	case trial.Running:
 		return nil
-	case task.TrialComplete:
+	case trial.Complete:
 		return s.search.Tell(i+1, result.Value)
 	}
 	return s.search.Fail(i + 1)
@@ -207,7 +206,7 @@ func isJSONNumber(text string) bool {
 
 // Invocation returns the command of a trial and its extra environment, with "." as the trial's folder.
 func (s *Study) Invocation(t Trial) (argv []string, env map[string]string) {
-	values := map[string]string{job.TrialPlaceholder: strconv.Itoa(t.Number), job.TrialDirPlaceholder: "."}
+	values := map[string]string{TrialPlaceholder: strconv.Itoa(t.Number), TrialDirPlaceholder: "."}
 	maps.Copy(values, s.Values(t.Point))
 	argv, env = s.Spec.Fill(values)
 	if len(s.Spec.Unplaced()) > 0 {

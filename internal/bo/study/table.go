@@ -14,10 +14,9 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/table"
-	"github.com/bayesq/bayesq/internal/job"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 
@@ -65,7 +64,7 @@ func (s *Study) Columns(trials []Trial) []Column {
 	columns := []Column{
 		column("trial", trials, func(t Trial) (int64, bool) { return int64(t.Number), true }),
 		textColumn("state", trials, func(t Trial) string { return string(t.State) }),
-		column("value", trials, func(t Trial) (float64, bool) { return t.Value, t.State == task.TrialComplete }),
+		column("value", trials, func(t Trial) (float64, bool) { return t.Value, t.State == trial.Complete }),
 	}
 	for j, p := range s.Space {
 		columns = append(columns, paramColumn(paramPrefix+p.Name, p, j, trials))
@@ -127,7 +126,7 @@ func metricColumn(name string, trials []Trial) Column {
 // Write stores the table of trials. Running ones are left out, unless they are run by hand:
 // the table is then their only record.
 func (s *Study) Write(ctx context.Context, folder *run.Folder) error {
-	trials := slices.DeleteFunc(slices.Clone(s.Trials), func(t Trial) bool { return t.State == task.TrialRunning && !s.Spec.Manual() })
+	trials := slices.DeleteFunc(slices.Clone(s.Trials), func(t Trial) bool { return t.State == trial.Running && !s.Spec.Manual() })
 	var columns []table.Column
 	for _, c := range s.Columns(trials) {
 		columns = append(columns, c.stored)
@@ -138,13 +137,9 @@ func (s *Study) Write(ctx context.Context, folder *run.Folder) error {
 
 // Read returns the study in a run folder, which may still be running.
 func Read(ctx context.Context, folder *run.Folder) (*Study, error) {
-	j, err := folder.Job(ctx)
-	if err != nil {
+	spec := new(Spec)
+	if err := folder.ReadJob(ctx, spec); err != nil {
 		return nil, err
-	}
-	spec, ok := j.Spec.(*job.BO)
-	if !ok {
-		return nil, badinput.Errorf("%s is a run of kind %s, not bo", folder.Location, j.Spec.Kind())
 	}
 	data, err := folder.ReadFile(ctx, TrialsFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -170,7 +165,7 @@ func parseTrials(name string, data []byte, space bo.Space) ([]Trial, error) {
 	}
 	err = errors.Join(
 		readColumn(file, "trial", trials, func(t *Trial, v int64) { t.Number = int(v) }),
-		readColumn(file, "state", trials, func(t *Trial, v string) { t.State = task.TrialState(v) }),
+		readColumn(file, "state", trials, func(t *Trial, v string) { t.State = trial.State(v) }),
 		readColumn(file, "value", trials, func(t *Trial, v float64) { t.Value = v }),
 		readColumn(file, "started", trials, func(t *Trial, v time.Time) { t.Started = v }),
 		readColumn(file, "finished", trials, func(t *Trial, v time.Time) { t.Finished = v }),
@@ -217,3 +212,6 @@ func readText(file *table.File, name string, trials []Trial, set func(*Trial, st
 	}
 	return readColumn(file, name, trials, set)
 }
+
+// LogName returns the file of a run folder that has what a trial printed.
+func LogName(trial int) string { return "logs/" + strconv.Itoa(trial) + ".log" }

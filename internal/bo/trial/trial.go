@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
 const (
@@ -38,7 +37,7 @@ type Options struct {
 
 // A Report is a trial's result and what it printed.
 type Report struct {
-	task.TrialResult
+	Result
 	Log    []byte
 	Stderr string // its end, if there is no value
 }
@@ -68,18 +67,18 @@ func Run(ctx context.Context, cmd *exec.Cmd, options Options) (Report, error) {
 	var exit *exec.ExitError
 	switch {
 	case errors.Is(err, errTimeout):
-		report.State, report.Error = task.TrialTimeout, fmt.Sprintf("no result within the timeout of %s", options.Timeout)
+		report.State, report.Error = TimedOut, fmt.Sprintf("no result within the timeout of %s", options.Timeout)
 	case errors.As(err, &exit) && errLines.last != "":
-		report.State, report.Error = task.TrialFailed, fmt.Sprintf("%v: %s", err, shorten(errLines.last))
+		report.State, report.Error = Failed, fmt.Sprintf("%v: %s", err, shorten(errLines.last))
 	case err != nil:
-		report.State, report.Error = task.TrialFailed, err.Error()
+		report.State, report.Error = Failed, err.Error()
 	default:
-		report.State = task.TrialComplete
+		report.State = Complete
 		if report.Value, report.Metrics, err = readValue(outLines, errLines); err != nil {
-			report.State, report.Value, report.Error = task.TrialFailed, 0, err.Error()
+			report.State, report.Value, report.Error = Failed, 0, err.Error()
 		}
 	}
-	if report.State != task.TrialComplete {
+	if report.State != Complete {
 		report.Stderr = strings.TrimSpace(printable(string(stderr.end())))
 	}
 	return report, nil

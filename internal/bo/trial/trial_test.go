@@ -15,8 +15,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-
-	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
 func TestValueIsReadOrTheCauseNamed(t *testing.T) {
@@ -49,9 +47,9 @@ func TestValueIsReadOrTheCauseNamed(t *testing.T) {
 			options.Pattern = regexp.MustCompile(c.pattern)
 		}
 		report, err := Run(t.Context(), exec.Command("sh", "-c", c.script), options)
-		if err != nil || report.Value != c.value || (report.State == task.TrialComplete) != (c.problem == "") ||
+		if err != nil || report.Value != c.value || (report.State == Complete) != (c.problem == "") ||
 			!strings.Contains(report.Error, c.problem) || !cmp.Equal(report.Metrics, c.metrics, cmpopts.EquateEmpty()) {
-			t.Errorf("%s: got %+v, %v", c.script, report.TrialResult, err)
+			t.Errorf("%s: got %+v, %v", c.script, report.Result, err)
 		}
 	}
 }
@@ -61,10 +59,10 @@ func TestNothingOutlivesATrial(t *testing.T) {
 	for _, c := range []struct {
 		name, script    string
 		timeout, cancel time.Duration
-		want            task.TrialState
+		want            State
 	}{
-		{"timeout", `trap '' TERM; sleep 600 & wait`, 300 * time.Millisecond, time.Hour, task.TrialTimeout},
-		{"child left behind", `sleep 600 & echo 1`, 0, time.Hour, task.TrialComplete},
+		{"timeout", `trap '' TERM; sleep 600 & wait`, 300 * time.Millisecond, time.Hour, TimedOut},
+		{"child left behind", `sleep 600 & echo 1`, 0, time.Hour, Complete},
 		{"cancelled", `sleep 600 & wait`, 0, 300 * time.Millisecond, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -79,7 +77,7 @@ func TestNothingOutlivesATrial(t *testing.T) {
 			cmd.ExtraFiles = []*os.File{w}
 			report, err := Run(ctx, cmd, Options{Timeout: c.timeout})
 			if report.State != c.want || (err != nil) != (c.want == "") {
-				t.Errorf("got %+v, %v", report.TrialResult, err)
+				t.Errorf("got %+v, %v", report.Result, err)
 			}
 			err = errors.Join(w.Close(), r.SetReadDeadline(time.Now().Add(time.Minute)))
 			if _, readErr := io.ReadAll(r); errors.Join(err, readErr, r.Close()) != nil {
@@ -103,12 +101,12 @@ func TestATrialTerminatedWithItsWorkerHasNotFailed(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		stopWorkerSoon := onOutput(func() { time.AfterFunc(grace/20, cancel) })
 		if report, err := Run(ctx, exec.Command("sh", "-c", script), Options{Live: stopWorkerSoon}); !errors.Is(err, context.Canceled) {
-			t.Errorf("%s: got %+v, %v", script, report.TrialResult, err)
+			t.Errorf("%s: got %+v, %v", script, report.Result, err)
 		}
 		cancel()
 	}
-	if report, err := Run(t.Context(), exec.Command("sh", "-c", `kill $$`), Options{}); err != nil || report.State != task.TrialFailed {
-		t.Errorf("terminated alone: got %+v, %v", report.TrialResult, err)
+	if report, err := Run(t.Context(), exec.Command("sh", "-c", `kill $$`), Options{}); err != nil || report.State != Failed {
+		t.Errorf("terminated alone: got %+v, %v", report.Result, err)
 	}
 }
 

@@ -15,8 +15,8 @@ type Host struct {
 	Run   string
 	// Folder is the absolute path of the run folder, or empty if it is in S3.
 	Folder string
-	// Lent holds values, by key, that the worker then need not compute.
-	Lent *sync.Map
+	// Preloaded holds values, by key, that the worker then need not compute.
+	Preloaded *sync.Map
 }
 
 type key struct{}

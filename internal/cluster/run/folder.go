@@ -18,7 +18,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/spec"
 )
 
 // FormatVersion is the version of result.json, the journal and the layout.
@@ -260,17 +260,26 @@ func (f *Folder) Whole(ctx context.Context) bool {
 	return err == nil
 }
 
-// Job returns the job as it was last run.
-func (f *Folder) Job(ctx context.Context) (*job.Job, error) {
+// Kind returns the kind of the job as it was last run, and reads its keys if into is of that kind.
+func (f *Folder) Kind(ctx context.Context, into spec.Spec) (string, error) {
 	data, err := f.ReadFile(ctx, JobFile)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return job.Recorded(f.Path(JobFile), data)
+	return spec.Recorded(f.Path(JobFile), data, into)
+}
+
+// ReadJob reads the keys of the job as it was last run, and refuses a run of another kind.
+func (f *Folder) ReadJob(ctx context.Context, into spec.Spec) error {
+	kind, err := f.Kind(ctx, into)
+	if err == nil && kind != into.Kind() {
+		return badinput.Errorf("%s is a run of kind %s, not %s", f.Location, kind, into.Kind())
+	}
+	return err
 }
 
 // WriteJob records the resolved job.
-func (f *Folder) WriteJob(ctx context.Context, j *job.Job) error {
+func (f *Folder) WriteJob(ctx context.Context, j *spec.Job) error {
 	dir := ""
 	if f.IsLocal() {
 		dir = f.Location

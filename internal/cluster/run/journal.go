@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
 )
@@ -44,7 +45,7 @@ type Entry struct {
 type Journal struct {
 	folder *Folder
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards the maps, and damaged while they are loaded
 	entries map[string]Entry
 	plans   map[string]json.RawMessage
 	damaged []string
@@ -91,7 +92,7 @@ func (j *Journal) load(ctx context.Context, name string) error {
 	if plan, ok := strings.CutSuffix(name, planSuffix); ok {
 		// A task can be run again, but later tasks rest on a plan.
 		if !intact {
-			return fmt.Errorf("%s is damaged; restore it, or start afresh with --force", j.folder.Path(journalDir+"/"+name))
+			return j.damagedPlan(plan)
 		}
 		j.plans[plan] = file.Value
 	} else if task, ok := strings.CutSuffix(name, entrySuffix); ok {
@@ -169,14 +170,20 @@ func Recorded[In, Out any](j *Journal, t task.Type[In, Out], name string) (Out, 
 	return out, Checkpointed
 }
 
-// Planned returns a decision, if it has been made.
-func Planned[T any](j *Journal, name string) (T, bool) {
+// Planned returns a decision, if it has been made. One that cannot be decoded is an
+// error, since deciding afresh would mix the tasks of two plans.
+func Planned[T any](j *Journal, name string) (value T, found bool, err error) {
 	j.mu.Lock()
-	data, ok := j.plans[name]
+	data, found := j.plans[name]
 	j.mu.Unlock()
-	var value T
-	ok = ok && json.Unmarshal(data, &value) == nil
-	return value, ok
+	if found && json.Unmarshal(data, &value) != nil {
+		err = j.damagedPlan(name)
+	}
+	return value, found, err
+}
+
+func (j *Journal) damagedPlan(name string) error {
+	return badinput.Errorf("%s is damaged; restore it, or start afresh with --force", j.folder.Path(journalDir+"/"+name+planSuffix))
 }
 
 // A Span is one attempt at a task. End is empty if it was running when last heard of.

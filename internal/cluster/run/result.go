@@ -46,11 +46,11 @@ func (f *Folder) Result(ctx context.Context, details any) (Result, error) {
 	err := f.readJSON(ctx, ResultFile, &result)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		j, err := f.Job(ctx)
+		kind, err := f.Kind(ctx, nil)
 		if err != nil {
 			return result, err
 		}
-		return f.stamp(Result{Kind: j.Spec.Kind(), Status: Partial}), nil
+		return f.stamp(Result{Kind: kind, Status: Partial}), nil
 	case err == nil && result.FormatVersion > FormatVersion:
 		return result, f.tooNew(result.FormatVersion)
 	case err == nil && details != nil:

@@ -1,5 +1,5 @@
 // Package task defines the messages between a coordinator and its workers.
-// This file and record.go hold what all kinds share; each kind has a file of its own.
+// Each kind of job defines the inputs and outcomes of its own tasks, with [Type].
 package task
 
 import (

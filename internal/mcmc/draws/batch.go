@@ -11,9 +11,10 @@ import (
 
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 )
 
-// Buffer gathers draws in the layout of a [task.Batch].
+// Buffer gathers draws in the layout of a [sampling.Batch].
 type Buffer struct {
 	data           []byte
 	rows, capacity int
@@ -51,7 +52,7 @@ func (b *Buffer) Take() (rows int, batch []byte) {
 // batchSource reads draws from the batches that chains have stored.
 type batchSource struct {
 	blobs  store.Store
-	chains [][]task.Batch
+	chains [][]sampling.Batch
 
 	mu sync.Mutex
 	// verified has the batches whose checksums have been checked, with the bytes of those that are held.
@@ -110,7 +111,7 @@ func (s *batchSource) verify(ctx context.Context, blob task.Blob) (whole []byte,
 }
 
 // readColumns returns the bytes of some columns of a batch.
-func (s *batchSource) readColumns(ctx context.Context, batch task.Batch, first, count int) ([]byte, error) {
+func (s *batchSource) readColumns(ctx context.Context, batch sampling.Batch, first, count int) ([]byte, error) {
 	offset, size := 8*first*batch.Rows, 8*count*batch.Rows
 	whole, err := s.verify(ctx, batch.Blob)
 	if err != nil {

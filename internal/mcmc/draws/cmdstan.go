@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/version"
-	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 )
 
 // cmdStanSettings is what the comments above the header of CmdStan's or RStan's CSV file say. For other files it is zero.
@@ -105,7 +105,7 @@ func (r *Run) WriteCmdStan(ctx context.Context, out io.Writer, i int) error {
 	if err != nil {
 		return err
 	}
-	var first task.Segment
+	var first sampling.Segment
 	var sampling time.Duration
 	if r.Histories != nil {
 		for _, segment := range slices.Backward(r.Histories[chain.ID-1].Segments()) {

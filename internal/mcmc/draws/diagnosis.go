@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/base/jsonfloat"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/vec"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 )
@@ -64,23 +64,23 @@ func (s *Set) Diagnose(ctx context.Context, rows []Row, criteria Criteria) (*Dia
 }
 
 // Result returns the part of a run's result that its draws alone tell.
-func (d *Diagnosis) Result() run.MCMCResult {
-	result := run.MCMCResult{
+func (d *Diagnosis) Result() sampling.Result {
+	result := sampling.Result{
 		Converged: len(d.Failures) == 0, Failures: d.Failures, Draws: d.Chains[0].Len,
-		MaxRHat: task.Float(d.MaxRHat), MinESSBulk: task.Float(d.MinESSBulk), MinESSTail: task.Float(d.MinESSTail),
-		Divergences: d.Divergences, AcceptanceRate: task.Float(d.AcceptanceRate),
+		MaxRHat: jsonfloat.Float(d.MaxRHat), MinESSBulk: jsonfloat.Float(d.MinESSBulk), MinESSTail: jsonfloat.Float(d.MinESSTail),
+		Divergences: d.Divergences, AcceptanceRate: jsonfloat.Float(d.AcceptanceRate),
 	}
 	for _, c := range d.Chains {
-		result.Chains = append(result.Chains, run.ChainResult{
-			Chain: c.ID, StepSize: task.Float(c.StepSize), AcceptanceRate: task.Float(c.AcceptanceRate),
-			Divergences: c.Divergences, MaxDepthHits: c.MaxDepthHits, EBFMI: task.Float(c.EBFMI),
+		result.Chains = append(result.Chains, sampling.ChainResult{
+			Chain: c.ID, StepSize: jsonfloat.Float(c.StepSize), AcceptanceRate: jsonfloat.Float(c.AcceptanceRate),
+			Divergences: c.Divergences, MaxDepthHits: c.MaxDepthHits, EBFMI: jsonfloat.Float(c.EBFMI),
 		})
 	}
 	return result
 }
 
 // Headline gives the verdict in a sentence. The result's Failures say the rest.
-func Headline(r run.MCMCResult) string {
+func Headline(r sampling.Result) string {
 	size := fmt.Sprintf("%d × %d draws", len(r.Chains), r.Draws)
 	figures := fmt.Sprintf("the largest R-hat is %s, and the smallest ESS %.0f in the bulk and %.0f in the tails", FormatRHat(float64(r.MaxRHat)), r.MinESSBulk, r.MinESSTail)
 	switch undefined := math.IsNaN(float64(r.MaxRHat)); {

@@ -17,9 +17,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 )
 
 func must[T any](value T, err error) T {
@@ -37,13 +37,13 @@ func storeDraws(t *testing.T, columns []Column, n, batchRows int, draw func(chai
 	source.held = mostHeld - 1000 // so that some batches are held, and some are not
 	s := &Set{Columns: columns, source: source, MaxDepth: 10}
 	for chain := range 4 {
-		var batches []task.Batch
+		var batches []sampling.Batch
 		buffer := NewBuffer(len(columns), batchRows)
 		for i := range n {
 			if buffer.Add(draw(chain+1, i)) || i == n-1 {
 				rows, data := buffer.Take()
 				blob := must(store.WriteBlob(t.Context(), source.blobs, fmt.Sprint(chain, "-", i), store.Volatile, store.Bytes(data)))
-				batches = append(batches, task.Batch{Rows: rows, Blob: blob})
+				batches = append(batches, sampling.Batch{Rows: rows, Blob: blob})
 			}
 		}
 		source.chains, s.Chains = append(source.chains, batches), append(s.Chains, Chain{chain + 1, n, chain})

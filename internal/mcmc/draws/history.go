@@ -6,18 +6,18 @@ import (
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // History is what a run folder holds of one chain.
 type History struct {
 	// Done are finished segments, each starting where the one before ends.
-	Done []task.Segment
+	Done []sampling.Segment
 	// Unfinished is the checkpoint of the segment after those, or nil.
-	Unfinished *task.Segment
+	Unfinished *sampling.Segment
 	// Replaced is the first segment of the chain's first run, if the segments above are of a rerun.
-	Replaced *task.Segment
+	Replaced *sampling.Segment
 }
 
 // Histories returns the history of each chain of a run, from chain 1 on.
@@ -26,9 +26,9 @@ func Histories(journal *run.Journal, chains int) []History {
 		chain, from int
 		rerun       bool
 	}
-	done, unfinished := map[start]task.Segment{}, map[start]task.Segment{}
+	done, unfinished := map[start]sampling.Segment{}, map[start]sampling.Segment{}
 	for _, name := range journal.Names() {
-		segment, state := run.Recorded(journal, task.Sample, name)
+		segment, state := run.Recorded(journal, sampling.Sample, name)
 		switch at := (start{segment.Chain, segment.From, segment.Rerun}); {
 		case state == run.Done && segment.To > done[at].To:
 			done[at] = segment
@@ -53,31 +53,31 @@ func Histories(journal *run.Journal, chains int) []History {
 }
 
 // Reached returns the last finished segment, whose To is 0 if there is none.
-func (h History) Reached() task.Segment {
+func (h History) Reached() sampling.Segment {
 	if len(h.Done) == 0 {
-		return task.Segment{}
+		return sampling.Segment{}
 	}
 	return h.Done[len(h.Done)-1]
 }
 
 // First returns the first segment of the chain's first run, which is zero if that has not finished.
-func (h History) First() task.Segment {
+func (h History) First() sampling.Segment {
 	if h.Replaced != nil {
 		return *h.Replaced
 	} else if len(h.Done) > 0 {
 		return h.Done[0]
 	}
-	return task.Segment{}
+	return sampling.Segment{}
 }
 
 // Leader returns the first segment of the chain whose warm-up ended in the mode of most mass.
-func Leader(histories []History) task.Segment {
+func Leader(histories []History) sampling.Segment {
 	return slices.MaxFunc(histories, func(a, b History) int { return cmp.Compare(logMass(a.First()), logMass(b.First())) }).First()
 }
 
 // Lags reports whether a chain's warm-up ended in a mode that is negligible beside the leader's: its
 // log densities are far lower, and it is not so much wider as to make up for that.
-func Lags(first, leader task.Segment) bool {
+func Lags(first, leader sampling.Segment) bool {
 	low, high := first.Arrival, leader.Arrival
 	if len(low) == 0 || len(high) == 0 {
 		return false
@@ -88,7 +88,7 @@ func Lags(first, leader task.Segment) bool {
 }
 
 // logMass estimates the mass of the mode where warm-up ended, as its height times its widths.
-func logMass(first task.Segment) float64 {
+func logMass(first sampling.Segment) float64 {
 	if len(first.Arrival) == 0 {
 		return math.Inf(-1)
 	}
@@ -100,14 +100,14 @@ func logMass(first task.Segment) float64 {
 }
 
 // Segments returns the finished segments and then the unfinished one.
-func (h History) Segments() []task.Segment {
+func (h History) Segments() []sampling.Segment {
 	if h.Unfinished == nil {
 		return h.Done
 	}
 	return append(slices.Clip(h.Done), *h.Unfinished)
 }
 
-func (h History) batches(warmup bool) (batches []task.Batch, rows int) {
+func (h History) batches(warmup bool) (batches []sampling.Batch, rows int) {
 	for _, segment := range h.Segments() {
 		if warmup {
 			batches = append(batches, segment.Warmup...)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/cluster/task"
-	"github.com/bayesq/bayesq/internal/job"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
+	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/internal/stan/data"
 )
 
@@ -19,7 +19,7 @@ const ManifestName = "model"
 
 // Manifest describes a run's model and the columns of its batches.
 type Manifest struct {
-	Model task.StanModel `json:"model"`
+	Model stanfile.Model `json:"model"`
 	// Columns are the sampler's, all the parameters, and the other outputs that were asked for.
 	Columns []Column    `json:"columns"`
 	Labels  data.Labels `json:"labels,omitzero"`
@@ -30,7 +30,9 @@ type Manifest struct {
 type Run struct {
 	*Set
 	Folder *run.Folder
-	Spec   *job.MCMC
+	Spec   *sampling.Spec
+	// Result is zero until the run has written results.
+	Result sampling.Result
 	// Manifest and Histories are empty if the results were copied without the folder's hidden part.
 	Manifest  Manifest
 	Histories []History
@@ -38,45 +40,42 @@ type Run struct {
 
 // OpenRun reads a run folder, and does not disturb a run in progress. The caller closes the run.
 func OpenRun(ctx context.Context, folder *run.Folder) (*Run, error) {
-	j, err := folder.Job(ctx)
+	return OpenRunWith(ctx, folder, func() (*run.Journal, error) { return folder.Journal(ctx) })
+}
+
+// OpenRunWith is [OpenRun] for a caller that needs the journal too, and so reads it once for both.
+func OpenRunWith(ctx context.Context, folder *run.Folder, readJournal func() (*run.Journal, error)) (*Run, error) {
+	r := &Run{Folder: folder, Spec: new(sampling.Spec)}
+	err := folder.ReadJob(ctx, r.Spec)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, badinput.Errorf("%s has no draws yet; the run is only starting", folder.Location)
 	} else if err != nil {
 		return nil, err
 	}
-	spec, ok := j.Spec.(*job.MCMC)
-	if !ok {
-		return nil, badinput.Errorf("%s is a run of kind %s, not mcmc", folder.Location, j.Spec.Kind())
-	}
 	// The result comes first: the journal that is read after it holds at least as much.
-	var details run.MCMCResult
-	result, err := folder.Result(ctx, &details)
+	result, err := folder.Result(ctx, &r.Result)
 	if err != nil {
 		return nil, err
 	}
-	journal, err := folder.Journal(ctx)
+	journal, err := readJournal()
 	if err != nil {
 		return nil, err
 	}
-	return NewRun(folder, spec, journal, result, details)
-}
-
-// NewRun is [OpenRun] for a caller that has read the folder's result and, after that, its journal.
-func NewRun(folder *run.Folder, spec *job.MCMC, journal *run.Journal, result run.Result, details run.MCMCResult) (_ *Run, err error) {
-	r := &Run{Folder: folder, Spec: spec}
 	if !folder.Begun() {
-		r.Set, err = OpenFiles(folder.Path(PartName(run.DrawsStem, 0)))
-		if next := PartName(run.DrawsStem, 1); err == nil && folder.Has(context.Background(), next) {
+		r.Set, err = OpenFiles(folder.Path(PartName(sampling.DrawsStem, 0)))
+		if next := PartName(sampling.DrawsStem, 1); err == nil && folder.Has(context.Background(), next) {
 			r.Notes = append(r.Notes, fmt.Sprintf("Without the run's hidden .bayesq, the columns from %s on are left out; name that file to read it.", next))
 		}
 		return r, err
 	}
-	r.Manifest, _ = run.Planned[Manifest](journal, ManifestName)
-	r.Histories = Histories(journal, spec.Chains)
+	if r.Manifest, _, err = run.Planned[Manifest](journal, ManifestName); err != nil {
+		return nil, err
+	}
+	r.Histories = Histories(journal, r.Spec.Chains)
 	r.Set = r.Stored()
-	if details.Draws > 0 {
-		r.Keep(details.Draws, func(id int) bool {
-			return slices.ContainsFunc(details.Chains, func(c run.ChainResult) bool { return c.Chain == id })
+	if r.Result.Draws > 0 {
+		r.Keep(r.Result.Draws, func(id int) bool {
+			return slices.ContainsFunc(r.Result.Chains, func(c sampling.ChainResult) bool { return c.Chain == id })
 		})
 	} else {
 		r.KeepMost()
@@ -84,7 +83,7 @@ func NewRun(folder *run.Folder, spec *job.MCMC, journal *run.Journal, result run
 	if r.Len() == 0 && result.Status == run.Failed {
 		return nil, badinput.Errorf("%s has no draws, since the run failed: %s", folder.Location, result.Error)
 	} else if r.Len() == 0 {
-		return nil, badinput.Errorf("%s has no draws yet; chains save them after warm-up, every %v (checkpoint_every)", folder.Location, spec.CheckpointEvery)
+		return nil, badinput.Errorf("%s has no draws yet; chains save them after warm-up, every %v (checkpoint_every)", folder.Location, r.Spec.CheckpointEvery)
 	}
 	return r, nil
 }

@@ -15,10 +15,9 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/base/variate"
-	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/internal/stan/check"
 	"github.com/bayesq/bayesq/internal/stan/data"
@@ -40,7 +39,7 @@ type Fit struct {
 
 	stored  int // the columns that are not those of expressions
 	run     *draws.Run
-	source  task.StanModel
+	source  stanfile.Model
 	program *syntax.Program
 	data    *data.Set
 	model   *eval.Model // loaded when first needed
@@ -54,17 +53,17 @@ func FromFiles(set *draws.Set) *Fit {
 // FromRun returns the draws of a run with its program.
 func FromRun(ctx context.Context, r *draws.Run) (*Fit, error) {
 	f := &Fit{Set: r.Set, stored: len(r.Columns), run: r, source: r.Manifest.Model}
-	var result run.MCMCResult
+	var result sampling.Result
 	if _, err := r.Folder.Result(ctx, &result); err != nil {
 		return nil, err
 	}
 	f.Unconverged = result.Draws > 0 && !result.Converged
 	if f.source.Source == "" { // the results were copied without the folder's hidden part
-		text, err := r.Folder.ReadFile(ctx, run.ModelFile)
+		text, err := r.Folder.ReadFile(ctx, sampling.ModelFile)
 		if err != nil {
 			return nil, badinput.Wrap(err)
 		}
-		f.source = task.StanModel{Name: r.Folder.Path(run.ModelFile), Source: textio.DecodeString(text), Seed: uint64(r.Spec.Seed)}
+		f.source = stanfile.Model{Name: r.Folder.Path(sampling.ModelFile), Source: textio.DecodeString(text), Seed: uint64(r.Spec.Seed)}
 	}
 	var err error
 	if f.program, err = stanfile.Parse(f.source); err == nil {
@@ -87,9 +86,9 @@ func (f *Fit) readData(ctx context.Context) error {
 	if f.data != nil {
 		return nil
 	}
-	text, err := f.run.Folder.ReadFile(ctx, run.DataFile)
+	text, err := f.run.Folder.ReadFile(ctx, sampling.DataFile)
 	if err == nil {
-		f.data, err = data.ParseJSON(f.run.Folder.Path(run.DataFile), text)
+		f.data, err = data.ParseJSON(f.run.Folder.Path(sampling.DataFile), text)
 	}
 	return badinput.Wrap(err)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/internal/stan/eval"
@@ -76,11 +77,11 @@ func (f *Fit) Predict(ctx context.Context, options PredictOptions) (*Prediction,
 	}
 	for part, columns := range set.ParquetParts() {
 		write := func(w io.Writer) error { return set.WriteParquet(ctx, w, columns, scanMemory) }
-		if err := store.Write(ctx, dir, draws.PartName(run.DrawsStem, part), store.Durable, write); err != nil {
+		if err := store.Write(ctx, dir, draws.PartName(sampling.DrawsStem, part), store.Durable, write); err != nil {
 			return nil, err
 		}
 	}
-	return &Prediction{rows, slices.Concat(bound.Notes, bound.Warnings)}, store.Write(ctx, dir, run.SummaryFile, store.Durable, func(w io.Writer) error { return draws.WriteSummary(w, rows) })
+	return &Prediction{rows, slices.Concat(bound.Notes, bound.Warnings)}, store.Write(ctx, dir, sampling.SummaryFile, store.Durable, func(w io.Writer) error { return draws.WriteSummary(w, rows) })
 }
 
 // loadNew gives the program the new data, with text coded as it was in the fit.

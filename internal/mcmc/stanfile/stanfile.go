@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/stan/data"
@@ -23,12 +22,12 @@ func ReadFile(ctx context.Context, what, path string) ([]byte, error) {
 }
 
 // Compile reads and checks a program, and gathers the files that it includes.
-func Compile(ctx context.Context, path string) (task.StanModel, *stan.Program, error) {
+func Compile(ctx context.Context, path string) (Model, *stan.Program, error) {
 	source, err := store.ReadInput(ctx, "model", path, limits.StanSourceBytes)
 	if err != nil {
-		return task.StanModel{}, nil, err
+		return Model{}, nil, err
 	}
-	model := task.StanModel{Name: path, Source: textio.DecodeString(source), Includes: map[string]string{}}
+	model := Model{Name: path, Source: textio.DecodeString(source), Includes: map[string]string{}}
 	program, err := stan.Compile(path, []byte(model.Source), stan.CompileOptions{Include: func(included string) ([]byte, error) {
 		location := included
 		if !filepath.IsAbs(included) {
@@ -42,7 +41,7 @@ func Compile(ctx context.Context, path string) (task.StanModel, *stan.Program, e
 }
 
 // Parse returns the syntax tree of a program, unchecked.
-func Parse(model task.StanModel) (*syntax.Program, error) {
+func Parse(model Model) (*syntax.Program, error) {
 	return syntax.Parse(model.Name, model.Source, func(path string) (string, string, error) {
 		text, ok := model.Includes[path]
 		if !ok {
@@ -53,7 +52,7 @@ func Parse(model task.StanModel) (*syntax.Program, error) {
 }
 
 // Bind reads the data of a program that has compiled, as CmdStan JSON.
-func Bind(ctx context.Context, model task.StanModel, paths []string, options data.Options) (*data.Bound, error) {
+func Bind(ctx context.Context, model Model, paths []string, options data.Options) (*data.Bound, error) {
 	tree, err := Parse(model)
 	if err != nil {
 		return nil, err
@@ -69,7 +68,7 @@ func Bind(ctx context.Context, model task.StanModel, paths []string, options dat
 }
 
 // NeedsData reports whether a program that has compiled declares any data.
-func NeedsData(model task.StanModel) bool {
+func NeedsData(model Model) bool {
 	tree, err := Parse(model)
 	return err != nil || len(tree.Decls(syntax.Data)) > 0
 }

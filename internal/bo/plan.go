@@ -1,0 +1,103 @@
+package bo
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/bo/study"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+)
+
+// A studyPlan is a search whose history has been read.
+type studyPlan struct {
+	spec    *study.Spec
+	history []study.Trial
+	// search is the latest call of run.
+	search *search
+}
+
+func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
+	spec := su.Job.Spec.(*study.Spec)
+	if spec.Manual() {
+		return nil, su.Job.Errorf("command", "there is no command to run: give one (after --, on the command line), or a function; to run trials by hand, use bayesq bo ask")
+	}
+	history, data, err := study.LoadHistory(ctx, spec, su.Warn)
+	if err != nil {
+		return nil, su.Job.Errorf("history", "%w", err)
+	}
+	if data != nil {
+		su.NoteInput("the history", data)
+	}
+	su.Slots = spec.Parallel
+	if len(spec.Command) > 0 {
+		if err := admitCommand(su, spec); err != nil {
+			return nil, err
+		}
+	}
+	return &studyPlan{spec: spec, history: history}, nil
+}
+
+// admitCommand lets this process's workers run the command, and catches what would fail every trial.
+func admitCommand(su *plan.Setup, spec *study.Spec) error {
+	fixed := spec.FixedCommand()
+	su.Commands = append(su.Commands, fixed)
+	if unplaced := spec.Unplaced(); len(unplaced) > 0 {
+		su.Warn("the command has no placeholder for %s. Add one such as {%s}, unless it reads BAYESQ_PARAMS", strings.Join(unplaced, ", "), unplaced[0])
+	}
+	if su.Cluster {
+		return nil // only the workers know what they have
+	}
+	program := fixed[0]
+	if filepath.Base(program) != program && !filepath.IsAbs(program) {
+		program = su.Job.Dir + string(os.PathSeparator) + program // Join would drop a leading ./
+	}
+	if _, err := exec.LookPath(program); err != nil {
+		return su.Job.Errorf("command.0", "cannot run %q: %v. The command runs without a shell, in %s; give each argument as an item of its own", fixed[0], errors.Unwrap(err), su.Job.Dir)
+	}
+	if len(fixed) > 1 && slices.Contains([]string{".py", ".r", ".sh", ".jl", ".js"}, strings.ToLower(filepath.Ext(fixed[1]))) && filepath.IsLocal(fixed[1]) {
+		if _, err := os.Stat(filepath.Join(su.Job.Dir, fixed[1])); err != nil && !strings.HasPrefix(fixed[1], "-") {
+			return su.Job.Errorf("command.1", "the script %s is not in %s, where the command runs", fixed[1], su.Job.Dir)
+		}
+	}
+	return nil
+}
+
+func (p *studyPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) {
+	var err error
+	if p.search, err = newSearch(s, p); err != nil {
+		return plan.Outcome{}, err
+	}
+	if err := p.search.run(ctx); err != nil {
+		return plan.Outcome{}, err
+	}
+	result, err := p.search.conclude(ctx)
+	return plan.Outcome{Details: result}, err
+}
+
+// OnlyFailures implements plan.Disposable.
+func (*studyPlan) OnlyFailures(ctx context.Context, folder *run.Folder) bool {
+	var result study.Result
+	_, err := folder.Result(ctx, &result)
+	return err == nil && result.Trials > 0 && result.Failed == result.Trials
+}
+
+func (*studyPlan) Outputs() []string { return []string{study.TrialsFile} }
+
+func (p *studyPlan) Partial(ctx context.Context, _ *plan.Run) (any, error) {
+	if p.search == nil {
+		return nil, nil
+	}
+	// Trials may have ended while the workers were stopping.
+	for _, t := range p.search.study.Own() {
+		if err := p.search.restore(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	return p.search.conclude(ctx)
+}

@@ -1,0 +1,136 @@
+package bo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/base/shell"
+	"github.com/bayesq/bayesq/internal/bo/study"
+	"github.com/bayesq/bayesq/internal/bo/trial"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/report"
+)
+
+const (
+	mostFailures     = 20
+	logTailBytes     = 1500
+	mostTrialCells   = 100_000
+	mostParamColumns = 30
+)
+
+func describe(ctx context.Context, p *report.Page, src report.Source) error {
+	s, err := study.Read(ctx, src.Folder)
+	if err != nil {
+		return err
+	}
+	var complete, failed []study.Trial
+	for _, t := range s.Trials {
+		if t.State == trial.Complete {
+			complete = append(complete, t)
+		} else if t.State != trial.Running {
+			failed = append(failed, t)
+		}
+	}
+	if best, ok := s.Best(); ok {
+		p.Verdict = fmt.Sprintf("The best of %s trials is number %d, with the value %.6g.", report.Count(len(complete)+len(failed)), best.Number, best.Value)
+		if err := addBest(ctx, p, src.Folder, s, best); err != nil {
+			return err
+		}
+		newSearchPlots(s, complete, best).addTo(p, failed)
+	} else {
+		p.Verdict, p.Tone = "No trial has given a value.", report.Bad
+	}
+	if len(s.Trials) > 0 {
+		p.AddSection("Trials", "").Table = trialGrid(s)
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	if p.Tone == report.Good {
+		p.Tone = report.Caution
+	}
+	p.Notes = append(p.Notes, fmt.Sprintf("Trials that failed or timed out: %s.", report.Count(len(failed))))
+	return addFailures(ctx, p, src.Folder, s, failed)
+}
+
+func addBest(ctx context.Context, p *report.Page, folder *run.Folder, s *study.Study, best study.Trial) error {
+	section := p.AddSection("Best settings", "")
+	for j, param := range s.Space {
+		section.AddFact(param.Name, param.Format(best.Point[j]))
+	}
+	if argv, env := s.Invocation(best); len(argv) > 0 {
+		section.AddListing("", shell.Command(argv, env))
+	}
+	var result study.Result
+	if _, err := folder.Result(ctx, &result); err != nil {
+		return err
+	}
+	if pick := result.Recommended; pick != nil && pick.Trial != best.Number && len(pick.Interval) == 2 {
+		section.Text = fmt.Sprintf("If values are noisy, the best may have been luck. The model then favours trial %d, which it puts between %s and %s.",
+			pick.Trial, report.Number(float64(pick.Interval[0])), report.Number(float64(pick.Interval[1])))
+	}
+	return nil
+}
+
+func trialGrid(s *study.Study) *report.Grid {
+	params := s.Space[:min(len(s.Space), mostParamColumns, max(1, mostTrialCells/len(s.Trials)))]
+	columns := []string{"trial", "state", "value"}
+	for _, param := range params {
+		columns = append(columns, param.Name)
+	}
+	g := report.NewGrid(append(columns, "seconds")...)
+	for _, t := range s.Trials {
+		value, seconds := math.NaN(), math.NaN()
+		if t.State == trial.Complete {
+			value = t.Value
+		}
+		if !t.Finished.IsZero() && !t.Started.IsZero() {
+			seconds = t.Finished.Sub(t.Started).Seconds()
+		}
+		cells := []string{fmt.Sprint(t.Number), string(t.State), strings.Replace(fmt.Sprintf("%.6g", value), "NaN", "–", 1)}
+		for j, param := range params {
+			cells = append(cells, param.Format(t.Point[j]))
+		}
+		g.AddRow(t.State == trial.Failed || t.State == trial.TimedOut, append(cells, report.Number(seconds))...)
+	}
+	return g
+}
+
+func addFailures(ctx context.Context, p *report.Page, folder *run.Folder, s *study.Study, failed []study.Trial) error {
+	section := p.AddSection("Failures", "Each with the end of its output. For all of it, run bayesq bo logs.")
+	if len(failed) > mostFailures {
+		section.Text += fmt.Sprintf(" These are the last %d.", mostFailures)
+	}
+	for _, t := range slices.Backward(failed[max(0, len(failed)-mostFailures):]) {
+		tail, err := logTail(ctx, folder, study.LogName(t.Number))
+		if err != nil {
+			return err
+		}
+		reason, _, _ := strings.Cut(cmp.Or(t.Error, string(t.State)), "\n")
+		section.AddListing(fmt.Sprintf("Trial %d: %s", t.Number, s.Describe(t.Point)), strings.TrimSpace(reason+"\n\n"+tail))
+	}
+	return nil
+}
+
+func logTail(ctx context.Context, folder *run.Folder, name string) (string, error) {
+	file, err := folder.OpenFile(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	start := max(0, file.Size()-logTailBytes)
+	tail, err := io.ReadAll(io.NewSectionReader(file, start, file.Size()-start))
+	if start > 0 {
+		tail = append([]byte("…"), tail...)
+	}
+	return strings.ToValidUTF8(string(tail), "\uFFFD"), err
+}

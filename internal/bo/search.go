@@ -1,0 +1,269 @@
+package bo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/bo/study"
+	"github.com/bayesq/bayesq/internal/bo/trial"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/pkg/bo"
+)
+
+const (
+	// hopelessTrials is how many trials must fail, from the first, for the command to count as broken.
+	hopelessTrials = 5
+	// tableDelay is how long the table of trials may lag behind the journal, to save rewriting it for each.
+	tableDelay = 2 * time.Second
+)
+
+// A search keeps a study's slots filled until its budget is spent.
+type search struct {
+	host  *plan.Run
+	spec  *study.Spec
+	study *study.Study
+	// giveUps counts the times that the study stopped because its first trials all failed. Those failures
+	// were most likely a broken command's, so each time the trials get new names, and run again.
+	giveUps int
+
+	// waiting has the trials that were proposed by an earlier coordinator, and have no outcome.
+	waiting []study.Trial
+	running []int
+	futures []plan.Future[trialOut] // of the running trials
+	// firstStderr is the end of the first trial's standard error, if that failed.
+	firstStderr string
+	// commit is that of the first trial that had one.
+	commit string
+
+	began    time.Time
+	earlier  time.Duration // the time that the study ran before
+	finished []study.Trial // since it began
+	stopped  study.Stop
+	// tableDue is when the table must be written; zero if it is up to date.
+	tableDue time.Time
+}
+
+func proposalName(number int) string { return fmt.Sprint("proposal-", number) }
+func giveUpName(count int) string    { return fmt.Sprint("gave-up-", count) }
+
+func (b *search) trialName(number int) string {
+	if b.giveUps == 0 {
+		return fmt.Sprint("trial-", number)
+	}
+	return fmt.Sprintf("trial-%d-again-%d", number, b.giveUps)
+}
+
+func newSearch(s *plan.Run, p *studyPlan) (b *search, err error) {
+	b = &search{host: s, spec: p.spec, began: time.Now()}
+	for {
+		_, found, err := run.Planned[bool](s.Journal, giveUpName(b.giveUps+1))
+		if err != nil {
+			return nil, err
+		} else if !found {
+			break
+		}
+		b.giveUps++
+	}
+	if b.study, err = study.New(p.spec, p.history); err != nil {
+		return nil, err
+	}
+	for {
+		proposal, found, err := run.Planned[study.Proposal](s.Journal, proposalName(len(b.study.Trials)+1))
+		if err != nil {
+			return nil, err
+		} else if !found {
+			return b, nil
+		}
+		if err := b.study.Replay(proposal); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (b *search) run(ctx context.Context) error {
+	for _, t := range b.study.Own() {
+		if err := b.restore(ctx, t); err != nil {
+			return err
+		}
+	}
+	b.waiting = slices.DeleteFunc(slices.Clone(b.study.Own()), func(t study.Trial) bool { return t.State != trial.Running })
+	_, b.earlier = study.Work(b.study.Own())
+	for {
+		if err := b.giveUpIfHopeless(ctx, hopelessTrials*(b.giveUps+1)); err != nil {
+			return err
+		}
+		if err := b.fillSlots(ctx); err != nil {
+			return err
+		}
+		if len(b.running) == 0 {
+			return b.giveUpIfHopeless(ctx, b.study.Spent())
+		}
+		if err := b.awaitTrial(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// restore takes the outcome of a trial from the journal, if it is there and not yet in the study.
+func (b *search) restore(ctx context.Context, t study.Trial) error {
+	out, state := run.Recorded(b.host.Journal, trialTask, b.trialName(t.Number))
+	if state != run.Done || t.State != trial.Running {
+		return nil
+	}
+	return b.record(ctx, t.Number, out)
+}
+
+func (b *search) fillSlots(ctx context.Context) error {
+	for len(b.running) < b.spec.Parallel && ctx.Err() == nil {
+		if len(b.waiting) > 0 {
+			b.start(b.waiting[0])
+			b.waiting = b.waiting[1:]
+			continue
+		}
+		if !b.wantsMore() {
+			return nil
+		}
+		_, err := plan.Decide(ctx, b.host, proposalName(len(b.study.Trials)+1), b.study.Propose)
+		if errors.Is(err, bo.ErrExhausted) {
+			b.stopped = study.StopExhausted
+			return nil
+		} else if err != nil {
+			return err
+		}
+		b.start(b.study.Trials[len(b.study.Trials)-1])
+	}
+	return context.Cause(ctx)
+}
+
+func (b *search) wantsMore() bool {
+	switch {
+	case b.stopped != "" || b.study.Spent() >= b.spec.Trials:
+		return false
+	case b.study.ReachedTarget():
+		b.stopped = study.StopTarget
+	case b.spec.MaxTime > 0 && b.study.Spent() > 0 && b.earlier+time.Since(b.began) >= b.spec.MaxTime:
+		b.stopped = study.StopMaxTime
+	}
+	return b.stopped == ""
+}
+
+func (b *search) start(t study.Trial) {
+	in := trialIn{Number: t.Number, Function: b.spec.Function, Point: t.Point, Seed: uint64(b.spec.Seed)}
+	if b.spec.Function == "" {
+		in = trialIn{
+			Number: t.Number, Command: b.spec.Command, Env: b.spec.Env, Values: b.study.Values(t.Point),
+			ParamsJSON: b.study.ParamsJSON(t.Point), ValuePattern: b.spec.ValuePattern, Timeout: b.spec.Timeout,
+		}
+	}
+	b.running = append(b.running, t.Number)
+	b.futures = append(b.futures, plan.Submit(b.host, trialTask, b.trialName(t.Number), in))
+}
+
+// awaitTrial records the next trial to end, unless the table falls due first.
+func (b *search) awaitTrial(ctx context.Context) error {
+	until := ctx
+	if !b.tableDue.IsZero() {
+		var cancel context.CancelFunc
+		until, cancel = context.WithDeadline(ctx, b.tableDue)
+		defer cancel()
+	}
+	i, err := plan.WaitAny(until, b.host, b.futures...)
+	if ctx.Err() == nil && (err != nil || until.Err() != nil) {
+		b.tableDue = time.Time{}
+		return b.study.Write(ctx, b.host.Folder)
+	} else if err != nil {
+		return err
+	}
+	number := b.running[i]
+	out, err := b.futures[i].Wait(ctx)
+	if err != nil {
+		return fmt.Errorf("trial %d: %w", number, err)
+	}
+	b.running, b.futures = slices.Delete(b.running, i, i+1), slices.Delete(b.futures, i, i+1)
+	if err := b.record(ctx, number, out); err != nil {
+		return err
+	}
+	b.finished = append(b.finished, b.study.Trials[number-1])
+	b.announce(b.study.Trials[number-1])
+	return nil
+}
+
+func (b *search) record(ctx context.Context, number int, out trialOut) error {
+	if err := b.study.Finish(number, out.Result); err != nil {
+		return err
+	}
+	if b.tableDue.IsZero() {
+		b.tableDue = time.Now().Add(tableDelay)
+	}
+	if number == b.study.Own()[0].Number {
+		b.firstStderr = out.Stderr
+	}
+	if b.commit = cmp.Or(b.commit, out.Commit); out.Commit != "" && out.Commit != b.commit {
+		b.host.Warn("trials ran at different git commits, %.10s and %.10s, so their values may not be comparable", b.commit, out.Commit)
+	}
+	if out.Log.IsZero() {
+		return nil
+	}
+	// A log that has been lost is no reason to run its trial again, so the damage is not passed on.
+	if err := b.host.Publish(ctx, out.Log, study.LogName(number)); err != nil && ctx.Err() == nil {
+		b.host.Warn("could not write the log of trial %d: %v", number, err)
+	}
+	return nil
+}
+
+func (b *search) announce(t study.Trial) {
+	event := progress.Trial{
+		Number: t.Number, Total: len(b.study.Trials) - b.study.Spent() + b.spec.Trials, State: string(t.State),
+		Value: t.Value, Best: math.NaN(), Params: b.study.Describe(t.Point), Worker: t.Worker,
+	}
+	if best, ok := b.study.Best(); ok {
+		event.Best = best.Value
+	}
+	if t.State != trial.Complete {
+		event.Value = math.NaN()
+		b.host.Show(progress.Note(fmt.Sprintf("Trial %d: %s", t.Number, t.Error)))
+	}
+	b.host.Show(event)
+}
+
+// giveUpIfHopeless ends the study if its first n trials have all failed, and no later one has done better.
+// Going by number, not by time, keeps quick crashes from ending a study whose good trials are slow.
+func (b *search) giveUpIfHopeless(ctx context.Context, n int) error {
+	own := b.study.Own()
+	inState := func(state trial.State) func(study.Trial) bool {
+		return func(t study.Trial) bool { return t.State == state }
+	}
+	if n == 0 || len(own) < n || slices.ContainsFunc(own, inState(trial.Complete)) || slices.ContainsFunc(own[:n], inState(trial.Running)) {
+		return nil
+	}
+	if err := b.host.Journal.Plan(ctx, giveUpName(b.giveUps+1), true); err != nil {
+		return err
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "the first %d trials all failed, so the study has stopped", n)
+	for _, t := range own[:min(n, hopelessTrials)] {
+		fmt.Fprintf(&text, "\n  trial %d (%s): %s", t.Number, b.study.Describe(t.Point), t.Error)
+	}
+	if b.firstStderr != "" {
+		fmt.Fprintf(&text, "\nThe standard error of trial %d ends:\n  %s", own[0].Number, strings.ReplaceAll(b.firstStderr, "\n", "\n  "))
+	}
+	text.WriteString("\nOnce the cause is mended, the same command runs them again. If you change the job, the study starts afresh")
+	return errors.New(text.String())
+}
+
+// conclude writes the table of trials, and returns the result.
+func (b *search) conclude(ctx context.Context) (study.Result, error) {
+	worked, _ := study.Work(b.finished)
+	busy := worked.Seconds() / time.Since(b.began).Seconds() / float64(b.spec.Parallel)
+	result := b.study.Result()
+	result.Stopped, result.SlotsBusy = b.stopped, min(busy, 1)
+	return result, b.study.Write(ctx, b.host.Folder)
+}

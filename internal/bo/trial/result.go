@@ -1,0 +1,28 @@
+package trial
+
+import "time"
+
+// State is how a trial ended.
+type State string
+
+// The states of a trial. Only one that is run by hand is ever stored as running.
+const (
+	Complete State = "complete"
+	Failed   State = "failed"
+	TimedOut State = "timeout"
+	Running  State = "running"
+)
+
+// Result is what became of a trial.
+type Result struct {
+	State State `json:"state"`
+	// Value is finite, and set only if the trial is complete.
+	Value    float64           `json:"value,omitempty"`
+	Metrics  map[string]string `json:"metrics,omitempty"`
+	Started  time.Time         `json:"started"`
+	Finished time.Time         `json:"finished"`
+	Worker   string            `json:"worker"`
+	// Commit is the git commit of the folder in which the command ran, if that is a checkout.
+	Commit string `json:"commit,omitempty"`
+	Error  string `json:"error,omitempty"`
+}

@@ -1,0 +1,217 @@
+package mcmc
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/base/jsonfloat"
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/mcmc/draws"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
+	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
+	"github.com/bayesq/bayesq/internal/spec"
+	"github.com/bayesq/bayesq/internal/stan/data"
+	"github.com/bayesq/bayesq/pkg/mcmc"
+	"github.com/bayesq/bayesq/pkg/stan"
+)
+
+// mcmcPlan is an MCMC job whose input has been read and checked.
+type mcmcPlan struct {
+	spec     *sampling.Spec
+	model    *stan.Model
+	data     *data.Bound
+	manifest draws.Manifest
+	stored   [][2]int    // as in sampling.ChainIn
+	inits    []chainInit // one for all chains, or one for each
+}
+
+// chainInit holds the initial values that were given. The others are NaN or absent.
+type chainInit struct {
+	reals []jsonfloat.Float
+	ints  map[int]int
+}
+
+func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
+	spec := su.Job.Spec.(*sampling.Spec)
+	p := &mcmcPlan{spec: spec}
+	printer := &struct{ io.Writer }{os.Stderr}
+	if err := p.load(ctx, su, printer); err != nil {
+		return nil, err
+	}
+	// The model's print statements are not meant for the trial draws that describe its columns.
+	printer.Writer = io.Discard
+	columns := describeColumns(p.model, p.data.Labels)
+	printer.Writer = os.Stderr
+	if err := p.chooseColumns(su.Job, columns); err != nil {
+		return nil, err
+	}
+	for _, warning := range draws.CaseClashes(p.manifest.Columns) {
+		su.Warn("%s", warning)
+	}
+	su.StoreBytes = int64(len(p.data.JSON)) + 8*int64(len(p.manifest.Columns))*int64(spec.Chains*draws.Thinned(spec.Draws, spec.Thin))
+	return p, p.readInits(ctx, su)
+}
+
+func (p *mcmcPlan) load(ctx context.Context, su *plan.Setup, printer io.Writer) error {
+	source, program, err := stanfile.Compile(ctx, p.spec.Model)
+	if err != nil {
+		return err
+	}
+	p.data, err = stanfile.Bind(ctx, source, p.spec.Data, data.Options{Columns: p.spec.Columns, DropMissing: p.spec.Missing == "drop"})
+	if err != nil {
+		return err
+	}
+	source.DataName, source.Seed = p.data.Name, uint64(p.spec.Seed)
+	options := source.LoadOptions(su.Memory, printer)
+	options.Cancel = ctx.Done()
+	if p.model, err = program.Load(p.data.JSON, options); err != nil {
+		return err
+	}
+	if len(p.model.Columns()) == 0 {
+		return fmt.Errorf("%s has nothing to sample: declare a parameter or a generated quantity", p.spec.Model)
+	}
+	p.manifest = draws.Manifest{Model: source, Labels: p.data.Labels}
+	su.NoteInput("the model", []byte(source.Source))
+	for _, path := range slices.Sorted(maps.Keys(source.Includes)) {
+		su.NoteInput("the included file "+path, []byte(source.Includes[path]))
+	}
+	su.NoteInput("the data", p.data.JSON)
+	for _, warning := range slices.Concat(program.Warnings(), p.model.Warnings(), p.data.Warnings) {
+		su.Warn("%s", warning)
+	}
+	for _, note := range p.data.Notes {
+		su.Show(progress.Note(note))
+	}
+	return nil
+}
+
+// describeColumns returns the model's columns. Draws at two arbitrary points tell the parameters that
+// are free to vary from those that a type fixes, such as the diagonal of a correlation matrix.
+func describeColumns(model *stan.Model, labels data.Labels) []draws.Column {
+	outputs, instance, random := model.Columns(), model.NewInstance(), rand.New(rand.NewPCG(1, 1))
+	q, z := make([]float64, model.Dim()), make([]int, model.NumInts())
+	for i := range z {
+		z[i], _ = instance.IntRange(i)
+	}
+	var trials [2][]float64
+	for k := range trials {
+		for i := range q {
+			q[i] = random.Float64() - 0.5
+		}
+		trials[k] = make([]float64, len(outputs))
+		_ = instance.Draw(trials[k], q, z, random) // a rejection comes after the parameters
+	}
+	roles := map[stan.Block]draws.Role{stan.Parameters: draws.Parameter, stan.TransformedParameters: draws.Transformed, stan.GeneratedQuantities: draws.Generated}
+	columns := make([]draws.Column, len(outputs))
+	for i, c := range outputs {
+		a, b := trials[0][i], trials[1][i]
+		columns[i] = draws.Column{Name: c.Name, Role: roles[c.Block], Int: c.Int, Free: c.Block == stan.Parameters && math.Abs(a-b) > 1e-9*math.Abs(a)}
+		if label := labels.Column(c.Name); label != c.Name {
+			columns[i].Label = label
+		}
+	}
+	return columns
+}
+
+// chooseColumns settles what chains store: what the job asks for, and every parameter.
+func (p *mcmcPlan) chooseColumns(j *spec.Job, columns []draws.Column) error {
+	for key, names := range map[string][]string{"variables": p.spec.Variables, "exclude": p.spec.Exclude} {
+		for _, name := range names {
+			if !slices.ContainsFunc(columns, func(c draws.Column) bool { return c.Matches(name) }) {
+				return j.Errorf(key, "the model has no output %q%s", name, spell.Hint(name, draws.Variables(columns)))
+			}
+		}
+	}
+	p.manifest.Columns = draws.SamplerColumns()
+	for i, c := range columns {
+		c.Hidden = len(p.spec.Variables) > 0 && !slices.ContainsFunc(p.spec.Variables, c.Matches) || slices.ContainsFunc(p.spec.Exclude, c.Matches)
+		if c.Hidden && c.Role != draws.Parameter {
+			continue
+		}
+		p.manifest.Columns = append(p.manifest.Columns, c)
+		if last := len(p.stored) - 1; last >= 0 && p.stored[last][1] == i {
+			p.stored[last][1]++
+		} else {
+			p.stored = append(p.stored, [2]int{i, i + 1})
+		}
+	}
+	return nil
+}
+
+func (p *mcmcPlan) readInits(ctx context.Context, su *plan.Setup) error {
+	const unset = math.MinInt32
+	otherwise := math.NaN()
+	if radius := p.spec.InitRadius; radius != nil && *radius == 0 {
+		otherwise = 0
+	}
+	for i := range max(len(p.spec.Init), 1) {
+		q, z := slices.Repeat([]float64{otherwise}, p.model.Dim()), slices.Repeat([]int{unset}, p.model.NumInts())
+		if len(p.spec.Init) > 0 {
+			path := p.spec.Init[i]
+			content, err := stanfile.ReadFile(ctx, "init", path)
+			if err != nil {
+				return err
+			}
+			su.NoteInput(fmt.Sprintf("init file %d", i+1), content)
+			if _, err := p.model.Unconstrain(path, content, q, z); err != nil {
+				return err
+			}
+		}
+		start := chainInit{ints: map[int]int{}}
+		if slices.ContainsFunc(q, func(x float64) bool { return !math.IsNaN(x) }) {
+			for _, x := range q {
+				start.reals = append(start.reals, jsonfloat.Float(x))
+			}
+		}
+		for k, value := range z {
+			if value != unset {
+				start.ints[k] = value
+			}
+		}
+		if len(p.spec.Init) > 0 && start.reals == nil && len(start.ints) == 0 {
+			su.Warn("%s gives a value to none of the model's parameters.", p.spec.Init[i])
+		}
+		p.inits = append(p.inits, start)
+		// With a file for each chain, one that cannot start costs only its own chain.
+		if len(p.spec.Init) == 1 {
+			if _, err := mcmc.NewChain(p.model.NewInstance(), p.segment(1, task.Blob{}, sampling.Segment{}, 0).ChainOptions()); err != nil {
+				return fmt.Errorf("%s: %w", p.spec.Init[0], err)
+			}
+		}
+	}
+	return nil
+}
+
+// segment returns the task that takes a chain from the end of one segment to a number of draws.
+func (p *mcmcPlan) segment(chain int, data task.Blob, after sampling.Segment, to int) sampling.ChainIn {
+	spec := p.spec
+	in := sampling.ChainIn{
+		Model: p.manifest.Model, Data: data, Stored: p.stored, Thin: spec.Thin, SaveWarmup: spec.SaveWarmup,
+		CheckpointEvery: spec.CheckpointEvery, From: after.To, To: to, State: after.State,
+		Options: mcmc.Options{
+			Seed: uint64(spec.Seed), Chain: chain, Sampler: mcmc.Sampler(spec.Sampler), Metric: mcmc.Metric(spec.Metric),
+			TargetAccept: spec.TargetAccept, MaxDepth: spec.MaxDepth, StepSize: spec.StepSize, Steps: spec.Steps,
+		},
+	}
+	if spec.Warmup != nil {
+		in.Options.Warmup = cmp.Or(*spec.Warmup, mcmc.NoWarmup)
+	}
+	if spec.InitRadius != nil {
+		in.Options.InitRadius = *spec.InitRadius
+	}
+	if in.From == 0 {
+		start := p.inits[(chain-1)%len(p.inits)]
+		in.Init, in.Options.InitInts = start.reals, start.ints
+	}
+	return in
+}

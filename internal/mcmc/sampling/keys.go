@@ -1,0 +1,100 @@
+// Package sampling defines what an MCMC run stores of itself: its keys, its task and its result.
+package sampling
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bayesq/bayesq/internal/spec"
+)
+
+// Spec holds the keys of a job that samples the posterior of a Stan program.
+type Spec struct {
+	Model   string              `key:"model,path,required" help:"A Stan program."`
+	Data    []string            `key:"data,path" help:"Data files: CmdStan JSON, or tables (CSV, TSV, Parquet) whose columns bind to variables by name."`
+	Columns map[string][]string `key:"columns" help:"Variables to bind to columns of other names, such as {y: log_radon, X: [floor, uranium]}."`
+	Missing string              `key:"missing" default:"error" enum:"error,drop" help:"What to do with a row that has a gap in a bound column."`
+
+	Chains int   `key:"chains" default:"4" min:"1" max:"10000" help:"The number of chains."`
+	Draws  int   `key:"draws,grows" default:"1000" min:"1" max:"1000000000" help:"Draws of each chain, before thinning."`
+	Warmup *int  `key:"warmup" min:"0" max:"1000000000" shown:"until it has settled" help:"Warm-up iterations of each chain."`
+	Thin   int   `key:"thin" default:"1" min:"1" max:"1000000000" help:"Keep one draw in this many."`
+	Seed   int64 `key:"seed" help:"The seed of all random numbers."`
+
+	Sampler      string   `key:"sampler" default:"nuts" enum:"nuts,hmc,metropolis,gibbs" help:"How real parameters move. Integer parameters get Gibbs steps under each."`
+	Metric       string   `key:"metric" default:"auto" enum:"auto,diag,lowrank,dense" help:"Which correlations warm-up learns."`
+	TargetAccept float64  `key:"target_accept" above:"0" below:"1" shown:"0.8; for metropolis 0.234 to 0.44" help:"The acceptance rate to tune the step size to. Raise it against divergences."`
+	MaxDepth     int      `key:"max_depth" default:"10" min:"1" max:"30" help:"A trajectory has fewer than 2^max_depth steps."`
+	StepSize     float64  `key:"step_size" above:"0" shown:"adapted" help:"A fixed step size; for metropolis, the standard deviation of the proposal."`
+	Steps        int      `key:"steps" min:"1" shown:"adapted" help:"Leapfrog steps in a trajectory of hmc."`
+	Init         []string `key:"init,path" help:"Initial values in CmdStan's JSON: one file for all chains, or one for each. A number stands for init_radius."`
+	InitRadius   *float64 `key:"init_radius" min:"0" shown:"2" help:"Other parameters start within this distance of 0, on the unconstrained scale."`
+
+	MaxRHat  float64  `key:"max_rhat,changes" shown:"1.01" above:"1" help:"The largest R-hat that a parameter may have."`
+	MinESS   *float64 `key:"min_ess,changes" min:"0" shown:"100 a chain" help:"The smallest bulk and tail effective sample size that a parameter may have, over all chains."`
+	MaxDraws int      `key:"max_draws,changes" min:"1" max:"1000000000" shown:"draws if given, else 8000" help:"Keep sampling, up to this many draws a chain, until the convergence check passes."`
+
+	Variables       []string      `key:"variables,commas" shown:"all" help:"The variables to write."`
+	Exclude         []string      `key:"exclude,commas" help:"Variables not to write."`
+	SaveWarmup      bool          `key:"save_warmup" help:"Also write warmup.parquet."`
+	CheckpointEvery time.Duration `key:"checkpoint_every,changes" default:"30s" help:"How often a chain saves its state and its draws."`
+}
+
+// Kind returns "mcmc".
+func (*Spec) Kind() string { return "mcmc" }
+
+// The defaults of the convergence check.
+const (
+	DefaultMaxRHat = 1.01
+	ESSPerChain    = 100
+)
+
+// LeastESS returns min_ess, or its default.
+func (m *Spec) LeastESS() float64 {
+	if m.MinESS != nil {
+		return *m.MinESS
+	}
+	return float64(ESSPerChain * m.Chains)
+}
+
+// Check implements spec.Spec.
+func (m *Spec) Check(j *spec.Job) error {
+	m.resolveDraws(j.Given("draws"))
+	m.MaxRHat = cmp.Or(m.MaxRHat, DefaultMaxRHat)
+	// A number has been taken for a path, and so has the job's folder in front.
+	if len(m.Init) == 1 && slices.Contains([]string{".", filepath.Clean(j.Dir)}, filepath.Dir(m.Init[0])) {
+		if radius, err := strconv.ParseFloat(filepath.Base(m.Init[0]), 64); err == nil && radius >= 0 {
+			m.Init, m.InitRadius = nil, &radius
+		}
+	}
+	switch {
+	case len(m.Init) > 1 && len(m.Init) != m.Chains:
+		return j.Errorf("init", "there are %d init files for %d chains; give one for all, or one for each", len(m.Init), m.Chains)
+	case m.Steps > 0 && m.Sampler != "hmc":
+		return j.Errorf("steps", "steps applies only to sampler: hmc, and this job's is %s", m.Sampler)
+	case m.CheckpointEvery <= 0:
+		return j.Errorf("checkpoint_every", "checkpoint_every must be a positive time, such as 30s")
+	case m.Chains*(m.MaxDraws/m.Thin+1) > mostDraws:
+		return j.Errorf("draws", "%d chains of %d draws are more than the %d that a run can hold; set thin", m.Chains, m.MaxDraws, mostDraws)
+	}
+	return nil
+}
+
+// mostDraws keeps the number of a draw within 32 bits.
+const mostDraws = 2_000_000_000
+
+// resolveDraws settles draws and max_draws. Where they conflict, draws wins only if it was given.
+func (m *Spec) resolveDraws(given bool) {
+	const defaultMaxDraws = 8000
+	switch {
+	case given:
+		m.MaxDraws = max(m.MaxDraws, m.Draws)
+	case m.MaxDraws == 0:
+		m.MaxDraws = defaultMaxDraws
+	default:
+		m.Draws = min(m.Draws, m.MaxDraws)
+	}
+}

@@ -1,0 +1,76 @@
+package sampling
+
+import (
+	"time"
+
+	"github.com/bayesq/bayesq/internal/base/jsonfloat"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
+	"github.com/bayesq/bayesq/pkg/mcmc"
+)
+
+// Sample advances one chain from one number of draws to another.
+var Sample = task.Type[ChainIn, Segment]{Kind: "mcmc", Name: "sample"}
+
+// ChainIn asks for the draws after From, up to To, of a chain. Both count draws before thinning.
+type ChainIn struct {
+	Model stanfile.Model `json:"model"`
+	Data  task.Blob      `json:"data"`
+	// Options has no Init, since JSON cannot hold its NaNs.
+	Options mcmc.Options      `json:"options"`
+	Init    []jsonfloat.Float `json:"init,omitempty"`
+	// Stored lists, as [first, end) pairs, the model's columns to store after the sampler's own.
+	Stored          [][2]int      `json:"stored"`
+	Thin            int           `json:"thin"`
+	SaveWarmup      bool          `json:"save_warmup,omitempty"`
+	CheckpointEvery time.Duration `json:"checkpoint_every"`
+
+	From  int    `json:"from"`
+	To    int    `json:"to"`
+	State []byte `json:"state,omitempty"` // of the chain at From; none at 0
+	// Rerun marks a chain that was started again, where another had ended its warm-up. It replaces the first.
+	Rerun bool `json:"rerun,omitempty"`
+}
+
+// ChainOptions returns Options, with Init.
+func (in ChainIn) ChainOptions() mcmc.Options {
+	for _, x := range in.Init {
+		in.Options.Init = append(in.Options.Init, float64(x))
+	}
+	return in.Options
+}
+
+// Segment is a stretch of a chain. As a checkpoint, it has not yet reached To.
+type Segment struct {
+	Chain int    `json:"chain"`
+	From  int    `json:"from"`
+	To    int    `json:"to"`
+	Rerun bool   `json:"rerun,omitempty"`
+	State []byte `json:"state"` // from mcmc.Chain.MarshalBinary
+	// Arrival holds the log densities of the last few iterations of warm-up, in no order, with any Jacobian of a funnel.
+	Arrival []jsonfloat.Float `json:"arrival,omitempty"`
+	// ArrivedAt and ArrivedInts are where warm-up ended.
+	ArrivedAt   []jsonfloat.Float `json:"arrived_at,omitempty"`
+	ArrivedInts []int             `json:"arrived_ints,omitempty"`
+
+	Batches          []Batch `json:"batches,omitempty"`
+	Warmup           []Batch `json:"warmup,omitempty"`
+	WarmupIterations int     `json:"warmup_iterations,omitempty"`
+	Divergences      int     `json:"divergences,omitempty"`
+	// Rejections counts the stored draws whose generated quantities failed; Rejection is the first reason.
+	Rejections int    `json:"rejections,omitempty"`
+	Rejection  string `json:"rejection,omitempty"`
+
+	// Evaluations counts those of the density since the chain began.
+	Evaluations  int64             `json:"evaluations"`
+	Variances    []jsonfloat.Float `json:"variances,omitempty"` // the metric's diagonal
+	WarmupTime   time.Duration     `json:"warmup_time,omitempty"`
+	SamplingTime time.Duration     `json:"sampling_time,omitempty"`
+}
+
+// Batch is some consecutive stored draws of a chain: one column after another, each of Rows
+// little-endian float64s.
+type Batch struct {
+	Rows int       `json:"rows"`
+	Blob task.Blob `json:"blob"`
+}

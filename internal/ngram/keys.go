@@ -1,0 +1,81 @@
+package ngram
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/internal/spec"
+)
+
+// Spec holds the keys of a job that trains an n-gram language model.
+type Spec struct {
+	Corpus          []string  `key:"corpus,path" help:"Files, folders, globs, s3:// URLs, or - for standard input: text, JSON Lines or Parquet; plain, .gz, .zst, .bz2 or .xz."`
+	From            []string  `key:"from,path" help:"Instead of corpus: unpruned runs whose counts are merged, and smoothed or pruned anew."`
+	TextField       string    `key:"text_field" shown:"text" help:"The field of JSON Lines or Parquet that holds the text."`
+	Encoding        string    `key:"encoding" shown:"utf-8" help:"The encoding of the text, such as latin1 or gb18030. A byte-order mark overrides it."`
+	SkipInvalid     bool      `key:"skip_invalid" help:"Skip and count lines that are not valid in the encoding, or as JSON records."`
+	Split           string    `key:"split" default:"lines" enum:"lines,sentences" help:"What a sentence is, inside records too: a line, or a sentence by Unicode's rules."`
+	BlankLines      bool      `key:"blank_lines" help:"Count blank lines as empty sentences, as lmplz does."`
+	Tokenizer       string    `key:"tokenizer" default:"whitespace" enum:"whitespace,words,chars" help:"How to cut text into tokens. The model applies it to every query."`
+	Lowercase       bool      `key:"lowercase" help:"Put all text in lower case."`
+	Order           int       `key:"order" default:"3" min:"1" max:"10" help:"The length of the longest n-grams."`
+	Smoothing       string    `key:"smoothing" default:"kneser-ney" enum:"kneser-ney,mle,add-k,interpolated,katz,stupid-backoff,none" help:"How counts become probabilities; none keeps only the counts."`
+	StrictDiscounts bool      `key:"strict_discounts" help:"Stop if the discounts of kneser-ney or katz cannot be estimated, instead of using fixed ones."`
+	K               float64   `key:"k" default:"1" above:"0" max:"1e9" help:"What add-k adds to every count."`
+	Weights         []float64 `key:"weights" min:"0" shown:"equal" help:"For interpolated: a weight per order, unigrams first. One more in front is the weight of the uniform distribution."`
+	Dev             []string  `key:"dev,path" help:"Held-out text, whose perplexity is reported. For interpolated, the weights are fitted on it unless they are given."`
+	Prune           []int     `key:"prune" min:"0" help:"Drop n-grams seen at most so many times: a threshold per order, such as 0,1,1. The last one repeats."`
+	MinCount        int       `key:"min_count" min:"0" help:"Words seen fewer times become <unk>."`
+	VocabSize       int       `key:"vocab_size" min:"0" help:"Keep only so many of the most frequent words; the others become <unk>."`
+	Vocab           string    `key:"vocab,path" help:"A text file that lists the vocabulary; other words become <unk>."`
+	ARPA            bool      `key:"arpa,changes" help:"Also write model.arpa."`
+	Words           bool      `key:"words" help:"Also write each n-gram as text, in a column named ngram."`
+	Partitions      int       `key:"partitions" min:"0" max:"1024" shown:"from the input's size" help:"How many parts the model is cut into, for workers and in files."`
+}
+
+// Kind returns "ngram".
+func (*Spec) Kind() string { return "ngram" }
+
+// Check implements spec.Spec.
+func (n *Spec) Check(j *spec.Job) error {
+	smoothing := lmfile.Smoothing(n.Smoothing)
+	switch {
+	case len(n.Corpus) == 0 && len(n.From) == 0:
+		return j.Errorf("corpus", "the key corpus is missing: name the text to train on, or earlier runs with from")
+	case len(n.Corpus) > 0 && len(n.From) > 0:
+		return j.Errorf("from", "give corpus or from, not both; to add text to a run, train on the text alone and merge the two runs")
+	case !slices.IsSorted(n.Prune):
+		return j.Errorf("prune", "the thresholds of prune must not fall, because an n-gram needs the shorter ones within it; try 0,1,1")
+	case n.K != 1 && smoothing != lmfile.AddK:
+		return j.Errorf("k", "k is only for smoothing: add-k")
+	case len(n.Weights) > 0 && smoothing != lmfile.Interpolated:
+		return j.Errorf("weights", "weights is only for smoothing: interpolated")
+	case len(n.Dev) > 0 && (smoothing == lmfile.StupidBackoff || smoothing == lmfile.CountsOnly):
+		return j.Errorf("dev", "dev is for perplexity, and smoothing: %s gives no probabilities", smoothing)
+	case n.ARPA && smoothing == lmfile.CountsOnly:
+		return j.Errorf("arpa", "an ARPA file needs probabilities, and smoothing: none gives only counts")
+	case len(n.From) > 0 && !j.Given("order"):
+		return nil // the earlier runs set the order, and CheckOrder is called then
+	}
+	return n.CheckOrder(j)
+}
+
+// CheckOrder checks the keys that have a value for each order.
+func (n *Spec) CheckOrder(j *spec.Job) error {
+	var sum float64
+	for _, weight := range n.Weights {
+		sum += weight
+	}
+	switch extra := len(n.Weights) - n.Order; {
+	case len(n.Prune) > n.Order:
+		return j.Errorf("prune", "prune has %d thresholds, and the order is only %d", len(n.Prune), n.Order)
+	case len(n.Weights) == 0:
+		return nil
+	case extra != 0 && extra != 1:
+		return j.Errorf("weights", "order %d needs %d weights, unigrams first, or %d with the uniform distribution in front; got %d", n.Order, n.Order, n.Order+1, len(n.Weights))
+	case !(math.Abs(sum-1) <= 0.011):
+		return j.Errorf("weights", "the weights must add up to 1, and add up to %.4g", sum)
+	}
+	return nil
+}
