@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"strings"
 )
@@ -90,8 +91,16 @@ func splitURL(location string) (s3, string, error) {
 	return s, key, err
 }
 
-// OpenFile opens a user's file, given by path or by s3:// URL.
+// OpenFile opens a user's file, given by path or by s3:// URL. It may be a pipe: see [WithPipes].
 func OpenFile(ctx context.Context, location string) (File, error) {
+	return openAtMost(ctx, location, math.MaxInt64)
+}
+
+// openAtMost stops reading a pipe, which may have no end, after so many bytes.
+func openAtMost(ctx context.Context, location string, most int64) (File, error) {
+	if IsPipe(location) {
+		return openPipe(ctx, location, most)
+	}
 	if !IsURL(location) {
 		f, err := os.Open(location)
 		if err != nil {
@@ -137,22 +146,22 @@ func FingerprintFile(ctx context.Context, location string) (string, error) {
 		info, err := bucket.stat(ctx, key)
 		return fmt.Sprintf("%d-%s", info.Size, info.ETag), err
 	}
-	f, err := os.Open(location)
+	f, err := OpenFile(ctx, location)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > 1<<30 {
+	if info, err := os.Stat(location); err == nil && info.Size() > 1<<30 {
 		return fmt.Sprintf("%d-t%d", info.Size(), info.ModTime().Unix()), nil
 	}
 	var blob Blob
-	_, err = io.Copy(blob.Measurer(), f)
+	_, err = io.Copy(blob.Measurer(), io.NewSectionReader(f, 0, f.Size()))
 	return fingerprint(blob.Size, blob.Sum), err
 }
 
-// ReadInput returns a user's local or s3:// file of at most so many bytes. what names its purpose, for the error.
+// ReadInput returns a user's file, as OpenFile finds it, of at most so many bytes. what names its purpose, for the error.
 func ReadInput(ctx context.Context, what, path string, most int64) ([]byte, error) {
-	f, err := OpenFile(ctx, path)
+	f, err := openAtMost(ctx, path, most+1)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the %s file %s does not exist", what, path)
 	} else if err != nil {
