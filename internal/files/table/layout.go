@@ -19,7 +19,6 @@ var separators = []byte{'\t', ';', ',', '|'}
 // A layout is how a text file holds its table.
 type layout struct {
 	separator  byte
-	newline    byte
 	headerLine int  // titles and comments come before
 	rowNames   bool // rows start with a name that the header has no cell for, as R's write.table has it
 	fits       int  // the sampled rows that agree
@@ -28,16 +27,12 @@ type layout struct {
 // detectLayout returns the layout that explains most of sample. A wrong guess
 // at the header cannot pass silently, since columns are then not found by name.
 func detectLayout(sample []byte) layout {
-	newline := byte('\n')
-	if !bytes.Contains(sample, []byte{'\n'}) {
-		newline = '\r'
-	}
 	var best layout
 	for _, separator := range separators {
 		if !bytes.Contains(sample, []byte{separator}) {
 			continue
 		}
-		records := sampleOf(sample, separator, newline)
+		records := sampleOf(sample, separator)
 		if width := commonWidth(records); width > 1 {
 			if l, header := fit(records, width, separator); l.fits > best.fits && !allNumeric(header.cells) {
 				best = l
@@ -45,16 +40,15 @@ func detectLayout(sample []byte) layout {
 		}
 	}
 	if best.fits == 0 {
-		best = fallbackLayout(sample, newline)
+		best = fallbackLayout(sample)
 	}
-	best.newline = newline
 	return best
 }
 
 // fallbackLayout is a single column, unless the header shows a separator, in
 // which case reading will name the row that does not fit.
-func fallbackLayout(sample []byte, newline byte) layout {
-	l, header := fit(sampleOf(sample, noSeparator, newline), 1, noSeparator)
+func fallbackLayout(sample []byte) layout {
+	l, header := fit(sampleOf(sample, noSeparator), 1, noSeparator)
 	for _, separator := range separators {
 		if l.fits > 0 && strings.IndexByte(header.cells[0], separator) >= 0 {
 			l.separator = separator
@@ -65,8 +59,8 @@ func fallbackLayout(sample []byte, newline byte) layout {
 }
 
 // sampleOf returns the first records, up to any that cannot be read.
-func sampleOf(sample []byte, separator, newline byte) (records []record) {
-	s := newScanner("", bytes.NewReader(sample), separator, newline)
+func sampleOf(sample []byte, separator byte) (records []record) {
+	s := newScanner("", bytes.NewReader(sample), separator)
 	for len(records) < sampleRecords {
 		r, err := s.next()
 		if err != nil {
@@ -143,6 +137,9 @@ func isPreamble(r record, below []record, width int) bool {
 		}
 	}
 	standsApart := next.line > r.line+1
+	if width == 1 && slices.ContainsFunc(below[1:], isHeading) {
+		return false // a column of words that starts with a gap
+	}
 	return standsApart && isHeading(next) && slices.ContainsFunc(below, func(r record) bool { return !isHeading(r) })
 }
 

@@ -2,22 +2,27 @@ package table
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/bayesq/bayesq/internal/files/store"
 )
 
-// A File is an open Parquet file. Only its flat columns are seen, not lists or
-// structs. Several goroutines may read from it at once.
+// A File is an open Parquet file. The members of its structs are columns with dotted names, such as
+// meta.source. Several goroutines may read from it at once.
 type File struct {
 	name    string
 	file    *parquet.File
-	names   []string
-	columns map[string]*parquet.Column
+	root    *node
+	all     []string // every column
+	names   []string // those that are not lists or maps
+	columns map[string]*node
 	closer  io.Closer
 }
 
@@ -26,19 +31,30 @@ type File struct {
 func IsParquet(head []byte) bool { return bytes.HasPrefix(head, []byte(parquetMagic+"\x15")) }
 
 // OpenParquet reads the footer of a Parquet file. The name is for messages.
-func OpenParquet(name string, r io.ReaderAt, size int64) (f *File, err error) {
+func OpenParquet(name string, r io.ReaderAt, size int64, options ...parquet.FileOption) (f *File, err error) {
 	defer reportDamage(name, &err)
-	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, err := parquet.OpenFile(r, size, append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
 	if err != nil {
-		return nil, fmt.Errorf("%s: not a whole Parquet file: %w", name, err)
+		return nil, damaged(name, err)
 	}
-	f = &File{name: name, file: file, columns: map[string]*parquet.Column{}}
-	for _, c := range file.Root().Columns() {
-		if c.Leaf() && !c.Repeated() {
-			f.names, f.columns[c.Name()] = append(f.names, c.Name()), c
+	f = &File{name: name, file: file, columns: map[string]*node{}}
+	f.root, _ = newNode(file.Root(), file.Metadata().Schema)
+	f.addColumns("", f.root)
+	return f, nil
+}
+
+func (f *File) addColumns(prefix string, group *node) {
+	for _, c := range group.children {
+		switch name := prefix + c.Name(); {
+		case strings.HasPrefix(name, "__index_level_"): // pandas' row names, left out as a text file's nameless column is
+		case c.isCollection():
+			f.all, f.columns[name] = append(f.all, name), c
+		case c.Leaf():
+			f.all, f.names, f.columns[name] = append(f.all, name), append(f.names, name), c
+		default:
+			f.addColumns(name+".", c)
 		}
 	}
-	return f, nil
 }
 
 // ParseParquet opens a Parquet file that is in memory.
@@ -46,17 +62,13 @@ func ParseParquet(name string, data []byte) (*File, error) {
 	return OpenParquet(name, bytes.NewReader(data), int64(len(data)))
 }
 
-// OpenParquetFile opens a Parquet file on disk. The caller closes it.
+// OpenParquetFile opens a user's Parquet file. The caller closes it.
 func OpenParquetFile(path string) (*File, error) {
-	file, err := os.Open(path)
+	file, err := store.OpenFile(context.Background(), path)
 	if err != nil {
 		return nil, err
 	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	f, err := OpenParquet(path, file, info.Size())
+	f, err := OpenParquet(path, file, file.Size())
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
@@ -64,10 +76,17 @@ func OpenParquetFile(path string) (*File, error) {
 	return f, nil
 }
 
+func damaged(name string, cause error) error {
+	if errors.Is(cause, io.EOF) { // which must not look like the end of the rows
+		cause = io.ErrUnexpectedEOF
+	}
+	return fmt.Errorf("%s: the Parquet file is truncated or damaged (%w)", name, cause)
+}
+
 // reportDamage, deferred, turns parquet-go's panics on corrupt input into errors.
 func reportDamage(name string, err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%s: damaged Parquet file: %v", name, cause)
+		*err = damaged(name, fmt.Errorf("%v", cause))
 	}
 }
 
@@ -79,15 +98,27 @@ func (f *File) Close() error {
 	return f.closer.Close()
 }
 
-// Names returns the names of the columns, in order.
+// Names returns the names of the columns, in order, without lists and maps.
 func (f *File) Names() []string { return f.names }
 
-// Has reports whether a column has exactly this name.
-func (f *File) Has(name string) bool { return f.columns[name] != nil }
+// TextColumns returns the names of the columns that hold text, or bytes that may be text.
+func (f *File) TextColumns() []string {
+	return slices.DeleteFunc(slices.Clone(f.names), func(name string) bool { return !f.Has(name) || !f.columns[name].decoder.class.isBytes() })
+}
+
+// ColumnBytes returns the size of a column in a row group, before compression.
+func (f *File) ColumnBytes(group int, name string) int64 {
+	return f.file.Metadata().RowGroups[group].Columns[f.columns[name].leaves[0]].MetaData.TotalUncompressedSize
+}
+
+// Has reports whether a column that is not a list or a map has exactly this name.
+func (f *File) Has(name string) bool {
+	return f.columns[name] != nil && !f.columns[name].isCollection()
+}
 
 // IsInt reports whether the named column holds integers.
 func (f *File) IsInt(name string) bool {
-	return f.Has(name) && decoderOf(f.columns[name]).class == integerClass
+	return f.Has(name) && f.columns[name].decoder.class == integerClass
 }
 
 // Len returns the number of rows.
@@ -102,7 +133,8 @@ func (f *File) Meta(key string) string {
 // RowGroups returns the number of row groups.
 func (f *File) RowGroups() int { return len(f.file.RowGroups()) }
 
-func (f *File) rowGroupLen(group int) int { return int(f.file.RowGroups()[group].NumRows()) }
+// RowGroupLen returns the number of rows in a row group.
+func (f *File) RowGroupLen(group int) int { return int(f.file.RowGroups()[group].NumRows()) }
 
 // Read returns a whole column. Numbers and booleans convert to any numeric
 // type, and everything to a string. A null gives the zero value.
@@ -137,15 +169,15 @@ func readAll[T Value](f *File, name string, null *[]bool) (values []T, err error
 func appendChunk[T Value](dst []T, null *[]bool, f *File, group int, name string) (_ []T, err error) {
 	defer reportDamage(f.name, &err)
 	column := f.columns[name]
-	if column == nil {
+	if !f.Has(name) {
 		return nil, noColumn(f.name, name, f.names)
 	}
 	const trustedRows = 1 << 22 // a damaged footer may claim any number
-	start, rows := len(dst), f.rowGroupLen(group)
+	start, rows := len(dst), f.RowGroupLen(group)
 	dst = slices.Grow(dst, min(rows, trustedRows))
 	pages := f.file.RowGroups()[group].ColumnChunks()[column.Index()].Pages()
 	defer func() { err = errors.Join(err, pages.Close()) }()
-	for d := decoderOf(column); len(dst)-start < rows; {
+	for d := column.decoder; len(dst)-start < rows; {
 		page, err := pages.ReadPage()
 		if err == nil {
 			err = d.appendPage(&dst, null, page)

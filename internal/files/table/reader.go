@@ -3,13 +3,15 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/files/archive"
+	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/files/textio"
 )
 
 // cellBytes is what a cell costs in memory besides its text.
@@ -18,7 +20,8 @@ const cellBytes = 16
 // A Reader reads a user's table in batches of rows.
 type Reader struct {
 	name     string
-	names    []string // of every column of the file
+	names    []string        // of every column of the file
+	lists    map[string]bool // the columns whose cells are lists or maps
 	selected []int
 	source   source
 	closer   io.Closer
@@ -53,18 +56,15 @@ func Parse(name string, data []byte) (*Table, error) {
 
 // Open reads the header of a table. The caller closes the Reader.
 func Open(path string) (*Reader, error) {
-	file, err := os.Open(path)
+	file, err := store.OpenFile(context.Background(), path)
 	if err != nil {
 		return nil, err
 	}
-	r, err := NewReader(path, file)
+	r, err := NewReader(path, io.NewSectionReader(file, 0, file.Size()))
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	if info, err := file.Stat(); err == nil {
-		r.least = max(r.least, info.Size())
-	}
-	r.closer = file
+	r.least, r.closer = max(r.least, file.Size()), file
 	return r, nil
 }
 
@@ -78,19 +78,11 @@ func NewReader(name string, in io.Reader) (*Reader, error) {
 	r := &Reader{name: name}
 	switch {
 	case IsParquet(head):
-		var source *parquetSource
-		if source, err = openParquetSource(name, in, buffered); err == nil {
-			r.source, r.names = source, source.names()
-			r.least = min(int64(source.file.Len()), limits.TableBytes) * int64(len(r.names)) * cellBytes
-		}
+		err = r.openParquetSource(in, buffered)
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
 		err = fmt.Errorf("%s: this is a workbook or an archive; save the sheet as CSV", name)
-	case archive.Is(head):
-		if in, err = archive.Decompress(name, buffered); err == nil {
-			r.source, r.names, err = openDelimited(name, in)
-		}
 	default:
-		r.source, r.names, err = openDelimited(name, buffered)
+		err = r.openTextSource(in, buffered)
 	}
 	if err != nil {
 		return nil, err
@@ -99,6 +91,40 @@ func NewReader(name string, in io.Reader) (*Reader, error) {
 		r.selected = append(r.selected, i)
 	}
 	return r, nil
+}
+
+// openTextSource reads rest. If in, which has the same bytes, can be read at random, it may read that too.
+func (r *Reader) openTextSource(in, rest io.Reader) error {
+	text, err := r.unpack(rest)
+	if err != nil {
+		return err
+	}
+	sample, err := io.ReadAll(io.LimitReader(text, sampleBytes))
+	if err != nil {
+		return readError(r.name, err)
+	}
+	text = io.MultiReader(bytes.NewReader(sample), text)
+	switch {
+	case IsParquet(sample):
+		return fmt.Errorf("%s: this is a Parquet file in an archive; unpack it", r.name)
+	case textio.IsJSON(sample):
+		return r.openJSONSource(in, text)
+	}
+	r.source, r.names, err = openDelimited(r.name, sample, text)
+	return err
+}
+
+// unpack returns the text of a file that may be compressed.
+func (r *Reader) unpack(in io.Reader) (io.Reader, error) {
+	in, err := archive.Decompress(r.name, in)
+	if err != nil {
+		return nil, err
+	}
+	text, err := textio.NewLineReader(in)
+	if err != nil {
+		return nil, readError(r.name, err)
+	}
+	return text, nil
 }
 
 // Close closes the file that Open opened, if any.
@@ -133,7 +159,7 @@ func (r *Reader) Select(names ...string) error {
 
 // Next returns the next rows, of about maxBytes in memory, or io.EOF.
 func (r *Reader) Next(maxBytes int) (*Table, error) {
-	t := newTable(r.name, r.Names())
+	t := r.newTable()
 	if err := r.source.fill(t, r.selected, max(maxBytes, 1)); err != nil {
 		return nil, err
 	}
@@ -145,7 +171,7 @@ func (r *Reader) Next(maxBytes int) (*Table, error) {
 
 // ReadAll returns the rows, which may be none, in place of Next.
 func (r *Reader) ReadAll() (*Table, error) {
-	t := newTable(r.name, r.Names())
+	t := r.newTable()
 	if r.least < limits.TableBytes {
 		if err := r.source.fill(t, r.selected, limits.TableBytes); err != nil {
 			return nil, err

@@ -131,7 +131,7 @@ func TestDataThatAddsUpByChanceIsNoTotal(t *testing.T) {
 
 func TestOneColumn(t *testing.T) {
 	for _, data := range []string{
-		"y\n1.5\n2\n", "y\n1,5\n2\n", "y\n1,5\n2,0\n", "Heights, in m\n\ny\n1.5\n2\n", "# note\ny\n1.5\n\n2\n",
+		"y\n1.5\n2\n", "y\n1,5\n2\n", "y\n1,5\n2,0\n", "Heights, in m\n\ny\n1.5\n2\n", "# note\ny\n1.5\n2\n\n\n",
 		"\"\",\"y\"\n\"1\",1.5\n\"2\",2\n", "\"y\"\n\"1\",1.5\n\"2\",2\n", "y,\n1.5,\n2,\n", "PAR1,y\n0,1.5\n0,2\n",
 	} {
 		if y, err := numbersOf(data); err != nil || !slices.Equal(y, []float64{1.5, 2}) {
@@ -163,13 +163,12 @@ func TestMessagesNameThePlaceAndCause(t *testing.T) {
 		"x,y\n1,2\n\"a,2\nb,3\n":     "t.csv:3: a cell starts with a quote that is not closed",
 		"x,y\n1,2\n\"a,2\nb\" c,3\n": "t.csv:3: a cell starts with a quote that is not closed",
 		"x,y\n1,2\ncaf\xe9,3\n":      "t.csv:3: this is not UTF-8 text",
-		"g;x;y\na;1,5;2\nb;2,25;1\nc;3;4\nSumme;6,75;7\n":                  "t.csv:5: this row holds the totals",
+		"g;x;y\na;1,5;2\nb;2,25;1\nc;3;4\nSomma;6,75;7\n":                  "t.csv:5: this row holds the totals",
 		"g,x,y\na,1,2\nb,2,1\nc,3,4\n,6,7\nAverage,2,2.3\nSource: lab,,\n": "t.csv:5: this row holds the totals",
 		"y, kg\r\n1,9\r\n2,95\r\n":                                         "t.csv:1: this could be one column",
 		"x,y\na,1\nb,2\nTotal,3\n":                                         "t.csv:4: this row of totals",
 		"PK\x03\x04":                                                       "save the sheet as CSV",
-		"PAR1\x15 cut short":                                               "not a whole Parquet file",
-		"{\"x\": 1, \"y\": 2}\n":                                           "t.csv: this is JSON",
+		"PAR1\x15 cut short":                                               "truncated or damaged",
 		"x;y\na;987\nb;1.200\n":                                            `t.csv:3: "1.200" in column "y" could have`,
 		"y\n0.5\n1.234.567\n1.200\n":                                       `t.csv:4: "1.200" in column "y" could have`,
 	} {
@@ -230,7 +229,7 @@ func TestParquetFromAnotherWriter(t *testing.T) {
 	for _, c := range table.Columns() {
 		got = append(got, c.Name()+"="+c.Text(2999))
 	}
-	want := "small=-1.25 wide=-2.5 unsigned=4000000000 tiny=-3 flag=true day=2024-02-29 gap= word=a half=0.5"
+	want := "small=-1.25 wide=-2.5 unsigned=4000000000 tiny=-3 flag=true day=2024-02-29 list=[1,2] gap= word=a half=0.5"
 	if diff := cmp.Diff(want, strings.Join(got, " ")); diff != "" {
 		t.Error(diff)
 	}

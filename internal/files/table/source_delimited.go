@@ -1,15 +1,12 @@
 package table
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/bayesq/bayesq/internal/files/textio"
 )
 
 // A delimitedSource serves CSV and TSV files.
@@ -19,7 +16,9 @@ type delimitedSource struct {
 	header   []string // a cell per cell of a row
 	named    []int    // the cells that have a name; the rest are row names or padding
 	notation notation
-	lastLine int // of the latest row
+	lastLine int    // of the latest row
+	gaps     []int  // in a table of one column, the empty lines before held
+	held     record // the row after the gaps
 	// Only a lone row of totals at the end is suspect; several are a category.
 	totals, totalLine int
 }
@@ -27,20 +26,13 @@ type delimitedSource struct {
 // oneColumnOrTwo matches a header such as "Weight, kg" above rows such as "1,9".
 var oneColumnOrTwo = regexp.MustCompile(`^[^,;\t"\r\n]+, [^,;\t"\r\n]+([\r\n]+-?\d+,\d+)+\s*$`)
 
-func openDelimited(name string, in io.Reader) (source, []string, error) {
-	in = textio.NewReader(in)
-	sample, err := io.ReadAll(io.LimitReader(in, sampleBytes))
-	if err != nil {
-		return nil, nil, readError(name, err)
-	}
-	if textio.IsJSON(sample) {
-		return nil, nil, fmt.Errorf("%s: this is JSON, not a table; save it as CSV or Parquet", name)
-	}
+// openDelimited reads the header of in, which starts with sample.
+func openDelimited(name string, sample []byte, in io.Reader) (source, []string, error) {
 	if oneColumnOrTwo.Match(sample) {
 		return nil, nil, lineErrorf(name, 1, "this could be one column with decimal commas, or two columns; put quotes around the header if it is one, or remove the space after its comma")
 	}
 	l := detectLayout(sample)
-	s := &delimitedSource{scanner: newScanner(name, io.MultiReader(bytes.NewReader(sample), in), l.separator, l.newline)}
+	s := &delimitedSource{scanner: newScanner(name, in, l.separator)}
 	s.notation.semicolons = l.separator == ';'
 	names, err := s.readHeader(l)
 	return s, names, err
@@ -84,17 +76,18 @@ func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
 		r, err := s.nextRow()
 		if errors.Is(err, io.EOF) {
 			if s.totals == 1 && s.totalLine == s.lastLine {
-				return lineErrorf(s.scanner.name, s.totalLine, "this row of totals would be counted as data; remove it")
+				return lineErrorf(s.scanner.name, s.totalLine, "this row of totals %s", footerAdvice)
 			}
 			t.notation = s.notation
-			if row, found := t.rowOfSums(); found {
-				return t.Errorf(row, "this row holds the totals of those above, and would be counted as data; remove it or, if it is data, move it to the top")
+			if err := t.checkFooter(); err != nil {
+				return err
 			}
 			break
 		} else if err != nil {
 			return err
 		}
-		if s.lastLine = r.line; isTotal(r) {
+		s.lastLine = r.line
+		if isTotal(r) {
 			s.totals, s.totalLine = s.totals+1, r.line
 		}
 		for i, column := range selected {
@@ -109,8 +102,26 @@ func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
 	return nil
 }
 
-// nextRow skips empty rows, comments, and the header if files were joined.
+// nextRow returns the next row. In a table of one column, an empty line that a row follows is a missing value.
 func (s *delimitedSource) nextRow() (record, error) {
+	if s.held.cells == nil {
+		r, err := s.nextFilledRow()
+		if err != nil || len(s.gaps) == 0 {
+			return r, err
+		}
+		s.held = r
+	}
+	r := s.held
+	if len(s.gaps) > 0 {
+		r, s.gaps = record{cells: make([]string, len(s.header)), line: s.gaps[0]}, s.gaps[1:]
+	} else {
+		s.held = record{}
+	}
+	return r, nil
+}
+
+// nextFilledRow skips empty rows, comments, and the header if files were joined.
+func (s *delimitedSource) nextFilledRow() (record, error) {
 	for {
 		r, err := s.scanner.next()
 		if err != nil {
@@ -119,7 +130,11 @@ func (s *delimitedSource) nextRow() (record, error) {
 		width := len(s.header)
 		fits := len(r.cells) > s.named[len(s.named)-1] && (record{cells: r.cells[min(width, len(r.cells)):]}).isBlank()
 		switch {
-		case r.isBlank(), !fits && r.isComment(), width > 1 && slices.Equal(r.cells, s.header):
+		case r.isBlank() && width == 1 && r.quoted: // as pandas writes a gap, even the last
+			return r, nil
+		case r.isBlank() && len(s.named) == 1 && fits:
+			s.gaps = append(s.gaps, r.line)
+		case r.isBlank(), !fits && r.isRemark(), width > 1 && slices.Equal(r.cells, s.header):
 		case fits:
 			return r, nil
 		case len(r.cells) > width:

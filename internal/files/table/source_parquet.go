@@ -3,7 +3,6 @@ package table
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
@@ -20,16 +19,21 @@ type parquetSource struct {
 	served   int
 }
 
-// openParquetSource reads in at random if it can, and else all of rest, which
-// has the same bytes.
-func openParquetSource(name string, in, rest io.Reader) (*parquetSource, error) {
-	file, err := openParquetStream(name, in, rest)
-	return &parquetSource{file: file}, err
-}
-
-// names leaves out the row names that pandas stores, as a text file's nameless column is left out.
-func (s *parquetSource) names() []string {
-	return slices.DeleteFunc(slices.Clone(s.file.Names()), func(name string) bool { return strings.HasPrefix(name, "__index_level_") })
+// openParquetSource reads in at random if it can, and else all of rest, which has the same bytes.
+func (r *Reader) openParquetSource(in, rest io.Reader) error {
+	file, err := openParquetStream(r.name, in, rest)
+	if err != nil {
+		return err
+	}
+	r.source, r.names, r.lists = &parquetSource{file: file}, file.all, map[string]bool{}
+	r.least = min(int64(file.Len()), limits.TableBytes) * int64(len(r.names)) * cellBytes
+	for _, name := range r.names {
+		if _, seen := r.lists[name]; seen {
+			return fmt.Errorf("%s: two columns are named %s; rename one", r.name, quote(name))
+		}
+		r.lists[name] = !file.Has(name)
+	}
+	return nil
 }
 
 func openParquetStream(name string, in, rest io.Reader) (*File, error) {
@@ -49,7 +53,7 @@ func openParquetStream(name string, in, rest io.Reader) (*File, error) {
 }
 
 func (s *parquetSource) fill(t *Table, _ []int, maxBytes int) error {
-	t.firstRow = s.served
+	t.firstRow, t.typed = s.served, true
 	for t.size < maxBytes {
 		if s.next == s.rows {
 			if s.group == s.file.RowGroups() {
@@ -75,13 +79,16 @@ func (s *parquetSource) fill(t *Table, _ []int, maxBytes int) error {
 }
 
 func (s *parquetSource) load(names []string) (err error) {
-	s.loaded, s.rows, s.next = make([]Cells, len(names)), s.file.rowGroupLen(s.group), 0
+	s.loaded, s.rows, s.next = make([]Cells, len(names)), s.file.RowGroupLen(s.group), 0
 	textBytes := 0
 	for i, name := range names {
 		c := &s.loaded[i]
-		if decoderOf(s.file.columns[name]).class == realClass {
+		switch column := s.file.columns[name]; {
+		case column.isCollection():
+			c.texts, err = s.file.readCollection(s.group, column)
+		case column.decoder.class == realClass:
 			c.numbers, err = appendChunk(c.numbers, &c.null, s.file, s.group, name)
-		} else {
+		default:
 			c.texts, err = appendChunk(c.texts, nil, s.file, s.group, name)
 		}
 		if err != nil {

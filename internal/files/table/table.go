@@ -7,7 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/files/jsonl"
 )
 
 // A Table is a user's table, or a batch of its rows. Rows count from 0.
@@ -19,14 +23,15 @@ type Table struct {
 	lines    []int // where each row starts in a text file; nil for Parquet
 	firstRow int   // the rows of a Parquet file that precede this batch
 	size     int   // bytes held, roughly
+	typed    bool  // the format has a null of its own, so NA is a word like any other
 	notation notation
 	preamble []string
 }
 
-func newTable(name string, names []string) *Table {
-	t := &Table{name: name, names: names}
-	for _, column := range names {
-		t.columns = append(t.columns, &Cells{table: t, name: column})
+func (r *Reader) newTable() *Table {
+	t := &Table{name: r.name, names: r.Names()}
+	for _, name := range t.names {
+		t.columns = append(t.columns, &Cells{table: t, name: name, isList: r.lists[name]})
 	}
 	return t
 }
@@ -47,7 +52,7 @@ func (t *Table) Len() int { return t.rows }
 func (t *Table) Columns() []*Cells { return t.columns }
 
 // Column returns the column of this name or, failing that, the only one whose
-// name differs just in letter case.
+// name differs just in letter case, or in how its accents are encoded.
 func (t *Table) Column(name string) (*Cells, error) {
 	if c, ok := t.Lookup(name); ok {
 		return c, nil
@@ -80,7 +85,8 @@ func find(names []string, name string) int {
 	if i := slices.Index(names, name); i >= 0 {
 		return i
 	}
-	similar := func(other string) bool { return strings.EqualFold(other, name) }
+	name = norm.NFC.String(name)
+	similar := func(other string) bool { return strings.EqualFold(norm.NFC.String(other), name) }
 	if i := slices.IndexFunc(names, similar); i >= 0 && !slices.ContainsFunc(names[i+1:], similar) {
 		return i
 	}
@@ -110,9 +116,10 @@ func quote(cell string) string {
 
 // Cells is one column of a Table.
 type Cells struct {
-	table *Table
-	name  string
-	texts []string
+	table  *Table
+	name   string
+	isList bool // the texts are JSON
+	texts  []string
 	// A Parquet column of floating-point numbers has these in place of texts.
 	numbers []float64
 	null    []bool
@@ -121,20 +128,23 @@ type Cells struct {
 // Name returns the name as the file spells it.
 func (c *Cells) Name() string { return c.name }
 
-// Missing reports whether a cell is empty, null, or a word such as NA. NaN is a number.
+// Missing reports whether a cell is empty, null or, in CSV and TSV, a word such as NA. NaN is a number.
 func (c *Cells) Missing(row int) bool {
-	if c.numbers != nil {
+	switch {
+	case c.numbers != nil:
 		return c.null[row]
+	case c.table.typed:
+		return c.texts[row] == ""
 	}
 	return isMissing(c.texts[row])
 }
 
-// IsNaN reports whether a cell holds the number NaN.
+// IsNaN reports whether a cell holds the number NaN. Nan is a name.
 func (c *Cells) IsNaN(row int) bool {
 	if c.numbers != nil {
 		return math.IsNaN(c.numbers[row])
 	}
-	return strings.EqualFold(c.texts[row], "nan")
+	return slices.Contains([]string{"NaN", "nan", "NAN"}, c.texts[row])
 }
 
 // Text returns a cell without padding.
@@ -146,6 +156,58 @@ func (c *Cells) Text(row int) string {
 		return ""
 	}
 	return formatNumber(c.numbers[row])
+}
+
+// Label returns a cell as the name of a category: see [Label].
+func (c *Cells) Label(row int) string { return Label(c.Text(row)) }
+
+// Label returns the one spelling (NFC) of texts that differ only in how their accents are encoded.
+func Label(text string) string { return norm.NFC.String(text) }
+
+// IsList reports whether the cells are lists or maps, whose Text is JSON.
+func (c *Cells) IsList() bool { return c.isList }
+
+// Items returns the items of a list, or else the cell alone.
+func (c *Cells) Items(row int) (items []string) {
+	list := jsonl.Value(c.Text(row))
+	if !c.isList || len(list) == 0 || !list.IsList() {
+		return []string{c.Text(row)}
+	}
+	for item := range list.Items() {
+		items = append(items, item.Text())
+	}
+	return items
+}
+
+// Spread turns a column of lists that are all of one length into a column for each place, named as X[1] is.
+func (c *Cells) Spread() (columns []*Cells, _ error) {
+	for row := range c.table.rows {
+		if c.Missing(row) {
+			continue
+		}
+		items := c.Items(row)
+		if len(items) == 0 {
+			return nil, c.table.Errorf(row, "the list in column %q is empty; fill it in, or make it null", c.name)
+		}
+		if columns == nil {
+			if len(items)*c.table.rows > limits.TableBytes/cellBytes {
+				return nil, c.table.Errorf(row, "lists as long as this one in column %q need over %d GiB of memory, which is the limit", c.name, limits.TableBytes>>30)
+			}
+			for i := range items {
+				columns = append(columns, &Cells{table: c.table, name: fmt.Sprintf("%s[%d]", c.name, i+1), texts: make([]string, c.table.rows)})
+			}
+		}
+		if len(items) != len(columns) {
+			return nil, c.table.Errorf(row, "the list in column %q has %d items, but those above have %d", c.name, len(items), len(columns))
+		}
+		for i, item := range items {
+			columns[i].texts[row] = item
+		}
+	}
+	if columns == nil {
+		return []*Cells{c}, nil
+	}
+	return columns, nil
 }
 
 // Strings returns the Text of every cell.
@@ -160,8 +222,15 @@ func (c *Cells) Strings() []string {
 // IsText reports whether the column has values, and none looks like a number.
 // A mix is more likely a mistake than a set of categories, and Floats names it.
 func (c *Cells) IsText() bool {
-	return !slices.ContainsFunc(c.texts, looksNumeric) &&
-		slices.ContainsFunc(c.texts, func(cell string) bool { return !isMissing(cell) })
+	if slices.ContainsFunc(c.texts, looksNumeric) {
+		return false
+	}
+	for row := range c.texts {
+		if !c.Missing(row) {
+			return true
+		}
+	}
+	return false
 }
 
 // Floats returns the cells as numbers: NaN where missing, 1 and 0 for true and false.

@@ -6,69 +6,119 @@ import (
 	"strings"
 )
 
-// footerRows is how near the end a row of totals may stand, above averages or notes.
+// A spreadsheet often ends in a row of totals or averages, which would spoil any result.
+// Such a row is refused and never left out, because only the user can be sure of it.
+
+// footerRows is how near the end such a row may stand, above others or notes.
 const footerRows = 5
+
+const footerAdvice = "would be counted as data; remove it or, if it is data, move it to the top"
+
+var (
+	totalLabels   = []string{"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "suma", "итого", "合计", "总计", "合計"}
+	averageLabels = []string{"average", "avg", "mean", "mittelwert", "durchschnitt", "moyenne", "media", "média", "promedio", "среднее", "平均", "平均值"}
+)
+
+func isAmong(labels []string, cell string) bool {
+	const longest = 20 // bytes, which spares most cells the search
+	return len(cell) <= longest && slices.Contains(labels, strings.ToLower(strings.TrimSuffix(cell, ":")))
+}
 
 // isTotal reports whether a row is labelled as one of totals.
 func isTotal(r record) bool {
-	switch first := r.cells[0]; {
-	case len(first) > len("grand total:"):
-		return false
-	case !slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.ToLower(strings.TrimSuffix(first, ":"))):
-		return false
-	}
-	return slices.ContainsFunc(r.cells, looksNumeric)
+	return isAmong(totalLabels, r.cells[0]) && slices.ContainsFunc(r.cells, looksNumeric)
 }
 
-// rowOfSums returns one of the last rows, if each of its numbers is the sum of those above, whatever its label.
-func (t *Table) rowOfSums() (row int, found bool) {
-	// With fewer terms, or a sum no larger than they are, ordinary data would match by chance.
-	const leastTerms, leastTermsInAll = 3, 5
-	numbers := map[*Cells][]float64{}
-	for row = max(t.rows-footerRows, leastTerms); row < t.rows; row++ {
-		evidence := 0
-		differs := func(c *Cells) bool {
-			if !looksNumeric(c.texts[row]) {
-				return false
-			}
-			if _, parsed := numbers[c]; !parsed {
-				numbers[c], _ = c.Floats() // nil for a column that holds text too
-			}
-			if numbers[c] == nil {
-				return false
-			}
-			value, above := numbers[c][row], addUp(numbers[c][:row])
-			if above.terms >= leastTerms && math.Abs(value) > above.largest {
-				evidence += above.terms
-			}
-			return !(math.Abs(value-above.sum) <= above.rounding())
+// A footerColumn is a column's number in one of the last rows, and the sum of those above.
+type footerColumn struct {
+	value float64
+	addition
+}
+
+// checkFooter refuses one of the last rows if its numbers are the sums of those above, or their averages.
+func (t *Table) checkFooter() error {
+	numbers := map[*Cells][]float64{} // nil for a column that holds text too
+	for row := max(t.rows-footerRows, 2); row < t.rows; row++ {
+		isLabelled := func(labels []string) bool {
+			return slices.ContainsFunc(t.columns, func(c *Cells) bool {
+				return isAmong(labels, c.texts[row]) && !slices.Contains(c.texts[:row], c.texts[row])
+			})
 		}
-		if !slices.ContainsFunc(t.columns, differs) && evidence >= leastTermsInAll {
-			return row, true
+		if columns := t.footerWhere(row, numbers, footerColumn.isSum); len(columns) > 0 && (isLabelled(totalLabels) || isBeyondChance(columns)) {
+			return t.Errorf(row, "this row holds the totals of those above, and %s", footerAdvice)
+		}
+		if isLabelled(averageLabels) && len(t.footerWhere(row, numbers, footerColumn.isAverage)) > 0 {
+			return t.Errorf(row, "this row holds the averages of those above, and %s", footerAdvice)
 		}
 	}
-	return 0, false
+	return nil
+}
+
+// footerWhere returns the columns that have a number in row, if they all pass the test. It parses into numbers.
+func (t *Table) footerWhere(row int, numbers map[*Cells][]float64, test func(footerColumn) bool) (columns []footerColumn) {
+	for _, c := range t.columns {
+		if !looksNumeric(c.texts[row]) {
+			continue
+		}
+		if _, parsed := numbers[c]; !parsed {
+			numbers[c], _ = c.Floats()
+		}
+		if numbers[c] == nil {
+			continue
+		}
+		column := footerColumn{numbers[c][row], addUp(numbers[c][:row])}
+		if !test(column) {
+			return nil
+		}
+		columns = append(columns, column)
+	}
+	return columns
+}
+
+// isSum allows for a spreadsheet that adds more digits than it saves.
+func (c footerColumn) isSum() bool {
+	return c.value == c.sum || c.fractional && math.Abs(c.value-c.sum) <= 2e-3*math.Abs(c.sum)
+}
+
+// isAverage allows for rounding to a whole number, or to three digits.
+func (c footerColumn) isAverage() bool {
+	mean := c.sum / float64(c.count)
+	return c.value == math.Round(mean) || math.Abs(c.value-mean) <= max(0.05, 5e-3*math.Abs(mean))
+}
+
+// isBeyondChance reports whether ordinary data would hardly ever add up so. One column of a few
+// small counts often does, and so does any column whose sum is no larger than its terms.
+func isBeyondChance(columns []footerColumn) bool {
+	const leastTerms, leastTermsInAll, manyTerms, largeSum = 3, 5, 20, 100
+	telling, terms := 0, 0
+	for _, c := range columns {
+		if c.terms < leastTerms || math.Abs(c.value) <= c.largest {
+			continue
+		}
+		telling, terms = telling+1, terms+c.terms
+		if c.fractional || c.terms >= manyTerms || math.Abs(c.value) >= largeSum {
+			telling++
+		}
+	}
+	return telling >= 2 && terms >= leastTermsInAll
 }
 
 type addition struct {
 	sum, largest float64
-	terms        int // that are not 0
+	count        int // the numbers
+	terms        int // those that are not 0
 	fractional   bool
 }
 
 func addUp(values []float64) (a addition) {
 	for _, x := range values {
-		if x != 0 && !math.IsNaN(x) {
-			a = addition{a.sum + x, max(a.largest, math.Abs(x)), a.terms + 1, a.fractional || x != math.Trunc(x)}
+		if math.IsNaN(x) {
+			continue
+		}
+		a.sum, a.largest, a.count = a.sum+x, max(a.largest, math.Abs(x)), a.count+1
+		if x != 0 {
+			a.terms, a.fractional = a.terms+1, a.fractional || x != math.Trunc(x)
 		}
 	}
 	return a
-}
-
-// rounding allows for a spreadsheet that adds more digits than it saves.
-func (a addition) rounding() float64 {
-	if !a.fractional {
-		return 0
-	}
-	return 2e-3 * math.Abs(a.sum)
 }

@@ -167,7 +167,7 @@ func TestMapKeepsOrderAndWholeRows(t *testing.T) {
 		t.Error("the lines changed")
 	}
 	file := memoryFile{strings.NewReader(parquetOf("a", "b", "c"))}
-	if got := collect(must(Open("a", file, Range{Start: 1, End: 2}, Format{TextField: "body", WholeRows: true}))); got != `{"body":"c","id":2}`+"\n" {
+	if got := collect(must(Open("a", file, Range{Start: 1, End: 2}, Format{TextField: "body", WholeRows: true}))); got != `{"id":2,"body":"c"}`+"\n" {
 		t.Errorf("the last row is %s", got)
 	}
 }

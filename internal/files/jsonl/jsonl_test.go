@@ -1,0 +1,46 @@
+package jsonl
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+)
+
+func TestFieldsComeInOrderByDottedName(t *testing.T) {
+	record := `{"z": NaN, "a" : {"b":{"c":-Infinity}, "": {}, "d":null},"s":"NaN \"}\\", "\u00e9":"\u00e9", "l":[1, {"x":"]"}], "n":18446744073709551615}` + "\r\n"
+	var got []string
+	err := Fields([]byte(record), func(name string, v Value) { got = append(got, name+"="+v.Text()) })
+	want := []string{"z=NaN", "a.b.c=-Infinity", "a.d=", `s=NaN "}\`, "é=é", `l=[1, {"x":"]"}]`, "n=18446744073709551615"}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v, want %q", got, err, want)
+	}
+}
+
+func TestItems(t *testing.T) {
+	var got []string
+	for item := range Value(`[ 1.5,"a,b" ,null,[2,3],NaN]`).Items() {
+		got = append(got, item.Text())
+	}
+	if want := []string{"1.5", "a,b", "", "[2,3]", "NaN"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestWhatIsNoObjectIsRefused(t *testing.T) {
+	for _, record := range []string{"", "[1]", `{"a":1`, `{"a":nan}`, `{"a":NaN1}`, `{"a":1}{"a":2}`, `{"a":"\`} {
+		if Fields([]byte(record), func(string, Value) {}) == nil {
+			t.Errorf("%q was read", record)
+		}
+	}
+}
+
+func FuzzFieldsTakesWhatEncodingJSONTakes(f *testing.F) {
+	f.Add([]byte(`{"a":[{}],"b":{"c":"\\"},"d":1e3}`))
+	f.Fuzz(func(t *testing.T, record []byte) {
+		var object map[string]json.RawMessage
+		err := Fields(record, func(_ string, v Value) { v.Text() })
+		if json.Unmarshal(record, &object) == nil && object != nil && err != nil {
+			t.Error(err)
+		}
+	})
+}
