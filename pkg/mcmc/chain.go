@@ -22,8 +22,8 @@ type Stats struct {
 	Energy    float64 // the Hamiltonian at the draw
 	// EnergyError is the most that the Hamiltonian rose along the trajectory.
 	EnergyError float64
-	// LogJacobian is what the chain adds to LogProb, if it holds the members of a funnel in units of
-	// their width. Energy includes it.
+	// LogJacobian is what the chain adds to LogProb, if it holds effects partly centred.
+	// Energy includes it.
 	LogJacobian float64
 }
 
@@ -32,6 +32,7 @@ type Stats struct {
 type point struct {
 	q, grad []float64
 	logProb float64
+	own     *point // the same in the density's coordinates, once they differ
 }
 
 func newPoint(dim int, gradient bool) *point {
@@ -47,11 +48,14 @@ type Chain struct {
 	density  Density
 	discrete Discrete // nil without integer parameters
 	opts     Options
+	// coordinates are those of the centring or the funnels; nil without either.
+	coordinates Coordinates
 
 	// What a checkpoint holds.
 	rng         random
 	at          *point
 	ints        []int
+	centring    Centring // nil if the density is held as written
 	funnels     []funnel
 	metric      metric
 	stepSize    float64
@@ -60,11 +64,10 @@ type Chain struct {
 	evaluations int64
 
 	// Scratch space, which carries nothing from one iteration to the next.
-	trial    *point
-	tree     tree
-	weights  []float64
-	noise    []float64
-	unfolded []float64
+	trial   *point
+	tree    tree
+	weights []float64
+	noise   []float64
 }
 
 // NewChain starts a chain at a point where the density and its gradient are finite.
@@ -165,6 +168,26 @@ func (c *Chain) explain(err error) error {
 
 func notFinite(x float64) bool { return x-x != 0 }
 
+// logProb returns the log density of a position that the chain holds, and fills in any gradient.
+func (c *Chain) logProb(p *point) (float64, error) {
+	c.evaluations++
+	if c.coordinates == nil {
+		return c.density.LogProb(p.grad, p.q)
+	}
+	if p.own == nil {
+		p.own = newPoint(len(p.q), true)
+	}
+	return logProbThrough(c.density, c.coordinates, p.grad, p.q, p.own)
+}
+
+// own returns the chain's position in the density's coordinates.
+func (c *Chain) own() *point {
+	if c.coordinates == nil {
+		return c.at
+	}
+	return c.at.own
+}
+
 // evaluate fills in p from its position. A rejected point gets a log density of -Inf.
 func (c *Chain) evaluate(p *point) {
 	logProb, err := c.logProb(p)
@@ -181,9 +204,9 @@ func (c *Chain) Step() (Stats, error) {
 	if c.discrete != nil {
 		c.moveInts()
 	}
-	stats.LogJacobian = c.logJacobian(c.at.q)
-	stats.LogProb = c.at.logProb - stats.LogJacobian
-	if !vec.Within(c.at.q, -farthest, farthest) {
+	stats.LogProb = c.own().logProb
+	stats.LogJacobian = c.at.logProb - stats.LogProb
+	if !vec.Within(c.at.q, -farthest, farthest) || !vec.Within(c.Position(), -farthest, farthest) {
 		return stats, ErrImproper
 	}
 	if c.warmup == nil {
@@ -214,7 +237,7 @@ func (c *Chain) moveReals() Stats {
 }
 
 // Position returns the continuous parameters. The slice is the chain's own, until the next Step.
-func (c *Chain) Position() []float64 { return c.unfold(c.at.q) }
+func (c *Chain) Position() []float64 { return c.own().q }
 
 // Ints returns the integer parameters. The slice is the chain's own, until the next Step.
 func (c *Chain) Ints() []int { return c.ints }

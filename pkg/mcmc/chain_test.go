@@ -285,7 +285,7 @@ func fingerprint(t *testing.T) string {
 
 func TestChainsAreTheSameOnEveryProcessor(t *testing.T) {
 	// It changes with the samplers, or with the order of a kernel's operations; never with the machine.
-	const want = "44485a0b3b4fa53a"
+	const want = "b8f1e48e08ba7893"
 	if got := fingerprint(t); got != want {
 		t.Errorf("the chains hash to %s, want %s", got, want)
 	}

@@ -16,6 +16,7 @@ type checkpoint struct {
 	Random      *rand.PCG
 	Position    []float64
 	Ints        []int
+	Centring    Centring
 	Funnels     []funnel
 	Metric      metric
 	StepSize    float64
@@ -28,8 +29,8 @@ type checkpoint struct {
 func (c *Chain) MarshalBinary() ([]byte, error) {
 	var out bytes.Buffer
 	err := gob.NewEncoder(&out).Encode(checkpoint{
-		Version: checkpointVersion, Random: &c.rng.PCG, Position: c.at.q, Ints: c.ints, Funnels: c.funnels, Metric: c.metric,
-		StepSize: c.stepSize, Warmup: c.warmup, Draws: c.draws, Evaluations: c.evaluations,
+		Version: checkpointVersion, Random: &c.rng.PCG, Position: c.at.q, Ints: c.ints, Centring: c.centring, Funnels: c.funnels,
+		Metric: c.metric, StepSize: c.stepSize, Warmup: c.warmup, Draws: c.draws, Evaluations: c.evaluations,
 	})
 	return out.Bytes(), err
 }
@@ -54,7 +55,14 @@ func Resume(d Density, opts Options, state []byte) (*Chain, error) {
 	}
 	copy(c.at.q, saved.Position)
 	copy(c.ints, saved.Ints)
-	c.funnels = saved.Funnels
+	c.setFunnels(saved.Funnels)
+	if saved.Centring != nil {
+		h := c.hierarchy()
+		if h == nil || !saved.Centring.fits(h.Effects()) {
+			return nil, errors.New("mcmc: the checkpoint is of a density with other effects")
+		}
+		c.setCentring(h, saved.Centring)
+	}
 	if err := c.checkPosition(); err != nil {
 		return nil, fmt.Errorf("mcmc: cannot resume at the checkpoint's position: %w", err)
 	}

@@ -17,12 +17,12 @@ const (
 	nudge = 1.0 / 64
 )
 
-// searchesFunnels reports whether the window just ended is the one after which to look for funnels:
-// the first in the bulk of the density, if enough of the warm-up is left to start over.
+// searchesFunnels reports whether the window just ended is the one after which to look for the funnels of a
+// density that names no effects: the first in the bulk of the density, if enough of the warm-up is left to start over.
 func (c *Chain) searchesFunnels() bool {
 	w, plan := c.warmup, c.schedule()
 	return c.opts.Metric == Auto && c.opts.Sampler.usesGradient() && c.tunesStepSize() && len(c.at.q) > fewestMembers &&
-		!w.Searched && w.Iter-w.Arrival > plan.early && (w.End == 0 || w.End-w.Iter >= plan.shortest+plan.closing)
+		c.hierarchy() == nil && !w.Searched && w.Iter-w.Arrival > plan.early && (w.End == 0 || w.End-w.Iter >= plan.shortest+plan.closing)
 }
 
 // searchFunnels finds the density's funnels, changes the chain's coordinates to suit them, and reports
@@ -51,7 +51,8 @@ func (c *Chain) searchFunnels() bool {
 			c.at.q[i], scale[i] = (c.at.q[i]-f.Centre)/width, 1
 		}
 	}
-	c.funnels, c.metric = found, newMetric(scale, nil, nil)
+	c.setFunnels(found)
+	c.metric = newMetric(scale, nil, nil)
 	c.evaluate(c.at)
 	return true
 }

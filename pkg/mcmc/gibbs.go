@@ -54,7 +54,7 @@ const mostEnumerated = 512
 // moveInts redraws each integer parameter in turn from its conditional distribution.
 func (c *Chain) moveInts() {
 	// The density's latest point is some other one of the trajectory.
-	c.evaluate(&point{q: c.at.q})
+	c.evaluate(&point{q: c.at.q, own: c.at.own})
 	changed := false
 	for i, old := range c.ints {
 		if lo, hi := c.discrete.IntRange(i); hi-lo < mostEnumerated {

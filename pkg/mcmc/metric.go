@@ -87,7 +87,7 @@ func (m *metric) pull(force, grad []float64) {
 }
 
 // Variances returns the variance of each coordinate as the metric has it: the diagonal of what Stan
-// calls the inverse mass matrix. The members of a funnel are in units of their width.
+// calls the inverse mass matrix. Effects that are partly centred are as they are held.
 func (c *Chain) Variances() []float64 {
 	m := &c.metric
 	variances := make([]float64, len(m.Scale))

@@ -20,7 +20,8 @@ type warmup struct {
 	Older, Newer window
 	Target       float64 // the acceptance rate
 	Tuner        stepTuner
-	Searched     bool // for funnels
+	Searched     bool     // for funnels
+	Fitted       Centring // of every group, whichever the chain holds so
 }
 
 // schedule gives the lengths of a sampler's warm-up, in iterations.
@@ -139,7 +140,7 @@ func (c *Chain) adapt(stats Stats) error {
 		c.stepSize = w.Tuner.update(c.stepSize, stats.Accept-w.Target)
 	}
 	if w.WindowEnd > 0 {
-		w.Newer.add(c.at, stats, c.keepsPoint())
+		c.observe(stats)
 	}
 	switch w.Iter {
 	case w.End:
@@ -155,10 +156,30 @@ func (c *Chain) adapt(stats Stats) error {
 	return nil
 }
 
-// keepsPoint reports whether the fit of the metric needs the present point itself.
+// observe adds the present point to the window.
+func (c *Chain) observe(stats Stats) {
+	w := c.warmup
+	w.Newer.add(c.at, stats)
+	switch {
+	case !c.keepsPoint():
+	case c.centring != nil:
+		w.Newer.keep(c.at.own)
+	default:
+		w.Newer.keep(c.at)
+	}
+}
+
+// keepsPoint reports whether the fit of the metric or of the centring needs the present point itself.
 func (c *Chain) keepsPoint() bool {
-	// Neighbouring points of a random walk say nearly the same.
-	return c.fitsCorrelations() && (c.opts.Sampler != Metropolis || c.warmup.Iter%min(len(c.at.q), walkDimLimit) == 0)
+	w := c.warmup
+	if c.fitsCorrelations() {
+		// Neighbouring points of a random walk say nearly the same.
+		return c.opts.Sampler != Metropolis || w.Iter%min(len(c.at.q), walkDimLimit) == 0
+	}
+	// Scales need few points, and in many dimensions more would swell every checkpoint.
+	const enough = 24
+	left := w.WindowEnd - w.Iter
+	return c.hierarchy() != nil && left%(1+(w.Newer.LogProb.Count+left)/enough) == 0
 }
 
 func (c *Chain) endWindow() error {
@@ -167,8 +188,18 @@ func (c *Chain) endWindow() error {
 		// The windows start over, since points passed on the way would swamp every later fit.
 		w.Arrival, w.Older = w.Iter, window{}
 	}
+	older, newer := &w.Older, &w.Newer
+	if h := c.hierarchy(); h != nil {
+		changed := c.centring != nil
+		if w.Arrival != w.Iter {
+			c.recentre(h)
+		}
+		if changed || c.centring != nil {
+			older, newer = c.held(h, older), c.held(h, newer)
+		}
+	}
 	if c.fitsMetric() {
-		c.metric = c.fitMetric(&w.Older, &w.Newer)
+		c.metric = c.fitMetric(older, newer)
 	}
 	if c.searchesFunnels() && c.searchFunnels() {
 		// The points so far are in other coordinates.

@@ -3,6 +3,8 @@ package mcmc
 import (
 	"math"
 	"slices"
+
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // window gathers consecutive warm-up iterations. The fields are exported for checkpoints.
@@ -10,11 +12,12 @@ type window struct {
 	Position, Gradient, LogProb moments
 	Steps                       int
 	Rough                       int // trajectories with a large error in energy
-	// The points themselves, one after another, if the metric may have correlations.
-	Positions, Gradients []float64
+	// The points themselves, one after another, if the metric may have correlations or the centring may
+	// change. Under a centring they are in the density's own coordinates, unlike the moments.
+	Positions, Gradients, LogProbs []float64
 }
 
-func (w *window) add(p *point, stats Stats, keep bool) {
+func (w *window) add(p *point, stats Stats) {
 	w.Position.add(p.q)
 	w.Gradient.add(p.grad)
 	w.LogProb.add([]float64{p.logProb})
@@ -23,10 +26,20 @@ func (w *window) add(p *point, stats Stats, keep bool) {
 	if stats.EnergyError > large {
 		w.Rough++
 	}
-	if keep {
-		w.Positions = append(w.Positions, p.q...)
-		w.Gradients = append(w.Gradients, p.grad...)
+}
+
+func (w *window) keep(p *point) {
+	w.Positions, w.Gradients, w.LogProbs = append(w.Positions, p.q...), append(w.Gradients, p.grad...), append(w.LogProbs, p.logProb)
+}
+
+// points returns those that were kept with their log densities. They share the window's memory.
+func (w *window) points() []point {
+	points, dim := make([]point, len(w.LogProbs)), len(w.Position.Mean)
+	first := len(w.Positions) - dim*len(points)
+	for i := range points {
+		points[i] = point{q: column(w.Positions[first:], dim, i), grad: column(w.Gradients[first:], dim, i), logProb: w.LogProbs[i]}
 	}
+	return points
 }
 
 func (w *window) meanSteps() float64 { return float64(w.Steps) / float64(w.LogProb.Count) }
@@ -51,6 +64,13 @@ func (m *moments) add(x []float64) {
 }
 
 func (m moments) variance(i int) float64 { return m.Squares[i] / float64(m.Count) }
+
+// weighted returns the moments of count values that have the same mean and variance.
+func (m moments) weighted(count int) moments {
+	squares := make([]float64, len(m.Squares))
+	vec.MulScalar(squares, m.Squares, float64(count)/float64(m.Count))
+	return moments{count, m.Mean, squares}
+}
 
 // pooled returns the moments of both samples together. The second must not be empty.
 func pooled(a, b moments) moments {

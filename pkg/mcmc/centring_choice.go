@@ -1,0 +1,148 @@
+package mcmc
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/vec"
+)
+
+// A jury judges centrings of a density on points that warm-up has visited. That takes no new gradient.
+type jury struct {
+	density Hierarchical
+	points  []point // in the density's own coordinates
+	priors  []priors
+}
+
+func newJury(d Hierarchical, points []point) jury {
+	j := jury{density: d}
+	for _, p := range points {
+		if at := newPriors(d.Effects()); at.at(d, p.q) == nil {
+			j.points, j.priors = append(j.points, p), append(j.priors, at)
+		}
+	}
+	return j
+}
+
+// choose returns fitted, but for the groups that do better non-centred or as well as written.
+//
+// The first are those whose data speak of something other than each effect's level, as in a smooth Gaussian
+// process. The second need no change of variables, and so should not pay for one.
+func (j jury) choose(fitted Centring) Centring {
+	// Distortions that differ by less than these are not worth a change of variables, and may differ by chance.
+	const negligible, chance = 0.25, 0.5
+	// Trying a group costs about as much as a gradient for each point, so only the largest are tried alone.
+	const mostTried = 8
+	groups, order := j.density.Effects(), make([]int, len(fitted))
+	for g := range order {
+		order[g] = g
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(groups[b]), len(groups[a])) })
+
+	best, least := fitted, j.distortion(fitted)
+	try := func(groups []int, degrees Centring, allowance float64) {
+		other := slices.Clone(best)
+		for _, g := range groups {
+			other[g] = degrees[g]
+		}
+		if distortion := j.distortion(other); distortion < least+allowance || notFinite(least) {
+			best, least = other, distortion
+		}
+	}
+	asWritten, nonCentred := make(Centring, len(fitted)), NonCentred(j.density)
+	funnels := j.funnels(fitted)
+	if tame := slices.DeleteFunc(slices.Clone(order), func(g int) bool { return funnels[g] }); len(tame) > 1 {
+		try(tame, asWritten, negligible)
+	}
+	for _, g := range order[:min(len(order), mostTried)] {
+		allowance := negligible
+		if funnels[g] {
+			allowance = -chance
+		}
+		if !best[g].AsWritten() {
+			try([]int{g}, asWritten, allowance)
+		}
+		if !best[g].AsWritten() {
+			try([]int{g}, nonCentred, -chance)
+		}
+	}
+	return best
+}
+
+// distortion measures how far the points are from independent normals, in the coordinates of a centring. The
+// product of the standard deviations of a coordinate and of its gradient is at least 1, and just 1 for an
+// independent normal. This is the sum of the logarithms of those products.
+func (j jury) distortion(centring Centring) float64 {
+	var position, gradient moments
+	view := newView(j.density, centring)
+	for i, p := range j.points {
+		held, ok := view.of(p, j.priors[i])
+		if !ok {
+			return math.Inf(1)
+		}
+		position.add(held.q)
+		gradient.add(held.grad)
+	}
+	// A coordinate with a constant gradient has no say.
+	products := position.Squares
+	for i := range products {
+		if products[i] = position.variance(i) * gradient.variance(i); products[i] == 0 {
+			products[i] = 1
+		}
+	}
+	vec.LogTo(products, products)
+	return vec.Sum(products) / 2
+}
+
+// funnels reports, for each group, whether the width of some effect changes much over the scales that a long
+// run may reach. The points may show nothing of such a funnel's neck.
+func (j jury) funnels(fitted Centring) []bool {
+	const deviations, much = 4, 2
+	var logScale moments
+	logs := newPriors(j.density.Effects()).scale
+	for _, p := range j.priors {
+		vec.LogTo(logs, p.scale)
+		logScale.add(logs)
+	}
+	funnels, k := make([]bool, len(fitted)), 0
+	for g, degree := range fitted {
+		for _, precision := range degree.Precision {
+			mean, reach := logScale.Mean[k], float64(deviations*math.Sqrt(logScale.variance(k)))
+			funnels[g] = funnels[g] || width(precision, vec.Exp(mean+reach)) > much*width(precision, vec.Exp(mean-reach))
+			k++
+		}
+	}
+	return funnels
+}
+
+// A view shows points of a density in the coordinates of a centring.
+type view struct {
+	groups      [][]int
+	centring    Centring
+	coordinates Coordinates // nil if the centring changes nothing
+	held        *point
+	spare       []float64
+}
+
+func newView(d Hierarchical, centring Centring) view {
+	if centring.asWritten() {
+		return view{}
+	}
+	return view{d.Effects(), centring, d.Coordinates(centring), newPoint(d.Dim(), true), make([]float64, d.Dim())}
+}
+
+// of returns a point as it is held, given its priors. The result is valid until the next call.
+func (v view) of(p point, at priors) (_ *point, ok bool) {
+	if v.coordinates == nil {
+		return &p, true
+	}
+	v.centring.fold(v.held.q, p.q, v.groups, at)
+	logJacobian, err := v.coordinates.Unfold(v.spare, v.held.q)
+	if err != nil {
+		return nil, false
+	}
+	v.coordinates.Pull(v.held.grad, p.grad)
+	v.held.logProb = p.logProb + logJacobian
+	return v.held, !notFinite(v.held.logProb) && !slices.ContainsFunc(v.held.grad, notFinite)
+}
