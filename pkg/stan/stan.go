@@ -2,8 +2,7 @@
 // mcmc can sample, with no C++ compiler.
 //
 // [Compile] checks the text, [Program.Load] adds the data, and
-// [Model.NewInstance] gives each chain a density of its own. To a sampler, a fatal_error
-// statement is only a rejection, so ask [Instance.Fatal] afterwards.
+// [Model.NewInstance] gives each chain a density of its own.
 package stan
 
 import (
@@ -12,7 +11,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/stan/check"
@@ -71,13 +69,14 @@ type LoadOptions struct {
 	DataName string
 	// Seed seeds the _rng functions of the transformed data.
 	Seed uint64
-	// Memory is about how many bytes tracing may take: at most, and by default, 8 GiB.
+	// Memory is about how many bytes the model's variables may take, over all its Instances; 0 sets no limit.
+	// Tracing may take as much again: at most, and by default, 8 GiB.
 	Memory int64
 	// Print receives the program's print statements, from every Instance; nil drops them.
 	Print io.Writer
 	// NoJacobian leaves out the adjustments for constraints, as for a posterior mode.
 	NoJacobian bool
-	// Cancel, once closed, stops the transformed data with context.Canceled.
+	// Cancel, once closed, stops Load with context.Canceled.
 	Cancel <-chan struct{}
 }
 
@@ -85,8 +84,11 @@ type LoadOptions struct {
 type Model struct {
 	model    *eval.Model
 	density  *graph.Program
-	outputs  func() *eval.OutputPlan
 	warnings []string
+
+	// plan holds how to compute draws, or nil until an Instance first needs that. It is
+	// empty while an Instance is finding out, so that the others can wait or give up.
+	plan chan *eval.OutputPlan
 }
 
 // Load reads data in CmdStan's JSON, runs the transformed data, and traces the log density.
@@ -97,28 +99,39 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 	}
 	model, err := eval.NewModel(p.tree, standard.Table(), set, eval.Options{
 		Rand: eval.TransformedDataRand(options.Seed), Print: options.Print, Jacobian: !options.NoJacobian,
-		Cancel: options.Cancel,
+		Cancel: options.Cancel, Memory: options.Memory,
 	})
 	if err != nil {
 		return nil, err
 	}
-	budget := graph.Options{Memory: options.Memory}
-	density, stoppedAt, err := model.TraceDensity(budget)
+	density, stoppedAt, err := model.TraceDensity(graph.Options{Limits: graph.Limits{Cancel: options.Cancel}})
 	if errors.Is(err, graph.ErrTooLarge) {
-		err = syntax.Errorf(stoppedAt, "the model takes more memory than it may, by this statement\n"+
-			"Raise --memory (up to 8 GiB of it serve), use fewer data, or move what needs no parameter to the transformed data.")
+		err = syntax.Errorf(stoppedAt, "%v", err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{model: model, density: density}
-	m.outputs = sync.OnceValue(func() *eval.OutputPlan { return model.PlanOutputs(budget) })
+	m := &Model{model: model, density: density, plan: make(chan *eval.OutputPlan, 1)}
+	m.plan <- nil
 	if density.Slow() {
 		m.warnings = append(m.warnings, fmt.Sprintf(
 			"%s: a loop, a size, a recursion or an assigned index here depends on a parameter, "+
 				"so the model is interpreted for every gradient: the answers are right, but come many times slower", stoppedAt))
 	}
 	return m, nil
+}
+
+func (m *Model) outputPlan(cancel <-chan struct{}) (plan *eval.OutputPlan, err error) {
+	select {
+	case plan = <-m.plan:
+	case <-cancel:
+		return nil, graph.ErrCanceled
+	}
+	defer func() { m.plan <- plan }()
+	if plan == nil {
+		plan, err = m.model.PlanOutputs(graph.Options{Limits: graph.Limits{Cancel: cancel}})
+	}
+	return plan, err
 }
 
 // Warnings returns what the user should know of how the model will run.
@@ -165,12 +178,16 @@ func (m *Model) Columns() []Column {
 // given name. It overwrites their entries in q and z, leaves the others, and
 // reports whether all parameters were given.
 func (m *Model) Unconstrain(name string, initJSON []byte, q []float64, z []int) (complete bool, err error) {
+	return m.unconstrain(name, initJSON, q, z, nil)
+}
+
+func (m *Model) unconstrain(name string, initJSON []byte, q []float64, z []int, cancel <-chan struct{}) (complete bool, err error) {
 	set, err := data.ParseJSON(name, initJSON)
 	if err != nil {
 		return false, err
 	}
 	x := joinInput(nil, q, z)
-	if complete, err = m.model.Unconstrain(set, x); err != nil {
+	if complete, err = m.model.Unconstrain(set, x, cancel); err != nil {
 		if errors.As(err, new(*syntax.Error)) { // it points at the declaration, and not at the file
 			err = fmt.Errorf("%s: %w", name, err)
 		}

@@ -140,7 +140,8 @@ func TestARandomRejectionIsNotDrawnAgain(t *testing.T) {
 		in, row, random, failed := model.NewInstance(), make([]float64, len(model.Columns())), rand.New(rand.NewPCG(1, 2)), 0
 		for range 1000 {
 			err := in.Draw(row, []float64{3}, nil, random)
-			if row[0] != 3 || math.IsNaN(row[1]) != (err != nil) || err != nil && (errors.Is(err, stan.ErrFatal) != fatal || !strings.Contains(err.Error(), "m.stan:1:")) {
+			if row[0] != 3 || (row[1] < 0) != (err != nil) || !fatal && math.IsNaN(row[2]) != (err != nil) ||
+				err != nil && (errors.Is(err, stan.ErrFatal) != fatal || !strings.Contains(err.Error(), "m.stan:1:")) {
 				t.Fatalf("%s gave %v and %v", statement, row, err)
 			} else if err != nil {
 				failed++

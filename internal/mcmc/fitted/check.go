@@ -91,7 +91,7 @@ func (f *Fit) Replicates(ctx context.Context, observed, replicated string) (r *R
 	} else if replicated != "" {
 		return nil, err
 	}
-	return r, r.simulate()
+	return r, r.simulate(ctx)
 }
 
 func (r *Replicates) read(columns []int) error {
@@ -111,12 +111,12 @@ func (r *Replicates) read(columns []int) error {
 	return nil
 }
 
-func (r *Replicates) simulate() (err error) {
+func (r *Replicates) simulate(ctx context.Context) (err error) {
 	f := r.fit
 	if _, err = f.outcome(r.Name, r.remedy); err != nil {
 		return err
 	}
-	r.Source, r.newWorker = f.statements(r.Name), f.simulator(f.model, r.Name)
+	r.Source, r.newWorker = f.statements(r.Name), f.simulator(ctx, f.model, r.Name)
 	r.inputs, err = f.parameters(f.model)
 	return err
 }

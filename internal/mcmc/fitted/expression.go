@@ -11,9 +11,11 @@ import (
 	"sync/atomic"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/stan/check"
 	"github.com/bayesq/bayesq/internal/stan/eval"
+	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/stan/library/standard"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
@@ -168,8 +170,8 @@ func refuseChain(e syntax.Expr) error {
 }
 
 // evaluator returns the expression as a function of its inputs, for one goroutine.
-func (e *expression) evaluator() func(inputs []float64) (eval.Array, error) {
-	evaluator := eval.NewEvaluator(e.tree, standard.Table(), e.slots)
+func (e *expression) evaluator(ctx context.Context) func(inputs []float64) (eval.Array, error) {
+	evaluator := eval.NewEvaluator(e.tree, standard.Table(), e.slots, graph.Limits{Cancel: ctx.Done(), Budget: graph.NewBudget(machine.DefaultMemory())})
 	for _, o := range e.operands {
 		if o.from == o.to {
 			evaluator.Set(o.slot, o.Array)
@@ -191,7 +193,7 @@ func (f *Fit) derive(ctx context.Context, e *expression) (*draws.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	first, err := e.evaluator()(rows[0].Values)
+	first, err := e.evaluator(ctx)(rows[0].Values)
 	if err != nil {
 		return nil, badinput.Wrap(err)
 	}
@@ -204,7 +206,7 @@ func (f *Fit) derive(ctx context.Context, e *expression) (*draws.Set, error) {
 	}
 	var gaps atomic.Int64
 	d.NewWorker = func() func([]float64, draws.Draw) error {
-		evaluate := e.evaluator()
+		evaluate := e.evaluator(ctx)
 		return func(dst []float64, draw draws.Draw) error {
 			if slices.ContainsFunc(draw.Values, math.IsNaN) {
 				gaps.Add(1)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/base/variate"
 	"github.com/bayesq/bayesq/internal/files/textio"
@@ -101,11 +102,15 @@ func (f *Fit) load(ctx context.Context) error {
 	if err := f.readData(ctx); err != nil {
 		return err
 	}
-	model, err := eval.NewModel(f.program, standard.Table(), f.data, eval.Options{Rand: eval.TransformedDataRand(f.source.Seed), Cancel: ctx.Done()})
+	model, err := eval.NewModel(f.program, standard.Table(), f.data, f.modelOptions(ctx))
 	if err == nil {
 		f.model = model
 	}
 	return badinput.Wrap(err)
+}
+
+func (f *Fit) modelOptions(ctx context.Context) eval.Options {
+	return eval.Options{Rand: eval.TransformedDataRand(f.source.Seed), Cancel: ctx.Done(), Memory: machine.DefaultMemory()}
 }
 
 // constants returns the declarations of the data and the transformed data.

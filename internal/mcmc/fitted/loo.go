@@ -87,7 +87,7 @@ func (f *Fit) logLikelihood(ctx context.Context, observed string, l *LOO) (*draw
 	if err != nil {
 		return nil, err
 	}
-	firsts, err := f.model.NewObserver(f.program, name).LogLikelihood(make([]float64, len(y.Elems)), rows[0].Values)
+	firsts, err := f.model.NewObserver(f.program, name, ctx.Done()).LogLikelihood(make([]float64, len(y.Elems)), rows[0].Values)
 	if err != nil {
 		return nil, withRemedy(badinput.Wrap(err), logLikRemedy)
 	}
@@ -95,7 +95,7 @@ func (f *Fit) logLikelihood(ctx context.Context, observed string, l *LOO) (*draw
 		d.Outputs = append(d.Outputs, draws.Column{Name: name + y.Subscript(place)})
 	}
 	d.NewWorker = func() func([]float64, draws.Draw) error {
-		observer, all := f.model.NewObserver(f.program, name), make([]float64, len(y.Elems))
+		observer, all := f.model.NewObserver(f.program, name, ctx.Done()), make([]float64, len(y.Elems))
 		return func(dst []float64, draw draws.Draw) error {
 			places, err := observer.LogLikelihood(all, draw.Values)
 			if err == nil && !slices.Equal(places, firsts) {

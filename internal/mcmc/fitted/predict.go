@@ -18,6 +18,7 @@ import (
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/internal/stan/eval"
+	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library/standard"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 )
@@ -177,9 +178,9 @@ func (f *Fit) generate(ctx context.Context, model *eval.Model) (*draws.Set, erro
 	var rejected atomic.Int64
 	var reason atomic.Pointer[error]
 	d.NewWorker = func() func([]float64, draws.Draw) error {
-		output, random, all := plan.NewOutput(), f.newRandom(), make([]float64, len(model.Columns))
+		output, random, all := plan.NewOutput(ctx.Done()), f.newRandom(), make([]float64, len(model.Columns))
 		return func(dst []float64, draw draws.Draw) error {
-			if err := output.Generate(all, draw.Values, random(draw)); errors.Is(err, eval.ErrFatal) {
+			if err := output.Generate(all, draw.Values, random(draw)); errors.Is(err, graph.ErrFatal) {
 				return atDraw(draw, err)
 			} else if err != nil {
 				rejected.Add(1)
@@ -205,7 +206,7 @@ func (f *Fit) simulateNew(ctx context.Context, model *eval.Model, observed strin
 	if err != nil {
 		return nil, err
 	}
-	d := draws.Derivation{NewWorker: f.simulator(model, name)}
+	d := draws.Derivation{NewWorker: f.simulator(ctx, model, name)}
 	if d.Inputs, err = f.parameters(model); err != nil {
 		return nil, err
 	}
@@ -220,9 +221,9 @@ func (f *Fit) simulateNew(ctx context.Context, model *eval.Model, observed strin
 }
 
 // simulator returns the workers of a Derivation that simulates an outcome from the parameters.
-func (f *Fit) simulator(model *eval.Model, outcome string) func() func([]float64, draws.Draw) error {
+func (f *Fit) simulator(ctx context.Context, model *eval.Model, outcome string) func() func([]float64, draws.Draw) error {
 	return func() func([]float64, draws.Draw) error {
-		observer, random := model.NewObserver(f.program, outcome), f.newRandom()
+		observer, random := model.NewObserver(f.program, outcome, ctx.Done()), f.newRandom()
 		return func(dst []float64, draw draws.Draw) error {
 			return atDraw(draw, observer.Simulate(dst, draw.Values, random(draw)))
 		}

@@ -16,16 +16,7 @@ type destination struct {
 }
 
 func (c *compiler) destination(target syntax.Expr) destination {
-	for {
-		switch e := target.(type) {
-		case *syntax.Index:
-			target = e.X
-		case *syntax.Member:
-			target = e.X
-		default:
-			return destination{target.(*syntax.Variable), c.newSites(1)}
-		}
-	}
+	return destination{syntax.Root(target), c.newSites(1)}
 }
 
 // set stores r in an element of the variable, where the mask allows it.
@@ -39,7 +30,7 @@ func (d destination) set(f *frame, element *graph.Real, r graph.Real) {
 
 func (d destination) checkSize(want, got []int) {
 	if !library.SameDims(want, got) {
-		rejectAt(d.Pos, "cannot assign a value of size %s to %s, where there is room for %s",
+		failAt(d.Pos, "cannot assign a value of size %s to %s, where there is room for %s",
 			library.ShowDims(got), d.Name, library.ShowDims(want))
 	}
 }
@@ -146,7 +137,7 @@ func (c *compiler) place(e syntax.Expr) valueExpr {
 		return func(f *frame) library.Value {
 			whole := base(f)
 			if !x.allSingle {
-				rejectAt(x.pos, "only the last indexes on the left of an assignment may be ranges or arrays")
+				failAt(x.pos, "only the last indexes on the left of an assignment may be ranges or arrays")
 			}
 			item, ok := x.item(whole, x.choices(f, &whole))
 			if !ok {

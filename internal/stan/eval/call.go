@@ -21,6 +21,7 @@ type callSite struct {
 	unnormalized bool
 	impl         library.Impl
 	random       bool
+	overflows    bool       // its result is an int that may not fit
 	scalarRNG    *scalarRNG // the scalar form of a random function, if it has one
 }
 
@@ -37,6 +38,7 @@ func (c *compiler) callSite(e syntax.Expr, callee syntax.Callee, args ...syntax.
 		if s.impl = c.table.Resolve(callee.Name, argTypes); s.impl == nil {
 			panic(fmt.Sprintf("eval: %s: the checker passed a call of %s that the library lacks", s.pos, s.name))
 		}
+		s.overflows = s.result.Base == types.Int && overflowing[s.name]
 		if s.random {
 			s.scalarRNG = newScalarRNG(c.table, s.name, argTypes, s.result)
 		}
@@ -102,10 +104,16 @@ func (s *callSite) invoke(f *frame, call *library.Call) library.Value {
 	outer := f.calling
 	f.calling = s
 	var result library.Value
-	if s.random && f.g.Recording() {
+	switch {
+	case s.random && f.g.Recording():
 		result = s.scalarRNG.trace(f, call, s.result)
-	} else {
+	case s.scalarRNG != nil && f.variates != nil:
+		result = s.scalarRNG.replay(f, call, s.result)
+	default:
 		result = s.impl(call)
+	}
+	if s.overflows {
+		f.requireInts(result.Vec)
 	}
 	f.calling = outer
 	f.callDepth--
@@ -156,8 +164,9 @@ func (c *compiler) function(source *syntax.Func) *function {
 
 func (fn *function) call(caller *frame, site *callSite, args []library.Value, autodiff uint64, unnormalized bool) library.Value {
 	if caller.depth >= limits.StanCallDepth {
-		rejectAt(site.pos, "functions call each other more than %d deep; check that the recursion ends", limits.StanCallDepth)
+		failAt(site.pos, "functions call each other more than %d deep; check that the recursion ends", limits.StanCallDepth)
 	}
+	caller.g.HeedCancel()
 	if !caller.mask.Known() {
 		fn.checkRecursion(caller)
 	}
@@ -177,11 +186,16 @@ func (fn *function) call(caller *frame, site *callSite, args []library.Value, au
 	statement, calling := f.statement, f.calling
 	f.calling = nil
 	fn.body(f)
+	left := f.mask
 	f.setMask(f.entered)
 	f.statement, f.calling = statement, calling
 	if fn.Result.Base != types.Void {
-		if !f.returned {
-			rejectAt(site.pos, "%s ended without returning a value", fn.Name)
+		switch {
+		case f.returned:
+		case left == stopped:
+			rejectAt(site.pos, "%s rejects whichever way it goes", fn.Name)
+		default:
+			failAt(site.pos, "%s ended without returning a value", fn.Name)
 		}
 		retype(&f.result, &fn.Result)
 	}

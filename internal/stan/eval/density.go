@@ -23,13 +23,14 @@ func (m *Model) inputRange(i int) graph.Interval {
 // slowAt is the statement that forced it.
 func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f *frame) graph.Vec) (p *graph.Program, slowAt syntax.Pos, err error) {
 	var traced *frame
+	options.Budget = m.budget
 	p, err = graph.Trace(inputs, func(g *graph.Graph, x graph.Vec) (outputs graph.Vec) {
 		f := m.newFrame(g, s)
 		if g.Recording() {
 			traced, f.inputRange = f, m.inputRange
 		}
 		if inputs > m.Inputs() {
-			f.seed = x.Elems()[m.Inputs()]
+			f.variates = &variates{seed: x.Elems()[m.Inputs()]}
 		}
 		f.placing(func() {
 			m.constrain(f, x)
@@ -68,16 +69,24 @@ func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, stoppedAt
 	return m.trace(m.Inputs(), s, options, m.logDensity)
 }
 
+// plainDensity returns a machine that runs the log density statement by statement, and prints nothing.
+func (m *Model) plainDensity(watchTarget bool, cancel <-chan struct{}) graph.Machine {
+	s := m.settings
+	s.watchTarget, s.print = watchTarget, nil
+	p, _, _ := m.trace(m.Inputs(), s, graph.Options{Slow: true, Ints: len(m.Ints)}, m.logDensity) // nothing runs yet, so nothing fails
+	return p.NewMachineUntil(cancel)
+}
+
+// FirstError returns the first rejection or fault of the log density at the input x, in the order of the statements.
+func (m *Model) FirstError(x []float64, cancel <-chan struct{}) error {
+	_, err := m.plainDensity(false, cancel).Forward(x)
+	return err
+}
+
 // Explain says why the log density or its gradient is not finite at the input
 // x, or returns nil if they are.
-func (m *Model) Explain(x []float64) error {
-	s := m.settings
-	s.watchTarget, s.print = true, nil
-	p, _, err := m.trace(m.Inputs(), s, graph.Options{Slow: true, Ints: len(m.Ints)}, m.logDensity)
-	if err != nil {
-		return err
-	}
-	machine := p.NewMachine()
+func (m *Model) Explain(x []float64, cancel <-chan struct{}) error {
+	machine := m.plainDensity(true, cancel)
 	if _, err := machine.Forward(x); err != nil {
 		return err
 	}

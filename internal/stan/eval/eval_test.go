@@ -45,6 +45,15 @@ func mustLoad(t *testing.T, source string) *Model {
 	return m
 }
 
+func mustPlan(t *testing.T, m *Model) *OutputPlan {
+	t.Helper()
+	plan, err := m.PlanOutputs(graph.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan
+}
+
 func cases(t *testing.T, path string) []txtar.File {
 	t.Helper()
 	content, err := os.ReadFile(path)
@@ -160,7 +169,7 @@ func TestFatalErrorIsToldFromRejection(t *testing.T) {
 		p, _, _ := m.TraceDensity(graph.Options{Slow: slow})
 		machine := p.NewMachine()
 		for x, want := range map[float64][2]bool{0: {false, false}, -3: {true, false}, 3: {true, true}} {
-			if _, err := machine.Forward([]float64{x}); (err != nil) != want[0] || errors.Is(err, ErrFatal) != want[1] {
+			if _, err := machine.Forward([]float64{x}); (err != nil) != want[0] || errors.Is(err, graph.ErrFatal) != want[1] {
 				t.Errorf("slow %v, x %v: error %v", slow, x, err)
 			} else if want[1] && !strings.Contains(firstLine(err), "no 3") {
 				t.Errorf("slow %v: the message is %v", slow, err)
@@ -175,7 +184,7 @@ func TestExplainNamesLineElementAndValue(t *testing.T) {
 		"parameters { real s; }\nmodel { ({0, 3}) ~ poisson(s + 1); }":  "element 2 is poisson_lpmf(3,0)",
 		"parameters { vector[1] v; }\nmodel { target += cbrt(v + 1); }": "in v[1] is +Inf",
 	} {
-		if err := mustLoad(t, source).Explain([]float64{-1}); err == nil || !strings.Contains(firstLine(err), want) || !strings.HasPrefix(err.Error(), "m.stan:") {
+		if err := mustLoad(t, source).Explain([]float64{-1}, nil); err == nil || !strings.Contains(firstLine(err), want) || !strings.HasPrefix(err.Error(), "m.stan:") {
 			t.Errorf("%s\ngot %v, want %q", source, err, want)
 		}
 	}
@@ -188,7 +197,7 @@ func TestColumnsRunFirstIndexFastest(t *testing.T) {
 	for _, source := range []string{source, strings.Replace(source, "uniform_rng(5, 5 + 1e-9)", "5", 1)} {
 		m := mustLoad(t, source)
 		got := make([]float64, len(m.Columns))
-		if err := m.PlanOutputs(graph.Options{}).NewOutput().Draw(got, []float64{100}, rand.New(rand.NewPCG(1, 1))); err != nil {
+		if err := mustPlan(t, m).NewOutput(nil).Draw(got, []float64{100}, rand.New(rand.NewPCG(1, 1))); err != nil {
 			t.Fatal(err)
 		}
 		names := strings.Fields("x a[1,1] a[2,1] a[1,2] a[2,2] t[1].1 t[1].2[1,1] t[1].2[2,1] t[1].2[1,2] t[1].2[2,2] u")
@@ -206,12 +215,12 @@ func TestTracedRandomNumbersAreIndependent(t *testing.T) {
 		for (i in 1:2) y[i] = normal_rng(mu, 1);
 		y[3] = y[1] > mu ? normal_rng({mu}, 1)[1] : normal_rng(mu, mu);
 	}`)
-	plan := m.PlanOutputs(graph.Options{})
+	plan := mustPlan(t, m)
 	if plan.blocks != len(syntax.OutputBlocks) {
 		t.Fatal("the generated quantities were not traced")
 	}
 	const draws = 4000
-	output, r, row := plan.NewOutput(), rand.New(rand.NewPCG(1, 2)), make([]float64, 4)
+	output, r, row := plan.NewOutput(nil), rand.New(rand.NewPCG(1, 2)), make([]float64, 4)
 	var moments [3][3]float64
 	for range draws {
 		if err := output.Draw(row, []float64{1}, r); err != nil {
@@ -232,7 +241,7 @@ func TestTracedRandomNumbersAreIndependent(t *testing.T) {
 	}
 	rejected := 0
 	for range 50 {
-		if err := output.Draw(row, []float64{-1}, r); err != nil && strings.Contains(err.Error(), "normal_rng") && math.IsNaN(row[1]) {
+		if err := output.Draw(row, []float64{-1}, r); err != nil && strings.Contains(err.Error(), "normal_rng") && math.IsNaN(row[3]) {
 			rejected++
 		}
 	}

@@ -15,8 +15,8 @@ type Evaluator struct {
 }
 
 // NewEvaluator compiles a checked expression, whose variables have the given types.
-func NewEvaluator(e syntax.Expr, table *library.Table, slots []types.Type) *Evaluator {
-	return &Evaluator{newMachine(new(graph.Graph), settings{}).newFrame(len(slots)), (&compiler{table: table}).value(e), slots}
+func NewEvaluator(e syntax.Expr, table *library.Table, slots []types.Type, limits graph.Limits) *Evaluator {
+	return &Evaluator{newMachine(graph.New(limits), settings{}).newFrame(len(slots)), (&compiler{table: table}).value(e), slots}
 }
 
 // Set gives a variable its value. Its size must not change.
@@ -28,7 +28,7 @@ func (e *Evaluator) Set(slot int, a Array) {
 	}
 	v, rest := &f.values[slot], a.Elems
 	if v.Dims == nil {
-		*v = library.Value{Vec: f.g.Zeros(len(rest)), Dims: a.Dims, Base: e.slots[slot].Base}
+		*v = library.Value{Vec: f.g.Vec(make([]graph.Real, len(rest))), Dims: a.Dims, Base: e.slots[slot].Base}
 	}
 	leaf{Value: *v}.eachColumn(func(position int) { v.Elems()[position], rest = graph.Number(rest[0]), rest[1:] })
 }

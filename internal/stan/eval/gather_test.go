@@ -99,14 +99,16 @@ func TestGatheringLeavesNothingOutOfOrder(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := p.NewMachine().Forward([]float64{-1}); err == nil || errors.Is(err, ErrFatal) {
+		if _, err := p.NewMachine().Forward([]float64{-1}); err == nil || errors.Is(err, graph.ErrFatal) {
 			t.Errorf("a negative scale gives %v, want a rejection\n%s", err, source)
 		}
 	}
 
 	for _, later := range []string{"target += a[3];", "for (n in 1:100000) target += a[1] * n;"} {
 		source := "parameters { vector[2] a; } model { for (n in 1:2) a[n] ~ normal(0, 3 - 2 * n); " + later + " }"
-		_, _, err := mustLoad(t, source).TraceDensity(graph.Options{Memory: 1 << 20})
+		m := mustLoad(t, source)
+		m.budget = graph.NewBudget(1 << 20)
+		_, _, err := m.TraceDensity(graph.Options{})
 		if want := "the scale is -1"; err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want the first fault: %s\n%s", err, want, source)
 		}

@@ -72,7 +72,7 @@ func (x *indexer) position(v *library.Value, dim int, i float64) int {
 		if len(v.Dims) > 1 {
 			which = fmt.Sprintf(", and this is its index number %d", dim+1)
 		}
-		rejectAt(x.pos, "index %.0f is out of range: %s has size %s%s", i, x.name, library.ShowDims(v.Dims), which)
+		failAt(x.pos, "index %.0f is out of range: %s has size %s%s", i, x.name, library.ShowDims(v.Dims), which)
 	}
 	return int(i) - 1
 }
@@ -151,6 +151,7 @@ func (x *indexer) locate(f *frame, v *library.Value, choices []choice) (dims, po
 			dims = append(dims, len(choices[dim].indexes))
 		}
 	}
+	f.g.RequireElements(elements(dims))
 	positions = make([]int, 1, max(1, library.Size(dims)))
 	for step := range v.Dims {
 		dim := storageOrder(v, step)
@@ -174,6 +175,15 @@ func (x *indexer) locate(f *frame, v *library.Value, choices []choice) (dims, po
 		positions = positions[:outer*count]
 	}
 	return dims, positions
+}
+
+// elements is [library.Size] where the product may overflow.
+func elements(dims []int) float64 {
+	n := 1.0
+	for _, size := range dims {
+		n *= float64(size)
+	}
+	return n
 }
 
 // read returns what choices select from v.
@@ -219,7 +229,7 @@ func (x *indexer) pick(f *frame, v library.Value, dim int, indexes []graph.Real)
 		inner *= v.Dims[storageOrder(&v, step)]
 	}
 	f.enter(x.site)
-	f.g.Vec(indexes).Require(1, float64(size), func(_ int, i float64) string {
+	f.g.Vec(indexes).Insist(1, float64(size), func(_ int, i float64) string {
 		x.position(&v, dim, i)
 		return ""
 	})

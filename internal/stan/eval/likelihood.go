@@ -113,7 +113,7 @@ func (l *likelihood) load(f *frame) int {
 	n := f.values[l.parts[0].whole.Slot].Dims[0]
 	for _, arg := range l.parts {
 		if size := f.values[arg.whole.Slot].Dims[0]; size != n {
-			rejectAt(l.pos, "the outcome has size %d, but an argument has size %d", n, size)
+			failAt(l.pos, "the outcome has size %d, but an argument has size %d", n, size)
 		}
 	}
 	return n
@@ -154,6 +154,7 @@ func (l *likelihood) simulate(f *frame) library.Value {
 	}
 	const tries = 100_000
 	for range tries {
+		f.g.HeedCancel()
 		y := l.random(f)
 		if x := y.Elems()[0].Float(); (l.lower == nil || x >= l.lower(f).Float()) && (l.upper == nil || x <= l.upper(f).Float()) {
 			return y

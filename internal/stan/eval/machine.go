@@ -7,7 +7,6 @@
 package eval
 
 import (
-	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -17,15 +16,11 @@ import (
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 )
 
-// ErrFatal marks the error of a fatal_error statement, after which sampling must stop.
-var ErrFatal = errors.New("fatal error")
-
 // settings are the choices that hold for a whole run of some blocks.
 type settings struct {
 	print    io.Writer
 	rand     *rand.Rand
 	jacobian bool
-	cancel   <-chan struct{}
 	// keepConstants makes "~" drop no terms. Stan's rule for dropping them takes
 	// ints for constants, which integer parameters are not.
 	keepConstants bool
@@ -46,9 +41,7 @@ type machine struct {
 	mask graph.Real
 
 	inputRange func(i int) graph.Interval // of a trace's inputs
-	// seed is the input that random numbers come from, in a trace that has one.
-	seed     graph.Real
-	variates int // how many it has given
+	variates   *variates                  // nil unless random numbers are those of a trace
 
 	gatherings []*gathering
 
@@ -144,27 +137,26 @@ func (m *machine) catch(body func()) error {
 	m.calling, m.callDepth = nil, depth
 	var placed *syntax.Error
 	switch {
-	case errors.As(err, &placed) || errors.As(err, new(selfContained)):
+	case errors.As(err, &placed) || errors.As(err, new(selfContained)) || errors.Is(err, graph.ErrCanceled):
 		return err
 	case calling != nil:
-		return syntax.Errorf(calling.pos, "%s: %v", calling.name, err)
+		placed = syntax.Errorf(calling.pos, "%s: %v", calling.name, err)
 	case m.statement != nil:
-		return syntax.Errorf(*m.statement, "%v", err)
+		placed = syntax.Errorf(*m.statement, "%v", err)
+	default:
+		return err
 	}
-	return err
+	return placedError{placed, err}
 }
 
-// heedCancel ends a run that has been cancelled, so that no loop is endless.
-func (m *machine) heedCancel() {
-	if m.cancel == nil {
-		return
-	}
-	select {
-	case <-m.cancel:
-		graph.Reject(selfContained{context.Canceled})
-	default:
-	}
+// A placedError has the words and the place of an error, and keeps what kind it is.
+type placedError struct {
+	placed *syntax.Error
+	cause  error
 }
+
+func (e placedError) Error() string   { return e.placed.Error() }
+func (e placedError) Unwrap() []error { return []error{e.placed, e.cause} }
 
 // placing runs body, and gives any rejection its place before passing it on.
 func (m *machine) placing(body func()) {
@@ -177,16 +169,15 @@ func rejectAt(pos syntax.Pos, format string, args ...any) {
 	graph.Reject(syntax.Errorf(pos, format, args...))
 }
 
+// failAt reports a mistake in the program, which ends the run and not just the evaluation.
+func failAt(pos syntax.Pos, format string, args ...any) {
+	graph.Reject(graph.Fatal(syntax.Errorf(pos, format, args...)))
+}
+
 // selfContained is an error that names its own place, such as one in a data file.
 type selfContained struct{ error }
 
 func (e selfContained) Unwrap() error { return e.error }
-
-// fatalError is the error of a fatal_error statement.
-type fatalError struct{ placed *syntax.Error }
-
-func (e fatalError) Error() string   { return e.placed.Error() }
-func (e fatalError) Unwrap() []error { return []error{e.placed, ErrFatal} }
 
 // rebind returns v as a value of the graph g. The elements are shared.
 func rebind(g *graph.Graph, v library.Value) library.Value {

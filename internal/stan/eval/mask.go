@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"errors"
+
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 )
@@ -64,15 +66,23 @@ func (f *frame) run(s stmt) {
 // mask does, so it becomes a check in the trace, and stops the mask.
 func (f *frame) guard(body func()) (ok bool) {
 	mask := f.mask
-	if f.catch(body) == nil {
+	err := f.catch(body)
+	if err == nil {
 		return true
+	}
+	if errors.Is(err, graph.ErrCanceled) || errors.Is(err, graph.ErrOverBudget) { // these say nothing of the branch
+		graph.Reject(err)
 	}
 	if f.mask != stopped {
 		mask = f.mask
 	}
 	f.setMask(running)
 	f.enter(0)
-	f.g.Scalar(mask).Require(0, 0, nil)
+	if errors.Is(err, graph.ErrFatal) {
+		f.g.Scalar(mask).Insist(0, 0, nil)
+	} else {
+		f.g.Scalar(mask).Require(0, 0, nil)
+	}
 	f.setMask(stopped)
 	return false
 }
@@ -150,7 +160,7 @@ func (f *frame) startLoop(site int) loop {
 
 // round runs the body once, and reports whether the loop goes on.
 func (l *loop) round(body stmt) bool {
-	l.heedCancel()
+	l.g.HeedCancel()
 	start, left := l.mask, l.breaks+l.returns
 	l.continued = stopped
 	l.run(body)

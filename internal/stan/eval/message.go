@@ -41,7 +41,7 @@ func (c *compiler) message(s *syntax.Message) stmt {
 		case syntax.FatalError:
 			f.needNoneGathered()
 			f.g.Effect(f.g.Vec(t.numbers), func(numbers []float64) error {
-				return fatalError{syntax.Errorf(s.Pos, "%s", t.fill(numbers))}
+				return graph.Fatal(syntax.Errorf(s.Pos, "%s", t.fill(numbers)))
 			})
 			fallthrough
 		default:

@@ -29,6 +29,7 @@ type Model struct {
 	blocks    [syntax.GeneratedQuantities + 1]block
 	constants *frame // the data and the transformed data
 	settings  settings
+	budget    *graph.Budget
 	// owners names the parameter that each unconstrained one belongs to.
 	owners []owner
 }
@@ -44,7 +45,7 @@ type Column struct {
 }
 
 type block struct {
-	body      stmt
+	steps     []stmt // its statements
 	variables []*variable
 }
 
@@ -63,6 +64,8 @@ type Options struct {
 	Jacobian bool
 	// Cancel stops the transformed data when it is closed.
 	Cancel <-chan struct{}
+	// Memory is how many bytes the model's values may take, and each of its traces; 0 sets no limit.
+	Memory int64
 	// Earlier, if set, gives the variables that the data lack.
 	Earlier *data.Set
 }
@@ -72,15 +75,19 @@ func NewModel(program *syntax.Program, table *library.Table, set *data.Set, opti
 	m := &Model{
 		compiler: &compiler{table: table, functions: map[*syntax.Func]*function{}},
 		settings: settings{print: options.Print, jacobian: options.Jacobian},
+		budget:   graph.NewBudget(options.Memory),
 	}
 	for kind := range m.blocks {
 		b := &m.blocks[kind]
-		b.body = m.compiler.stmts(program.Blocks[kind])
+		for i := range program.Blocks[kind] {
+			b.steps = append(b.steps, m.compiler.stmts(program.Blocks[kind][i:i+1]))
+		}
 		for _, d := range program.Decls(syntax.BlockKind(kind)) {
-			b.variables = append(b.variables, &variable{d, m.compiler.sizedType(d.Type)})
+			b.variables = append(b.variables, &variable{Decl: d, t: m.compiler.sizedType(d.Type)})
 		}
 	}
-	f := newMachine(new(graph.Graph), settings{print: options.Print, rand: options.Rand, cancel: options.Cancel}).newFrame(program.Slots)
+	m.noteWrites(program.Blocks[syntax.GeneratedQuantities])
+	f := newMachine(m.newGraph(options.Cancel), settings{print: options.Print, rand: options.Rand}).newFrame(program.Slots)
 	m.constants = f
 	err := f.catch(func() {
 		for _, v := range m.blocks[syntax.Data].variables {
@@ -119,12 +126,23 @@ func fromData(g *graph.Graph, v data.Value) library.Value {
 	return value
 }
 
+func (b *block) body(f *frame) {
+	for _, step := range b.steps {
+		step(f)
+	}
+}
+
 // run runs a block, and checks the constraints of its variables.
 func (b *block) run(f *frame) {
 	b.body(f)
 	for _, v := range b.variables {
 		v.validate(f)
 	}
+}
+
+// newGraph returns a graph that computes with numbers, within the model's memory, until cancel is closed.
+func (m *Model) newGraph(cancel <-chan struct{}) *graph.Graph {
+	return graph.New(graph.Limits{Cancel: cancel, Budget: m.budget})
 }
 
 // newFrame returns a frame on g that has the data and the transformed data.
@@ -144,6 +162,8 @@ func (m *Model) layOut(f *frame) {
 		for _, kind := range syntax.OutputBlocks {
 			for _, v := range m.blocks[kind].variables {
 				v.create(f, func(l leaf) {
+					const numbersPerColumn = 16 // as much memory as a Column and its name take
+					f.g.Afford(numbersPerColumn * float64(len(m.Columns)+l.Len()))
 					l.eachColumn(func(position int) {
 						m.Columns = append(m.Columns, Column{l.name + l.Subscript(position), v.Name, l.Base == types.Int, kind})
 					})
@@ -151,6 +171,7 @@ func (m *Model) layOut(f *frame) {
 						m.addParameter(f, l)
 					}
 				})
+				v.shape = shapeOf(v.value(f))
 			}
 		}
 	})
@@ -198,8 +219,8 @@ func (m *Model) constrain(f *frame, x graph.Vec) {
 
 // Unconstrain overwrites the entries of the input x that belong to the
 // parameters in set, and reports whether that is all of them.
-func (m *Model) Unconstrain(set *data.Set, x []float64) (complete bool, err error) {
-	f := m.newFrame(new(graph.Graph), m.settings)
+func (m *Model) Unconstrain(set *data.Set, x []float64, cancel <-chan struct{}) (complete bool, err error) {
+	f := m.newFrame(m.newGraph(cancel), m.settings)
 	complete = true
 	err = f.catch(func() {
 		free, ints := 0, m.Dim

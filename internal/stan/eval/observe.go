@@ -100,8 +100,8 @@ type Observer struct {
 	firsts     []int
 }
 
-// NewObserver returns an Observer of one of the program's [Outcomes].
-func (m *Model) NewObserver(program *syntax.Program, outcome string) *Observer {
+// NewObserver returns an Observer of one of the program's [Outcomes], which stops once cancel is closed.
+func (m *Model) NewObserver(program *syntax.Program, outcome string, cancel <-chan struct{}) *Observer {
 	o := &Observer{model: m, program: program, outcome: m.constant(outcome), slots: program.Slots}
 	c := &compiler{table: m.compiler.table, functions: map[*syntax.Func]*function{}}
 	c.substitute = func(s syntax.Stmt) stmt {
@@ -115,14 +115,14 @@ func (m *Model) NewObserver(program *syntax.Program, outcome string) *Observer {
 	}
 	o.body = c.stmts(program.Blocks[syntax.Model])
 
-	f := m.newFrame(new(graph.Graph), settings{})
+	f := m.newFrame(m.newGraph(cancel), settings{})
 	f.scalars = slices.Concat(f.scalars, make([]graph.Real, o.slots-program.Slots))
 	f.values = slices.Concat(f.values, make([]library.Value, o.slots-program.Slots))
 	for _, v := range m.blocks[syntax.Parameters].variables {
-		v.create(f, func(leaf) {})
+		v.set(f, blankLike(f.g, v.shape))
 	}
 	y, place := o.outcome.value(f), 0.0
-	o.frame, o.places, o.seen = f, y.With(f.g.Zeros(y.Len())), make([]bool, y.Len())
+	o.frame, o.places, o.seen = f, blankLike(f.g, shapeOf(y)), make([]bool, y.Len())
 	leaf{Value: y}.eachColumn(func(position int) { o.places.Elems()[position], place = graph.Number(place), place+1 })
 	return o
 }

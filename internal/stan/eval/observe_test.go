@@ -49,7 +49,7 @@ func observe(t *testing.T, outcome, statements, want string) (*eval.Model, *eval
 		t.Fatal(err)
 	}
 	y, _ := model.Constant(outcome)
-	return model, model.NewObserver(program, outcome), y.Elems
+	return model, model.NewObserver(program, outcome, nil), y.Elems
 }
 
 // Each statement must give the log likelihood that a user would write, and replicates with the known means at mu = 0.5.
@@ -77,7 +77,7 @@ func TestObserver(t *testing.T) {
 		t.Run(c.statements, func(t *testing.T) {
 			model, observer, y := observe(t, c.outcome, c.statements, c.logLik)
 			mu, got, columns := []float64{0.5}, make([]float64, len(y)), make([]float64, len(model.Columns))
-			if err := model.PlainOutputs().NewOutput().Generate(columns, mu, nil); err != nil {
+			if err := model.PlainOutputs().NewOutput(nil).Generate(columns, mu, nil); err != nil {
 				t.Fatal(err)
 			}
 			firsts, err := observer.LogLikelihood(got, mu)

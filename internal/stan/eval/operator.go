@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
@@ -11,7 +12,7 @@ import (
 
 // shortcuts are the operators on two numbers that skip the library's calling
 // convention, since loop counters and indexes are made of them. They report
-// false where the library has something to say, such as division by zero.
+// false where the library has something to say, such as division by zero or an overflow.
 // Adding 0 keeps an int from being -0.
 var (
 	realShortcuts = map[string]func(a, b float64) (float64, bool){
@@ -27,11 +28,38 @@ var (
 		"logical_gte": func(a, b float64) (float64, bool) { return graph.Bool(a >= b).Float(), true },
 	}
 	intShortcuts = map[string]func(a, b float64) (float64, bool){
-		"multiply": func(a, b float64) (float64, bool) { return float64(a*b) + 0, true },
-		"divide":   func(a, b float64) (float64, bool) { return math.Trunc(a/b) + 0, b != 0 },
+		"add":      func(a, b float64) (float64, bool) { return asInt(a + b) },
+		"subtract": func(a, b float64) (float64, bool) { return asInt(a - b) },
+		"multiply": func(a, b float64) (float64, bool) { return asInt(float64(a*b) + 0) },
+		"divide":   func(a, b float64) (float64, bool) { return asInt(math.Trunc(a/b) + 0) },
 		"modulus":  func(a, b float64) (float64, bool) { return math.Mod(a, b) + 0, b != 0 },
 	}
 )
+
+func asInt(x float64) (float64, bool) { return x, math.MinInt32 <= x && x <= math.MaxInt32 }
+
+// overflowing are the functions of ints whose result can be larger than every argument.
+var overflowing = map[string]bool{
+	"add": true, "subtract": true, "multiply": true, "elt_multiply": true, "minus": true, "abs": true, "divide": true, "elt_divide": true,
+	"sum": true, "prod": true, "cumulative_sum": true, "choose": true, "rising_factorial": true, "falling_factorial": true,
+}
+
+// requireInts fails if an element of v has left the 32 bits of an int, where Stan would go on with a wrong
+// value. NaN passes, as it stands for an unknown outcome. A traced element that is sure to fit costs no check.
+func (m *machine) requireInts(v graph.Vec) {
+	var doubtful []graph.Real
+	for _, r := range v.Elems() {
+		most := m.g.Magnitude(r, m.inputRange)
+		if most > math.MaxInt32 || math.IsNaN(most) && !m.g.Concrete(r) {
+			doubtful = append(doubtful, r)
+		}
+	}
+	if doubtful != nil {
+		m.g.Vec(doubtful).Insist(math.MinInt32, math.MaxInt32, func(_ int, x float64) string {
+			return fmt.Sprintf("an int overflows: %.0f does not fit in 32 bits\nCompute with reals, as in 1.0 * a * b.", x)
+		})
+	}
+}
 
 // realArithmetic are the operators that never reject, and so skip the library on traced values too.
 var realArithmetic = map[string]func(g *graph.Graph, a, b graph.Real) graph.Real{

@@ -16,13 +16,17 @@ type OutputPlan struct {
 	model   *Model
 	program *graph.Program // nil if it computes none
 	blocks  int            // how many of syntax.OutputBlocks it covers
+	// branched are the program's calls of _rng functions in branches. Their masks follow the columns in its outputs.
+	branched []variateSpan
 }
 
 // PlanOutputs traces as many of the output blocks as can be traced.
-func (m *Model) PlanOutputs(options graph.Options) *OutputPlan {
+// It fails only if options.Cancel is closed.
+func (m *Model) PlanOutputs(options graph.Options) (*OutputPlan, error) {
 	s := m.settings
 	s.jacobian = false
 	for blocks := len(syntax.OutputBlocks); blocks >= 2; blocks-- {
+		var branched []variateSpan
 		p, _, err := m.trace(m.Inputs()+1, s, options, func(f *frame) graph.Vec {
 			var columns []graph.Real
 			for _, kind := range syntax.OutputBlocks[:blocks] {
@@ -31,13 +35,17 @@ func (m *Model) PlanOutputs(options graph.Options) *OutputPlan {
 				}
 				m.eachColumn(f, kind, func(r *graph.Real) { columns = append(columns, *r) })
 			}
-			return f.g.Vec(columns)
+			branched = f.variates.branched
+			return f.g.Vec(append(columns, f.variates.masks...))
 		})
+		if errors.Is(err, graph.ErrCanceled) {
+			return nil, err
+		}
 		if err == nil && !p.Slow() {
-			return &OutputPlan{m, p, blocks}
+			return &OutputPlan{m, p, blocks, branched}, nil
 		}
 	}
-	return m.PlainOutputs()
+	return m.PlainOutputs(), nil
 }
 
 // PlainOutputs returns the plan that traces nothing.
@@ -55,68 +63,84 @@ func (m *Model) eachColumn(f *frame, kind syntax.BlockKind, visit func(*graph.Re
 // An Output computes the columns of draws. It belongs to one goroutine.
 type Output struct {
 	*OutputPlan
-	machine graph.Machine
-	input   []float64
-	frame   *frame
+	machine   graph.Machine
+	unchecked graph.Machine // made when first needed
+	input     []float64
+	frame     *frame
 }
 
-// NewOutput returns an Output that follows the plan.
-func (p *OutputPlan) NewOutput() *Output {
-	o := &Output{OutputPlan: p, frame: p.model.newFrame(new(graph.Graph), settings{print: p.model.settings.print})}
-	for _, kind := range syntax.OutputBlocks {
-		for _, v := range p.model.blocks[kind].variables {
-			v.create(o.frame, func(leaf) {})
-		}
-	}
+// NewOutput returns an Output that follows the plan, until cancel is closed.
+func (p *OutputPlan) NewOutput(cancel <-chan struct{}) *Output {
+	f := p.model.newFrame(p.model.newGraph(cancel), settings{print: p.model.settings.print})
+	p.model.blankOutputs(f)
+	o := &Output{OutputPlan: p, frame: f}
 	if p.program != nil {
-		o.machine = p.program.NewMachine()
+		o.machine = p.program.NewMachineUntil(cancel)
 	}
 	return o
 }
 
-// Draw stores the columns at the input x in dst. If a block rejects, its columns
-// and those after it are NaN.
+// blankOutputs gives every output variable fresh memory, in the sizes that were found at load, and so cannot fail.
+func (m *Model) blankOutputs(f *frame) {
+	for _, kind := range syntax.OutputBlocks {
+		for _, v := range m.blocks[kind].variables {
+			v.set(f, blankLike(f.g, v.shape))
+		}
+	}
+}
+
+// Draw stores the columns at the input x in dst. If something fails, the columns that follow from that are NaN.
 func (o *Output) Draw(dst, x []float64, random *rand.Rand) error {
 	if o.machine == nil {
 		return o.drawPlainly(dst, x, random)
 	}
 	o.input = append(append(o.input[:0], x...), random.Float64())
-	_, traced := o.machine.Forward(o.input)
-	if traced == nil {
+	if _, err := o.machine.Forward(o.input); err == nil {
 		copy(dst, o.machine.Outputs())
 		return o.finish(dst, o.blocks, random)
 	}
-	// The plain evaluator gives the earlier blocks, and says what was wrong. It draws other
-	// random numbers, so it may need some tries to fail too, and must not overturn the outcome.
-	const tries = 16
-	plain := o.drawPlainly(dst, x, random)
-	if o.blocks < len(syntax.OutputBlocks) {
-		return plain
+	// The plain evaluator says what was wrong, and what came before it. It must draw the same random numbers.
+	if o.blocks == len(syntax.OutputBlocks) {
+		o.frame.variates = &variates{seed: graph.Number(o.input[len(x)]), branched: o.unreached()}
 	}
 	o.frame.print = nil
-	for try := 1; plain == nil && try < tries; try++ {
-		plain = o.drawPlainly(dst, x, random)
-	}
-	o.frame.print = o.model.settings.print
-	if plain != nil && errors.Is(plain, ErrFatal) == errors.Is(traced, ErrFatal) {
-		return plain
-	}
-	if !errors.Is(traced, ErrFatal) {
-		traced = errors.New("a random number, or a value computed from one, broke a bound or was rejected")
-	}
-	generated := 0
-	o.model.eachColumn(o.frame, syntax.GeneratedQuantities, func(*graph.Real) { generated++ })
-	fillNaN(dst[len(dst)-generated:])
-	return traced
+	defer func() { o.frame.variates, o.frame.print = nil, o.model.settings.print }()
+	return o.drawPlainly(dst, x, random)
 }
 
-func (o *Output) drawPlainly(dst, x []float64, random *rand.Rand) error {
-	f, rest := o.frame, dst
+// unreached returns the calls of _rng functions that lie in branches not taken at o.input.
+func (o *Output) unreached() (spans []variateSpan) {
+	if len(o.branched) == 0 {
+		return nil
+	}
+	if o.unchecked == nil {
+		o.unchecked = o.program.NewUnchecked(o.frame.g.Limits().Cancel)
+	}
+	_, _ = o.unchecked.Forward(o.input) // it rejects nothing
+	for i, mask := range o.unchecked.Outputs()[len(o.model.Columns):] {
+		if mask == 0 {
+			spans = append(spans, o.branched[i])
+		}
+	}
+	return spans
+}
+
+// Constrain stores in dst just the columns of the parameters, at the input x.
+func (o *Output) Constrain(dst, x []float64) error {
+	f := o.frame
 	if err := f.catch(func() { o.model.constrain(f, f.g.Consts(x)) }); err != nil {
 		fillNaN(dst)
 		return err
 	}
-	o.model.eachColumn(f, syntax.Parameters, func(r *graph.Real) { rest[0], rest = r.Float(), rest[1:] })
+	o.model.eachColumn(f, syntax.Parameters, func(r *graph.Real) { dst[0], dst = r.Float(), dst[1:] })
+	return nil
+}
+
+func (o *Output) drawPlainly(dst, x []float64, random *rand.Rand) error {
+	o.frame.setMask(running)
+	if err := o.Constrain(dst, x); err != nil {
+		return err
+	}
 	return o.finish(dst, 1, random)
 }
 
@@ -134,17 +158,19 @@ func (o *Output) finish(dst []float64, done int, random *rand.Rand) error {
 	f := o.frame
 	f.rand = random
 	f.setMask(running)
-	err := f.catch(func() {
-		for i, kind := range syntax.OutputBlocks {
-			if i < done {
-				o.model.eachColumn(f, kind, func(r *graph.Real) { *r, dst = graph.Number(dst[0]), dst[1:] })
-				continue
-			}
-			o.model.blocks[kind].run(f)
-			o.model.eachColumn(f, kind, func(r *graph.Real) { dst[0], dst = r.Float(), dst[1:] })
+	for _, kind := range syntax.OutputBlocks[:done] {
+		o.model.eachColumn(f, kind, func(r *graph.Real) { *r, dst = graph.Number(dst[0]), dst[1:] })
+	}
+	store := func(r *graph.Real) { dst[0], dst = r.Float(), dst[1:] }
+	if done == 1 {
+		if err := f.catch(func() { o.model.blocks[syntax.TransformedParameters].run(f) }); err != nil {
+			fillNaN(dst)
+			return err
 		}
-	})
-	fillNaN(dst)
+		o.model.eachColumn(f, syntax.TransformedParameters, store)
+	}
+	err := o.model.generate(f)
+	o.model.eachColumn(f, syntax.GeneratedQuantities, store)
 	return err
 }
 

@@ -16,6 +16,19 @@ import (
 // new for every draw, and of its position among the trace's random numbers. So
 // it needs no state, and may be computed in any order.
 
+// variates numbers the random numbers of a trace, or of a plain run that repeats one.
+type variates struct {
+	seed  graph.Real
+	given int
+	// A trace notes the calls that lie in branches, with their masks. A plain run
+	// has those of them that it will not reach, and has yet to pass.
+	branched []variateSpan
+	masks    []graph.Real
+}
+
+// A variateSpan is the positions of the random numbers of one call.
+type variateSpan struct{ from, end int }
+
 // A scalarRNG is the scalar form of an _rng function, as a primitive of the seed,
 // the position and the function's arguments.
 type scalarRNG struct {
@@ -57,32 +70,61 @@ func newScalarRNG(table *library.Table, name string, args []types.Type, result t
 
 // draw returns NaN if the function rejects its arguments.
 func (v *scalarRNG) draw(x []float64) float64 {
+	var result float64
+	if graph.Catch(func() { result = v.mustDraw(x) }) != nil {
+		return math.NaN()
+	}
+	return result
+}
+
+func (v *scalarRNG) mustDraw(x []float64) float64 {
 	s := v.idle.Get().(*scalarRNGState)
 	defer v.idle.Put(s)
 	variate.Reseed(&s.source, math.Float64bits(x[0]), int(x[1]))
 	for i, arg := range x[2:] {
 		s.call.Args[i].Elems()[0] = graph.Number(arg)
 	}
-	var result float64
-	if graph.Catch(func() { result = v.impl(&s.call).Float() }) != nil {
-		return math.NaN()
-	}
-	return result
+	return v.impl(&s.call).Float()
 }
 
 // trace records a call of the function, or gives up tracing if it has no scalar form.
 func (v *scalarRNG) trace(f *frame, call *library.Call, result types.Type) library.Value {
-	if v == nil || f.seed.Known() {
+	if v == nil || f.variates == nil {
 		f.g.Abandon()
 	}
-	positions := span(f.g, f.variates, f.variates+call.Width())
-	f.variates += len(positions)
-	args := []graph.Vec{f.g.Scalar(f.seed), f.g.Vec(positions)}
+	all, these := f.variates, variateSpan{f.variates.given, f.variates.given + call.Width()}
+	if f.mask != running && these.end > these.from {
+		all.branched, all.masks = append(all.branched, these), append(all.masks, f.mask)
+	}
+	all.given = these.end
+	args := []graph.Vec{f.g.Scalar(all.seed), f.g.Vec(span(f.g, these.from, these.end))}
 	for _, arg := range call.Args {
 		args = append(args, arg.Vec)
 	}
 	draws := graph.Map(v.primitive, args...)
 	draws.Eq(draws).Require(1, 1, nil) // the plain evaluator will say what was wrong
+	return drawn(draws, result)
+}
+
+// replay makes a call on numbers, with the random numbers that the trace gave it.
+func (v *scalarRNG) replay(f *frame, call *library.Call, result types.Type) library.Value {
+	all := f.variates
+	for len(all.branched) > 0 && all.branched[0].from == all.given {
+		all.given, all.branched = all.branched[0].end, all.branched[1:]
+	}
+	draws, x := f.g.Zeros(call.Width()), make([]float64, 2+len(call.Args))
+	for lane := range draws.Elems() {
+		all.given++
+		x[0], x[1] = all.seed.Float(), float64(all.given)
+		for i, arg := range call.Args {
+			x[2+i] = arg.Elems()[min(lane, arg.Len()-1)].Float()
+		}
+		draws.Elems()[lane] = graph.Number(v.mustDraw(x))
+	}
+	return drawn(draws, result)
+}
+
+func drawn(draws graph.Vec, result types.Type) library.Value {
 	if result.IsScalar() {
 		return library.Scalar(draws)
 	}

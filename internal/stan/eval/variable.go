@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
@@ -49,9 +50,9 @@ func (t *sizedType) blank(f *frame, name string, outer []int) library.Value {
 	for i, size := range t.sizes {
 		n := f.g.Value(size(f))
 		if elements *= n; n < 0 {
-			rejectAt(t.Sizes[i].Position(), "a size of %s is %.0f, but it must be at least 0", name, n)
+			failAt(t.Sizes[i].Position(), "a size of %s is %.0f, but it must be at least 0", name, n)
 		} else if elements > limits.StanElements {
-			rejectAt(t.Sizes[i].Position(), "%s has more elements than the limit of %d", name, limits.StanElements)
+			failAt(t.Sizes[i].Position(), "%s has more elements than the limit of %d", name, limits.StanElements)
 		}
 		v.Dims = append(v.Dims, int(n))
 	}
@@ -98,7 +99,7 @@ func (l leaf) constraint(f *frame) constraint.Constraint {
 		}
 		v := e(f)
 		if len(v.Dims) > len(l.Dims) || !library.SameDims(v.Dims, l.Dims[len(l.Dims)-len(v.Dims):]) {
-			rejectAt(l.t.Pos, "%s has size %s, but its bound, offset or multiplier has size %s",
+			failAt(l.t.Pos, "%s has size %s, but its bound, offset or multiplier has size %s",
 				l.name, library.ShowDims(l.Dims), library.ShowDims(v.Dims))
 		}
 		if v.IsScalar() {
@@ -117,7 +118,30 @@ func (l leaf) constraint(f *frame) constraint.Constraint {
 // A variable is declared at the top level of a block.
 type variable struct {
 	*syntax.Decl
-	t *sizedType
+	t      *sizedType
+	shape  library.Value // of an output, without its elements
+	writes writes        // of a generated quantity
+}
+
+// shapeOf returns v without its elements.
+func shapeOf(v library.Value) library.Value {
+	shape := library.Value{Dims: v.Dims, Base: v.Base}
+	for _, field := range v.Fields {
+		shape.Fields = append(shape.Fields, shapeOf(field))
+	}
+	return shape
+}
+
+// blankLike returns a value of a shape, all NaN. Its memory was afforded when the shape was found.
+func blankLike(g *graph.Graph, shape library.Value) library.Value {
+	v := library.Value{Vec: g.Vec(nil), Dims: shape.Dims, Base: shape.Base}
+	for _, field := range shape.Fields {
+		v.Fields = append(v.Fields, blankLike(g, field))
+	}
+	if v.Fields == nil {
+		v.Vec = g.Vec(slices.Repeat([]graph.Real{graph.Number(math.NaN())}, library.Size(v.Dims)))
+	}
+	return v
 }
 
 // value returns the variable, sharing its memory.

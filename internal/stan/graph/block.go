@@ -14,6 +14,13 @@ type Kernel interface {
 	Reverse(inAdj [][]float64, outAdj, out []float64, in [][]float64)
 }
 
+// A Solver is a Kernel whose Forward may take any time, and so must be able to stop.
+type Solver interface {
+	Kernel
+	// Heed is called once, before any Forward. Once cancel is closed, Forward returns [ErrCanceled].
+	Heed(cancel <-chan struct{})
+}
+
 // A block is a Kernel in a trace. Its node's table holds the inputs, end to
 // end, and then the mask.
 type block struct {
@@ -21,6 +28,14 @@ type block struct {
 	sizes     []int
 	varies    []bool
 	outputs   int
+}
+
+func (b *block) kernel(cancel <-chan struct{}) Kernel {
+	k := b.newKernel(b.varies)
+	if solver, ok := k.(Solver); ok {
+		solver.Heed(cancel)
+	}
+	return k
 }
 
 // Block returns the n outputs of a Kernel. newKernel is told which inputs need
@@ -36,7 +51,7 @@ func (g *Graph) Block(n int, newKernel func(varies []bool) Kernel, in ...Vec) Ve
 	out := g.alloc(n)
 	switch {
 	case known:
-		forward(newKernel(b.varies), floats(out), in)
+		forward(b.kernel(g.limits.Cancel), floats(out), in)
 	case g.tape != nil:
 		g.tape.block(b, out, in)
 	default:

@@ -227,7 +227,7 @@ func (e *emitter) emitBatch(b batch) {
 func (e *emitter) emitVector(b batch) {
 	switch n := b.node; {
 	case n.op == opCheck:
-		e.add(checkStep(e.argument(b, 0), n.lo, n.hi))
+		e.add(checkStep(e.argument(b, 0), n.lo, n.hi, n.fatal))
 	case n.op.isElementwise():
 		args := make([]operand, len(n.args))
 		for i := range args {

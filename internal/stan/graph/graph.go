@@ -16,6 +16,9 @@ type Graph struct {
 	tape  *tape  // if set, operations go there and not into nodes
 	room  int    // how many more values the trace may hold
 
+	limits     Limits
+	magnitudes map[Real]float64 // what [Graph.Magnitude] has found
+
 	constant float64
 	mask     Real // a handle while the code being traced may not run
 
@@ -53,10 +56,7 @@ func (g *Graph) alloc(n int) []Real {
 	const chunk = 512
 	if n > len(g.arena) {
 		if n > chunk/4 {
-			if n > limits.StanElements {
-				Rejectf("%d elements are more than the limit of %d", n, limits.StanElements)
-			}
-			return make([]Real, n)
+			return g.allocLarge(n)
 		}
 		g.arena = make([]Real, chunk)
 	}
@@ -120,8 +120,16 @@ func (g *Graph) newNode(o op) *node {
 // spend takes the memory of count values from the trace's budget.
 func (g *Graph) spend(count int) {
 	if g.room -= count; g.room < 0 {
-		panic(abort{ErrTooLarge})
+		g.outgrow()
 	}
+}
+
+// outgrow ends a trace, or fails on a tape, where the code that is running can give the error its place.
+func (g *Graph) outgrow() {
+	if g.tape != nil {
+		Reject(Fatal(ErrTooLarge))
+	}
+	panic(abort{ErrTooLarge})
 }
 
 // grow adds a lane to n for each element of out, and stores its handle there.

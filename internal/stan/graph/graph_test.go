@@ -299,7 +299,7 @@ func TestRequireRejectsOnBothPaths(t *testing.T) {
 }
 
 func TestATraceOverBudgetIsRefused(t *testing.T) {
-	if _, err := Trace(3, regression(1<<30, 1), Options{Memory: 1 << 20}); !errors.Is(err, ErrTooLarge) {
+	if _, err := Trace(3, regression(1<<30, 1), Options{Limits: Limits{Budget: NewBudget(1 << 20)}}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("got %v, want ErrTooLarge", err)
 	}
 }

@@ -39,3 +39,49 @@ func (g *Graph) Interval(r Real, ofInput func(i int) Interval) Interval {
 	}
 	return interval(r)
 }
+
+// Magnitude returns a bound on |r|, which may be infinite, given the ranges of the inputs. It follows
+// what ints are usually made of, and remembers its answers, since a count may be a long chain of sums.
+func (g *Graph) Magnitude(r Real, ofInput func(i int) Interval) float64 {
+	if g.Concrete(r) {
+		return math.Abs(g.Value(r))
+	}
+	most, found := g.magnitudes[r]
+	if found {
+		return most
+	}
+	n := g.nodes[r.node()]
+	arg := func(i int) float64 { return g.Magnitude(at(n.args[i], r.lane()), ofInput) }
+	switch {
+	case n.op == opInput:
+		input := g.Interval(r, ofInput)
+		return max(-input.Lo, input.Hi)
+	case n.prim == Less || n.prim == LessOrEqual || n.prim == Equal:
+		return 1
+	case n.op == opAdd || n.op == opSub:
+		most = arg(0) + arg(1)
+	case n.op == opMul:
+		most = arg(0) * arg(1)
+	case n.op == opWhere:
+		most = max(arg(1), arg(2))
+	case n.prim == absolute:
+		most = arg(0)
+	case n.prim == maximum:
+		most = max(arg(0), arg(1))
+	case n.op == opSum:
+		for _, term := range n.segment(r.lane()) {
+			most += g.Magnitude(term, ofInput)
+		}
+	case n.op == opPick && len(n.table) <= 64:
+		for _, candidate := range n.table {
+			most = max(most, g.Magnitude(candidate, ofInput))
+		}
+	default:
+		return math.Inf(1)
+	}
+	if g.magnitudes == nil {
+		g.magnitudes = map[Real]float64{}
+	}
+	g.magnitudes[r] = most
+	return most
+}

@@ -10,22 +10,29 @@ import (
 // A buffer is values and, if they vary, their adjoints.
 type buffer struct{ val, adj []float64 }
 
+// A manner says how one machine runs its code.
+type manner struct {
+	cancel    <-chan struct{}
+	unchecked bool // it goes on whatever fails, and has no effects
+}
+
 // A binder turns a routine's steps into instructions over one machine's memory.
 type binder struct {
 	buffer
+	manner
 	forwards  []func() bool // false rejects the point
 	reverses  []func()      // run last to first
 	terms     []weightedSlots
 	gathered  [][]float64           // the adjoints of gathered operands
 	scratch   func(n int) []float64 // returns memory that only lasts from a forward pass to its reverse
 	afterStep func()
-	failure   error // of the kernel that rejected the point, if one did
+	failure   error // why the point was rejected, if more is known than that
 }
 
 func newScratch(n int) []float64 { return make([]float64, n) }
 
-func bind(r *routine, memory buffer, scratch func(n int) []float64) *binder {
-	b := &binder{buffer: memory, terms: r.terms, scratch: scratch}
+func bind(r *routine, memory buffer, how manner, scratch func(n int) []float64) *binder {
+	b := &binder{buffer: memory, manner: how, terms: r.terms, scratch: scratch}
 	for _, step := range r.steps {
 		step(b)
 		if b.afterStep != nil {
@@ -38,6 +45,14 @@ func bind(r *routine, memory buffer, scratch func(n int) []float64) *binder {
 
 func (b *binder) forward(f func() bool) { b.forwards = append(b.forwards, f) }
 func (b *binder) reverse(f func())      { b.reverses = append(b.reverses, f) }
+
+// failCheck notes a check that has failed, and reports whether to go on all the same.
+func (b *binder) failCheck(fatal bool) bool {
+	if fatal && !b.unchecked {
+		b.failure = errFatalCheck
+	}
+	return b.unchecked
+}
 
 // read returns an operand's values side by side, gathering them if they are not.
 func (b *binder) read(o operand) buffer {
@@ -103,17 +118,17 @@ type fastMachine struct {
 	outputs []float64
 }
 
-func newFastMachine(p *Program) *fastMachine {
+func newFastMachine(p *Program, how manner) *fastMachine {
 	memory := buffer{slices.Clone(p.code.initial), make([]float64, len(p.code.initial))}
-	m := &fastMachine{program: p, main: bind(&p.code.main, memory, newScratch), outputs: make([]float64, len(p.code.outputs))}
+	m := &fastMachine{program: p, main: bind(&p.code.main, memory, how, newScratch), outputs: make([]float64, len(p.code.outputs))}
 	if p.code.tiles != nil {
-		m.tiles = bindTiles(p.code.tiles, memory.val)
+		m.tiles = bindTiles(p.code.tiles, memory.val, how)
 	}
 	for _, cone := range p.code.cones {
 		if cone == nil {
 			m.cones = append(m.cones, m.main)
 		} else {
-			m.cones = append(m.cones, bind(cone, memory, newScratch))
+			m.cones = append(m.cones, bind(cone, memory, how, newScratch))
 		}
 	}
 	return m

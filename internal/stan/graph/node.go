@@ -40,6 +40,7 @@ type node struct {
 	ends   []int32   // lane i of a reduction reads table[ends[i-1]:ends[i]]
 	coefs  []float64 // a row per lane
 	lo, hi float64
+	fatal  bool // of a check
 	block  *block
 }
 

@@ -1,13 +1,13 @@
 package graph
 
-import (
-	"errors"
-
-	"github.com/bayesq/bayesq/internal/base/limits"
-)
+import "errors"
 
 // ErrRejected reports that the fast path rejected a point. The slow path says why.
 var ErrRejected = errors.New("the point is outside the model's support")
+
+// errFatalCheck reports that the fast path failed a check of [Vec.Insist]. It runs checks in an order
+// of its own, so only the slow path can tell whether an earlier one rejects the point.
+var errFatalCheck = Fatal(ErrRejected)
 
 // A Function is code over the inputs x. It returns its outputs, and may add to
 // the target. It may be called many times, from several goroutines at once.
@@ -18,8 +18,8 @@ type Options struct {
 	// Ints is how many of the inputs, at the end, are integers. They have no
 	// derivative, and [Machine.SetInt] changes one cheaply.
 	Ints int
-	// Memory is about how many bytes the trace may take; 0 sets no limit of its own.
-	Memory int64
+	// Limits hold while tracing. Their Budget holds for the slow path too.
+	Limits
 	// Slow skips the trace, so that the Function runs on a tape every time.
 	Slow bool
 }
@@ -29,24 +29,18 @@ type Program struct {
 	function Function
 	inputs   int
 	ints     int
-	room     int
+	budget   *Budget
 	code     *code // nil on the slow path
 }
-
-// bytesPerValue is the peak memory that tracing and compiling take per value.
-const bytesPerValue = 64
 
 // Trace records f over the given number of inputs. It fails if f rejects
 // whatever the inputs are, or with [ErrTooLarge].
 func Trace(inputs int, f Function, options Options) (*Program, error) {
-	p := &Program{function: f, inputs: inputs, ints: options.Ints, room: limits.TraceValues}
-	if options.Memory > 0 {
-		p.room = int(min(options.Memory/bytesPerValue, int64(p.room)))
-	}
+	p := &Program{function: f, inputs: inputs, ints: options.Ints, budget: options.Budget}
 	if options.Slow {
 		return p, nil
 	}
-	g := &Graph{room: p.room, site: new(Site)}
+	g := &Graph{limits: options.Limits, room: p.budget.traceRoom(), site: new(Site)}
 	var outputs Vec
 	err := run(func() {
 		x := g.alloc(inputs)
@@ -106,16 +100,26 @@ type Machine interface {
 }
 
 // NewMachine returns a Machine for p.
-func (p *Program) NewMachine() Machine {
+func (p *Program) NewMachine() Machine { return p.NewMachineUntil(nil) }
+
+// NewMachineUntil returns a Machine whose loops and solvers end with [ErrCanceled] once cancel is closed.
+func (p *Program) NewMachineUntil(cancel <-chan struct{}) Machine {
 	if p.code == nil {
-		return &slowMachine{program: p}
+		return &slowMachine{program: p, cancel: cancel}
 	}
-	return newFastMachine(p)
+	return newFastMachine(p, manner{cancel: cancel})
+}
+
+// NewUnchecked returns a Machine that has no effects and rejects nothing: its outputs are right unless
+// they follow from something that failed. p must not be slow.
+func (p *Program) NewUnchecked(cancel <-chan struct{}) Machine {
+	return newFastMachine(p, manner{cancel: cancel, unchecked: true})
 }
 
 // A slowMachine runs the Function on a tape.
 type slowMachine struct {
 	program         *Program
+	cancel          <-chan struct{}
 	tape            tape
 	x, adj, outputs []float64
 	target          Real
@@ -124,7 +128,7 @@ type slowMachine struct {
 
 func (m *slowMachine) Forward(x []float64) (float64, error) {
 	m.x = append(m.x[:0], x...)
-	g := &Graph{tape: &m.tape, room: m.program.room}
+	g := &Graph{tape: &m.tape, limits: Limits{m.cancel, m.program.budget}, room: m.program.budget.traceRoom()}
 	m.tape.reset(g)
 	err := run(func() {
 		inputs := g.Consts(m.x)

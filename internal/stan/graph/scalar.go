@@ -23,6 +23,7 @@ type scalarCall struct {
 	need   Need
 	args   [MaxArity]int32
 	lo, hi float64
+	fatal  bool
 }
 
 // These operations occur in scalar code only.
@@ -97,7 +98,7 @@ func (e *emitter) emitLane(n *node, lane int) {
 	case n.op.isArithmetic():
 		s.add(n.op, dst, slots[0], slots[len(slots)-1])
 	default:
-		call, o := scalarCall{prim: n.prim, lo: n.lo, hi: n.hi}, opApply
+		call, o := scalarCall{prim: n.prim, lo: n.lo, hi: n.hi, fatal: n.fatal}, opApply
 		copy(call.args[:], slots)
 		for i, r := range operands {
 			if e.varies(r) && e.facts[n.id].varies {
@@ -141,7 +142,7 @@ func (s *scalarCode) bind(b *binder) {
 			if ops = forwardArithmetic(ops, val); len(ops) == 0 {
 				break
 			}
-			if !s.forwardCall(ops[0], val, x, partials) {
+			if !s.forwardCall(ops[0], val, x, partials) && !b.failCheck(s.calls[ops[0].b].fatal) {
 				return false
 			}
 		}

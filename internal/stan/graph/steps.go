@@ -6,11 +6,11 @@ import (
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
-func checkStep(arg operand, lo, hi float64) step {
+func checkStep(arg operand, lo, hi float64, fatal bool) step {
 	arg.varies = false
 	return func(b *binder) {
 		x := b.read(arg).val
-		b.forward(func() bool { return vec.Within(x, lo, hi) })
+		b.forward(func() bool { return vec.Within(x, lo, hi) || b.failCheck(fatal) })
 	}
 }
 
@@ -71,12 +71,15 @@ func blockStep(blk *block, result operand, args []operand, mask int32) step {
 			x := b.read(arg)
 			in[i], inAdj[i] = x.val, x.adj
 		}
-		kernel, y, val := blk.newKernel(blk.varies), b.read(result), b.val
+		if b.unchecked && blk.outputs == 0 {
+			return
+		}
+		kernel, y, val := blk.kernel(b.cancel), b.read(result), b.val
 		b.forward(func() bool {
 			if val[mask] != 0 {
 				b.failure = kernel.Forward(y.val, in)
 			}
-			return b.failure == nil
+			return b.failure == nil || b.unchecked
 		})
 		b.reverse(func() {
 			if val[mask] != 0 && !allZero(y.adj) {

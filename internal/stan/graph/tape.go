@@ -98,7 +98,7 @@ func (t *tape) linear(out []Real, a []float64, x []Real) {
 }
 
 func (t *tape) block(b *block, out []Real, in []Vec) {
-	taped := tapedBlock{kernel: b.newKernel(b.varies), first: len(t.values), n: len(out), edges: len(t.edges)}
+	taped := tapedBlock{kernel: b.kernel(t.g.limits.Cancel), first: len(t.values), n: len(out), edges: len(t.edges)}
 	copies := make([]Vec, len(in)) // the caller may overwrite its inputs before the reverse pass
 	for i, v := range in {
 		copies[i] = t.g.Concat(v)

@@ -105,12 +105,12 @@ type boundTiles struct {
 	adj     []float64
 }
 
-func bindTiles(tiles []*tile, val []float64) *boundTiles {
+func bindTiles(tiles []*tile, val []float64, how manner) *boundTiles {
 	t := &boundTiles{tiles: tiles, adj: make([]float64, len(val))}
 	var buffers [][]float64
 	for _, tile := range tiles {
 		used := 0
-		t.binders = append(t.binders, bind(&tile.routine, buffer{val, t.adj}, func(n int) []float64 {
+		t.binders = append(t.binders, bind(&tile.routine, buffer{val, t.adj}, how, func(n int) []float64 {
 			if n > tileLanes {
 				return make([]float64, n)
 			}

@@ -269,7 +269,7 @@ func width(operands ...Vec) int {
 		case n == 1:
 			n = m
 		default:
-			Rejectf("sizes %d and %d do not match", n, m)
+			Failf("sizes %d and %d do not match", n, m)
 		}
 	}
 	return n

@@ -52,7 +52,7 @@ func (c *Call) Width(args ...int) int {
 		case from < 0:
 			width, from = arg.Len(), i
 		case arg.Len() != width:
-			graph.Rejectf("argument %d has size %d, but argument %d has size %d", from+1, width, i+1, arg.Len())
+			graph.Failf("argument %d has size %d, but argument %d has size %d", from+1, width, i+1, arg.Len())
 		}
 	}
 	for _, i := range args {
@@ -81,11 +81,19 @@ var (
 	Nonnegative       = Domain{0, math.Inf(1), "at least 0"}
 	NonnegativeFinite = Domain{0, math.MaxFloat64, "finite and at least 0"}
 	Probability       = Domain{0, 1, "between 0 and 1"}
+	IntRange          = Domain{math.MinInt32, math.MaxInt32, "within the 32 bits of an int"}
 )
 
 // Require rejects the point unless every element of v, called name, is in d.
 func (d Domain) Require(name string, v Value) {
-	v.Require(d.Lo, d.Hi, func(i int, x float64) string {
-		return fmt.Sprintf("%s%s is %v, but it must be %s", name, v.Subscript(i), x, d.Words)
-	})
+	v.Require(d.Lo, d.Hi, func(i int, x float64) string { return d.complaint(name, v, i, x) })
+}
+
+// Insist is [Domain.Require] with a fatal error.
+func (d Domain) Insist(name string, v Value) {
+	v.Insist(d.Lo, d.Hi, func(i int, x float64) string { return d.complaint(name, v, i, x) })
+}
+
+func (d Domain) complaint(name string, v Value, i int, x float64) string {
+	return fmt.Sprintf("%s%s is %v, but it must be %s", name, v.Subscript(i), x, d.Words)
 }

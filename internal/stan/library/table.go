@@ -9,7 +9,8 @@ import (
 )
 
 // An Impl computes a built-in function, for numbers and traced values alike.
-// It reports a bad argument with [graph.Rejectf] or [Domain.Require].
+// It reports a value outside its domain with [graph.Rejectf] or [Domain.Require], and a bad size
+// or index, which is a mistake in the program, with [graph.Failf] or [Domain.Insist].
 type Impl func(c *Call) Value
 
 // A Table holds the built-in functions by name. Once filled, it is safe for

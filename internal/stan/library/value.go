@@ -135,7 +135,7 @@ func Array(g *graph.Graph, items []Value) Value {
 	parts := make([]graph.Vec, len(items))
 	for i, item := range items {
 		if !SameDims(item.Dims, items[0].Dims) {
-			graph.Rejectf("the elements of an array must have one size, got %s and %s", ShowDims(items[0].Dims), ShowDims(item.Dims))
+			graph.Failf("the elements of an array must have one size, got %s and %s", ShowDims(items[0].Dims), ShowDims(item.Dims))
 		}
 		parts[i] = item.Vec
 	}

@@ -14,7 +14,7 @@ const Tolerance = 1e-8
 // RequireSquare rejects m, called name, unless it is square, and returns its order.
 func RequireSquare(name string, m library.Value) int {
 	if m.Rows() != m.Cols() {
-		graph.Rejectf("%s has %d rows and %d columns, but it must be square", name, m.Rows(), m.Cols())
+		graph.Failf("%s has %d rows and %d columns, but it must be square", name, m.Rows(), m.Cols())
 	}
 	return m.Rows()
 }
@@ -80,6 +80,6 @@ func (e indefiniteError) Error() string { return string(e) + " is not positive d
 
 func requireProduct(a, b library.Value) {
 	if a.Cols() != b.Rows() {
-		graph.Rejectf("the left side has %d columns but the right side has %d rows", a.Cols(), b.Rows())
+		graph.Failf("the left side has %d columns but the right side has %d rows", a.Cols(), b.Rows())
 	}
 }

@@ -129,7 +129,7 @@ func requireNear(v graph.Vec, want float64, describe func(i int) string) {
 // requireNonempty returns size, having rejected 0.
 func requireNonempty(what string, size int) int {
 	if size < 1 {
-		graph.Rejectf("%s must have at least one element", what)
+		graph.Failf("%s must have at least one element", what)
 	}
 	return size
 }

@@ -124,7 +124,7 @@ func (f family) constrain(c *library.Call) (library.Value, graph.Vec) {
 		result.Dims = append(result.Dims, rows.Int(), cols.Int())
 	}
 	if want := constraint.FreeSize(result); want != free.Len() {
-		graph.Rejectf("a result of size %s needs %d free values, got %d", library.ShowDims(result.Dims), want, free.Len())
+		graph.Failf("a result of size %s needs %d free values, got %d", library.ShowDims(result.Dims), want, free.Len())
 	}
 	elems, logJacobian := constraint.Constrain(result, free.Vec)
 	return result.With(elems), logJacobian

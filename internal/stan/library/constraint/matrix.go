@@ -16,7 +16,7 @@ import (
 var choleskyCov = transform{
 	freeSize: func(rows, cols int) int {
 		if rows < cols {
-			graph.Rejectf("a Cholesky factor has %d rows, but it needs at least as many as its %d columns", rows, cols)
+			graph.Failf("a Cholesky factor has %d rows, but it needs at least as many as its %d columns", rows, cols)
 		}
 		return cols*(cols+1)/2 + (rows-cols)*cols
 	},

@@ -44,7 +44,7 @@ func filled(x float64) library.Impl {
 
 func oneHot(c *library.Call) library.Value {
 	n, hot := size(c.Args[0]), c.Args[1]
-	library.Domain{Lo: 1, Hi: float64(n), Words: "between 1 and the size"}.Require("the position", hot)
+	library.Domain{Lo: 1, Hi: float64(n), Words: "between 1 and the size"}.Insist("the position", hot)
 	return library.Vector(c.G.Sequence(n, 1, 1).Eq(hot.Vec))
 }
 
@@ -126,7 +126,7 @@ func appendArray(g *graph.Graph, a, b library.Value) library.Value {
 	case b.Dims[0] == 0:
 		return a
 	case !library.SameDims(a.Dims[1:], b.Dims[1:]):
-		graph.Rejectf("the arrays' elements must have one size, got %s and %s", library.ShowDims(a.Dims[1:]), library.ShowDims(b.Dims[1:]))
+		graph.Failf("the arrays' elements must have one size, got %s and %s", library.ShowDims(a.Dims[1:]), library.ShowDims(b.Dims[1:]))
 	}
 	out := library.Value{Vec: g.Concat(a.Vec, b.Vec), Dims: withLength(a.Dims, a.Dims[0]+b.Dims[0]), Base: a.Base}
 	for i := range a.Fields {

@@ -33,7 +33,7 @@ const (
 func size(arg library.Value) int {
 	n := arg.Int()
 	if n < 0 {
-		graph.Rejectf("a size is %d, but it must be at least 0", n)
+		graph.Failf("a size is %d, but it must be at least 0", n)
 	}
 	return n
 }
@@ -45,7 +45,7 @@ func count(dims ...int) int {
 		n *= float64(d)
 	}
 	if n > math.MaxInt32 {
-		graph.Rejectf("a result of size %s is too large", library.ShowDims(dims))
+		graph.Failf("a result of size %s is too large", library.ShowDims(dims))
 	}
 	return int(n)
 }
@@ -62,19 +62,19 @@ func integers(g *graph.Graph, list []int) library.Value {
 
 func requireEqual(what string, a, b int) {
 	if a != b {
-		graph.Rejectf("%s must be equal, got %d and %d", what, a, b)
+		graph.Failf("%s must be equal, got %d and %d", what, a, b)
 	}
 }
 
 func requireSameShape(a, b library.Value) {
 	if a.Rows() != b.Rows() || a.Cols() != b.Cols() {
-		graph.Rejectf("the sizes must match, got %s and %s", library.ShowDims(a.Dims), library.ShowDims(b.Dims))
+		graph.Failf("the sizes must match, got %s and %s", library.ShowDims(a.Dims), library.ShowDims(b.Dims))
 	}
 }
 
 func requireElements(v library.Value) {
 	if v.Len() == 0 {
-		graph.Rejectf("the argument must not be empty")
+		graph.Failf("the argument must not be empty")
 	}
 }
 

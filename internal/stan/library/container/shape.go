@@ -50,7 +50,8 @@ var truncation = graph.Step(1, func(x []float64) float64 { return math.Trunc(x[0
 
 func toInt(c *library.Call) library.Value {
 	x := c.Args[0]
-	library.Domain{Lo: math.MinInt32, Hi: math.MaxInt32, Words: "in the range of an int"}.Require("the argument", x)
+	library.NotNaN.Require("the argument", x)
+	library.IntRange.Insist("the argument", x)
 	return x.With(graph.Map(truncation, x.Vec))
 }
 

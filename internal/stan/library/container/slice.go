@@ -26,7 +26,7 @@ func defineSlices(t *library.Table) {
 // those there are, and returns the start counted from 0.
 func span(things string, start, n, available int) int {
 	if n < 0 || start < 1 || start-1+n > available {
-		graph.Rejectf("cannot take %s %d to %d of %d", things, start, start-1+n, available)
+		graph.Failf("cannot take %s %d to %d of %d", things, start, start-1+n, available)
 	}
 	return start - 1
 }

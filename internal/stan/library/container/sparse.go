@@ -47,9 +47,9 @@ func csrArguments(c *library.Call) csr {
 	m := csr{c.Args[0].Int(), c.Args[1].Int(), c.Args[2].Vec, c.Args[3].Ints(), c.Args[4].Ints()}
 	requireEqual("the sizes of w and v", m.values.Len(), len(m.columns))
 	requireEqual("the size of u and the number of rows plus 1", len(m.starts), m.rows+1)
-	library.Domain{Lo: 1, Hi: float64(m.cols), Words: "between 1 and the number of columns"}.Require("v", c.Args[3])
+	library.Domain{Lo: 1, Hi: float64(m.cols), Words: "between 1 and the number of columns"}.Insist("v", c.Args[3])
 	if m.starts[0] < 1 || !slices.IsSorted(m.starts) || m.starts[m.rows] != len(m.columns)+1 {
-		graph.Rejectf("u must rise from 1 to %d, the size of w plus 1", len(m.columns)+1)
+		graph.Failf("u must rise from 1 to %d, the size of w plus 1", len(m.columns)+1)
 	}
 	return m
 }

@@ -47,7 +47,7 @@ func logSimplex(theta library.Value) graph.Vec {
 
 func logSoftmax(beta library.Value) graph.Vec {
 	if beta.Len() == 0 {
-		graph.Rejectf("the vector of log odds is empty")
+		graph.Failf("the vector of log odds is empty")
 	}
 	library.Finite.Require("the log odds", beta)
 	return beta.Sub(beta.LogSumExp())

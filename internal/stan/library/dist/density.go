@@ -142,6 +142,6 @@ func each(g *graph.Graph, n int, f func(i int) graph.Vec) graph.Vec {
 // requireSize rejects a size that is not the one that another argument implies.
 func requireSize(what string, got int, source string, want int) {
 	if got != want {
-		graph.Rejectf("%s is %d, but %s is %d", what, got, source, want)
+		graph.Failf("%s is %d, but %s is %d", what, got, source, want)
 	}
 }

@@ -46,7 +46,7 @@ func dynamicLinearModel(d *density) {
 
 func requireShape(name string, m library.Value, rows, cols int) {
 	if m.Rows() != rows || m.Cols() != cols {
-		graph.Rejectf("%s has size %s, but the other arguments imply [%d,%d]", name, library.ShowDims(m.Dims), rows, cols)
+		graph.Failf("%s has size %s, but the other arguments imply [%d,%d]", name, library.ShowDims(m.Dims), rows, cols)
 	}
 }
 

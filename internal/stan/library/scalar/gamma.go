@@ -25,12 +25,7 @@ func defineGamma(t *library.Table) {
 		require(atLeast(-1), "the first argument minus the second", library.Scalar(n.Sub(k)))
 		return Lchoose(n, k)
 	}, atLeast(-1), atLeast(-1)), "(T, T) T")
-	choose := mapBinary(graph.Step(2, binomialCoefficient))
-	t.Define("choose", binary(func(n, k graph.Vec) graph.Vec {
-		ways := choose(n, k)
-		atMost(math.MaxInt32).Require("the result", library.Scalar(ways))
-		return ways
-	}, library.Nonnegative, library.Nonnegative), "(I, I) I")
+	t.Define("choose", binary(mapBinary(graph.Step(2, binomialCoefficient)), library.Nonnegative, library.Nonnegative), "(I, I) I")
 	t.Define("rising_factorial", binary(factorialPower(1), library.NotNaN, library.Nonnegative), "(T, I) I")
 	t.Define("falling_factorial", binary(factorialPower(-1), library.NotNaN, library.Nonnegative), "(T, I) I")
 	t.Define("log_rising_factorial", binary(func(x, n graph.Vec) graph.Vec {

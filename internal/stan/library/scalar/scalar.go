@@ -46,7 +46,7 @@ func Shape(args ...library.Value) library.Value {
 		case shape.IsScalar():
 			shape = arg
 		case !library.SameDims(shape.Dims, arg.Dims):
-			graph.Rejectf("the arguments have sizes %s and %s, which must match", library.ShowDims(shape.Dims), library.ShowDims(arg.Dims))
+			graph.Failf("the arguments have sizes %s and %s, which must match", library.ShowDims(shape.Dims), library.ShowDims(arg.Dims))
 		}
 	}
 	return shape

@@ -58,7 +58,7 @@ func (m method) solve(c *library.Call, first, end int, givenControls []library.V
 	initial, start, times := c.Args[1], c.Args[2], c.Args[3]
 	n, controls := initial.Len(), m.controls(givenControls)
 	if n == 0 || times.Len() == 0 {
-		graph.Rejectf("the initial state and the output times must not be empty")
+		graph.Failf("the initial state and the output times must not be empty")
 	}
 	library.Finite.Require("the initial state", initial)
 	library.Finite.Require("the initial time", start)
@@ -76,6 +76,8 @@ func (m method) solve(c *library.Call, first, end int, givenControls []library.V
 	}, extras{c.Args[first:end], autodiff >> first}, n)
 
 	p := problem{states: n, parameters: parameters.Len(), byInitial: !initial.Known() || autodiff&2 != 0, byStart: !start.Known()}
+	const working = 16 // copies of the system that a stepper keeps, at most
+	c.G.Afford(float64(p.size())*float64(times.Len()+working) + float64(n)*float64(n+parameters.Len()))
 	solution := c.G.Block(times.Len()*n, func(varies []bool) graph.Kernel {
 		s := newSystem(p, callback.newFunction())
 		return &odeKernel{system: s, stepper: m.newStepper(s, controls), maxSteps: controls.maxSteps, byTimes: varies[inTimes]}
@@ -114,6 +116,8 @@ type odeKernel struct {
 	gradient []float64  // a number for each row of z
 }
 
+func (k *odeKernel) Heed(cancel <-chan struct{}) { k.system.f.Heed(cancel) }
+
 func (k *odeKernel) Forward(out []float64, in [][]float64) error {
 	s, t, times := k.system, in[inStart][0], in[inTimes]
 	if !(t < times[0]) || !slices.IsSorted(times) || !finite(times) {
@@ -131,6 +135,9 @@ func (k *odeKernel) Forward(out []float64, in [][]float64) error {
 		for steps := 0.0; err == nil && t < wanted; steps++ {
 			if steps >= k.maxSteps {
 				return fmt.Errorf("the ODE solver did not reach time %v in %v steps; allow more, or use ode_bdf if the system is stiff", wanted, k.maxSteps)
+			}
+			if graph.Canceled(s.f.cancel) {
+				return graph.ErrCanceled
 			}
 			t, err = k.stepper.step()
 		}

@@ -27,7 +27,7 @@ func integrate(c *library.Call) library.Value {
 // A quadrature integrates a function and its gradient by the double exponential rules of Takahasi
 // and Mori (1974): a change of variable, after which the trapezoid rule converges very fast.
 type quadrature struct {
-	f           function
+	f           *function
 	tolerance   float64
 	limitVaries []bool
 	point       []float64 // x, its distance from the nearer limit, and the parameters
@@ -37,13 +37,15 @@ type quadrature struct {
 	integral, sum, magnitude, previous []float64
 }
 
-func newQuadrature(f function, parameters int, tolerance float64, limitVaries []bool) *quadrature {
+func newQuadrature(f *function, parameters int, tolerance float64, limitVaries []bool) *quadrature {
 	sums := vec.NewMatrix(1+parameters, 4)
 	return &quadrature{
 		f: f, tolerance: tolerance, limitVaries: limitVaries, point: make([]float64, 2+parameters), gradient: make([]float64, 2+parameters),
 		integral: sums.Col(0), sum: sums.Col(1), magnitude: sums.Col(2), previous: sums.Col(3),
 	}
 }
+
+func (q *quadrature) Heed(cancel <-chan struct{}) { q.f.Heed(cancel) }
 
 func (q *quadrature) Forward(out []float64, in [][]float64) (err error) {
 	a, b := in[1][0], in[2][0]
@@ -92,6 +94,9 @@ func (q *quadrature) add(v interval) error {
 		return err
 	}
 	for halvings, step := 1, 0.5; halvings <= maxHalvings; halvings, step = halvings+1, step/2 {
+		if graph.Canceled(q.f.cancel) {
+			return graph.ErrCanceled
+		}
 		vec.MulScalar(q.previous, q.sum, 2)
 		if err := cmp.Or(q.walk(v, step, 2*step), q.walk(v, -step, -2*step)); err != nil {
 			return err
@@ -127,7 +132,7 @@ func (q *quadrature) walk(v interval, t, step float64) error {
 		}
 		terms := q.gradient[1:]
 		if len(terms) > 1 {
-			q.f.Reverse(q.gradient, one)
+			q.f.machine.Reverse(q.gradient, one)
 		}
 		if terms[0] = y; !finite(terms) {
 			switch {

@@ -101,33 +101,41 @@ func trace(c *library.Call, n int, leading func(x graph.Vec) []library.Value, e 
 	run := func(g *graph.Graph, x graph.Vec) graph.Vec {
 		result := f(g, append(leading(x.Slice(0, n)), e.rebuild(x.Slice(n, x.Len()))...))
 		if result.Len() != outputs {
-			graph.Rejectf("the function returns %d values for a state of size %d", result.Len(), outputs)
+			graph.Failf("the function returns %d values for a state of size %d", result.Len(), outputs)
 		}
 		return result.Vec
 	}
-	fast, fastErr := graph.Trace(n+inputs.Len(), run, graph.Options{})
-	slow, slowErr := graph.Trace(n+inputs.Len(), run, graph.Options{Slow: true})
+	fast, fastErr := graph.Trace(n+inputs.Len(), run, graph.Options{Limits: c.G.Limits()})
+	slow, slowErr := graph.Trace(n+inputs.Len(), run, graph.Options{Limits: c.G.Limits(), Slow: true})
 	if err := cmp.Or(fastErr, slowErr); err != nil {
 		graph.Reject(err)
 	}
 	return callback{fast, slow}, inputs
 }
 
-// A function evaluates a callback for one kernel.
+// A function evaluates a callback for one kernel, once that has called Heed.
 type function struct {
-	graph.Machine
-	slow *graph.Program
+	callback
+	machine graph.Machine
+	cancel  <-chan struct{}
 }
 
-func (c callback) newFunction() function { return function{c.fast.NewMachine(), c.slow} }
+func (c callback) newFunction() *function { return &function{callback: c} }
+
+func (f *function) Heed(cancel <-chan struct{}) {
+	f.machine, f.cancel = f.fast.NewMachineUntil(cancel), cancel
+}
 
 // evaluate returns the outputs at x, or the reason why the function rejects x.
-func (f function) evaluate(x []float64) ([]float64, error) {
-	if _, err := f.Forward(x); err != nil {
-		_, reason := f.slow.NewMachine().Forward(x)
-		return nil, cmp.Or(reason, err)
+func (f *function) evaluate(x []float64) ([]float64, error) {
+	_, err := f.machine.Forward(x)
+	if err == nil {
+		return f.machine.Outputs(), nil
 	}
-	return f.Outputs(), nil
+	if !f.fast.Slow() {
+		_, err = f.slow.NewMachineUntil(f.cancel).Forward(x)
+	}
+	return nil, cmp.Or(err, graph.ErrRejected)
 }
 
 func finite(x []float64) bool { return vec.Within(x, -math.MaxFloat64, math.MaxFloat64) }

@@ -27,13 +27,13 @@ func (p problem) size() int { return p.states * p.width() }
 // others are the sensitivities s, in the order of [problem], which follow s' = ∂f/∂y s + ∂f/∂θ.
 type system struct {
 	problem
-	f        function
+	f        *function
 	point    []float64  // t, y and θ
 	partials vec.Matrix // column i is the gradient of f[i] at the point
 	seed     []float64
 }
 
-func newSystem(p problem, f function) *system {
+func newSystem(p problem, f *function) *system {
 	inputs := 1 + p.states + p.parameters
 	return &system{p, f, make([]float64, inputs), vec.NewMatrix(inputs, p.states), make([]float64, p.states)}
 }
@@ -78,7 +78,7 @@ func (s *system) slopes(t float64, z []float64) ([]float64, error) {
 func (s *system) differentiate() {
 	for i := range s.seed {
 		s.seed[i] = 1
-		s.f.Reverse(s.partials.Col(i), s.seed)
+		s.f.machine.Reverse(s.partials.Col(i), s.seed)
 		s.seed[i] = 0
 	}
 }
