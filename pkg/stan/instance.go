@@ -15,11 +15,12 @@ import (
 var ErrFatal = graph.ErrFatal
 
 // An Instance is a Model's density and outputs, with memory of its own. It is
-// an mcmc.Discrete and an mcmc.Failing, and belongs to one goroutine.
+// an mcmc.Discrete, an mcmc.Hierarchical and an mcmc.Failing, and belongs to one goroutine.
 type Instance struct {
 	model   *Model
 	machine graph.Machine
 	output  *eval.Output
+	priors  *priorsMachine
 	x, draw []float64 // inputs: of the density, and of the latest draw
 	fatal   error
 	cancel  <-chan struct{}

@@ -82,9 +82,10 @@ type LoadOptions struct {
 
 // A Model is a Program with its data. It is safe for concurrent use.
 type Model struct {
-	model    *eval.Model
-	density  *graph.Program
-	warnings []string
+	model     *eval.Model
+	density   *graph.Program
+	hierarchy *hierarchy // nil if there are no effects
+	warnings  []string
 
 	// plan holds how to compute draws, or nil until an Instance first needs that. It is
 	// empty while an Instance is finding out, so that the others can wait or give up.
@@ -104,14 +105,14 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	density, stoppedAt, err := model.TraceDensity(graph.Options{Limits: graph.Limits{Cancel: options.Cancel}})
+	density, effects, stoppedAt, err := model.TraceDensity(graph.Options{Limits: graph.Limits{Cancel: options.Cancel}})
 	if errors.Is(err, graph.ErrTooLarge) {
 		err = syntax.Errorf(stoppedAt, "%v", err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{model: model, density: density, plan: make(chan *eval.OutputPlan, 1)}
+	m := &Model{model: model, density: density, hierarchy: newHierarchy(effects), plan: make(chan *eval.OutputPlan, 1)}
 	m.plan <- nil
 	if density.Slow() {
 		m.warnings = append(m.warnings, fmt.Sprintf(

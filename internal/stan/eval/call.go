@@ -112,6 +112,9 @@ func (s *callSite) invoke(f *frame, call *library.Call) library.Value {
 	default:
 		result = s.impl(call)
 	}
+	if f.effects != nil && call.Autodiff&1 != 0 {
+		f.effects.noteCall(s, call, result)
+	}
 	if s.overflows {
 		f.requireInts(result.Vec)
 	}

@@ -29,6 +29,9 @@ func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f
 		if g.Recording() {
 			traced, f.inputRange = f, m.inputRange
 		}
+		if g.Recording() && s.findEffects {
+			f.effects = new(effectSearch)
+		}
 		if inputs > m.Inputs() {
 			f.variates = &variates{seed: x.Elems()[m.Inputs()]}
 		}
@@ -60,13 +63,21 @@ func (m *Model) logDensity(f *frame) graph.Vec {
 	return f.g.Zeros(0)
 }
 
-// TraceDensity returns the program whose target is the log density. stoppedAt
-// is the statement that forced the slow path, or at which the trace grew too large.
-func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, stoppedAt syntax.Pos, err error) {
+// TraceDensity returns the program whose target is the log density, and the model's hierarchy if it has
+// one. stoppedAt is the statement that forced the slow path, or at which the trace grew too large.
+func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, h *Hierarchy, stoppedAt syntax.Pos, err error) {
 	options.Ints = len(m.Ints)
 	s := m.settings
 	s.gather = options.Ints == 0 // an integer is cheap to change only while its terms stay apart from the others
-	return m.trace(m.Inputs(), s, options, m.logDensity)
+	s.findEffects = true
+	p, stoppedAt, err = m.trace(m.Inputs(), s, options, func(f *frame) graph.Vec {
+		outputs := m.logDensity(f)
+		if f.effects != nil {
+			h = f.effects.finish(f.g, m)
+		}
+		return outputs
+	})
+	return p, h, stoppedAt, err
 }
 
 // plainDensity returns a machine that runs the log density statement by statement, and prints nothing.

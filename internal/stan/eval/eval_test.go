@@ -106,11 +106,11 @@ func near(a, b, tolerance float64) bool {
 func comparePaths(t *testing.T, source string, points int) (compiled bool, accepted int) {
 	t.Helper()
 	m := mustLoad(t, source)
-	fast, _, err := m.TraceDensity(graph.Options{})
+	fast, _, _, err := m.TraceDensity(graph.Options{})
 	if err != nil {
 		t.Fatalf("%v\n%s", err, source)
 	}
-	slow, _, _ := m.TraceDensity(graph.Options{Slow: true})
+	slow, _, _, _ := m.TraceDensity(graph.Options{Slow: true})
 	machines := []graph.Machine{fast.NewMachine(), slow.NewMachine()}
 	r := rand.New(rand.NewPCG(3, 4))
 	for range points {
@@ -166,7 +166,7 @@ func TestControlFlowOnParameters(t *testing.T) {
 func TestFatalErrorIsToldFromRejection(t *testing.T) {
 	m := mustLoad(t, `parameters { real x; } model { if (x > 2) fatal_error("no ", x); if (x < -2) reject("again"); }`)
 	for _, slow := range []bool{false, true} {
-		p, _, _ := m.TraceDensity(graph.Options{Slow: slow})
+		p, _, _, _ := m.TraceDensity(graph.Options{Slow: slow})
 		machine := p.NewMachine()
 		for x, want := range map[float64][2]bool{0: {false, false}, -3: {true, false}, 3: {true, true}} {
 			if _, err := machine.Forward([]float64{x}); (err != nil) != want[0] || errors.Is(err, graph.ErrFatal) != want[1] {

@@ -95,7 +95,7 @@ func TestGatheringLeavesNothingOutOfOrder(t *testing.T) {
 		loop + ` if (a < 0) fatal_error("unreachable"); }`,
 		solved + loop + ` target += ode_rk45(f, [1]', 0, {1.0}, a)[1, 1]; }`,
 	} {
-		p, _, err := mustLoad(t, source).TraceDensity(graph.Options{})
+		p, _, _, err := mustLoad(t, source).TraceDensity(graph.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -108,7 +108,7 @@ func TestGatheringLeavesNothingOutOfOrder(t *testing.T) {
 		source := "parameters { vector[2] a; } model { for (n in 1:2) a[n] ~ normal(0, 3 - 2 * n); " + later + " }"
 		m := mustLoad(t, source)
 		m.budget = graph.NewBudget(1 << 20)
-		_, _, err := m.TraceDensity(graph.Options{})
+		_, _, _, err := m.TraceDensity(graph.Options{})
 		if want := "the scale is -1"; err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want the first fault: %s\n%s", err, want, source)
 		}

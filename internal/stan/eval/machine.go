@@ -30,6 +30,8 @@ type settings struct {
 	pointwise bool
 	// gather lets a trace put off the densities in loops, until [machine.addGathered].
 	gather bool
+	// findEffects gives a trace an effectSearch.
+	findEffects bool
 }
 
 // A machine is the state of one run, on one graph.
@@ -44,6 +46,7 @@ type machine struct {
 	variates   *variates                  // nil unless random numbers are those of a trace
 
 	gatherings []*gathering
+	effects    *effectSearch // nil unless effects are looked for
 
 	statement *syntax.Pos
 	calling   *callSite // the library function that is running, if any

@@ -210,6 +210,9 @@ func (m *Model) constrain(f *frame, x graph.Vec) {
 			size := c.FreeSize(l.Value)
 			elems, logJacobian := c.Constrain(l.Value, x.Slice(free, free+size))
 			copy(l.Elems(), elems.Elems())
+			if f.effects != nil {
+				f.effects.noteParameter(l, c, free)
+			}
 			if free += size; f.jacobian {
 				f.g.AddTarget(logJacobian)
 			}

@@ -1,0 +1,148 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/library/constraint"
+	"github.com/bayesq/bayesq/internal/stan/types"
+)
+
+// A Hierarchy is the effects of a model, with the part of its trace that computes their priors. It makes
+// the programs behind an mcmc.Hierarchical, and is safe for concurrent use.
+type Hierarchy struct {
+	// Effects are the coordinates of each group.
+	Effects [][]int
+
+	dim      int
+	groups   []effectGroup
+	fragment *graph.Fragment
+}
+
+// An effectGroup is effects of one parameter that get their prior from one statement.
+type effectGroup struct {
+	groupKey
+	impl       library.Impl
+	first, end int // of its lists in the fragment
+}
+
+// The lists of a group, each with a value for each effect. The outcome of its density is
+// shift + factor × the element, which lies between lower and upper.
+const (
+	lowerList = iota
+	upperList
+	factorList
+	shiftList
+	argumentLists // and on: the arguments that follow the outcome
+)
+
+func (m *Model) newEffectGroup(key groupKey, first, lists int) effectGroup {
+	reals := slices.Repeat([]types.Type{{Base: types.Vector}}, 1+lists-argumentLists)
+	return effectGroup{key, m.compiler.table.Resolve(key.density, reals), first, first + lists}
+}
+
+// place returns the location and the scale of the coordinates, given the group's lists.
+func (e effectGroup) place(lists []graph.Vec) (location, scale graph.Vec) {
+	family, lower, upper := priorFamilies[e.density], lists[lowerList], lists[upperList]
+	location, scale = family.place(lists[argumentLists:])
+	plain := isNumber(lists[factorList], 1) && isNumber(lists[shiftList], 0)
+	switch fromZero := plain && isNumber(lower, 0); {
+	case family.link == logLink && fromZero && !e.hasUpper, family.link == logitLink && fromZero && isNumber(upper, 1):
+		return location, scale // the declaration applies the link
+	case family.link == logLink:
+		location = location.Exp()
+		scale = scale.Mul(location)
+	case family.link == logitLink:
+		location = location.InvLogit()
+		scale = scale.Mul(location).Mul(location.From(1))
+	}
+	if !plain {
+		location, scale = location.Sub(lists[shiftList]).Div(lists[factorList]), scale.Div(lists[factorList].Abs())
+	}
+	switch {
+	case e.hasLower && e.hasUpper:
+		// The coordinate is log(y - lower) - log(upper - y).
+		above, aboveVariance := pastBound(location.Sub(lower), scale)
+		below, belowVariance := pastBound(upper.Sub(location), scale)
+		return above.Sub(below), aboveVariance.Add(belowVariance).Sqrt()
+	case e.hasLower:
+		mode, variance := pastBound(location.Sub(lower), scale)
+		return mode, variance.Sqrt()
+	case e.hasUpper:
+		mode, variance := pastBound(upper.Sub(location), scale)
+		return mode, variance.Sqrt()
+	}
+	return location, scale
+}
+
+// addPrior adds to the target the prior of the coordinates x, as the model has it.
+func (e effectGroup) addPrior(lists []graph.Vec, x graph.Vec) {
+	g := x.Graph()
+	elems, logJacobian := constraint.Constraint{Lower: lists[lowerList], Upper: lists[upperList]}.Constrain(library.Vector(x), x)
+	call := &library.Call{G: g, Autodiff: 1, Propto: true, Args: []library.Value{library.Vector(elems.Mul(lists[factorList]).Add(lists[shiftList]))}}
+	for _, arg := range lists[argumentLists:] {
+		call.Args = append(call.Args, library.Vector(arg))
+	}
+	g.AddTarget(logJacobian)
+	g.AddTarget(e.impl(call).Vec)
+}
+
+// TracePriors returns a program whose inputs are the model's coordinates, and then the effects again. Its
+// outputs are the location of each effect, and then the scale of each. Its target is the log prior of the second
+// copies, so its derivative by each is that of an effect's own prior.
+func (h *Hierarchy) TracePriors() (*graph.Program, error) {
+	return graph.Trace(h.dim+len(slices.Concat(h.Effects...)), func(g *graph.Graph, x graph.Vec) graph.Vec {
+		all, next := h.fragment.Paste(g, x), h.dim
+		var locations, scales []graph.Vec
+		for i, group := range h.groups {
+			lists, n := all[group.first:group.end], len(h.Effects[i])
+			location, scale := group.place(lists)
+			locations, scales = append(locations, location.Broadcast(n)), append(scales, scale.Broadcast(n))
+			group.addPrior(lists, x.Slice(next, next+n))
+			next += n
+		}
+		return g.Concat(slices.Concat(locations, scales)...)
+	}, graph.Options{})
+}
+
+// TraceUnfolding returns the change of variables of an mcmc.Centring that changes the marked groups. Its
+// inputs are the held coordinates, and then for each such group its precisions and its estimates. Its outputs
+// are the model's coordinates, and its target is the log determinant of the Jacobian.
+func (h *Hierarchy) TraceUnfolding(changed []bool) (*graph.Program, error) {
+	inputs := h.dim
+	for i, effects := range h.Effects {
+		if changed[i] {
+			inputs += 2 * len(effects)
+		}
+	}
+	return graph.Trace(inputs, func(g *graph.Graph, x graph.Vec) graph.Vec {
+		// The priors are computed from effects that they will define. The compiler finds the order.
+		q, define := g.Concat(x.Slice(0, h.dim)), make([]func(a, b graph.Vec), len(h.groups))
+		for i, effects := range h.Effects {
+			if !changed[i] {
+				continue
+			}
+			var values graph.Vec
+			values, define[i] = g.Later(len(effects))
+			for j, coordinate := range effects {
+				q.Elems()[coordinate] = values.Elems()[j]
+			}
+		}
+		all, next := h.fragment.Paste(g, q), h.dim
+		for i, effects := range h.Effects {
+			if !changed[i] {
+				continue
+			}
+			n, group := len(effects), h.groups[i]
+			held, precision, estimate := x.Gather(n, func(j int) int { return effects[j] }), x.Slice(next, next+n), x.Slice(next+n, next+2*n)
+			location, scale := group.place(all[group.first:group.end])
+			share := precision.Mul(scale.Square()).Shift(1).Inv()
+			width := scale.Mul(share.Sqrt())
+			define[i](share.Mul(location.Sub(estimate)), estimate.Add(width.Mul(held)))
+			g.AddTarget(width.Log())
+			next += 2 * n
+		}
+		return q
+	}, graph.Options{})
+}

@@ -1,0 +1,120 @@
+package stan
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/bayesq/bayesq/internal/stan/eval"
+	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/pkg/mcmc"
+)
+
+// hierarchy is a model's effects, and the programs of them that its instances have asked for.
+type hierarchy struct {
+	*eval.Hierarchy
+	priors func() (*graph.Program, error)
+
+	mutex      sync.Mutex                // guards unfoldings
+	unfoldings map[string]*graph.Program // by the groups that they change
+}
+
+func newHierarchy(h *eval.Hierarchy) *hierarchy {
+	if h == nil {
+		return nil
+	}
+	return &hierarchy{Hierarchy: h, priors: sync.OnceValues(h.TracePriors), unfoldings: map[string]*graph.Program{}}
+}
+
+func (h *hierarchy) unfolding(changed []bool) (*graph.Program, error) {
+	const mostKept = 16
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	key := fmt.Sprint(changed)
+	if program := h.unfoldings[key]; program != nil {
+		return program, nil
+	}
+	if len(h.unfoldings) == mostKept {
+		clear(h.unfoldings)
+	}
+	program, err := h.TraceUnfolding(changed)
+	h.unfoldings[key] = program
+	return program, err
+}
+
+// Effects lists, in groups, the coordinates that the program gives a prior whose location or scale depends on
+// other real parameters. With Priors and Coordinates it makes an Instance an [mcmc.Hierarchical].
+func (in *Instance) Effects() [][]int {
+	if in.model.hierarchy == nil {
+		return nil
+	}
+	return in.model.hierarchy.Effects
+}
+
+// priorsMachine runs the program of the effects' priors.
+type priorsMachine struct {
+	graph.Machine
+	x, grad []float64
+}
+
+// Priors stores the location, the scale and the slope of each effect's prior at q.
+func (in *Instance) Priors(location, scale, slope, q []float64) error {
+	if in.model.hierarchy == nil {
+		return nil
+	}
+	if in.priors == nil {
+		program, err := in.model.hierarchy.priors()
+		if err != nil {
+			return err
+		}
+		in.priors = &priorsMachine{Machine: program.NewMachineUntil(in.cancel), grad: make([]float64, len(q)+len(slope))}
+	}
+	m := in.priors
+	m.x = append(m.x[:0], q...)
+	for _, group := range in.Effects() {
+		for _, i := range group {
+			m.x = append(m.x, q[i])
+		}
+	}
+	if _, err := m.Forward(m.x); err != nil {
+		return in.noteFatal(err)
+	}
+	outputs := m.Outputs()
+	copy(scale, outputs[copy(location, outputs):])
+	m.Reverse(m.grad, nil)
+	copy(slope, m.grad[len(q):])
+	return nil
+}
+
+// Coordinates returns the change of variables that a centring of the Effects describes.
+func (in *Instance) Coordinates(centring mcmc.Centring) mcmc.Coordinates {
+	c := &coordinates{instance: in, x: make([]float64, in.Dim())}
+	changed := make([]bool, len(centring))
+	for i, degree := range centring {
+		changed[i] = !degree.AsWritten()
+		c.x = append(append(c.x, degree.Precision...), degree.Estimate...)
+	}
+	var program *graph.Program
+	if program, c.err = in.model.hierarchy.unfolding(changed); c.err == nil {
+		c.machine = program.NewMachineUntil(in.cancel)
+	}
+	return c
+}
+
+type coordinates struct {
+	instance *Instance
+	machine  graph.Machine
+	err      error // why there is no machine
+	x        []float64
+}
+
+func (c *coordinates) Unfold(q, held []float64) (logJacobian float64, err error) {
+	if c.err != nil {
+		return 0, c.err
+	}
+	copy(c.x, held)
+	logJacobian, err = c.machine.Forward(c.x)
+	copy(q, c.machine.Outputs())
+	return logJacobian, c.instance.noteFatal(err)
+}
+
+func (c *coordinates) Pull(heldGrad, grad []float64) { c.machine.Reverse(heldGrad, grad) }
