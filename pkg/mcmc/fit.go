@@ -74,12 +74,16 @@ func correctedMetric(scale []float64, directions []direction) metric {
 // stepCost estimates the arithmetic in a leapfrog step under a metric of the given rank.
 func (c *Chain) stepCost(rank int) float64 {
 	dim := len(c.at.q)
-	gradient := 100 * dim
-	if costed, ok := c.density.(Costed); ok {
-		gradient = costed.Cost()
-	}
 	const bookkeeping, perCoordinate = 1000, 20
-	return float64(gradient + bookkeeping + dim*(perCoordinate+min(2*rank, dim)))
+	return float64(gradientCost(c.density) + bookkeeping + dim*(perCoordinate+min(2*rank, dim)))
+}
+
+// gradientCost estimates the arithmetic in a gradient.
+func gradientCost(d Density) int {
+	if costed, ok := d.(Costed); ok {
+		return costed.Cost()
+	}
+	return 100 * d.Dim()
 }
 
 // affordableRank returns the size of the subspace to search for correlations, given the number of

@@ -57,15 +57,19 @@ func (c *Chain) moveInts() {
 	c.evaluate(&point{q: c.at.q, own: c.at.own})
 	changed := false
 	for i, old := range c.ints {
-		if lo, hi := c.discrete.IntRange(i); hi-lo < mostEnumerated {
-			c.ints[i] = c.enumerateInt(i, lo, hi)
-		} else {
-			c.ints[i] = c.sliceInt(i, lo, hi)
-		}
+		c.moveInt(i)
 		changed = changed || c.ints[i] != old
 	}
 	if changed {
 		c.evaluate(c.at)
+	}
+}
+
+func (c *Chain) moveInt(i int) {
+	if lo, hi := c.discrete.IntRange(i); hi-lo < mostEnumerated {
+		c.ints[i] = c.enumerateInt(i, lo, hi)
+	} else {
+		c.ints[i] = c.sliceInt(i, lo, hi)
 	}
 }
 
