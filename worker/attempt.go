@@ -218,7 +218,7 @@ func (a *attempt) due(phase string, last bool) bool {
 
 func (a *attempt) Slot() plan.Slot {
 	w := a.owner
-	slot := plan.Slot{Run: a.run, Worker: a.worker, Memory: w.Memory / int64(w.Slots), Workdir: w.Workdir}
+	slot := plan.Slot{Run: a.run, Worker: a.worker, Memory: w.Memory / int64(w.Slots), WorkerMemory: w.Memory, Workdir: w.Workdir}
 	if a.run == w.host.Run {
 		slot.RunFolder = w.host.Folder
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/jsonfloat"
+	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
@@ -26,15 +27,42 @@ func (d *dataFlags) register(cmd *cobra.Command) {
 	d.keyFlags = addKeyFlags(cmd, new(sampling.Spec), keysNamed("data", "columns", "missing"))
 }
 
+// mcmcSpec returns the keys that some flags set.
+func mcmcSpec(flags keyFlags) (*sampling.Spec, error) {
+	// A job must name a model, which is not read here.
+	j, err := kinds.New("mcmc", append(flags.settings(), spec.Setting{Key: "model", Value: sampling.ModelFile})...)
+	if err != nil {
+		return nil, err
+	}
+	return j.Spec.(*sampling.Spec), nil
+}
+
 // binding returns the data files, and how to bind their columns.
 func (d *dataFlags) binding() ([]string, data.Options, error) {
-	// A job must name a model, which is not read here.
-	j, err := kinds.New("mcmc", append(d.settings(), spec.Setting{Key: "model", Value: sampling.ModelFile})...)
+	keys, err := mcmcSpec(d.keyFlags)
 	if err != nil {
 		return nil, data.Options{}, err
 	}
-	spec := j.Spec.(*sampling.Spec)
-	return spec.Data, data.Options{Columns: spec.Columns, DropMissing: spec.Missing == "drop"}, nil
+	return keys.Data, data.Options{Columns: keys.Columns, DropMissing: keys.Missing == "drop"}, nil
+}
+
+// modelFlags are the flags of a command that reads a program and its data, outside a job.
+type modelFlags struct {
+	dataFlags
+	includes keyFlags
+}
+
+func (m *modelFlags) register(cmd *cobra.Command) {
+	m.dataFlags.register(cmd)
+	m.includes = addKeyFlags(cmd, new(sampling.Spec), keysNamed("include_paths"))
+}
+
+func (m *modelFlags) compile(ctx context.Context, path string) (stanfile.Model, *stan.Program, error) {
+	keys, err := mcmcSpec(m.includes)
+	if err != nil {
+		return stanfile.Model{}, nil, err
+	}
+	return stanfile.Compile(ctx, path, keys.IncludePaths)
 }
 
 func (d *dataFlags) load(ctx context.Context, p *printer, source stanfile.Model, program *stan.Program, noJacobian bool) (*stan.Model, error) {
@@ -50,7 +78,9 @@ func (d *dataFlags) load(ctx context.Context, p *printer, source stanfile.Model,
 		p.note("%s", note)
 	}
 	p.warnAll(bound.Warnings)
-	model, err := program.Load(bound.JSON, stan.LoadOptions{DataName: bound.Name, Print: p.stderr, NoJacobian: noJacobian})
+	loading := source.LoadOptions(ctx, machine.DefaultMemory(), p.stderr)
+	loading.DataName, loading.NoJacobian = bound.Name, noJacobian
+	model, err := program.Load(bound.JSON, loading)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +89,7 @@ func (d *dataFlags) load(ctx context.Context, p *printer, source stanfile.Model,
 }
 
 func mcmcCheckCommand(a *app) *cobra.Command {
-	var flags dataFlags
+	var flags modelFlags
 	cmd := a.printCommand(&cobra.Command{
 		Use:   "check MODEL.stan",
 		Short: "Check a Stan program, and its data if given, without sampling",
@@ -67,7 +97,7 @@ func mcmcCheckCommand(a *app) *cobra.Command {
 			"bayesq mcmc check example/eight-schools.stan --data example/eight-schools.json"),
 		Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {
-		source, program, err := stanfile.Compile(ctx, args[0])
+		source, program, err := flags.compile(ctx, args[0])
 		if err != nil {
 			return badinput.Wrap(err)
 		}
@@ -93,7 +123,7 @@ func mcmcCheckCommand(a *app) *cobra.Command {
 }
 
 func mcmcLogpCommand(a *app) *cobra.Command {
-	var flags dataFlags
+	var flags modelFlags
 	var at string
 	var noJacobian bool
 	cmd := a.printCommand(&cobra.Command{
@@ -106,7 +136,7 @@ func mcmcLogpCommand(a *app) *cobra.Command {
 			"bayesq mcmc logp example/eight-schools.stan --data example/eight-schools.json --at point.json"),
 		Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {
-		source, program, err := stanfile.Compile(ctx, args[0])
+		source, program, err := flags.compile(ctx, args[0])
 		if err != nil {
 			return badinput.Wrap(err)
 		}
@@ -133,16 +163,20 @@ func logProbAt(ctx context.Context, p *printer, model *stan.Model, path string) 
 		return 0, nil, err
 	}
 	q, z := make([]float64, model.Dim()), make([]int, model.NumInts())
-	complete, err := model.Unconstrain(path, point, q, z)
+	instance, gradient := model.NewInstanceUntil(ctx.Done()), make([]float64, len(q))
+	complete, err := instance.Unconstrain(path, point, q, z)
 	if err != nil {
 		return 0, nil, err
 	}
 	if !complete {
 		return 0, nil, missingParameter(model, path, point)
 	}
-	instance, gradient := model.NewInstance(), make([]float64, len(q))
 	instance.SetInts(z)
-	if logProb, err = instance.LogProb(gradient, q); err != nil {
+	logProb, err = instance.LogProb(gradient, q)
+	if errors.Is(err, stan.ErrFatal) {
+		return 0, nil, err
+	}
+	if err != nil {
 		if cause := instance.Explain(q); cause != nil {
 			err = cause
 		}

@@ -1,6 +1,7 @@
 package mcmc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/base/variate"
@@ -52,23 +54,37 @@ func sampleChain(ctx context.Context, a plan.Attempt, in sampling.ChainIn) (samp
 	if err := a.Restore(&r.out); err != nil {
 		return r.out, err
 	}
-	if err := r.start(); err != nil {
-		return r.out, err
+	err := r.start(ctx)
+	if err == nil {
+		err = r.advance(ctx)
 	}
-	if err := r.advance(ctx); err != nil {
+	if errors.Is(err, stan.ErrFatal) {
+		// The chain may be in the midst of an iteration, so its last checkpoint stands.
+		return r.out, cmp.Or(ctx.Err(), badinput.Wrap(err))
+	}
+	if err != nil {
 		return r.out, err
 	}
 	r.report()
-	err := r.snapshot()
+	err = r.snapshot()
 	return r.out, err
 }
 
-func (r *chainRun) start() error {
-	model, err := plan.Cached(r.attempt, modelKey, r.loadModel)
+// afterGrace returns a channel that is closed a little after ctx ends. An iteration that
+// finishes by then can be checkpointed.
+func afterGrace(ctx context.Context) <-chan struct{} {
+	const grace = 2 * time.Second
+	cancel := make(chan struct{})
+	context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { close(cancel) }) })
+	return cancel
+}
+
+func (r *chainRun) start(ctx context.Context) error {
+	model, err := plan.Cached(r.attempt, modelKey, func() (*stan.Model, error) { return r.loadModel(ctx) })
 	if err != nil {
 		return err
 	}
-	r.density, r.clock = model.NewInstance(), time.Now()
+	r.density, r.clock = model.NewInstanceUntil(afterGrace(ctx)), time.Now()
 	if options := r.in.ChainOptions(); r.out.State == nil {
 		r.chain, err = mcmc.NewChain(r.density, options)
 	} else {
@@ -89,7 +105,7 @@ func (r *chainRun) start() error {
 	return nil
 }
 
-func (r *chainRun) loadModel() (*stan.Model, error) {
+func (r *chainRun) loadModel(ctx context.Context) (*stan.Model, error) {
 	data, err := r.attempt.Read(r.in.Data)
 	if err != nil {
 		return nil, err
@@ -98,7 +114,12 @@ func (r *chainRun) loadModel() (*stan.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return program.Load(data, r.in.Model.LoadOptions(0, os.Stderr))
+	slot := r.attempt.Slot()
+	model, err := program.Load(data, r.in.Model.LoadOptions(ctx, slot.WorkerMemory, os.Stderr))
+	if err != nil {
+		return nil, badinput.Errorf("the worker %s cannot load the model: %w", slot.Worker, err)
+	}
+	return model, nil
 }
 
 // advance runs the chain to the end of the segment. An iteration can take under a microsecond,
@@ -133,8 +154,12 @@ func (r *chainRun) advance(ctx context.Context) error {
 }
 
 func (r *chainRun) iterate() (err error) {
+	rejections := r.density.Rejections()
 	if r.stats, err = r.chain.Step(); err != nil {
 		return err
+	}
+	if !r.warming && r.density.Rejections() > rejections {
+		noteRejection(&r.out, r.density)
 	}
 	// Iterations of warm-up get negative numbers.
 	iteration := r.chain.Draws()

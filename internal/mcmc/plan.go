@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/task"
@@ -101,7 +102,11 @@ func (r *mcmcRun) keepModel(ctx context.Context) (err error) {
 	if r.dataBlob, err = s.Upload(ctx, "data", r.data.JSON); err != nil {
 		return err
 	}
-	return errors.Join(s.Publish(ctx, r.dataBlob, sampling.DataFile), s.Folder.WriteFile(ctx, sampling.ModelFile, []byte(r.manifest.Model.Source)))
+	whole, err := r.manifest.Model.Whole()
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.Publish(ctx, r.dataBlob, sampling.DataFile), s.Folder.WriteFile(ctx, sampling.ModelFile, []byte(whole)))
 }
 
 // advance brings every chain to at least target draws, but for those that fail.
@@ -111,9 +116,20 @@ func (r *mcmcRun) advance(ctx context.Context, target int) error {
 		if len(segments) == 0 && !r.rerunLaggards() {
 			return nil
 		}
-		for _, chain := range slices.Sorted(maps.Keys(segments)) {
-			segment, err := r.watch(ctx, segments[chain])
-			if failure, ok := errors.AsType[*plan.TaskError](err); ok {
+		chains, futures := slices.Sorted(maps.Keys(segments)), []plan.Future[sampling.Segment]{}
+		for _, chain := range chains {
+			futures = append(futures, segments[chain])
+		}
+		for len(chains) > 0 {
+			i, err := r.watch(ctx, futures)
+			if err != nil {
+				return err
+			}
+			chain := chains[i]
+			segment, err := futures[i].Wait(ctx)
+			chains, futures = slices.Delete(chains, i, i+1), slices.Delete(futures, i, i+1)
+			// A mistake in the program ends the run: the other chains have merely not come to it.
+			if failure, ok := errors.AsType[*plan.TaskError](err); ok && !badinput.Is(err) {
 				r.failed[chain] = failure
 				continue
 			} else if err != nil {
@@ -151,15 +167,18 @@ func (r *mcmcRun) rerunLaggards() (found bool) {
 	return found
 }
 
-// watch waits for a segment, and meanwhile shows the R-hat of the draws that the chains have saved.
-func (r *mcmcRun) watch(ctx context.Context, segment plan.Future[sampling.Segment]) (sampling.Segment, error) {
+// watch returns the index of the segment that ends first, and meanwhile shows the R-hat of the draws that the chains have saved.
+func (r *mcmcRun) watch(ctx context.Context, segments []plan.Future[sampling.Segment]) (int, error) {
 	const costShare = 50 // looking takes at most one part in this of the time
 	for {
 		tick, cancel := context.WithDeadline(ctx, r.nextLook)
-		_, err := plan.WaitAny(tick, r.host, segment)
+		first, err := plan.WaitAny(tick, r.host, segments...)
 		cancel()
-		if err == nil || ctx.Err() != nil {
-			return segment.Wait(ctx)
+		if err == nil {
+			return first, nil
+		}
+		if ctx.Err() != nil {
+			return 0, context.Cause(ctx)
 		}
 		start := time.Now()
 		r.showRHat(ctx)
@@ -229,7 +248,7 @@ func (r *mcmcRun) conclude(ctx context.Context, parameters []draws.Row) (plan.Ou
 }
 
 func (r *mcmcRun) warnOf(diagnosis *draws.Diagnosis) {
-	for _, warning := range append(r.rejectionWarning(), diagnosis.Warnings...) {
+	for _, warning := range append(r.rejectionWarnings(), diagnosis.Warnings...) {
 		r.host.Warn("%s", warning)
 	}
 }
@@ -275,21 +294,6 @@ func (r *mcmcRun) writeDraws(ctx context.Context, stem string, set *draws.Set, m
 func (r *mcmcRun) segmentsOf(chain draws.Chain) []sampling.Segment {
 	beyond := func(s sampling.Segment) bool { return draws.Thinned(s.From, r.spec.Thin) >= chain.Len }
 	return slices.DeleteFunc(slices.Clone(r.draws.Histories[chain.ID-1].Segments()), beyond)
-}
-
-func (r *mcmcRun) rejectionWarning() []string {
-	count, first := 0, ""
-	for _, chain := range r.draws.Chains {
-		for _, segment := range r.segmentsOf(chain) {
-			if count += segment.Rejections; first == "" {
-				first = segment.Rejection
-			}
-		}
-	}
-	if count == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("The generated quantities failed in %d draws, and are NaN there. The first time: %s", count, first)}
 }
 
 func (r *mcmcRun) result(d *draws.Diagnosis) sampling.Result {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -44,14 +43,10 @@ type chainInit struct {
 func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	spec := su.Job.Spec.(*sampling.Spec)
 	p := &mcmcPlan{spec: spec}
-	printer := &struct{ io.Writer }{os.Stderr}
-	if err := p.load(ctx, su, printer); err != nil {
+	if err := p.load(ctx, su); err != nil {
 		return nil, err
 	}
-	// The model's print statements are not meant for the trial draws that describe its columns.
-	printer.Writer = io.Discard
-	columns := describeColumns(p.model, p.data.Labels)
-	printer.Writer = os.Stderr
+	columns := describeColumns(ctx, p.model, p.data.Labels)
 	if err := p.chooseColumns(su.Job, columns); err != nil {
 		return nil, err
 	}
@@ -62,8 +57,8 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	return p, p.readInits(ctx, su)
 }
 
-func (p *mcmcPlan) load(ctx context.Context, su *plan.Setup, printer io.Writer) error {
-	source, program, err := stanfile.Compile(ctx, p.spec.Model)
+func (p *mcmcPlan) load(ctx context.Context, su *plan.Setup) error {
+	source, program, err := stanfile.Compile(ctx, p.spec.Model, p.spec.IncludePaths)
 	if err != nil {
 		return err
 	}
@@ -72,9 +67,7 @@ func (p *mcmcPlan) load(ctx context.Context, su *plan.Setup, printer io.Writer) 
 		return err
 	}
 	source.DataName, source.Seed = p.data.Name, uint64(p.spec.Seed)
-	options := source.LoadOptions(su.Memory, printer)
-	options.Cancel = ctx.Done()
-	if p.model, err = program.Load(p.data.JSON, options); err != nil {
+	if p.model, err = program.Load(p.data.JSON, source.LoadOptions(ctx, su.Memory, os.Stderr)); err != nil {
 		return err
 	}
 	if len(p.model.Columns()) == 0 {
@@ -97,8 +90,8 @@ func (p *mcmcPlan) load(ctx context.Context, su *plan.Setup, printer io.Writer) 
 
 // describeColumns returns the model's columns. Draws at two arbitrary points tell the parameters that
 // are free to vary from those that a type fixes, such as the diagonal of a correlation matrix.
-func describeColumns(model *stan.Model, labels data.Labels) []draws.Column {
-	outputs, instance, random := model.Columns(), model.NewInstance(), rand.New(rand.NewPCG(1, 1))
+func describeColumns(ctx context.Context, model *stan.Model, labels data.Labels) []draws.Column {
+	outputs, instance, random := model.Columns(), model.NewInstanceUntil(ctx.Done()), rand.New(rand.NewPCG(1, 1))
 	q, z := make([]float64, model.Dim()), make([]int, model.NumInts())
 	for i := range z {
 		z[i], _ = instance.IntRange(i)
@@ -109,7 +102,7 @@ func describeColumns(model *stan.Model, labels data.Labels) []draws.Column {
 			q[i] = random.Float64() - 0.5
 		}
 		trials[k] = make([]float64, len(outputs))
-		_ = instance.Draw(trials[k], q, z, random) // a rejection comes after the parameters
+		_ = instance.Constrain(trials[k], q, z) // the chains will meet any error again
 	}
 	roles := map[stan.Block]draws.Role{stan.Parameters: draws.Parameter, stan.TransformedParameters: draws.Transformed, stan.GeneratedQuantities: draws.Generated}
 	columns := make([]draws.Column, len(outputs))
@@ -163,7 +156,7 @@ func (p *mcmcPlan) readInits(ctx context.Context, su *plan.Setup) error {
 				return err
 			}
 			su.NoteInput(fmt.Sprintf("init file %d", i+1), content)
-			if _, err := p.model.Unconstrain(path, content, q, z); err != nil {
+			if _, err := p.model.NewInstanceUntil(ctx.Done()).Unconstrain(path, content, q, z); err != nil {
 				return err
 			}
 		}
@@ -184,7 +177,7 @@ func (p *mcmcPlan) readInits(ctx context.Context, su *plan.Setup) error {
 		p.inits = append(p.inits, start)
 		// With a file for each chain, one that cannot start costs only its own chain.
 		if len(p.spec.Init) == 1 {
-			if _, err := mcmc.NewChain(p.model.NewInstance(), p.segment(1, task.Blob{}, sampling.Segment{}, 0).ChainOptions()); err != nil {
+			if _, err := mcmc.NewChain(p.model.NewInstanceUntil(ctx.Done()), p.segment(1, task.Blob{}, sampling.Segment{}, 0).ChainOptions()); err != nil {
 				return fmt.Errorf("%s: %w", p.spec.Init[0], err)
 			}
 		}

@@ -81,6 +81,9 @@ func NewChain(d Density, opts Options) (*Chain, error) {
 		return nil, err
 	}
 	c.startWarmup()
+	if err := fatal(d); err != nil {
+		return nil, err
+	}
 	return c, nil
 }
 
@@ -110,6 +113,9 @@ func (c *Chain) findStart() error {
 		drawn := c.drawStart()
 		if err = c.checkPosition(); err == nil {
 			return nil
+		}
+		if err := fatal(c.density); err != nil {
+			return err
 		}
 		if !drawn {
 			return fmt.Errorf("cannot start at the initial values: %w", c.explain(err))
@@ -200,6 +206,11 @@ func (c *Chain) evaluate(p *point) {
 // Step runs one iteration. After warm-up it allocates nothing.
 // An error means that the chain cannot go on, as on a density that does not integrate.
 func (c *Chain) Step() (Stats, error) {
+	stats, err := c.step()
+	return stats, cmp.Or(fatal(c.density), err)
+}
+
+func (c *Chain) step() (Stats, error) {
 	stats := c.moveReals()
 	if c.discrete != nil {
 		c.moveInts()

@@ -43,3 +43,19 @@ type Explainer interface {
 	// Explain names what makes the log density or its gradient at q not finite, or returns nil.
 	Explain(q []float64) error
 }
+
+// Failing is a Density some of whose errors do more than reject a point: they show a mistake in
+// it, or that it has been told to stop. A chain then returns that error, and cannot go on.
+type Failing interface {
+	Density
+	// Fatal returns the first such error, or nil.
+	Fatal() error
+}
+
+// fatal returns the fatal error of d, if it has one.
+func fatal(d Density) error {
+	if failing, ok := d.(Failing); ok {
+		return failing.Fatal()
+	}
+	return nil
+}

@@ -29,6 +29,8 @@ type CompileOptions struct {
 	// Include returns a file that the program includes. The path is relative to
 	// the folder of the program. If Include is nil, #include is refused.
 	Include func(path string) ([]byte, error)
+	// IncludedName, if set, returns what errors call an included file, which may have been found in another folder.
+	IncludedName func(path string) string
 }
 
 // Compile parses and checks a program. Errors give the name, line and column.
@@ -37,6 +39,9 @@ func Compile(name string, source []byte, options CompileOptions) (*Program, erro
 	if options.Include != nil {
 		include = func(path string) (string, string, error) {
 			content, err := options.Include(path)
+			if options.IncludedName != nil {
+				return options.IncludedName(path), textio.DecodeString(content), err
+			}
 			return filepath.Join(filepath.Dir(name), path), textio.DecodeString(content), err
 		}
 	}
@@ -107,7 +112,7 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 	}
 	density, effects, stoppedAt, err := model.TraceDensity(graph.Options{Limits: graph.Limits{Cancel: options.Cancel}})
 	if errors.Is(err, graph.ErrTooLarge) {
-		err = syntax.Errorf(stoppedAt, "%v", err)
+		err = graph.Fatal(syntax.Errorf(stoppedAt, "%v", err))
 	}
 	if err != nil {
 		return nil, err

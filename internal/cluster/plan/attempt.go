@@ -98,6 +98,8 @@ type Slot struct {
 	Run, Worker string
 	// Memory is the slot's share of the worker's budget.
 	Memory int64
+	// WorkerMemory is the whole budget, for what the slots share through [Cached].
+	WorkerMemory int64
 	// Workdir is where commands run.
 	Workdir string
 	// RunFolder is the path of the run folder, if it is this process's own and is local.

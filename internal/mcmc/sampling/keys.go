@@ -13,10 +13,11 @@ import (
 
 // Spec holds the keys of a job that samples the posterior of a Stan program.
 type Spec struct {
-	Model   string              `key:"model,path,required" help:"A Stan program."`
-	Data    []string            `key:"data,path" help:"Data files: CmdStan JSON, or tables (CSV, TSV, Parquet) whose columns bind to variables by name."`
-	Columns map[string][]string `key:"columns" help:"Variables to bind to columns of other names, such as {y: log_radon, X: [floor, uranium]}."`
-	Missing string              `key:"missing" default:"error" enum:"error,drop" help:"What to do with a row that has a gap in a bound column."`
+	Model        string              `key:"model,path,required" help:"A Stan program."`
+	IncludePaths []string            `key:"include_paths,path,commas,changes" help:"Folders in which to look for the files of #include, before the model's own."`
+	Data         []string            `key:"data,path" help:"Data files: CmdStan JSON, or tables (CSV, TSV, Parquet) whose columns bind to variables by name."`
+	Columns      map[string][]string `key:"columns" help:"Variables to bind to columns of other names, such as {y: log_radon, X: [floor, uranium]}."`
+	Missing      string              `key:"missing" default:"error" enum:"error,drop" help:"What to do with a row that has a gap in a bound column."`
 
 	Chains int   `key:"chains" default:"4" min:"1" max:"10000" help:"The number of chains."`
 	Draws  int   `key:"draws,grows" default:"1000" min:"1" max:"1000000000" help:"Draws of each chain, before thinning."`

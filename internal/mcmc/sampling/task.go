@@ -60,12 +60,21 @@ type Segment struct {
 	// Rejections counts the stored draws whose generated quantities failed; Rejection is the first reason.
 	Rejections int    `json:"rejections,omitempty"`
 	Rejection  string `json:"rejection,omitempty"`
+	// Rejected counts the iterations after warm-up in which the density rejected a point. Reasons explains a few of them.
+	Rejected int      `json:"rejected,omitempty"`
+	Reasons  []Reason `json:"reasons,omitempty"`
 
 	// Evaluations counts those of the density since the chain began.
 	Evaluations  int64             `json:"evaluations"`
 	Variances    []jsonfloat.Float `json:"variances,omitempty"` // the metric's diagonal
 	WarmupTime   time.Duration     `json:"warmup_time,omitempty"`
 	SamplingTime time.Duration     `json:"sampling_time,omitempty"`
+}
+
+// A Reason is why the density rejected a point.
+type Reason struct {
+	Place string `json:"place"` // in the program
+	Text  string `json:"text"`  // with the place
 }
 
 // Batch is some consecutive stored draws of a chain: one column after another, each of Rows

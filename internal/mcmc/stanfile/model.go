@@ -1,6 +1,8 @@
 package stanfile
 
 import (
+	"cmp"
+	"context"
 	"io"
 	"io/fs"
 
@@ -12,21 +14,37 @@ type Model struct {
 	Name     string            `json:"name"` // for messages, as is DataName
 	Source   string            `json:"source"`
 	Includes map[string]string `json:"includes,omitempty"`
-	DataName string            `json:"data_name,omitempty"`
-	Seed     uint64            `json:"seed"`
+	// Locations says where each included file was found.
+	Locations map[string]string `json:"locations,omitempty"`
+	DataName  string            `json:"data_name,omitempty"`
+	Seed      uint64            `json:"seed"`
 }
 
 // Compile checks the program.
 func (m Model) Compile() (*stan.Program, error) {
-	return stan.Compile(m.Name, []byte(m.Source), stan.CompileOptions{Include: func(path string) ([]byte, error) {
-		if text, ok := m.Includes[path]; ok {
-			return []byte(text), nil
-		}
-		return nil, fs.ErrNotExist
-	}})
+	return stan.Compile(m.Name, []byte(m.Source), stan.CompileOptions{Include: m.included, IncludedName: m.includedName})
 }
 
-// LoadOptions returns the options with which to load the program.
-func (m Model) LoadOptions(memory int64, printTo io.Writer) stan.LoadOptions {
-	return stan.LoadOptions{DataName: m.DataName, Seed: m.Seed, Memory: memory, Print: printTo}
+func (m Model) included(path string) ([]byte, error) {
+	text, ok := m.Includes[path]
+	if !ok {
+		return nil, fs.ErrNotExist
+	}
+	return []byte(text), nil
+}
+
+func (m Model) includedName(path string) string { return cmp.Or(m.Locations[path], path) }
+
+// Whole returns the program as one file, which includes no other.
+func (m Model) Whole() (string, error) {
+	tree, err := Parse(m)
+	if err != nil {
+		return "", err
+	}
+	return tree.Text(), nil
+}
+
+// LoadOptions returns the options with which to load the program, until ctx ends.
+func (m Model) LoadOptions(ctx context.Context, memory int64, printTo io.Writer) stan.LoadOptions {
+	return stan.LoadOptions{DataName: m.DataName, Seed: m.Seed, Memory: memory, Print: printTo, Cancel: ctx.Done()}
 }

@@ -4,9 +4,13 @@ package stanfile
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/files/store"
@@ -21,33 +25,67 @@ func ReadFile(ctx context.Context, what, path string) ([]byte, error) {
 	return store.ReadInput(ctx, what, path, limits.StanDataBytes)
 }
 
-// Compile reads and checks a program, and gathers the files that it includes.
-func Compile(ctx context.Context, path string) (Model, *stan.Program, error) {
+// Compile reads and checks a program, and gathers the files that it includes. It looks for
+// them in each of the includePaths, and then in the program's folder.
+func Compile(ctx context.Context, path string, includePaths []string) (Model, *stan.Program, error) {
 	source, err := store.ReadInput(ctx, "model", path, limits.StanSourceBytes)
 	if err != nil {
 		return Model{}, nil, err
 	}
-	model := Model{Name: path, Source: textio.DecodeString(source), Includes: map[string]string{}}
-	program, err := stan.Compile(path, []byte(model.Source), stan.CompileOptions{Include: func(included string) ([]byte, error) {
-		location := included
-		if !filepath.IsAbs(included) {
-			location = strings.TrimSuffix(path, filepath.Base(path)) + included
+	model := Model{Name: path, Source: textio.DecodeString(source), Includes: map[string]string{}, Locations: map[string]string{}}
+	folders := append(slices.Clone(includePaths), folderOf(path))
+	_, err = syntax.Parse(model.Name, model.Source, func(included string) (name, text string, err error) {
+		if _, found := model.Includes[included]; !found {
+			model.Locations[included], model.Includes[included], err = findIncluded(ctx, included, folders)
+		}
+		return model.includedName(included), model.Includes[included], err
+	})
+	if err != nil {
+		return model, nil, err
+	}
+	program, err := model.Compile()
+	return model, program, err
+}
+
+func folderOf(path string) string {
+	if store.IsPipe(path) {
+		return ""
+	}
+	return strings.TrimSuffix(path, filepath.Base(path))
+}
+
+// findIncluded joins the path to each folder in turn, as stanc does even if it starts with a slash.
+// Failing that, such a path is taken as it stands.
+func findIncluded(ctx context.Context, path string, folders []string) (location, text string, err error) {
+	var tried []string
+	for _, folder := range folders {
+		if folder != "" {
+			folder = strings.TrimRight(folder, "/"+string(filepath.Separator)) + "/"
+		}
+		tried = append(tried, folder+strings.TrimLeft(path, "/"))
+	}
+	if filepath.IsAbs(path) {
+		tried = append(tried, path)
+	}
+	for _, location := range tried {
+		file, err := store.OpenFile(ctx, location)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			continue
+		}
+		if err == nil {
+			_ = file.Close() // nothing was written
 		}
 		content, err := store.ReadInput(ctx, "included", location, limits.StanSourceBytes)
-		model.Includes[included] = textio.DecodeString(content)
-		return content, err
-	}})
-	return model, program, err
+		return location, textio.DecodeString(content), err
+	}
+	return "", "", fmt.Errorf("there is no %s\nAdd the folder that has it to include_paths", strings.Join(tried, " or "))
 }
 
 // Parse returns the syntax tree of a program, unchecked.
 func Parse(model Model) (*syntax.Program, error) {
 	return syntax.Parse(model.Name, model.Source, func(path string) (string, string, error) {
-		text, ok := model.Includes[path]
-		if !ok {
-			return path, "", fs.ErrNotExist
-		}
-		return path, text, nil
+		text, err := model.included(path)
+		return model.includedName(path), string(text), err
 	})
 }
 

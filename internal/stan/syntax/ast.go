@@ -1,7 +1,11 @@
 // Package syntax parses Stan programs. Fields marked "checked" are filled in by package check.
 package syntax
 
-import "github.com/bayesq/bayesq/internal/stan/types"
+import (
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/stan/types"
+)
 
 // BlockKind names one of a program's blocks, in their order.
 type BlockKind uint8
@@ -35,6 +39,14 @@ type Program struct {
 	Slots    int // checked: the size of the frame that all the blocks share
 
 	oldSyntax bool
+	source    *File
+}
+
+// Text returns the program as one file, in which each #include has given way to what it includes.
+func (p *Program) Text() string {
+	var whole strings.Builder
+	p.source.splice(&whole)
+	return whole.String()
 }
 
 // WarnOldSyntax notes a construct that Stan has removed. Only the first gives a warning.

@@ -36,7 +36,7 @@ type parser struct {
 
 func newParser(name, text string, include Includer) *parser {
 	p := &parser{scanner: scanner{program: new(Program), include: include}}
-	p.push(name, text)
+	p.program.source = p.push(name, text)
 	p.next()
 	p.next()
 	return p

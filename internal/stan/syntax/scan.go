@@ -69,12 +69,13 @@ func recoverError(err *error) {
 	}
 }
 
-func (s *scanner) push(name, text string) {
-	start := Pos{File: &File{name, strings.TrimPrefix(text, "\uFEFF")}}
+func (s *scanner) push(name, text string) *File {
+	start := Pos{File: &File{Name: name, Text: strings.TrimPrefix(text, "\uFEFF")}}
 	if s.bytes += len(text); s.bytes > limits.StanSourceBytes {
 		fail(start, "the program is larger than %d MiB; move long lists of numbers to the data", limits.StanSourceBytes>>20)
 	}
 	s.open = append(s.open, start)
+	return start.File
 }
 
 func (s *scanner) scan() token {
@@ -138,7 +139,7 @@ func (s *scanner) hash(at *Pos, line string) {
 	if slices.ContainsFunc(s.open, func(p Pos) bool { return p.File.Name == name }) {
 		fail(pos, "%s includes itself", name)
 	}
-	s.push(name, text)
+	pos.File.includes = append(pos.File.includes, inclusion{pos.Offset, pos.Offset + len(match[0]), s.push(name, text)})
 }
 
 func measureToken(pos Pos, text string) (tokenKind, int) {

@@ -10,6 +10,26 @@ import (
 type File struct {
 	Name string
 	Text string
+
+	includes []inclusion // in their order
+}
+
+// An inclusion is a directive, from one offset to another, and the file that it brought in.
+type inclusion struct {
+	from, to int
+	file     *File
+}
+
+func (f *File) splice(whole *strings.Builder) {
+	done := 0
+	for _, in := range f.includes {
+		directive := strings.TrimPrefix(f.Text[in.from:in.to], "#include")
+		fmt.Fprintf(whole, "%s// start of%s\n", f.Text[done:in.from], directive)
+		in.file.splice(whole)
+		fmt.Fprintf(whole, "\n// end of%s\n", directive)
+		done = in.to
+	}
+	whole.WriteString(f.Text[done:])
 }
 
 // Pos is a place in a File. The zero Pos is nowhere.
