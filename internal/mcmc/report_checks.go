@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
@@ -40,7 +41,13 @@ func addPredictiveChecks(ctx context.Context, p *report.Page, r *draws.Run, quic
 		return ctx.Err() // the folder has no model to check
 	}
 	budget := fullCheck
+	checking := ctx
 	if quick {
+		// A job writes its report even when it has been told to stop, and simulating runs the user's loops and solvers.
+		const patience = 5 * time.Second
+		var cancel func()
+		checking, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
 		budget = quickCheck
 	}
 	data, err := r.Folder.OpenFile(ctx, sampling.DataFile)
@@ -53,10 +60,18 @@ func addPredictiveChecks(ctx context.Context, p *report.Page, r *draws.Run, quic
 		s := p.AddSection("Predictive check of "+name, "")
 		if data.Size() > budget.dataBytes {
 			s.Text = "For data of this size, run bayesq mcmc ppc."
-		} else if err := addCheck(ctx, s, fit.Head(checkedDraws), name, budget); badinput.Is(err) {
+			continue
+		}
+		switch err := addCheck(checking, s, fit.Head(checkedDraws), name, budget); {
+		case err == nil:
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case checking.Err() != nil:
+			s.Text = "This model is slow to simulate, so run bayesq mcmc ppc."
+		case badinput.Is(err):
 			s.Text = "There are no replicates to check against."
 			s.AddListing("", err.Error())
-		} else if err != nil {
+		default:
 			return err
 		}
 	}
