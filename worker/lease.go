@@ -79,7 +79,7 @@ func (a *attempt) othersWait(ctx context.Context) bool {
 	runs, _ := a.owner.queue.Runs(ctx)
 	return slices.ContainsFunc(runs, func(run string) bool {
 		job, _, _ := queue.Get[task.Job](ctx, a.owner.queue, queue.JobKey(run))
-		return run != a.run && job.Waiting > 0 && job.Attached() && slices.Contains(a.owner.Kinds, job.Kind)
+		return run != a.run && a.owner.serves(run) && job.Waiting > 0 && job.Attached() && slices.Contains(a.owner.Kinds, job.Kind)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
 )
@@ -61,6 +62,8 @@ func (a *attempt) settle(ctx context.Context, out any, err error) string {
 		return "declined"
 	case errors.As(err, &damage):
 		return a.commit(task.Outcome{End: task.Damaged, Error: damage.How, Damaged: damage.Blob})
+	case isRefusedByNATS(err):
+		return a.failJob(err)
 	case store.IsFull(err):
 		return a.commit(task.Outcome{End: task.Failed, Fatal: true, Error: fmt.Sprintf("no room on %s: %v. Free some space", a.worker, err)})
 	case errors.As(err, new(*store.Error)):
@@ -70,6 +73,26 @@ func (a *attempt) settle(ctx context.Context, out any, err error) string {
 	}
 	text := err.Error()
 	return a.commit(task.Outcome{End: task.Failed, Error: text[:min(len(text), maxErrorBytes)], BadInput: badinput.Is(err)})
+}
+
+func isRefusedByNATS(err error) bool { return errors.As(err, new(*queue.Refusal)) }
+
+// failJob ends the job with a refusal by NATS. If NATS refuses that message too, the worker is of no use, and stops.
+func (a *attempt) failJob(refusal error) string {
+	_, err := a.update(a.alive, func(r *task.Record) bool {
+		if r.Outcome != nil {
+			return false
+		}
+		r.Outcome, r.Checkpoint = &task.Outcome{End: task.Failed, Fatal: true, Error: fmt.Sprintf("on %s, %v", a.worker, refusal)}, task.Packed[task.Result]{}
+		return true
+	})
+	if err != nil {
+		a.owner.stop(refusal)
+		a.delivery.Return(0)
+		return string(task.Lost)
+	}
+	a.delivery.Ack()
+	return string(task.Failed)
 }
 
 // commit stores the outcome, unless another attempt was first, and only then acknowledges.
@@ -85,7 +108,9 @@ func (a *attempt) commit(outcome task.Outcome) string {
 		r.Outcome, r.Checkpoint = &outcome, task.Packed[task.Result]{}
 		return true
 	})
-	if err != nil {
+	if isRefusedByNATS(err) {
+		return a.failJob(err)
+	} else if err != nil {
 		// The write may have gone through, so the blobs stay unless the whole job has gone.
 		if errors.Is(err, errJobGone) {
 			ctx, cancel := context.WithTimeout(context.Background(), drainTime)

@@ -34,8 +34,9 @@ func (w *worker) work(ctx context.Context, q *queue.Queue) error {
 	taking, stopTaking := context.WithCancelCause(ctx)
 	alive, die := context.WithCancel(context.WithoutCancel(ctx))
 	defer die()
+	w.stop = stopTaking
 	var running sync.WaitGroup
-	running.Go(func() { w.watchClock(taking, stopTaking) })
+	running.Go(func() { w.watchClock(taking) })
 	free := make(chan int, w.Slots)
 	for slot := range w.Slots {
 		free <- slot
@@ -64,14 +65,18 @@ func (w *worker) work(ctx context.Context, q *queue.Queue) error {
 }
 
 func (w *worker) listen() (stop func(), err error) {
-	stopWork, errWork := queue.Listen(w.queue, queue.Work, func(kind string) { w.expectWork(kind) })
+	stopWork, errWork := queue.Listen(w.queue, queue.Work, func(offer queue.Offer) {
+		if w.serves(offer.Run) {
+			w.expectWork(offer.Kind)
+		}
+	})
 	stopStops, errStops := queue.Listen(w.queue, queue.Stop, w.recheck)
 	stopAnswers, errAnswers := queue.Answer(w.queue, w.describe)
 	return func() { stopWork(); stopStops(); stopAnswers() }, errors.Join(errWork, errStops, errAnswers)
 }
 
 // watchClock asks for every kind now and then, since nothing announces a lapsed lease.
-func (w *worker) watchClock(ctx context.Context, stop context.CancelCauseFunc) {
+func (w *worker) watchClock(ctx context.Context) {
 	for {
 		w.expectWork(w.Kinds...)
 		// The jitter keeps a worker that declines a task from always being the first to ask.
@@ -83,7 +88,7 @@ func (w *worker) watchClock(ctx context.Context, stop context.CancelCauseFunc) {
 		}
 		w.mu.Lock()
 		if w.IdleExit > 0 && len(w.attempts) == 0 && time.Since(w.lastBusy) > w.IdleExit {
-			stop(errIdle)
+			w.stop(errIdle)
 		}
 		w.mu.Unlock()
 	}
@@ -115,7 +120,7 @@ func (w *worker) next(ctx context.Context, turn int) (*queue.Delivery, error) {
 			if !maybe {
 				continue
 			}
-			if delivery, err := w.queue.Take(ctx, kind); err != nil || delivery != nil {
+			if delivery, err := w.take(ctx, kind); err != nil || delivery != nil {
 				w.expectWork(kind)
 				return delivery, err
 			}
@@ -126,6 +131,17 @@ func (w *worker) next(ctx context.Context, turn int) (*queue.Delivery, error) {
 		case <-w.wake:
 		}
 	}
+}
+
+// serves reports whether the worker takes a run's tasks. One inside a coordinator runs commands
+// and reads files on the word of that job alone, and so takes no other's.
+func (w *worker) serves(run string) bool { return w.host.Run == "" || w.host.Run == run }
+
+func (w *worker) take(ctx context.Context, kind string) (*queue.Delivery, error) {
+	if w.host.Run == "" {
+		return w.queue.Take(ctx, kind)
+	}
+	return w.queue.TakeOf(ctx, kind, w.host.Run, int(w.metrics.busy.Load()))
 }
 
 // recheck makes the attempts of a run look at once at whether they should go on.

@@ -81,6 +81,8 @@ type worker struct {
 	budget   *semaphore.Weighted // the bytes of Memory that tasks have reserved, of whichever jobs
 	metrics  metrics
 
+	// stop ends the taking of tasks, for a cause that Run returns.
+	stop context.CancelCauseFunc
 	// wake holds a token when a kind may have become worth asking for.
 	wake chan struct{}
 
@@ -199,7 +201,9 @@ func (w *worker) describe(survey task.Survey) task.Worker {
 		Name: w.Name, Release: version.Release(), Kinds: w.Kinds,
 		Slots: w.Slots, Busy: int(w.metrics.busy.Load()), AllowRead: w.readable,
 	}
-	if task.IsName(survey.Run) {
+	if survey.Run != "" && !w.serves(survey.Run) {
+		reply.Kinds = nil
+	} else if task.IsName(survey.Run) {
 		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 		defer cancel()
 		if _, err := w.storeOf(ctx, survey.Run, survey.Store); err != nil {

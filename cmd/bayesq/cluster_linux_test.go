@@ -52,14 +52,19 @@ func statusOf(t *testing.T, url string) (status clusterStatus) {
 	return status
 }
 
-func TestLocalRunSurvivesCtrlCAndKill(t *testing.T) {
+func TestLocalRunSurvivesASignalAndKill(t *testing.T) {
 	t.Parallel()
+	t.Run("SIGTERM", func(t *testing.T) { survivesSignalAndKill(t, syscall.SIGTERM) })
+	t.Run("SIGHUP", func(t *testing.T) { survivesSignalAndKill(t, syscall.SIGHUP) })
+}
+
+func survivesSignalAndKill(t *testing.T, stop os.Signal) {
 	out := t.TempDir()
 	args := withFlags(endless, "-o", out)
 	first := clitest.Start(t, withFlags(args, "--force")...)
 	awaitStep(t, out, 2)
 	expectExit(t, clitest.Run(t, args...), 2, "another bayesq is running")
-	first.Signal(syscall.SIGTERM)
+	first.Signal(stop)
 	expectExit(t, first.Wait(), 130, "To resume:\n  bayesq "+strings.Join(args, " ")+"\n")
 	if status := statusAt(t, out); status != run.Partial {
 		t.Errorf("the status is %s", status)

@@ -49,6 +49,10 @@ func Main() int {
 	defer interrupt()
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// A closed terminal stops a run as Ctrl-C does, unless nohup has said otherwise.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go obeySignals(signals, interrupt, func() { os.Exit(exitInterrupted) })
 	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 }

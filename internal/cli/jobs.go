@@ -228,7 +228,8 @@ func surveyWorkers(ctx context.Context, q *queue.Queue) ([]workerStatus, error) 
 }
 
 func showWorkers(p *printer, workers []workerStatus) error {
-	if p.say(""); len(workers) == 0 {
+	p.say("")
+	if len(workers) == 0 {
 		p.say("No worker is connected.")
 		return nil
 	}

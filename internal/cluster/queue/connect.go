@@ -61,14 +61,14 @@ func Connect(ctx context.Context, options Options) (*Queue, error) {
 		conn, err := nats.Connect(options.URL, append(credentials(), nats.Name("bayesq"),
 			nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond), nats.PingInterval(5*time.Second),
 			// A request that waited in a buffer would take a task after its sender had given up.
-			nats.ReconnectBufSize(-1), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))...)
+			nats.ReconnectBufSize(-1))...)
 		switch {
 		case err == nil && options.Replicas > 1 && conn.ConnectedClusterName() == "":
 			conn.Close()
 			return nil, badinput.Errorf("--replicas %d needs as many nodes, and NATS at %s is a single server", options.Replicas, address)
 		case err == nil:
 			return open(ctx, conn, options, jetstream.FileStorage)
-		case isRefusal(err):
+		case isRejection(err):
 			return nil, badinput.Errorf("cannot join NATS at %s: %w; check NATS_TOKEN, NATS_CREDS, NATS_CA, NATS_CERT and NATS_KEY", address, err)
 		case time.Now().After(deadline):
 			return nil, fmt.Errorf("cannot reach NATS at %s: %w; `bayesq server --dir DIR` starts one", address, err)
@@ -100,8 +100,8 @@ func credentials() (options []nats.Option) {
 	return options
 }
 
-// isRefusal reports whether trying to connect again would not help.
-func isRefusal(err error) bool {
+// isRejection reports whether trying to connect again would not help.
+func isRejection(err error) bool {
 	text := strings.ToLower(err.Error())
 	return errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(*os.PathError)) ||
 		strings.Contains(text, "authoriz") || strings.Contains(text, "tls") || strings.Contains(text, "certificate") ||
@@ -114,7 +114,8 @@ func Redact(urls string) string {
 	for i, server := range servers {
 		if at := strings.LastIndexByte(server, '@'); at >= 0 {
 			scheme, _, found := strings.Cut(server[:at], "://")
-			if servers[i] = server[at+1:]; found {
+			servers[i] = server[at+1:]
+			if found {
 				servers[i] = scheme + "://" + servers[i]
 			}
 		}

@@ -13,13 +13,16 @@ import (
 type Topic string
 
 const (
-	// Work carries the kind of a task that has just been queued.
+	// Work carries an [Offer].
 	Work Topic = "bayesq.work"
 	// Stop carries the id of a run that has ended or been cancelled.
 	Stop Topic = "bayesq.stop"
 
 	surveySubject = "bayesq.survey"
 )
+
+// An Offer says whose task has just been queued.
+type Offer struct{ Kind, Run string }
 
 // RunTopic carries news of a run's tasks to its coordinator.
 func RunTopic(run string) Topic { return Topic("bayesq.news." + run) }

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,8 +39,11 @@ type Queue struct {
 
 	lease    atomic.Int64
 	troubled atomic.Bool
+	// served is set once JetStream has answered.
+	served atomic.Bool
+	denied atomic.Pointer[denial]
 
-	mu        sync.Mutex
+	mu        sync.Mutex // guards the handles
 	streams   map[string]jetstream.Stream
 	consumers map[string]jetstream.Consumer
 }
@@ -59,6 +61,7 @@ func open(ctx context.Context, conn *nats.Conn, options Options, storage jetstre
 		streams: map[string]jetstream.Stream{}, consumers: map[string]jetstream.Consumer{},
 	}
 	q.lease.Store(int64(options.Lease))
+	conn.SetErrorHandler(q.noteDenial)
 	var err error
 	if q.js, err = jetstream.New(conn); err == nil {
 		err = q.retry(ctx, func(ctx context.Context) error {
@@ -68,7 +71,7 @@ func open(ctx context.Context, conn *nats.Conn, options Options, storage jetstre
 	}
 	if err != nil {
 		conn.Close()
-		return nil, fmt.Errorf("set up JetStream: %w", err)
+		return nil, err
 	}
 	return q, nil
 }

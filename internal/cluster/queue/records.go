@@ -66,8 +66,7 @@ func (q *Queue) write(ctx context.Context, key Key, value any, revision uint64) 
 			return err
 		}
 	}
-	_, err = q.js.Publish(ctx, key.subject(), data, jetstream.WithExpectLastSequencePerSubject(revision))
-	return err
+	return q.send(ctx, key.subject(), data, jetstream.WithExpectLastSequencePerSubject(revision))
 }
 
 // Get returns a record. A deposed leader may answer, so "not found" is never final.

@@ -6,17 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // A final error ends retry at once.
 type final struct{ error }
 
 // retry calls op until it succeeds. Elections, restarts and lost streams all
-// show as errors that pass, so any error but a final one is tried again.
+// show as errors that pass, so any error but a final one or a [Refusal] is tried again.
 func (q *Queue) retry(ctx context.Context, op func(context.Context) error) error {
+	start := time.Now()
+	refusedSince := start
 	for failures := 0; ; failures++ {
 		limited, cancel := context.WithTimeout(ctx, min(2*time.Second<<min(failures, 4), 30*time.Second))
 		err := op(limited)
@@ -26,18 +25,23 @@ func (q *Queue) retry(ctx context.Context, op func(context.Context) error) error
 		}
 		switch {
 		case err == nil:
+			q.served.Store(true)
 			q.report(nil)
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case q.conn.IsClosed():
 			return fmt.Errorf("the connection to NATS is closed: %w", cmp.Or(q.conn.LastError(), err))
-		case errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
-			return err
-		case failures >= 3 || !q.conn.IsConnected():
-			q.report(err)
 		}
 		q.dropHandles()
+		if refusal, patience := q.refusalIn(err, start); refusal == nil {
+			refusedSince = time.Now()
+		} else if time.Since(refusedSince) >= patience {
+			return refusal
+		}
+		if failures >= 3 || !q.conn.IsConnected() {
+			q.report(err)
+		}
 		if err := pause(ctx, min(25*time.Millisecond<<min(failures, 6), q.Tick())); err != nil {
 			return err
 		}
@@ -62,19 +66,3 @@ func pause(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 }
-
-// apiCode returns JetStream's number for an error, or 0.
-func apiCode(err error) jetstream.ErrorCode {
-	if api := (*jetstream.APIError)(nil); errors.As(err, &api) {
-		return api.ErrorCode
-	}
-	return 0
-}
-
-// JetStream's numbers for errors that the client library does not name.
-const (
-	codeNoResources  = 10023
-	codeNoStorage    = 10047
-	codeNoPlacement  = 10005
-	codeStoreRefused = 10077
-)

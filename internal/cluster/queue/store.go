@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"strconv"
-	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -56,12 +55,12 @@ func (s Store) Reserve(ctx context.Context, need int64) error {
 				Name: s.name(), Subjects: []string{s.prefix() + ">"}, Storage: s.queue.storage, Replicas: s.queue.options.Replicas,
 				MaxMsgsPerSubject: 1, MaxBytes: size, Discard: jetstream.DiscardNew,
 			})
-			code := apiCode(err)
-			if code != codeNoStorage && code != codeNoResources && (code != codeNoPlacement || !strings.Contains(err.Error(), "storage")) {
+			switch {
+			case size > least && (isOutOfRoom(err) || apiCode(err) == codeStreamTooLarge):
+			case isOutOfRoom(err):
+				return final{fmt.Errorf("%w: the NATS server has no room for %d MiB more under its max_file_store", store.ErrFull, least>>20)}
+			default:
 				return err
-			}
-			if size == least {
-				return final{fmt.Errorf("%w: the NATS server has no room for %d MiB more", store.ErrFull, least>>20)}
 			}
 		}
 	})
@@ -81,8 +80,8 @@ func (s Store) Locate(name string) string { return name + " in NATS" }
 // put waits, if NATS has lost the store, for the coordinator to reserve it again.
 func (s Store) put(ctx context.Context, name, token string, data []byte) error {
 	return store.Fail(s, "write", name, s.queue.retry(ctx, func(ctx context.Context) error {
-		_, err := s.queue.js.Publish(ctx, s.subject(name, token), data)
-		if code := apiCode(err); code == codeNoResources || code == codeStoreRefused && strings.Contains(err.Error(), "maximum bytes") {
+		err := s.queue.send(ctx, s.subject(name, token), data)
+		if isOutOfRoom(err) {
 			return final{fmt.Errorf("%w; give the job and its workers a --store", store.ErrFull)}
 		}
 		return err

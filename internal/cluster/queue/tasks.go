@@ -63,9 +63,9 @@ func (q *Queue) Publish(ctx context.Context, kind, id string, data []byte) error
 		if _, err := q.consumer(ctx, kind); err != nil {
 			return err
 		}
-		_, err := q.js.Publish(ctx, taskSubjects+kind+"."+id, data)
+		err := q.send(ctx, taskSubjects+kind+"."+id, data)
 		if err == nil {
-			q.Announce(Work, kind)
+			q.Announce(Work, Offer{kind, runOf(id)})
 		} else if apiCode(err) == codeStoreRefused && strings.Contains(err.Error(), "per subject") {
 			return nil
 		}
@@ -120,6 +120,16 @@ type Delivery struct {
 	message jetstream.Msg
 }
 
+// id returns the task's RUN.NAME.GENERATION.
+func (d *Delivery) id() string {
+	return strings.TrimPrefix(d.message.Subject(), taskSubjects+d.kind+".")
+}
+
+func runOf(id string) string {
+	run, _, _ := strings.Cut(id, ".")
+	return run
+}
+
 // Take returns the next task of a kind, or nil if there is none now. It leaves
 // no request waiting, so a worker that is full or frozen is sent nothing. The server
 // confirms a Publish a moment before it offers the task, so a caller must ask again later.
@@ -143,6 +153,23 @@ func (q *Queue) Take(ctx context.Context, kind string) (*Delivery, error) {
 	return delivery, err
 }
 
+// TakeOf is Take for the tasks of one run, of which the caller holds so many already. The consumers of a work
+// queue may not overlap, so it takes the tasks in front too, and keeps them until it is done lest they come again.
+func (q *Queue) TakeOf(ctx context.Context, kind, run string, held int) (*Delivery, error) {
+	for passed := 0; ; passed++ {
+		delivery, err := q.Take(ctx, kind)
+		if delivery == nil || runOf(delivery.id()) == run {
+			return delivery, err
+		}
+		defer delivery.Return(0)
+		if passed == 0 {
+			if queued, err := q.Queued(ctx, kind, run); err != nil || len(queued) <= held {
+				return nil, err
+			}
+		}
+	}
+}
+
 // Data returns the task as it was published.
 func (d *Delivery) Data() []byte { return d.message.Data() }
 
@@ -156,7 +183,7 @@ func (d *Delivery) Ack() { _ = d.message.Ack() }
 func (d *Delivery) Return(delay time.Duration) {
 	_ = d.message.NakWithDelay(delay)
 	if delay == 0 {
-		d.queue.Announce(Work, d.kind)
+		d.queue.Announce(Work, Offer{d.kind, runOf(d.id())})
 	}
 }
 
@@ -169,5 +196,5 @@ func (d *Delivery) Requeue(ctx context.Context) error {
 	if err := pause(ctx, 50*time.Millisecond); err != nil {
 		return err
 	}
-	return d.queue.Publish(ctx, d.kind, strings.TrimPrefix(d.message.Subject(), taskSubjects+d.kind+"."), d.Data())
+	return d.queue.Publish(ctx, d.kind, d.id(), d.Data())
 }
