@@ -79,7 +79,7 @@ type worker struct {
 	cache    cache
 	declined sync.Map            // by run, the reason that was last logged
 	budget   *semaphore.Weighted // the bytes of Memory that tasks have reserved, of whichever jobs
-	metrics  metrics
+	metrics  *metrics
 
 	// stop ends the taking of tasks, for a cause that Run returns.
 	stop context.CancelCauseFunc
@@ -169,7 +169,7 @@ func newWorker(o Options) (*worker, error) {
 	}
 	o.Slots = cmp.Or(o.Slots, len(o.GPUs), machine.Cores())
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	w.Options, w.budget = o, semaphore.NewWeighted(o.Memory)
+	w.Options, w.budget, w.metrics = o, semaphore.NewWeighted(o.Memory), newMetrics(o.Slots, o.Memory)
 	return w, w.openPlaces()
 }
 

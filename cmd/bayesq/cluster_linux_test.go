@@ -163,7 +163,7 @@ func TestDetachCancelAndRemove(t *testing.T) {
 	expectExit(t, job.Wait(), 1, "cancelled", "To resume")
 	c.Workers[0].Await("task cancelled")
 	metrics := c.Workers[0].Await(`serving metrics" url=(\S+)/metrics`)
-	for path, want := range map[string]string{"/metrics": `bayesq_worker_tasks_total{type="probe.sleep",end="cancelled"} 1`, "/healthz": "ok", "/readyz": "ok"} {
+	for path, want := range map[string]string{"/metrics": `bayesq_worker_tasks_total{end="cancelled",type="probe.sleep"} 1`, "/healthz": "ok", "/readyz": "ok"} {
 		if status, body := clitest.Get(metrics + path); status != 200 || !strings.Contains(body, want) {
 			t.Errorf("%s gives %d:\n%s", path, status, body)
 		}

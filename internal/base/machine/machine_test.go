@@ -5,30 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"testing/fstest"
 	"time"
 )
-
-func TestCgroupMemory(t *testing.T) {
-	for name, c := range map[string]struct {
-		files map[string]string
-		want  int64
-	}{
-		"no cgroup":              {nil, 1000},
-		"no limit":               {map[string]string{"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "max\n"}, 1000},
-		"a container":            {map[string]string{"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "300\n"}, 300},
-		"a step of a Slurm job":  {map[string]string{"proc/self/cgroup": "0::/job/step\n", "sys/fs/cgroup/job/memory.max": "200\n", "sys/fs/cgroup/job/step/memory.max": "max\n"}, 200},
-		"a container, version 1": {map[string]string{"proc/self/cgroup": "3:cpu:/a\n2:memory:/pod/a\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "100\n"}, 100},
-	} {
-		root := fstest.MapFS{}
-		for file, text := range c.files {
-			root[file] = &fstest.MapFile{Data: []byte(text)}
-		}
-		if got := cgroupMemory(root, 1000); got != c.want {
-			t.Errorf("%s: got %d, want %d", name, got, c.want)
-		}
-	}
-}
 
 func TestSweepRemovesOnlyTheFoldersOfTheDead(t *testing.T) {
 	parent := t.TempDir()
