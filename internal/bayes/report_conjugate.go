@@ -138,7 +138,8 @@ func densityCurve(b bayes.Distribution, lo, hi float64) (xs, densities []float64
 	margin := (min(to, hi) - max(from, lo)) / points
 	for _, x := range xs {
 		density := b.Prob(x)
-		if densities = append(densities, density); x > max(from, lo)+margin && x < min(to, hi)-margin {
+		densities = append(densities, density)
+		if x > max(from, lo)+margin && x < min(to, hi)-margin {
 			peak = max(peak, density)
 		}
 	}

@@ -112,7 +112,8 @@ type predictionRows struct {
 func newPredictionRows(p *printer, model *naive.Model, explain bool) *predictionRows {
 	r := &predictionRows{model: model, asJSON: p.isJSON(), explain: explain}
 	columns := []string{"label", "probabilities"}
-	if labels := model.Counts.Labels(); !r.asJSON {
+	labels := model.Counts.Labels()
+	if !r.asJSON {
 		columns = []string{"row", "label", "probability"}
 		if len(labels) <= mostClassColumns || p.format == formatCSV {
 			for _, label := range slices.Sorted(slices.Values(labels)) {

@@ -42,7 +42,8 @@ func groupsOf(n int, data func(group int) bayes.Data) (*exact.Observations, erro
 	}
 	o := &exact.Observations{Groups: make([]exact.Group, n)}
 	for i := range o.Groups {
-		if o.Groups[i].Data = data(i); n > 1 {
+		o.Groups[i].Data = data(i)
+		if n > 1 {
 			o.Groups[i].Name = string(rune('A' + i))
 		}
 	}

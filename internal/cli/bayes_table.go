@@ -177,7 +177,8 @@ func (a *crosstabAnswer) printProbabilities(p *printer) error {
 	}
 	var rows [][]any
 	for _, c := range a.Probabilities {
-		if n := (rounded{c.Count, "%.10g"}); given == "" {
+		n := (rounded{c.Count, "%.10g"})
+		if given == "" {
 			rows = append(rows, []any{c.Outcome, n, probability(c.Marginal)})
 		} else {
 			rows = append(rows, []any{c.Given, c.Outcome, n, probability(c.GivenMarginal), probability(c.Marginal), probability(c.Joint), probability(float64(c.Conditional))})
@@ -214,7 +215,8 @@ func (a *crosstabAnswer) printComparisons(p *printer) error {
 		return err
 	}
 	for _, comparison := range a.Comparisons {
-		if ahead, behind := comparison.Groups[0], comparison.Groups[1]; comparison.Reversal {
+		ahead, behind := comparison.Groups[0], comparison.Groups[1]
+		if comparison.Reversal {
 			if comparison.Overall.Difference < 0 {
 				ahead, behind = behind, ahead
 			}

@@ -140,7 +140,8 @@ func (j *Job) takeKind() string { return strings.ToLower(j.doc.Take("kind")) }
 func (j *Job) decode(kinds []Spec, settings []Setting) error {
 	for _, s := range settings {
 		var err error
-		if from := cmp.Or(s.From, s.Key); s.List != nil {
+		from := cmp.Or(s.From, s.Key)
+		if s.List != nil {
 			err = j.doc.SetList(s.Key, s.List, from)
 		} else {
 			err = j.doc.Set(s.Key, s.Value, from)

@@ -44,7 +44,8 @@ func plainScore(train []example, label string, x []Value, alpha float64) float64
 			own = append(own, e)
 		}
 		if size := e.values[3].Number; !math.IsNaN(size) {
-			if sizes = append(sizes, size); e.label == label {
+			sizes = append(sizes, size)
+			if e.label == label {
 				ownSizes = append(ownSizes, size)
 			}
 		}

@@ -239,7 +239,8 @@ func (m DirichletMultinomial) String() string { return describe("Dirichlet", m.A
 func describe(family string, parameters ...float64) string {
 	texts := make([]string, len(parameters))
 	for i, p := range parameters {
-		if texts[i] = fmt.Sprintf("%.6g", p); whole(p) && p < 1e15 {
+		texts[i] = fmt.Sprintf("%.6g", p)
+		if whole(p) && p < 1e15 {
 			texts[i] = fmt.Sprintf("%.0f", p)
 		}
 	}

@@ -148,7 +148,8 @@ func (c *Counts) AddStatistics(statistics iter.Seq[Statistic]) error {
 				return fmt.Errorf("unknown feature %q", s.Feature)
 			}
 		}
-		if t := &c.tallies[f]; c.features[f].Kind == Gaussian {
+		t := &c.tallies[f]
+		if c.features[f].Kind == Gaussian {
 			t.moments[class].merge(moments{float64(s.Count), s.Mean, s.Variance})
 		} else {
 			word[0] = append(word[0][:0], s.Value...)

@@ -98,7 +98,8 @@ func (wire wireCounts) isConsistent() bool {
 func (w wireTally) isConsistent() bool {
 	size := 0
 	for _, n := range w.Lengths {
-		if size += int(n); n < 0 {
+		size += int(n)
+		if n < 0 {
 			return false
 		}
 	}

@@ -120,7 +120,8 @@ func (d betaBinomial) Quantile(p float64) float64 {
 	n := float64(d.n)
 	logProb, sum := mathext.Lbeta(d.a, d.b+n)-mathext.Lbeta(d.a, d.b), 0.0
 	for k := 0.0; k < n; k++ {
-		if sum += math.Exp(logProb); sum >= p-slack {
+		sum += math.Exp(logProb)
+		if sum >= p-slack {
 			return k
 		}
 		logProb += math.Log((n - k) * (k + d.a) / ((k + 1) * (n - k - 1 + d.b)))

@@ -48,7 +48,8 @@ func countsIn(data []byte) iter.Seq2[int32, int64] {
 				yield(-1, 0)
 				return
 			}
-			if data = data[n+m:]; !yield(int32(word), int64(count)) {
+			data = data[n+m:]
+			if !yield(int32(word), int64(count)) {
 				return
 			}
 		}
@@ -124,7 +125,8 @@ func (t *tally) flush() {
 		list.data = binary.AppendUvarint(binary.AppendUvarint(list.data, uint64(word)), uint64(t.dense[word]))
 		t.dense[word] = 0
 	}
-	if t.touched = t.touched[:0]; distinct {
+	t.touched = t.touched[:0]
+	if distinct {
 		list.summed = len(list.data)
 	}
 }

@@ -134,7 +134,8 @@ func layOut(rows []row, width int, paint painter) (lines []string) {
 		for i, detail := range r.details[:min(len(widths), len(r.details))] {
 			rest += "  " + cells.FillRight(Printable(detail), widths[i])
 		}
-		if rest = strings.TrimRight(rest, " "); bar < minBar {
+		rest = strings.TrimRight(rest, " ")
+		if bar < minBar {
 			lines = append(lines, fit(line+rest, width))
 			continue
 		}

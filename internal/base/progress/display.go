@@ -28,7 +28,7 @@ type Display struct {
 	size  func() (width, height int)
 	paint painter
 
-	mu        sync.Mutex
+	mu        sync.Mutex // guards the fields below, and writing to out
 	board     board
 	drawn     int // the lines of the board that are on the screen
 	timer     *time.Timer
@@ -74,7 +74,8 @@ func (d *Display) Show(event Event) {
 			d.print(Printable(string(event)))
 		}
 	case Trial:
-		if d.lastTrial = Printable(event.text()); d.size != nil {
+		d.lastTrial = Printable(event.text())
+		if d.size != nil {
 			line := d.lastTrial
 			width, _ := d.size()
 			if width < alignedTrial {
@@ -97,7 +98,8 @@ func (d *Display) Write(line []byte) (int, error) {
 func (d *Display) tick() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.timer = nil; d.closed {
+	d.timer = nil
+	if d.closed {
 		return
 	}
 	if d.size != nil {
@@ -120,7 +122,8 @@ func (d *Display) draw(text string, withBoard bool) {
 		fmt.Fprintf(&frame, "\r\x1b[%dA\x1b[J", d.drawn)
 	}
 	frame.WriteString(text)
-	if d.drawn = 0; withBoard {
+	d.drawn = 0
+	if withBoard {
 		width, height := d.size()
 		for _, line := range d.board.lines(width, height, d.paint) {
 			frame.WriteString(line + "\n")
@@ -134,7 +137,8 @@ func (d *Display) draw(text string, withBoard bool) {
 func (d *Display) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.closed = true; d.timer != nil {
+	d.closed = true
+	if d.timer != nil {
 		d.timer.Stop()
 	}
 	if d.drawn > 0 {

@@ -54,7 +54,8 @@ func TestLogGetsOccasionalPlainLines(t *testing.T) {
 		if !quiet {
 			d.tick()
 		}
-		if d.Close(); log.String() != want {
+		d.Close()
+		if log.String() != want {
 			t.Errorf("quiet %v: got %q, want %q", quiet, log.String(), want)
 		}
 	}

@@ -148,7 +148,8 @@ func (o *Observations) values(t *table.Table, columns Columns) ([]float64, error
 	}
 	values := make([]float64, t.Len())
 	for row, code := range f.codes {
-		if values[row] = math.NaN(); code >= 0 {
+		values[row] = math.NaN()
+		if code >= 0 {
 			values[row] = meanings[code]
 		}
 	}

@@ -36,7 +36,8 @@ func (s Schema) ReadStream(name string, in io.Reader) iter.Seq2[*Examples, error
 		if s.isTextOnly() {
 			var start bytes.Buffer
 			probe, err := table.NewReader(name, io.TeeReader(in, &start))
-			if in = io.MultiReader(&start, in); err != nil || probe.Select(s.Features[0].Name) != nil {
+			in = io.MultiReader(&start, in)
+			if err != nil || probe.Select(s.Features[0].Name) != nil {
 				s.readLines(name, in, yield)
 				return
 			}
@@ -106,7 +107,8 @@ func (s Schema) readLines(name string, in io.Reader, yield func(*Examples, error
 			yield(nil, fmt.Errorf("%s:%d: %s; give an example on each line, or a table with the column %q", name, line, problem, s.Features[0].Name))
 			return
 		}
-		if e.columns[0].texts = []string{lines.Text()}; !yield(e, nil) {
+		e.columns[0].texts = []string{lines.Text()}
+		if !yield(e, nil) {
 			return
 		}
 	}

@@ -93,7 +93,8 @@ func (m *Model) Write(out io.Writer) error {
 	w := table.NewWriter(out, map[string]string{headerKey: string(meta)})
 	var r rows
 	for s := range m.Counts.Statistics() {
-		if r.add(s); len(r.count) == groupRows {
+		r.add(s)
+		if len(r.count) == groupRows {
 			if err := r.flush(w); err != nil {
 				return err
 			}

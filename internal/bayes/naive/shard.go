@@ -55,7 +55,8 @@ func (s Schema) CountShard(in io.Reader) (*bayes.Counts, error) {
 	counts, values, cells := bayes.NewCounts(s.Features), make([]bayes.Value, len(s.Features)), make([]bytes.Buffer, len(s.Features))
 	var label bytes.Buffer
 	for {
-		if r.text(&label); errors.Is(r.err, io.EOF) && label.Len() == 0 {
+		r.text(&label)
+		if errors.Is(r.err, io.EOF) && label.Len() == 0 {
 			return counts, nil
 		}
 		for f, feature := range s.Features {

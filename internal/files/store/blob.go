@@ -194,7 +194,7 @@ func Transfer(ctx context.Context, dst Store, name string, src Store, b Blob) er
 // A decoder may choke on corrupt bytes before the checksum is reached; the
 // audit then tells that from a real failure.
 type Audit struct {
-	mu        sync.Mutex
+	mu        sync.Mutex // guards unchecked
 	unchecked map[Blob]Store
 }
 

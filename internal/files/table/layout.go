@@ -82,7 +82,8 @@ func commonWidth(records []record) (best int) {
 		if r.isComment() && width == 1 {
 			continue
 		}
-		if counts[width]++; counts[width] > counts[best] || (counts[width] == counts[best] && width > best) {
+		counts[width]++
+		if counts[width] > counts[best] || (counts[width] == counts[best] && width > best) {
 			best = width
 		}
 	}

@@ -21,7 +21,8 @@ func (c Column) pageEnd(from int) int {
 	if texts, ok := c.values.([]string); ok {
 		size := 0
 		for i := from; i < to; i++ {
-			if size += len(texts[i]); size >= pageTextBytes {
+			size += len(texts[i])
+			if size >= pageTextBytes {
 				return i + 1
 			}
 		}

@@ -54,7 +54,7 @@ type batchSource struct {
 	blobs  store.Store
 	chains [][]sampling.Batch
 
-	mu sync.Mutex
+	mu sync.Mutex // guards the fields below
 	// verified has the batches whose checksums have been checked, with the bytes of those that are held.
 	verified map[task.Blob][]byte
 	held     int64

@@ -128,7 +128,8 @@ type block struct {
 
 func (s *derivedSource) add(chain, rows int, data []byte) (err error) {
 	b := block{rows, data, s.size}
-	if s.size += int64(len(data)); s.file != nil {
+	s.size += int64(len(data))
+	if s.file != nil {
 		b.data = nil
 		_, err = s.file.Write(data)
 	}

@@ -101,7 +101,8 @@ func TestWideDrawsAreSplit(t *testing.T) {
 
 func TestKeepMostLeavesOutAChainThatHasJustBegun(t *testing.T) {
 	s := &Set{Chains: []Chain{{ID: 1, Len: 900}, {ID: 2, Len: 10}, {ID: 3, Len: 1000}, {ID: 4}}}
-	if s.KeepMost(); !slices.Equal(s.Chains, []Chain{{ID: 1, Len: 900}, {ID: 3, Len: 900}}) {
+	s.KeepMost()
+	if !slices.Equal(s.Chains, []Chain{{ID: 1, Len: 900}, {ID: 3, Len: 900}}) {
 		t.Errorf("kept %v", s.Chains)
 	}
 }
@@ -141,7 +142,8 @@ func TestDiagnosisNamesTheCause(t *testing.T) {
 		}, warning: "gather where x is small"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if c.column.Name = "x"; c.column.Role == "" {
+			c.column.Name = "x"
+			if c.column.Role == "" {
 				c.column.Role = Parameter
 			}
 			s := storeDraws(t, append(SamplerColumns(), c.column), 1000, 1000, func(chain, i int) []float64 {

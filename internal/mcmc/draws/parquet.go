@@ -67,7 +67,8 @@ func typedColumn(c Column, values []float64, ints []int32) table.Column {
 	}
 	var null []bool
 	for i, v := range values {
-		if ints[i] = int32(v); v != v {
+		ints[i] = int32(v)
+		if v != v {
 			if null == nil {
 				null = make([]bool, len(values))
 			}
@@ -95,7 +96,8 @@ func WriteSummary(out io.Writer, rows []Row) error {
 	for j, values := range numbers {
 		columns = append(columns, table.Col(header[j+1], values))
 	}
-	if columns = append(columns, table.Col(header[len(header)-1], verdicts)); Labelled(rows) {
+	columns = append(columns, table.Col(header[len(header)-1], verdicts))
+	if Labelled(rows) {
 		columns = append(columns, table.Col(LabelField, labels))
 	}
 	return table.Write(out, parquetMeta, columns...)

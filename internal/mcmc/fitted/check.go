@@ -82,7 +82,8 @@ func (f *Fit) Replicates(ctx context.Context, observed, replicated string) (r *R
 	if r.Observed, err = f.constant(ctx, observed); err != nil {
 		return nil, err
 	}
-	if r.Name = observed; len(r.Observed.Elems) == 0 {
+	r.Name = observed
+	if len(r.Observed.Elems) == 0 {
 		return nil, badinput.Errorf("%s has no elements", observed)
 	}
 	columns, err := f.Find(cmp.Or(replicated, observed+ReplicateSuffix))
@@ -102,7 +103,8 @@ func (r *Replicates) read(columns []int) error {
 	r.remedy = "The generated quantities rejected that draw, or left an element unset."
 	r.newWorker = func() func([]float64, draws.Draw) error {
 		return func(dst []float64, draw draws.Draw) error {
-			if copy(dst, draw.Values); slices.ContainsFunc(dst, math.IsNaN) {
+			copy(dst, draw.Values)
+			if slices.ContainsFunc(dst, math.IsNaN) {
 				return atDraw(draw, fmt.Errorf("%s holds NaN", r.Source))
 			}
 			return nil

@@ -67,7 +67,8 @@ func (f *Fit) compile(ctx context.Context, text string) (*expression, error) {
 	}
 	mentioned := word.FindAllString(code, -1)
 	for slot, v := range scope {
-		if e.slots = append(e.slots, v.Type); !slices.Contains(mentioned, v.Name) {
+		e.slots = append(e.slots, v.Type)
+		if !slices.Contains(mentioned, v.Name) {
 			continue
 		}
 		o := operand{slot: slot, from: len(e.inputs)}
@@ -212,7 +213,8 @@ func (f *Fit) derive(ctx context.Context, e *expression) (*draws.Set, error) {
 				gaps.Add(1)
 			}
 			value, err := evaluate(draw.Values)
-			if copy(dst, value.Elems); err == nil && len(value.Elems) != len(dst) {
+			copy(dst, value.Elems)
+			if err == nil && len(value.Elems) != len(dst) {
 				err = fmt.Errorf("%s has %d elements, but had %d at first", e.text, len(value.Elems), len(dst))
 			}
 			return atDraw(draw, err)

@@ -155,7 +155,8 @@ func leaveEachOut(ctx context.Context, set *draws.Set, columns []int, efficiency
 func (l *LOO) total() {
 	l.MaxK = math.NaN()
 	for _, p := range l.Points {
-		if l.Penalty += p.Penalty; p.K > l.MaxK || math.IsNaN(l.MaxK) {
+		l.Penalty += p.Penalty
+		if p.K > l.MaxK || math.IsNaN(l.MaxK) {
 			l.MaxK = p.K
 		}
 		if p.K > l.KLimit {

@@ -181,7 +181,8 @@ func appendText(b []byte, x, y float64, anchor, text string) []byte {
 // appendPixel writes a position, which is never negative, to a tenth of a pixel.
 func appendPixel(b []byte, v float64) []byte {
 	tenths := int64(v*10 + 0.5)
-	if b = strconv.AppendInt(b, tenths/10, 10); tenths%10 != 0 {
+	b = strconv.AppendInt(b, tenths/10, 10)
+	if tenths%10 != 0 {
 		b = append(b, '.', byte('0'+tenths%10))
 	}
 	return b

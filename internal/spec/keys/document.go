@@ -73,7 +73,8 @@ func (d *Document) expand(n *yaml.Node, flag string, depth int) (*yaml.Node, err
 	if flag != "" {
 		d.flags[&out] = flag
 	}
-	if d.values++; d.values > limits.JobValues || depth > limits.JobDepth {
+	d.values++
+	if d.values > limits.JobValues || depth > limits.JobDepth {
 		return nil, d.errorAt(&out, "a job may hold %d values, nested %d deep; this one passes that", limits.JobValues, limits.JobDepth)
 	}
 	for _, child := range n.Content {
@@ -195,7 +196,8 @@ func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag(
 // Take removes a key from the top of the document, and returns its text.
 func (d *Document) Take(name string) string {
 	for i := 0; i < len(d.root.Content); i += 2 {
-		if value := d.root.Content[i+1]; d.root.Content[i].Value == name {
+		value := d.root.Content[i+1]
+		if d.root.Content[i].Value == name {
 			d.places[name] = value
 			d.root.Content = slices.Delete(d.root.Content, i, i+2)
 			return value.Value

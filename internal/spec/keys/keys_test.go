@@ -42,7 +42,8 @@ func (*spec) Kind() string { return "test" }
 func decode(text string, settings ...string) (*spec, *Document, error) {
 	d, err := Parse("job.yaml", []byte(text))
 	for _, setting := range settings {
-		if key, value, _ := strings.Cut(setting, "="); err == nil {
+		key, value, _ := strings.Cut(setting, "=")
+		if err == nil {
 			err = d.Set(key, value, "--"+key)
 		}
 	}

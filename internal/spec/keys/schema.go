@@ -83,7 +83,8 @@ func schemaOf(t reflect.Type, key Key) *Schema {
 		for _, key := range keysOf(t) {
 			property := schemaOf(key.Type, key)
 			property.Description, property.Default = key.Help, key.defaultValue()
-			if s.Properties[key.Name] = property; key.Required {
+			s.Properties[key.Name] = property
+			if key.Required {
 				s.Required = append(s.Required, key.Name)
 			}
 		}

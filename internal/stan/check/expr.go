@@ -38,7 +38,8 @@ func (c *checker) widen(a syntax.Autodiff) syntax.Autodiff {
 // expr checks e and returns it, or the modern form that replaces it.
 // A checked expression may be checked again.
 func (c *checker) expr(e syntax.Expr) syntax.Expr {
-	if c.height++; c.height > limits.StanExprHeight {
+	c.height++
+	if c.height > limits.StanExprHeight {
 		fail(e, "this expression chains more than %d operations; use a loop, or split it over variables", limits.StanExprHeight)
 	}
 	defer func() { c.height-- }()
@@ -58,7 +59,8 @@ func (c *checker) expr(e syntax.Expr) syntax.Expr {
 		if modern := c.removedForm(e); modern != nil {
 			return c.expr(modern)
 		}
-		if c.call(e); e.Type.Is(types.Void) {
+		c.call(e)
+		if e.Type.Is(types.Void) {
 			fail(e, "%s returns nothing, so it cannot be part of an expression", e.Name)
 		}
 	case *syntax.ArrayLit:

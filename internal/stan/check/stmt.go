@@ -25,7 +25,8 @@ func (c *checker) stmt(s syntax.Stmt) {
 	case *syntax.Tilde:
 		c.tilde(s)
 	case *syntax.CallStmt:
-		if c.call(s.Call); !s.Call.Type.Is(types.Void) {
+		c.call(s.Call)
+		if !s.Call.Type.Is(types.Void) {
 			fail(s, `the result of %s is not used; assign it, or add it with "target +="`, s.Call.Name)
 		}
 	case *syntax.Message:

@@ -74,7 +74,8 @@ func (c *checker) truncation(s *syntax.Tilde) syntax.Stmt {
 	}
 	if s.Lower != nil {
 		s.Lower = c.truncationBound(s.Lower, discrete)
-		if t.below = s.Lower; discrete {
+		t.below = s.Lower
+		if discrete {
 			t.below = t.binary(s.Lower, "-", t.number(1))
 		}
 		if s.Upper == nil {

@@ -27,7 +27,8 @@ type span struct{ start, end int }
 func ParseJSON(name string, content []byte) (*Set, error) {
 	set := &Set{name: name, text: textio.DecodeString(content), spans: map[string]span{}}
 	s := &scanner{Set: set}
-	if s.peek(); s.atEnd() {
+	s.peek()
+	if s.atEnd() {
 		return set, nil
 	}
 	if s.peek() != '{' {
@@ -42,7 +43,8 @@ func ParseJSON(name string, content []byte) (*Set, error) {
 		set.keys, set.spans[key] = append(set.keys, key), span{start, s.at}
 		return err
 	})
-	if s.peek(); err == nil && !s.atEnd() {
+	s.peek()
+	if err == nil && !s.atEnd() {
 		err = s.errorf("expected the end of the file, found %s", s.found())
 	}
 	if err != nil {
@@ -99,7 +101,8 @@ func (s *scanner) accept(c byte) bool {
 
 // found quotes the text that comes next.
 func (s *scanner) found() string {
-	if s.peek(); s.atEnd() {
+	s.peek()
+	if s.atEnd() {
 		return "the end of the file, which may have been cut short"
 	}
 	line, _, _ := strings.Cut(s.text[s.at:min(s.at+20, len(s.text))], "\n")
@@ -113,7 +116,8 @@ func (s *scanner) sequence(closer byte, item func() error) error {
 		if !first && !s.accept(',') {
 			return s.errorf(`expected "," or "%c", found %s`, closer, s.found())
 		}
-		if afterComma := s.at; s.peek() == closer {
+		afterComma := s.at
+		if s.peek() == closer {
 			s.at = afterComma
 			return s.errorf(`JSON allows no comma before "%c"`, closer)
 		}

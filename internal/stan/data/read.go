@@ -145,7 +145,8 @@ func (r *reader) list(v *Value, depth int) error {
 	r.path = append(r.path, 0)
 	last := len(r.path) - 1
 	err := r.sequence(']', func() error {
-		if n++; n > want {
+		n++
+		if n > want {
 			return r.skipValue(0)
 		}
 		r.path[last] = n
@@ -189,7 +190,8 @@ func (r *reader) tuple(v *Value) error {
 // boxedNumber reads a scalar that R's jsonlite wrote as a list of one.
 func (r *reader) boxedNumber(v *Value) error {
 	start := r.at
-	if r.at++; r.peek() != '[' && r.peek() != ']' {
+	r.at++
+	if r.peek() != '[' && r.peek() != ']' {
 		if err := r.number(v); err != nil || r.accept(']') {
 			return err
 		}
@@ -212,7 +214,8 @@ func (r *reader) number(v *Value) error {
 		v.Elems = append(v.Elems, x)
 		return nil
 	}
-	if r.at = start; text == "" || quoted || len(text) > 40 {
+	r.at = start
+	if text == "" || quoted || len(text) > 40 {
 		text = r.found()
 	}
 	return r.errorf("%s is %s, %s", r.element(), text, problem)

@@ -78,7 +78,8 @@ func (p *parser) unexpected(wanted string) {
 
 // nest guards the stack: a recursive rule starts with "defer p.nest()()".
 func (p *parser) nest() (leave func()) {
-	if p.depth++; p.depth > limits.StanNesting {
+	p.depth++
+	if p.depth > limits.StanNesting {
 		fail(p.tok.pos, "the program nests more than %d deep; move inner parts to variables or functions", limits.StanNesting)
 	}
 	return func() { p.depth-- }

@@ -43,7 +43,8 @@ func (p *parser) atArrayVariate() bool {
 		case "{":
 			depth++
 		case "}":
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return probe.at("~")
 			}
 		}

@@ -71,7 +71,8 @@ func recoverError(err *error) {
 
 func (s *scanner) push(name, text string) *File {
 	start := Pos{File: &File{Name: name, Text: strings.TrimPrefix(text, "\uFEFF")}}
-	if s.bytes += len(text); s.bytes > limits.StanSourceBytes {
+	s.bytes += len(text)
+	if s.bytes > limits.StanSourceBytes {
 		fail(start, "the program is larger than %d MiB; move long lists of numbers to the data", limits.StanSourceBytes>>20)
 	}
 	s.open = append(s.open, start)
@@ -129,7 +130,8 @@ func (s *scanner) hash(at *Pos, line string) {
 	if s.include == nil {
 		fail(pos, "cannot include %q: this program was not read from a folder", path)
 	}
-	if s.includes++; s.includes > limits.StanIncludes {
+	s.includes++
+	if s.includes > limits.StanIncludes {
 		fail(pos, "more than %d includes", limits.StanIncludes)
 	}
 	name, text, err := s.include(path)

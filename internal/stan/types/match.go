@@ -134,7 +134,8 @@ func (m *matcher) build(p pattern) Type {
 			t.Base = Real
 		}
 	case rngResult:
-		if t = m.build(p.parts[0]); m.many {
+		t = m.build(p.parts[0])
+		if m.many {
 			t.Dims++
 		}
 	default:

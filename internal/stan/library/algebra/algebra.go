@@ -81,7 +81,8 @@ func (w *workspace) reset() {
 
 func (w *workspace) zeros(rows, cols int) vec.Matrix {
 	start := w.used
-	if w.used += rows * cols; w.used > len(w.data) {
+	w.used += rows * cols
+	if w.used > len(w.data) {
 		return vec.NewMatrix(rows, cols)
 	}
 	clear(w.data[start:w.used])

@@ -39,7 +39,8 @@ func (k *determinantKernel) Forward(out []float64, in [][]float64) error {
 	triangle, product, power := k.a.pivots()
 	sum := 0.0
 	for i := range k.n {
-		if pivot := triangle.At(i, i); k.logarithm {
+		pivot := triangle.At(i, i)
+		if k.logarithm {
 			sum += vec.Log(math.Abs(pivot))
 		} else {
 			product *= pivot

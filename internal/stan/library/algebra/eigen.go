@@ -44,7 +44,8 @@ func (k *eigenKernel) Forward(out []float64, in [][]float64) error {
 			end--
 			continue
 		}
-		if sweeps++; sweeps > 30*n {
+		sweeps++
+		if sweeps > 30*n {
 			return errNoConvergence
 		}
 		t.sweep(start, end)

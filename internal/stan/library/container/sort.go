@@ -49,7 +49,8 @@ func (s *sorter) Forward(out []float64, in [][]float64) error {
 		return cmp.Or(cmp.Compare(x[i], x[j]), i-j)
 	})
 	for k, i := range s.order {
-		if out[k] = x[i]; s.indices {
+		out[k] = x[i]
+		if s.indices {
 			out[k] = float64(i + 1)
 		}
 	}

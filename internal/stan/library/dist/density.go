@@ -54,7 +54,8 @@ func (d *density) addTotal(term graph.Vec) {
 	if !d.varies() {
 		return
 	}
-	if term = term.Sum(); d.sum.Len() > 0 {
+	term = term.Sum()
+	if d.sum.Len() > 0 {
 		term = d.sum.Add(term)
 	}
 	d.sum = term
@@ -89,7 +90,8 @@ func (d *density) addLog(weight float64, position int) {
 // impossible makes the density 0 if any element of cond is 1. Unlike a
 // rejection, that leaves the other components of a mixture standing.
 func (d *density) impossible(cond graph.Vec) {
-	if d.outside = cond; !d.pointwise {
+	d.outside = cond
+	if !d.pointwise {
 		d.outside = cond.Sum()
 	}
 }

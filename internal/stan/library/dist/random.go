@@ -129,7 +129,8 @@ func (r random) category(weights []float64) (position int) {
 		if w > 0 {
 			position = i
 		}
-		if left -= w; left < 0 {
+		left -= w
+		if left < 0 {
 			break
 		}
 	}

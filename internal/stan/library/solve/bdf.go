@@ -176,7 +176,8 @@ func (b *backwardDifferences) accept() {
 	const stale = 20 // steps, after which Newton's matrix is renewed
 	d := b.differences
 	b.t += b.h
-	if b.equalSteps++; b.equalSteps%stale == 0 {
+	b.equalSteps++
+	if b.equalSteps%stale == 0 {
 		b.factoredFor = 0
 	}
 	vec.Sub(d.Col(b.order+2), b.correction, d.Col(b.order+1))

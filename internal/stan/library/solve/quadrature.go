@@ -63,7 +63,8 @@ func (q *quadrature) Forward(out []float64, in [][]float64) (err error) {
 	}
 	out[0] = q.integral[0]
 	for i, limit := range [2]float64{a, b} {
-		if q.atLimits[i] = 0; err == nil && q.limitVaries[i] && !math.IsInf(limit, 0) {
+		q.atLimits[i] = 0
+		if err == nil && q.limitVaries[i] && !math.IsInf(limit, 0) {
 			q.atLimits[i], err = q.value(limit, 0)
 		}
 	}
@@ -134,7 +135,8 @@ func (q *quadrature) walk(v interval, t, step float64) error {
 		if len(terms) > 1 {
 			q.f.machine.Reverse(q.gradient, one)
 		}
-		if terms[0] = y; !finite(terms) {
+		terms[0] = y
+		if !finite(terms) {
 			switch {
 			case y == 0:
 				clear(terms)
