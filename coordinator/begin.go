@@ -35,7 +35,7 @@ func (s *session) begin(ctx context.Context) (p plan.Plan, err error) {
 	}
 	if recorded != nil {
 		// A job that was mended as its error advised may replace a run that holds no results.
-		err = s.checkResume(ctx, recorded)
+		err = s.checkResume(ctx, p, recorded)
 		if badinput.Is(err) && s.holdsNoResults(ctx, p) {
 			recorded, err = nil, nil
 		}
@@ -85,7 +85,7 @@ func settleSeed(j *spec.Job, recorded spec.Spec) {
 	}
 }
 
-func (s *session) checkResume(ctx context.Context, recorded spec.Spec) error {
+func (s *session) checkResume(ctx context.Context, p plan.Plan, recorded spec.Spec) error {
 	changes := keys.Compare(recorded, s.Job.Spec)
 	var refused []string
 	for _, c := range changes {
@@ -100,6 +100,14 @@ func (s *session) checkResume(ctx context.Context, recorded spec.Spec) error {
 	}
 	if refused != nil {
 		return s.refuseResume(strings.Join(refused, "; "))
+	}
+	if kind, ok := p.(plan.Resumer); ok {
+		why, err := kind.CheckResume(ctx, s.folder, recorded)
+		if err != nil {
+			return err
+		} else if why != "" {
+			return s.refuseResume(why)
+		}
 	}
 	result, err := s.folder.Result(ctx, nil)
 	if err == nil && len(changes) == 0 && result.Status == run.Complete && s.folder.Whole(ctx) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
@@ -126,6 +127,16 @@ func (o *fanOut) First(ctx context.Context, tasks []plan.Task) (int, error) {
 	}
 }
 
+// Workers implements plan.Tasks.
+func (o *fanOut) Workers() (names []string) {
+	o.link.mu.Lock()
+	defer o.link.mu.Unlock()
+	for _, w := range o.link.workers {
+		names = append(names, w.Name)
+	}
+	return names
+}
+
 // A census says where a job's tasks stand.
 type census struct {
 	planned, done int
@@ -169,6 +180,7 @@ type tracked struct {
 	running  bool
 	declined string
 	advance  int64
+	listener func(json.RawMessage)
 
 	done  chan struct{}
 	order int // in which it ended, from 1
@@ -196,6 +208,17 @@ func (t *tracked) Progress() (units int64, succeeded bool) {
 	t.owner.mu.Lock()
 	defer t.owner.mu.Unlock()
 	return t.advance, t.order > 0 && t.err == nil
+}
+
+func (t *tracked) Listen(hear func(json.RawMessage)) {
+	t.owner.mu.Lock()
+	defer t.owner.mu.Unlock()
+	t.listener = hear
+}
+
+func (t *tracked) AskToStop() {
+	o := t.owner
+	o.link.queue.Announce(queue.StopTask, task.ID{Run: o.link.folder.ID, Name: t.name, Generation: o.journal.Entry(t.name).Generation})
 }
 
 // fillWindow starts to follow tasks from the backlog. The caller holds the lock.
@@ -253,7 +276,9 @@ func (o *fanOut) hear(notice task.Notice) {
 		o.mu.Unlock()
 		return
 	}
-	if notice.Record == nil {
+	if notice.Sent != nil && t.listener != nil {
+		t.listener(notice.Sent)
+	} else if notice.Record == nil {
 		t.advance = notice.Advance
 	} else {
 		select {

@@ -23,17 +23,18 @@ type attempt struct {
 	slot   int // from 0
 	number int // of this attempt at the task, from 1
 
-	owner    *worker
-	id       string
-	delivery *queue.Delivery
-	envelope task.Envelope
-	store    store.Store
-	audit    store.Audit
-	alive    context.Context
-	abandon  context.CancelCauseFunc
-	stopNews chan struct{}
-	ran      bool      // the handler did not decline
-	ended    time.Time // when it gave up its slot
+	owner     *worker
+	id        string
+	delivery  *queue.Delivery
+	envelope  task.Envelope
+	store     store.Store
+	audit     store.Audit
+	alive     context.Context
+	abandon   context.CancelCauseFunc
+	stopNews  chan struct{}
+	stopAsked chan struct{} // holds a token once the plan wants the task to end early
+	ran       bool          // the handler did not decline
+	ended     time.Time     // when it gave up its slot
 
 	resume *task.Result // the checkpoint to start from
 	step   int          // the number of the last checkpoint
@@ -205,6 +206,14 @@ func (a *attempt) Advance(units int64) {
 		a.notify(task.Notice{Advance: units})
 	}
 }
+
+func (a *attempt) Send(value any) {
+	if data, err := json.Marshal(value); err == nil {
+		a.notify(task.Notice{Sent: data})
+	}
+}
+
+func (a *attempt) StopAsked() <-chan struct{} { return a.stopAsked }
 
 func (a *attempt) due(phase string, last bool) bool {
 	a.mu.Lock()

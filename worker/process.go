@@ -22,7 +22,7 @@ import (
 func (w *worker) process(taking, alive context.Context, delivery *queue.Delivery, slot int, free chan<- int) {
 	a := &attempt{
 		owner: w, delivery: delivery, id: strings.ToLower(rand.Text()[:10]), stopNews: make(chan struct{}, 1),
-		worker: w.Name, slot: slot,
+		worker: w.Name, slot: slot, stopAsked: make(chan struct{}, 1),
 	}
 	// A field of another version may fail to decode; the ones that name the task still do.
 	decodeErr := json.Unmarshal(delivery.Data(), &a.envelope)

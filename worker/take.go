@@ -11,6 +11,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/version"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
 // drainTime is how long a stopping worker waits for NATS and the store to take its checkpoints.
@@ -72,7 +73,8 @@ func (w *worker) listen() (stop func(), err error) {
 	})
 	stopStops, errStops := queue.Listen(w.queue, queue.Stop, w.recheck)
 	stopAnswers, errAnswers := queue.Answer(w.queue, w.describe)
-	return func() { stopWork(); stopStops(); stopAnswers() }, errors.Join(errWork, errStops, errAnswers)
+	stopRequests, errRequests := queue.Listen(w.queue, queue.StopTask, w.askToStop)
+	return func() { stopWork(); stopStops(); stopAnswers(); stopRequests() }, errors.Join(errWork, errStops, errAnswers, errRequests)
 }
 
 // watchClock asks for every kind now and then, since nothing announces a lapsed lease.
@@ -154,6 +156,20 @@ func (w *worker) recheck(run string) {
 		if a.run == run {
 			select {
 			case a.stopNews <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+// askToStop passes a plan's request on to this worker's attempt at the task, if it has one.
+func (w *worker) askToStop(id task.ID) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for a := range w.attempts {
+		if a.envelope.ID == id {
+			select {
+			case a.stopAsked <- struct{}{}:
 			default:
 			}
 		}

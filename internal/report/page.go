@@ -40,6 +40,8 @@ type Page struct {
 	Error           string   // why the run failed, which may quote a line of source
 	Notes           []string // under the verdict
 	Sections        []*Section
+	// Job is the text of the job file, from which a kind may take out what is private.
+	Job string
 }
 
 // A Section shows whichever of its parts are set, in this order.

@@ -58,7 +58,7 @@ func compose(ctx context.Context, src Source, describe Describe) (*Page, error) 
 		return nil, err
 	}
 	src.Journal = sync.OnceValues(func() (*run.Journal, error) { return folder.Journal(ctx) })
-	p := &Page{Title: path.Base(filepath.ToSlash(folder.Location)), Subtitle: src.subtitle(), Tone: Good}
+	p := &Page{Title: path.Base(filepath.ToSlash(folder.Location)), Subtitle: src.subtitle(), Tone: Good, Job: string(jobText)}
 	if err := describe(ctx, p, src); err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func compose(ctx context.Context, src Source, describe Describe) (*Page, error) 
 	}
 	p.addStatus(src.Result)
 	p.addTimeline(journal.Timeline())
-	p.AddSection("Job", "The job as it ran, with every default filled in.").AddListing("", string(jobText))
+	p.AddSection("Job", "The job as it ran, with every default filled in.").AddListing("", p.Job)
 	return p, nil
 }
 

@@ -77,6 +77,10 @@ type Progress interface {
 	Report(progress.Chain)
 	// Advance shows how much of the task is done, in the unit of its stage.
 	Advance(units int64)
+	// Send gives a value to the plan that listens to the task. It may be lost, so each should hold all of the earlier ones.
+	Send(value any)
+	// StopAsked receives once the plan has asked the task to end early, with the outcome that it has so far.
+	StopAsked() <-chan struct{}
 }
 
 // Machine is what an attempt may use of its worker.

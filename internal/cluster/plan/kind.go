@@ -52,3 +52,9 @@ type Outcome struct {
 type Disposable interface {
 	OnlyFailures(context.Context, *run.Folder) bool
 }
+
+// A Resumer is a Plan with rules for resuming that go beyond the tags of its keys and the fingerprints of its inputs.
+type Resumer interface {
+	// CheckResume returns why the run in the folder, whose job was recorded, cannot go on under this plan, or "" if it can.
+	CheckResume(ctx context.Context, folder *run.Folder, recorded spec.Spec) (why string, err error)
+}

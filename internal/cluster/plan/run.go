@@ -24,6 +24,8 @@ type Tasks interface {
 	Submit(name, taskType string, input any) Task
 	// First waits for one of the tasks to end, and returns the index of the one that ended first.
 	First(ctx context.Context, tasks []Task) (int, error)
+	// Workers names the workers of a cluster that take this kind of job, as of a few seconds ago.
+	Workers() []string
 }
 
 // A Task has been submitted.
@@ -32,6 +34,10 @@ type Task interface {
 	Wait(context.Context) (json.RawMessage, error)
 	// Progress returns what the task last gave to Advance, and whether it has succeeded.
 	Progress() (units int64, succeeded bool)
+	// Listen has hear called with what the task gives to Send from now on. hear must not block.
+	Listen(hear func(json.RawMessage))
+	// AskToStop asks the attempt that is running to end early. The request may be lost, so repeat it while the task sends.
+	AskToStop()
 }
 
 // Blobs moves bulk data between the coordinator, the store and the run folder.
@@ -73,6 +79,9 @@ func (f Future[Out]) Wait(ctx context.Context) (out Out, err error) {
 	}
 	return out, err
 }
+
+// Task returns the task whose outcome this is.
+func (f Future[Out]) Task() Task { return f.task }
 
 // WaitAny returns the index of the future that ended first.
 func WaitAny[Out any](ctx context.Context, r *Run, futures ...Future[Out]) (int, error) {

@@ -17,6 +17,8 @@ const (
 	Work Topic = "bayesq.work"
 	// Stop carries the id of a run that has ended or been cancelled.
 	Stop Topic = "bayesq.stop"
+	// StopTask carries the id of a task that its plan wants to end early.
+	StopTask Topic = "bayesq.stop-task"
 
 	surveySubject = "bayesq.survey"
 )

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/progress"
@@ -72,6 +73,8 @@ type Notice struct {
 	Record  *Record         `json:"record,omitempty"`
 	Chain   *progress.Chain `json:"chain,omitempty"`
 	Advance int64           `json:"advance,omitempty"`
+	// Sent is what a handler gave to Send.
+	Sent json.RawMessage `json:"sent,omitempty"`
 }
 
 // A JobState says whether workers should run a job's tasks.
