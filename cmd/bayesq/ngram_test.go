@@ -204,9 +204,9 @@ func TestNGramTools(t *testing.T) {
 			t.Errorf("%s printed %.200q, want %.200q", c.args, got, c.want)
 		}
 	}
-	for text, warned := range map[string]bool{"the cat\rthe dog\r": true, "the cat\r\nthe dog\r\n": false} {
-		if r := clitest.RunInput(t, text, "ngram", "score", model); strings.Contains(r.Stderr, "CR alone") != warned {
-			t.Errorf("scoring %q gave %+v", text, r)
+	for text, want := range map[string]int{"the cat\rthe dog\r": 2, "the cat\r\nthe dog\r\n": 2, "the cat\rthe dog\n": 1} {
+		if rows := ngramQuery(t, text, "score", model); len(rows) != want {
+			t.Errorf("scoring %q gave %+v", text, rows)
 		}
 	}
 	for start, warned := range map[string]bool{"the cat": false, "the zebra": true} {

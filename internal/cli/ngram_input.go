@@ -1,12 +1,11 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,7 +43,9 @@ func openModel(ctx context.Context, p *printer, location string) (*ngram.Model, 
 	noted := make(chan struct{})
 	notice := time.AfterFunc(time.Second, func() {
 		defer close(noted)
-		p.note("Indexing %s, once; later queries start at once.", location)
+		if !corpus.IsStream(location) { // whose index is not kept
+			p.note("Indexing %s, once; later queries start at once.", location)
+		}
 	})
 	defer func() {
 		if !notice.Stop() {
@@ -98,20 +99,27 @@ type textInput struct {
 
 func (in *textInput) addFlags(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
-	flags.StringVar(&in.TextField, "text-field", "", "The `FIELD` of JSON Lines or Parquet that holds the text. (default text)")
+	flags.StringVar(&in.TextField, "text-field", "", "The `FIELD` or column that holds the text; meta.text names a nested one. (default text)")
 	flags.StringVar(&in.Encoding, "encoding", "", "The `ENCODING` of the text, such as latin1 or gb18030. (default utf-8)")
 	flags.BoolVar(&in.SkipInvalid, "skip-invalid", false, "Skip and count lines that are not valid in the encoding, or as JSON records.")
 	flags.IntVar(&in.threads, "workers", 0, "Use `N` threads. (default the cores)")
 	return cmd
 }
 
+// A textFile is a file that a query reads, or a member of one that is a tar.
+type textFile struct {
+	corpus.Input
+	// amongOthers is set unless the user named this file alone, so that output must say where a row is from.
+	amongOthers bool
+}
+
 // mapText calls work with the records of the files, or of standard input if there
 // are none, on several threads, and use with the results in order.
-func mapText[T any](ctx context.Context, p *printer, in *textInput, patterns []string, work func([][]byte) []T, use func([]corpus.Mapped[T]) error) error {
+func mapText[T any](ctx context.Context, p *printer, in *textInput, patterns []string, work func([][]byte) []T, use func(textFile, []corpus.Mapped[T]) error) error {
 	if len(patterns) == 0 {
 		patterns = []string{corpus.Stdin}
 	}
-	names, err := corpus.Find(ctx, patterns)
+	found, err := corpus.Find(ctx, patterns)
 	if err != nil {
 		return err
 	}
@@ -119,55 +127,92 @@ func mapText[T any](ctx context.Context, p *printer, in *textInput, patterns []s
 	if threads <= 0 {
 		threads = runtime.GOMAXPROCS(0)
 	}
-	for _, name := range names {
-		records, file, err := in.open(ctx, p, name)
-		if err != nil {
-			return badinput.Wrap(err)
-		}
-		first := true
-		err = corpus.Map(ctx, records, threads, work, func(batch []corpus.Mapped[T]) error {
-			if first && len(batch) > 0 && hasLoneCRs(batch[0].Text) {
-				p.warn("%s: lines seem to end in CR alone, which counts as a space; convert them to LF", name)
+	var read, skipped int64
+	passedOver, alone := found.PassedOver(), len(patterns) == 1 && slices.Equal(found.Files, patterns)
+	for _, name := range found.Files {
+		members, err := in.read(ctx, p, name, func(records corpus.Input) error {
+			file := textFile{records, !alone || records.Name != textName(name)}
+			err := corpus.Map(ctx, records, threads, work, func(batch []corpus.Mapped[T]) error {
+				read += int64(len(batch))
+				return use(file, batch)
+			})
+			skipped += records.Skipped()
+			if err == nil && records.Skipped() > 0 {
+				p.warn("%s: lines skipped because they could not be read: %d", records.Name, records.Skipped())
 			}
-			first = first && len(batch) == 0
-			return use(batch)
+			return err
 		})
-		if err := errors.Join(err, file.Close()); err != nil {
+		if err != nil {
 			return err
 		}
-		if records.Skipped() > 0 {
-			p.warn("%s: lines skipped because they could not be read: %d", name, records.Skipped())
-		}
+		passedOver.Add(members)
+	}
+	if passedOver.Count > 0 {
+		p.warn("%s", passedOver)
+	}
+	if read == 0 && skipped > 0 {
+		return badinput.Errorf("no line could be read; leave out --skip-invalid to see why")
 	}
 	return nil
 }
 
-func hasLoneCRs(text []byte) bool {
-	return bytes.ContainsRune(bytes.TrimSpace(text), '\r') && !bytes.Contains(text, []byte("\r\n"))
+// textName returns what messages call a file that corpus.Find returned.
+func textName(name string) string {
+	if name == corpus.Stdin {
+		return corpus.StdinName
+	}
+	return name
 }
 
-func (in *textInput) open(ctx context.Context, p *printer, name string) (records corpus.Reader, file io.Closer, err error) {
-	switch {
-	case name == corpus.Stdin:
-		records, err = corpus.NewReader(corpus.StdinName, p.in, in.Format)
-		return records, io.NopCloser(nil), err
-	case corpus.IsStream(name):
-		var pipe *os.File
-		if pipe, err = os.Open(name); err != nil {
-			return nil, nil, err
-		}
-		records, err = corpus.NewReader(name, pipe, in.Format)
-		file = pipe
-	default:
-		var f store.File
-		if f, err = store.OpenFile(ctx, name); err != nil {
-			return nil, nil, err
-		}
-		records, err = corpus.Open(name, f, corpus.Range{End: f.Size()}, in.Format)
-		file = f
+// read takes a pipe as it comes, so that each line is answered at once.
+func (in *textInput) read(ctx context.Context, p *printer, name string, use func(corpus.Input) error) (corpus.PassedOver, error) {
+	if name == corpus.Stdin {
+		return corpus.ReadStream(corpus.StdinName, p.in, in.Format, use)
 	}
+	if corpus.IsStream(name) {
+		pipe, err := os.Open(name)
+		if err != nil {
+			return corpus.PassedOver{}, badinput.Wrap(err)
+		}
+		defer pipe.Close()
+		return corpus.ReadStream(name, pipe, in.Format, use)
+	}
+	f, err := store.OpenFile(ctx, name)
 	if err != nil {
-		return nil, nil, errors.Join(err, file.Close())
+		return corpus.PassedOver{}, badinput.Wrap(err)
 	}
-	return records, file, nil
+	defer f.Close()
+	return corpus.Read(name, f, corpus.Range{End: f.Size()}, in.Format, use)
 }
+
+// recordRows prints rows about the records of text. Over several files, a last column says which each is from.
+type recordRows struct {
+	p       *printer
+	columns []string
+	out     *rowWriter // once the first file shows whether there are several
+}
+
+func (p *printer) recordRows(columns ...string) *recordRows {
+	return &recordRows{p: p, columns: columns}
+}
+
+func (r *recordRows) writer(from textFile) *rowWriter {
+	if r.out == nil {
+		if from.amongOthers {
+			r.columns = append(r.columns, "file")
+		}
+		r.out = r.p.stream(r.columns...)
+	}
+	return r.out
+}
+
+func (r *recordRows) row(from textFile, cells ...any) error {
+	if from.amongOthers {
+		cells = append(cells, from.Name)
+	}
+	return r.writer(from).row(cells...)
+}
+
+func (r *recordRows) flush(from textFile) error { return r.writer(from).flush() }
+
+func (r *recordRows) close() error { return r.writer(textFile{}).close() }

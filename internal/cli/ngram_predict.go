@@ -52,34 +52,6 @@ func warnOfUnknownWords(p *printer, model *ngram.Model, start string) {
 	}
 }
 
-// textLines prints texts as they are in the table format, and as rows in the others.
-type textLines struct {
-	p    *printer
-	rows *rowWriter
-}
-
-func newTextLines(p *printer, columns ...string) textLines {
-	if p.isTable() {
-		return textLines{p: p}
-	}
-	return textLines{p, p.stream(columns...)}
-}
-
-func (t textLines) print(text string, others ...any) error {
-	if t.rows == nil {
-		_, err := fmt.Fprintln(t.p.out, text)
-		return err
-	}
-	return t.rows.row(append([]any{text}, others...)...)
-}
-
-func (t textLines) close() error {
-	if t.rows == nil {
-		return nil
-	}
-	return t.rows.close()
-}
-
 func ngramGenerateCommand(a *app) *cobra.Command {
 	var sampling ngram.Sampling
 	var prompt string
@@ -98,14 +70,23 @@ func ngramGenerateCommand(a *app) *cobra.Command {
 			seed = rand.Uint64()
 		}
 		warnOfUnknownWords(p, model, prompt)
-		random, out := rand.New(rand.NewPCG(seed, 0)), newTextLines(p, "text")
+		random, out := rand.New(rand.NewPCG(seed, 0)), p.stream("text")
 		for range count {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := out.print(model.Generate(random, prompt, sampling)); err != nil {
+			var err error
+			if text := model.Generate(random, prompt, sampling); p.isTable() {
+				_, err = fmt.Fprintln(p.out, text)
+			} else {
+				err = out.row(text)
+			}
+			if err != nil {
 				return err
 			}
+		}
+		if p.isTable() {
+			return nil
 		}
 		return out.close()
 	})
@@ -133,22 +114,27 @@ func ngramCorrectCommand(a *app) *cobra.Command {
 		if model.Tokenizer().Kind == ngram.Chars {
 			return badinput.Errorf("correct needs a model of words, and this one has tokenizer: chars")
 		}
-		out := newTextLines(p, "corrected", "text")
+		out := p.recordRows("corrected", "text")
 		err := mapText(ctx, p, &in, files, corpus.Each(func(text []byte) string {
 			var corrected strings.Builder
 			for line := range strings.Lines(string(text)) {
 				corrected.WriteString(model.Correct(line, typos))
 			}
 			return corrected.String()
-		}), func(batch []corpus.Mapped[string]) error {
+		}), func(from textFile, batch []corpus.Mapped[string]) (err error) {
 			for _, r := range batch {
-				if err := out.print(strings.TrimRight(r.Result, "\r\n"), strings.TrimRight(string(r.Text), "\r\n")); err != nil {
+				if corrected := strings.TrimRight(r.Result, "\r\n"); p.isTable() {
+					_, err = fmt.Fprintln(p.out, corrected)
+				} else {
+					err = out.row(from, corrected, strings.TrimRight(string(r.Text), "\r\n"))
+				}
+				if err != nil {
 					return err
 				}
 			}
 			return nil
 		})
-		if err != nil {
+		if err != nil || p.isTable() {
 			return err
 		}
 		return out.close()

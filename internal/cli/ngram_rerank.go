@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -13,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
-	"github.com/bayesq/bayesq/internal/files/archive"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/pkg/ngram"
@@ -33,26 +35,31 @@ func ngramRerankCommand(a *app) *cobra.Command {
 		Long: `Sort each list by total = log10_prob + weight × score + word-bonus × tokens.
 
 The input is one of:
-  a table (.csv, .tsv or .parquet) with a column text, and perhaps id and score;
+  a table (CSV, TSV, JSON Lines or Parquet) with a column text, and perhaps id and score;
   Moses's n-best format, ID ||| TEXT ||| FEATURES ||| SCORE, with or without the features;
   plain lines, which make one list.`,
 		Example: lines(runNGramExample,
 			`printf '1 ||| the mat sat on the cat . ||| -4.1\n1 ||| the cat sat on the mat . ||| -4.3\n' | bayesq ngram rerank runs/ngram`),
 	}, func(ctx context.Context, p *printer, model *ngram.Model, files []string) error {
-		all, err := readHypotheses(ctx, p, files)
+		ctx, release := store.WithPipes(ctx, p.in)
+		defer release()
+		all, err := readHypotheses(ctx, files)
 		if err != nil {
 			return badinput.Wrap(err)
 		}
 		var lists [][]hypothesis
+		var total ngram.Score
 		places := map[string]int{}
 		for _, h := range all {
 			score := model.Score([]byte(h.text))
+			total.Add(score)
 			h.logProb, h.ranked = score.Log10Prob, score.Log10Prob+weight*h.given+bonus*float64(score.Tokens)
 			if _, ok := places[h.list]; !ok {
 				places[h.list], lists = len(lists), append(lists, nil)
 			}
 			lists[places[h.list]] = append(lists[places[h.list]], h)
 		}
+		warnOfScores(p, "the model", model, total)
 		var rows [][]any
 		for _, list := range lists {
 			slices.SortStableFunc(list, func(a, b hypothesis) int { return cmp.Compare(b.ranked, a.ranked) })
@@ -71,24 +78,44 @@ The input is one of:
 	return cmd
 }
 
-func readHypotheses(ctx context.Context, p *printer, files []string) (all []hypothesis, _ error) {
-	if len(files) == 1 && slices.Contains([]string{".csv", ".tsv", ".parquet"}, archive.ContentExt(files[0])) {
-		return readHypothesisTable(files[0])
+// errIsTable ends the reading of text, which would lose a table's ids and scores.
+var errIsTable = errors.New("the input is a table")
+
+func readHypotheses(ctx context.Context, files []string) (all []hypothesis, _ error) {
+	found, err := corpus.Find(ctx, []string{cmp.Or(strings.Join(files, ""), corpus.Stdin)})
+	if err != nil {
+		return nil, err
 	}
-	name := cmp.Or(strings.Join(files, ""), corpus.StdinName)
-	err := mapText(ctx, p, &textInput{}, files, corpus.Each(bytes.TrimSpace), func(batch []corpus.Mapped[[]byte]) error {
-		for _, r := range batch {
-			if len(r.Result) == 0 {
-				continue
-			}
-			h, err := parseHypothesis(string(r.Result))
-			if err != nil {
-				return fmt.Errorf("%s:%d: %w", name, r.Line, err)
-			}
-			all = append(all, h)
+	if len(found.Files) > 1 {
+		return nil, fmt.Errorf("%s names %d files, whose lists may share ids; rerank one at a time", files[0], len(found.Files))
+	}
+	f, err := store.OpenFile(ctx, found.Files[0])
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	name := textName(found.Files[0])
+	_, err = corpus.Read(name, f, corpus.Range{End: f.Size()}, corpus.Format{}, func(lines corpus.Input) error {
+		if lines.Form != corpus.Plain {
+			return errIsTable
 		}
-		return nil
+		return corpus.Map(ctx, lines, 1, corpus.Each(bytes.TrimSpace), func(batch []corpus.Mapped[[]byte]) error {
+			for _, r := range batch {
+				if len(r.Result) == 0 {
+					continue
+				}
+				h, err := parseHypothesis(string(r.Result))
+				if err != nil {
+					return fmt.Errorf("%s:%d: %w", lines.Name, r.Line, err)
+				}
+				all = append(all, h)
+			}
+			return nil
+		})
 	})
+	if errors.Is(err, errIsTable) {
+		return readHypothesisTable(name, io.NewSectionReader(f, 0, f.Size()))
+	}
 	return all, err
 }
 
@@ -111,8 +138,12 @@ func parseHypothesis(line string) (hypothesis, error) {
 	return h, nil
 }
 
-func readHypothesisTable(path string) ([]hypothesis, error) {
-	t, err := table.Load(path)
+func readHypothesisTable(name string, file io.Reader) ([]hypothesis, error) {
+	reader, err := table.NewReader(name, file)
+	if err != nil {
+		return nil, err
+	}
+	t, err := reader.ReadAll()
 	if err != nil {
 		return nil, err
 	}

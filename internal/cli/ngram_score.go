@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/spf13/cobra"
 
@@ -17,8 +15,11 @@ func refusePerplexity(name string) error {
 	return badinput.Errorf("%s uses stupid-backoff, whose scores are not probabilities and have no perplexity; use ngram score, or smooth its counts anew with ngram train --from", name)
 }
 
-// warnOfOOVs notices text that was prepared otherwise than the training text.
-func warnOfOOVs(p *printer, name string, model *ngram.Model, total ngram.Score) {
+// warnOfScores gives the model's caveats, and notices text that was prepared otherwise than the training text.
+func warnOfScores(p *printer, name string, model *ngram.Model, total ngram.Score) {
+	for _, caveat := range model.Caveats(total) {
+		p.warn("%s: %s", name, caveat)
+	}
 	const suspectShare, fewest = 0.15, 5
 	if share := float64(total.OOVs) / float64(total.Tokens); share > suspectShare && total.OOVs >= fewest {
 		t := model.Tokenizer()
@@ -47,85 +48,46 @@ func ngramScoreCommand(a *app) *cobra.Command {
 
 func scoreLines(ctx context.Context, p *printer, model *ngram.Model, in *textInput, files []string) error {
 	var total ngram.Score
-	out := p.stream("line", "log10_prob", "perplexity", "tokens", "oovs")
-	err := mapText(ctx, p, in, files, model.ScoreAll, func(batch []corpus.Mapped[ngram.Score]) error {
+	out := p.recordRows("line", "log10_prob", "perplexity", "tokens", "oovs")
+	err := mapText(ctx, p, in, files, model.ScoreAll, func(from textFile, batch []corpus.Mapped[ngram.Score]) error {
 		for _, r := range batch {
 			var perplexity any
-			if total.Add(r.Result); model.Normalized() {
+			total.Add(r.Result)
+			if model.Normalized() {
 				perplexity = rounded{r.Result.Perplexity(), "%.2f"}
 			}
-			if err := out.row(r.Line, rounded{r.Result.Log10Prob, "%.4f"}, perplexity, r.Result.Tokens, r.Result.OOVs); err != nil {
+			if err := out.row(from, r.Line, rounded{r.Result.Log10Prob, "%.4f"}, perplexity, r.Result.Tokens, r.Result.OOVs); err != nil {
 				return err
 			}
 		}
-		return out.flush()
+		return out.flush(from)
 	})
 	if err != nil {
 		return err
 	}
-	defer warnOfOOVs(p, "the model", model, total)
+	defer warnOfScores(p, "the model", model, total)
 	return out.close()
 }
 
 func scoreWords(ctx context.Context, p *printer, model *ngram.Model, in *textInput, files []string) error {
-	out := p.stream("line", "word", "log10_prob", "order", "oov")
+	out := p.recordRows("line", "word", "log10_prob", "order", "oov")
 	err := mapText(ctx, p, in, files, corpus.Each(func(text []byte) (words []ngram.WordScore) {
 		model.ScoreWords(text, func(w ngram.WordScore) { words = append(words, w) })
 		return words
-	}), func(batch []corpus.Mapped[[]ngram.WordScore]) error {
+	}), func(from textFile, batch []corpus.Mapped[[]ngram.WordScore]) error {
 		for _, r := range batch {
 			for _, w := range r.Result {
-				if err := out.row(r.Line, w.Word, rounded{w.Log10Prob, "%.4f"}, w.Order, w.OOV); err != nil {
+				if err := out.row(from, r.Line, w.Word, rounded{w.Log10Prob, "%.4f"}, w.Order, w.OOV); err != nil {
 					return err
 				}
 			}
 		}
-		return out.flush()
+		return out.flush(from)
 	})
 	if err != nil {
 		return err
 	}
 	return out.close()
-}
-
-func ngramFilterCommand(a *app) *cobra.Command {
-	in := textInput{Format: corpus.Format{WholeRows: true}}
-	var lowest, highest float64
-	cmd := modelCommand(a, &cobra.Command{
-		Use: "filter MODEL [FILE...] --max-perplexity X", Short: "Keep the lines or records that a model finds likely", Args: cobra.MinimumNArgs(1),
-		Long: "Print the lines or records that pass, unchanged. Rows of Parquet are printed as JSON Lines.",
-		Example: lines(runNGramExample,
-			"bayesq ngram filter runs/ngram example/ngram-test.txt --max-perplexity 6 > likely.txt"),
-	}, func(ctx context.Context, p *printer, model *ngram.Model, files []string) error {
-		if !model.Normalized() {
-			return refusePerplexity("the model")
-		}
-		if !p.isTable() {
-			p.warn("filter prints its input unchanged, whatever --format says")
-		}
-		var total ngram.Score
-		var kept, seen int
-		var text []byte
-		err := mapText(ctx, p, &in, files, model.ScoreAll, func(batch []corpus.Mapped[ngram.Score]) error {
-			text, seen = text[:0], seen+len(batch)
-			for _, r := range batch {
-				if total.Add(r.Result); lowest <= r.Result.Perplexity() && r.Result.Perplexity() <= highest {
-					text, kept = append(append(text, bytes.TrimSuffix(r.Raw, []byte{'\n'})...), '\n'), kept+1
-				}
-			}
-			_, err := p.out.Write(text)
-			return err
-		})
-		if err == nil {
-			warnOfOOVs(p, "the model", model, total)
-			p.note("Kept %d of %d.", kept, seen)
-		}
-		return err
-	})
-	cmd.Flags().Float64Var(&highest, "max-perplexity", math.Inf(1), "Keep what has a perplexity of at most `X`.")
-	cmd.Flags().Float64Var(&lowest, "min-perplexity", 0, "Keep what has a perplexity of at least `X`; boilerplate has a very low one.")
-	cmd.MarkFlagsOneRequired("max-perplexity", "min-perplexity")
-	return in.addFlags(cmd)
 }
 
 func ngramPerplexityCommand(a *app) *cobra.Command {
@@ -147,7 +109,8 @@ func ngramPerplexityCommand(a *app) *cobra.Command {
 				return err
 			}
 			defer model.Close()
-			if models = append(models, model); !model.Normalized() {
+			models = append(models, model)
+			if !model.Normalized() {
 				return refusePerplexity(name)
 			}
 		}
@@ -169,14 +132,14 @@ func scoreText(ctx context.Context, p *printer, models []*ngram.Model, in *textI
 		scores := make([][]ngram.Score, len(texts))
 		for _, model := range models {
 			for i, score := range model.ScoreAll(texts) {
-				if score.Tokens == 1 && !blankLines && !model.CountsBlankLines() {
+				if score.Words == 0 && !blankLines && !model.CountsBlankLines() {
 					score = ngram.Score{}
 				}
 				scores[i] = append(scores[i], score)
 			}
 		}
 		return scores
-	}, func(batch []corpus.Mapped[[]ngram.Score]) error {
+	}, func(_ textFile, batch []corpus.Mapped[[]ngram.Score]) error {
 		for _, r := range batch {
 			for i, score := range r.Result {
 				totals[i].Add(score)
@@ -195,7 +158,7 @@ func printPerplexities(p *printer, names []string, models []*ngram.Model, totals
 		}
 		rows = append(rows, []any{names[i], rounded{total.Perplexity(), "%.3f"}, rounded{total.PerplexityExcludingOOV(), "%.3f"}, total.Tokens, total.OOVs})
 		comparable = comparable && total.Tokens == totals[0].Tokens && total.OOVs == totals[0].OOVs
-		warnOfOOVs(p, names[i], models[i], total)
+		warnOfScores(p, names[i], models[i], total)
 	}
 	if !comparable {
 		p.warn("the models differ in vocabulary or tokenizer, so their perplexities are not comparable; train them with one vocab")

@@ -10,15 +10,16 @@ import (
 
 // Spec holds the keys of a job that trains an n-gram language model.
 type Spec struct {
-	Corpus          []string  `key:"corpus,path" help:"Files, folders, globs, s3:// URLs, or - for standard input: text, JSON Lines or Parquet; plain, .gz, .zst, .bz2 or .xz."`
+	Corpus          []string  `key:"corpus,path" help:"Files, folders, globs, s3:// URLs, or - for standard input: text, JSON Lines, CSV, TSV or Parquet; plain, .tar, .gz, .zst, .bz2 or .xz."`
 	From            []string  `key:"from,path" help:"Instead of corpus: unpruned runs whose counts are merged, and smoothed or pruned anew."`
-	TextField       string    `key:"text_field" shown:"text" help:"The field of JSON Lines or Parquet that holds the text."`
+	TextField       string    `key:"text_field" shown:"text" help:"The field or column that holds the text; meta.text names a nested one."`
 	Encoding        string    `key:"encoding" shown:"utf-8" help:"The encoding of the text, such as latin1 or gb18030. A byte-order mark overrides it."`
 	SkipInvalid     bool      `key:"skip_invalid" help:"Skip and count lines that are not valid in the encoding, or as JSON records."`
 	Split           string    `key:"split" default:"lines" enum:"lines,sentences" help:"What a sentence is, inside records too: a line, or a sentence by Unicode's rules."`
 	BlankLines      bool      `key:"blank_lines" help:"Count blank lines as empty sentences, as lmplz does."`
 	Tokenizer       string    `key:"tokenizer" default:"whitespace" enum:"whitespace,words,chars" help:"How to cut text into tokens. The model applies it to every query."`
 	Lowercase       bool      `key:"lowercase" help:"Put all text in lower case."`
+	Verbatim        bool      `key:"verbatim" help:"Take words byte for byte, as lmplz does: leave accents uncomposed, and no-break and other Unicode spaces inside words."`
 	Order           int       `key:"order" default:"3" min:"1" max:"10" help:"The length of the longest n-grams."`
 	Smoothing       string    `key:"smoothing" default:"kneser-ney" enum:"kneser-ney,mle,add-k,interpolated,katz,stupid-backoff,none" help:"How counts become probabilities; none keeps only the counts."`
 	StrictDiscounts bool      `key:"strict_discounts" help:"Stop if the discounts of kneser-ney or katz cannot be estimated, instead of using fixed ones."`
@@ -28,7 +29,7 @@ type Spec struct {
 	Prune           []int     `key:"prune" min:"0" help:"Drop n-grams seen at most so many times: a threshold per order, such as 0,1,1. The last one repeats."`
 	MinCount        int       `key:"min_count" min:"0" help:"Words seen fewer times become <unk>."`
 	VocabSize       int       `key:"vocab_size" min:"0" help:"Keep only so many of the most frequent words; the others become <unk>."`
-	Vocab           string    `key:"vocab,path" help:"A text file that lists the vocabulary; other words become <unk>."`
+	Vocab           string    `key:"vocab,path" help:"A file that lists the vocabulary, perhaps beside counts or ids; other words become <unk>."`
 	ARPA            bool      `key:"arpa,changes" help:"Also write model.arpa."`
 	Words           bool      `key:"words" help:"Also write each n-gram as text, in a column named ngram."`
 	Partitions      int       `key:"partitions" min:"0" max:"1024" shown:"from the input's size" help:"How many parts the model is cut into, for workers and in files."`

@@ -28,6 +28,7 @@ func (p *ngramPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) 
 	// Once the model is in the folder it is not trained again, even to add its ARPA form.
 	result, err := plan.Decide(ctx, s, "model", func() (*estimate.Result, error) { return p.train(ctx, s) })
 	if err == nil && !p.published(ctx, s, result) {
+		p.options.Normalize = result.Summary.Normalize // the files must be those that the journal describes
 		result, err = p.train(ctx, s)
 	}
 	if err != nil {

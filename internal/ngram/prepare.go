@@ -10,16 +10,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
-	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/files/archive"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/internal/ngram/estimate"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
-	"github.com/bayesq/bayesq/internal/spec"
+	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
 // ngramInputs finds, fingerprints and cuts the files of a job.
@@ -32,32 +31,40 @@ type ngramInputs struct {
 func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	spec := su.Job.Spec.(*Spec)
 	in := &ngramInputs{su, corpus.Format{TextField: spec.TextField, Encoding: spec.Encoding, SkipInvalid: spec.SkipInvalid}, map[string]string{}}
-	counts, err := in.earlierRuns(ctx, spec)
+	earlier, counts, err := in.openEarlier(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	text, total, err := in.find(ctx, "corpus", spec.Corpus)
+	options := ngramOptions(spec, in.format)
+	if len(earlier) > 0 {
+		if options.Normalize, err = earlier.normalize(su.Job); err != nil {
+			return nil, err
+		}
+	}
+	text, total, err := in.findText(ctx, "corpus", spec.Corpus)
 	if err != nil {
 		return nil, err
 	}
 	total += estimate.TextBytes(counts)
 	shardBytes := estimate.ShardBytes(total)
-	pieces, err := in.cut(ctx, text, shardBytes)
+	pieces, err := in.cut(ctx, text, in.format, shardBytes)
 	if err != nil {
 		return nil, err
 	}
-	dev, err := in.pieces(ctx, "dev", spec.Dev, shardBytes)
+	devText, _, err := in.findText(ctx, "dev", spec.Dev)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(in.tryFirstRecord(ctx, pieces), in.tryFirstRecord(ctx, dev)); err != nil {
+	dev, err := in.cut(ctx, devText, in.format, shardBytes)
+	if err != nil {
 		return nil, err
 	}
-	var vocab []estimate.Piece
-	if spec.Vocab != "" {
-		if vocab, err = in.pieces(ctx, "vocab", []string{spec.Vocab}, shardBytes); err != nil {
-			return nil, err
-		}
+	if err := cmp.Or(in.tryFirstRecords(ctx, pieces), in.tryFirstRecords(ctx, dev)); err != nil {
+		return nil, err
+	}
+	vocab, err := in.vocabulary(ctx, spec, earlier, &options)
+	if err != nil {
+		return nil, err
 	}
 	su.StoreBytes = estimate.StoreBytes(total, spec.Order)
 	space := su.StoreBytes
@@ -67,14 +74,14 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	if space > 1e9 {
 		su.Show(progress.Note(fmt.Sprintf("This run may need about %.1f GB of disk space.", float64(space)/1e9)))
 	}
-	return &ngramPlan{estimate.NewPlan(append(pieces, counts...), dev, vocab, shardBytes), ngramOptions(spec, in.format), in.paths, spec.ARPA}, nil
+	return &ngramPlan{estimate.NewPlan(append(pieces, counts...), dev, vocab, shardBytes), options, in.paths, spec.ARPA}, nil
 }
 
 func ngramOptions(spec *Spec, format corpus.Format) estimate.Options {
 	return estimate.Options{
 		Settings: lmfile.Settings{
 			Smoothing: lmfile.Smoothing(spec.Smoothing), Tokenizer: spec.Tokenizer, Lowercase: spec.Lowercase,
-			Split: lmfile.Split(spec.Split), BlankLines: spec.BlankLines,
+			Split: lmfile.Split(spec.Split), BlankLines: spec.BlankLines, Normalize: !spec.Verbatim,
 		},
 		Order: spec.Order, K: spec.K, Weights: spec.Weights, Prune: spec.Prune, MinCount: spec.MinCount,
 		VocabSize: spec.VocabSize, Format: format, Words: spec.Words, Partitions: spec.Partitions,
@@ -82,41 +89,87 @@ func ngramOptions(spec *Spec, format corpus.Format) estimate.Options {
 	}
 }
 
-// find returns the names of the files of one key, and about how much text they hold.
-func (in *ngramInputs) find(ctx context.Context, key string, patterns []string) (names []string, total int64, err error) {
-	if names, err = corpus.Find(ctx, patterns); err != nil {
-		return nil, 0, err
+// vocabulary returns the list of words that the job gives or inherits, if any, and completes the options.
+func (in *ngramInputs) vocabulary(ctx context.Context, spec *Spec, earlier earlierRuns, options *estimate.Options) ([]estimate.Piece, error) {
+	var words []string
+	var err error
+	if spec.Vocab == "" {
+		options.Earlier, words, err = earlier.inheritVocabulary(in.su.Job, spec)
+	} else if words, err = in.readVocab(ctx, spec.Vocab, ngram.Tokenizer{Lowercase: options.Lowercase, Normalize: options.Normalize}); err == nil {
+		options.Earlier.Listed = slices.ContainsFunc(earlier, isNarrowed)
+		err = earlier.checkListed(in.su.Job, words)
 	}
+	if err != nil || len(words) == 0 {
+		return nil, err
+	}
+	// By this name, and with a blank first line, the list cannot be taken for anything but text.
+	const name = "the words of vocab.txt"
+	path, err := in.saveCopy(strings.NewReader("\n" + strings.Join(words, "\n")))
+	if err != nil {
+		return nil, err
+	}
+	in.paths[name], in.su.Files = path, append(in.su.Files, path)
+	return in.cut(ctx, []string{name}, corpus.Format{}, math.MaxInt64)
+}
+
+func (in *ngramInputs) readVocab(ctx context.Context, pattern string, tokenizer ngram.Tokenizer) (words []string, _ error) {
+	names, err := in.find(ctx, "vocab", []string{pattern})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		f, err := store.OpenFile(ctx, in.paths[name])
+		if err != nil {
+			return nil, err
+		}
+		text, err := corpus.ReadVocab(name, io.NewSectionReader(f, 0, f.Size()), in.format.Encoding)
+		if err := errors.Join(err, f.Close()); err != nil {
+			return nil, err
+		}
+		words = append(words, tokenizer.Tokens(string(text))...)
+	}
+	return words, nil
+}
+
+// find fingerprints the files of one key, and returns their names.
+func (in *ngramInputs) find(ctx context.Context, key string, patterns []string) ([]string, error) {
+	found, err := corpus.Find(ctx, patterns)
+	if err != nil {
+		return nil, err
+	}
+	if others := found.PassedOver(); others.Count > 0 {
+		in.su.Warn("%s", others)
+	}
+	names := found.Files
 	for i, path := range names {
 		if path == corpus.Stdin {
 			names[i] = corpus.StdinName
 		}
-		if corpus.IsStream(path) {
+		if saved, ok := in.paths[names[i]]; ok {
+			path = saved
+		} else if corpus.IsStream(path) {
 			if path, err = in.save(path); err != nil {
-				return nil, 0, err
+				return nil, err
 			}
-		}
-		if ext := archive.ContentExt(path); ext == ".csv" || ext == ".tsv" {
-			in.su.Warn("%s files are read as plain text, header and all columns included; to train on one column, save it as JSON Lines or Parquet", ext)
 		}
 		in.paths[names[i]] = path
 		if err := in.su.NoteFile(ctx, fmt.Sprintf("%s file %d (%s)", key, i+1, filepath.Base(names[i])), path); err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 	}
-	whole, err := in.cut(ctx, names, math.MaxInt64)
+	return names, nil
+}
+
+// findText is find for files of text. It also returns about how much they hold.
+func (in *ngramInputs) findText(ctx context.Context, key string, patterns []string) (names []string, total int64, err error) {
+	if names, err = in.find(ctx, key, patterns); err != nil {
+		return nil, 0, err
+	}
+	whole, err := in.cut(ctx, names, in.format, math.MaxInt64)
 	if err == nil && len(names) > 0 && len(whole) == 0 {
 		err = fmt.Errorf("%s is empty", names[0])
 	}
 	return names, estimate.TextBytes(whole), err
-}
-
-func (in *ngramInputs) pieces(ctx context.Context, key string, patterns []string, size int64) ([]estimate.Piece, error) {
-	names, _, err := in.find(ctx, key, patterns)
-	if err != nil {
-		return nil, err
-	}
-	return in.cut(ctx, names, size)
 }
 
 // save copies a pipe to a file, which tasks can read by ranges and more than once.
@@ -130,6 +183,10 @@ func (in *ngramInputs) save(path string) (string, error) {
 		defer pipe.Close()
 		stream = pipe
 	}
+	return in.saveCopy(stream)
+}
+
+func (in *ngramInputs) saveCopy(stream io.Reader) (string, error) {
 	f, err := os.CreateTemp(in.su.TempDir, "input-*")
 	if err != nil {
 		return "", err
@@ -138,13 +195,13 @@ func (in *ngramInputs) save(path string) (string, error) {
 	return f.Name(), errors.Join(err, f.Close())
 }
 
-func (in *ngramInputs) cut(ctx context.Context, names []string, size int64) (pieces []estimate.Piece, _ error) {
+func (in *ngramInputs) cut(ctx context.Context, names []string, format corpus.Format, size int64) (pieces []estimate.Piece, _ error) {
 	for _, name := range names {
 		f, err := store.OpenFile(ctx, in.paths[name])
 		if err != nil {
 			return nil, err
 		}
-		ranges, err := corpus.Cut(name, f, in.format, size)
+		ranges, err := corpus.Cut(name, f, format, size)
 		if err := errors.Join(err, f.Close()); err != nil {
 			return nil, err
 		}
@@ -155,78 +212,38 @@ func (in *ngramInputs) cut(ctx context.Context, names []string, size int64) (pie
 	return pieces, nil
 }
 
-// tryFirstRecord finds a wrong text_field or encoding before there is a run folder to replace.
-func (in *ngramInputs) tryFirstRecord(ctx context.Context, pieces []estimate.Piece) error {
-	if len(pieces) == 0 {
-		return nil
+// tryFirstRecords finds a wrong text_field or encoding before there is a run folder to replace. Under
+// skip_invalid it also tries each file that is cut in ranges, of which no task sees whether any record is good.
+func (in *ngramInputs) tryFirstRecords(ctx context.Context, pieces []estimate.Piece) error {
+	for i, piece := range pieces {
+		isCut := piece.Start == 0 && i+1 < len(pieces) && pieces[i+1].Start > 0
+		if i > 0 && (!in.format.SkipInvalid || !isCut) {
+			continue
+		}
+		if err := in.tryFirstRecord(ctx, piece.File); err != nil {
+			return err
+		}
 	}
-	piece := pieces[0]
-	f, err := store.OpenFile(ctx, in.paths[piece.File])
+	return nil
+}
+
+var errFoundRecord = errors.New("found a record")
+
+func (in *ngramInputs) tryFirstRecord(ctx context.Context, name string) error {
+	f, err := store.OpenFile(ctx, in.paths[name])
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	records, err := corpus.Open(piece.File, f, piece.Range, in.format)
-	if err == nil && !in.format.SkipInvalid {
-		_, err = records.Next()
-	}
-	if errors.Is(err, io.EOF) {
+	_, err = corpus.Read(name, f, corpus.Range{End: f.Size()}, in.format, func(records corpus.Input) error {
+		_, err := records.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		return cmp.Or(err, errFoundRecord)
+	})
+	if errors.Is(err, errFoundRecord) {
 		return nil
 	}
 	return err
-}
-
-// earlierRuns returns the counts of the runs in from, and gives the job their order and way of reading text.
-func (in *ngramInputs) earlierRuns(ctx context.Context, spec *Spec) (pieces []estimate.Piece, _ error) {
-	j := in.su.Job
-	for i, location := range spec.From {
-		folder, err := run.Open(ctx, location)
-		if err != nil {
-			return nil, err
-		}
-		if sameFolder(location, in.su.Out) {
-			return nil, j.Errorf("from", "%s would be replaced by the run that reads it; choose another --out", location)
-		}
-		earlier, err := lmfile.OpenRun(location, func(name string) (lmfile.File, error) { return folder.OpenFile(ctx, name) })
-		if err != nil {
-			return nil, err
-		}
-		if i == 0 {
-			inherit(j, "tokenizer", &spec.Tokenizer, earlier.Tokenizer)
-			inherit(j, "lowercase", &spec.Lowercase, earlier.Lowercase)
-			inherit(j, "split", &spec.Split, string(earlier.Split))
-			inherit(j, "blank_lines", &spec.BlankLines, earlier.BlankLines)
-			inherit(j, "order", &spec.Order, earlier.Order)
-		}
-		switch {
-		case earlier.Pruned:
-			return nil, j.Errorf("from", "%s is pruned, so some of its counts are gone; train it again without prune", location)
-		case earlier.Order < spec.Order:
-			return nil, j.Errorf("from", "%s has counts only up to order %d; set order: %d", location, earlier.Order, earlier.Order)
-		case earlier.Tokenizer != spec.Tokenizer || earlier.Lowercase != spec.Lowercase:
-			return nil, j.Errorf("from", "%s was counted with tokenizer: %s and lowercase: %t, and counts cannot be cut into other tokens", location, earlier.Tokenizer, earlier.Lowercase)
-		case string(earlier.Split) != spec.Split || earlier.BlankLines != spec.BlankLines:
-			return nil, j.Errorf("from", "%s was counted with split: %s and blank_lines: %t, and counts cannot be cut into other sentences", location, earlier.Split, earlier.BlankLines)
-		}
-		for _, name := range earlier.Files() {
-			in.paths[folder.Path(name)] = folder.Path(name)
-			if err := in.su.NoteFile(ctx, fmt.Sprintf("%s of run %d in from", name, i+1), folder.Path(name)); err != nil {
-				return nil, err
-			}
-		}
-		pieces = slices.Concat(pieces, estimate.CountPieces(earlier, folder.Path))
-	}
-	return pieces, spec.CheckOrder(j)
-}
-
-func sameFolder(a, b string) bool {
-	a, errA := store.Canonical(a)
-	b, errB := store.Canonical(b)
-	return errA == nil && errB == nil && a == b
-}
-
-func inherit[T any](j *spec.Job, key string, value *T, earlier T) {
-	if !j.Given(key) {
-		*value = earlier
-	}
 }

@@ -1,11 +1,15 @@
 package ngram
 
 import (
+	"bytes"
 	"cmp"
 	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
@@ -70,7 +74,7 @@ func (m *Model) candidates(word string, id uint32, typos Typos) []candidate {
 		return found
 	}
 	if id == lmfile.Unknown {
-		found[0].cost = typos.Penalty * float64(edits+1)
+		found[0].cost = typos.Penalty*float64(edits+1) - m.unknownShare
 	}
 	runes := []rune(word)
 	for other, s := range m.spellings() {
@@ -112,33 +116,45 @@ func (m *Model) Correct(sentence string, typos Typos) string {
 	return m.rewrite(sentence, tokens, typed, meant)
 }
 
-// rewrite replaces the tokens whose id has changed. Lowercasing keeps the number of
-// characters, so a token's place in the original is found by counting those.
+// rewrite replaces the tokens whose id has changed.
 func (m *Model) rewrite(sentence string, tokens [][]byte, typed, meant []uint32) string {
-	var result strings.Builder
-	original, seen := []rune(sentence), sentence
-	if m.tokenizer.Lowercase {
-		seen = strings.ToLower(sentence)
+	if slices.Equal(typed, meant) {
+		return sentence
 	}
+	var result strings.Builder
+	seen, origins := m.tokenizer.align(sentence)
+	searched, copied := 0, 0
 	for i, token := range tokens {
-		gap, rest, found := strings.Cut(seen, string(token))
-		if !found { // the token that stands for a space
+		gap := bytes.Index(seen[searched:], token)
+		if gap < 0 { // the token that stands for a space
 			continue
 		}
-		start := len([]rune(gap))
-		end := start + len([]rune(string(token)))
+		start := origins[searched+gap]
+		searched += gap + len(token)
 		if meant[i] == typed[i] {
-			result.WriteString(string(original[:end]))
-		} else {
-			word := []rune(string(m.index.Words.At(meant[i])))
-			if m.tokenizer.Lowercase && unicode.IsUpper(original[start]) {
-				word[0] = unicode.ToUpper(word[0])
-			}
-			result.WriteString(string(original[:start]) + string(word))
+			continue
 		}
-		original, seen = original[end:], rest
+		word := []rune(string(m.index.Words.At(meant[i])))
+		if first, _ := utf8.DecodeRuneInString(sentence[start:]); m.tokenizer.Lowercase && unicode.IsUpper(first) {
+			word[0] = unicode.ToUpper(word[0])
+		}
+		result.WriteString(sentence[copied:start] + string(word))
+		copied = origins[searched]
 	}
-	return result.String() + string(original)
+	return result.String() + sentence[copied:]
+}
+
+// align returns text as its tokens are spelled, and the offset in text of each byte of that and of its end.
+func (t Tokenizer) align(text string) (seen []byte, origins []int) {
+	for start, end := 0, 0; start < len(text); start = end {
+		end += norm.NFC.NextBoundaryInString(text[start:], true)
+		piece := t.respell([]byte(text[start:end]))
+		seen = append(seen, piece...)
+		for i := range piece {
+			origins = append(origins, min(start+i, end))
+		}
+	}
+	return seen, append(origins, len(text))
 }
 
 // extend returns the best readings with one more word, best first.

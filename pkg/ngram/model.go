@@ -19,9 +19,10 @@ type Model struct {
 	// unseenBackoff is the backoff of a context that is not in the model.
 	unseenBackoff float32
 	// skipsAbsent is set if an absent n-gram costs nothing as a context, and is part of no longer one.
-	skipsAbsent bool
-	scorers     sync.Pool
-	spellings   func() []spelling
+	skipsAbsent  bool
+	unknownShare float64 // see lmfile.UnknownShare
+	scorers      sync.Pool
+	spellings    func() []spelling
 }
 
 // Open returns the model in a run folder or an ARPA file, plain or compressed.
@@ -33,7 +34,7 @@ func Open(ctx context.Context, path string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{index: index, tokenizer: Tokenizer{TokenKind(index.Tokenizer), index.Lowercase}}
+	m := &Model{index: index, tokenizer: Tokenizer{TokenKind(index.Tokenizer), index.Lowercase, index.Normalize}}
 	if err := m.tokenizer.Validate(); err != nil {
 		_ = index.Close()
 		return nil, fmt.Errorf("the model needs a newer bayesq: %w", err)
@@ -41,6 +42,7 @@ func Open(ctx context.Context, path string) (*Model, error) {
 	if !m.Normalized() {
 		m.unseenBackoff = float32(math.Log10(lmfile.StupidWeight))
 	}
+	m.unknownShare = lmfile.UnknownShare(index.UnknownCount)
 	m.skipsAbsent = index.Closed && m.unseenBackoff == 0
 	m.scorers.New = func() any { return &scorer{Model: m} }
 	m.spellings = sync.OnceValue(m.indexSpellings)

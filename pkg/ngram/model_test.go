@@ -179,6 +179,15 @@ func TestLargeModelsAreIndexedOnceAndAgainWhenTheyChange(t *testing.T) {
 	if first := indexFile(); !os.SameFile(first, indexFile()) || open(t, path+".index").Score([]byte("7")).Log10Prob != -3 {
 		t.Error("the index was not reused")
 	}
+	for _, cache := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+		t.Setenv(cache, t.TempDir())
+	}
+	plain.write(t, path+"2", 1)
+	plain.write(t, path+"2.index", 1)
+	_ = open(t, path+"2").Close()
+	if text, _ := os.ReadFile(path + "2.index"); !strings.HasSuffix(string(text), "\\end\\\n") {
+		t.Error("a file that is not an index was replaced by one")
+	}
 	plainModel{"</s>": {-1}, "7": {-4}}.write(t, path, 1)
 	if got := open(t, path).Score([]byte("7")).Log10Prob; got != -5 {
 		t.Errorf("the changed model scores %g", got)

@@ -9,8 +9,9 @@ import (
 type Score struct {
 	Log10Prob float64
 	Tokens    int64
-	// OOVs counts the tokens outside the vocabulary, which are scored as <unk>.
-	// KnownLog10Prob sums over the others.
+	Words     int64 // the tokens that are not the end of a sentence
+	// OOVs counts the tokens outside the vocabulary, which are scored as <unk>. Where n tokens of a run's
+	// training text became <unk>, each gets 1/n of its probability. KnownLog10Prob sums over the others.
 	OOVs           int64
 	KnownLog10Prob float64
 }
@@ -19,6 +20,7 @@ type Score struct {
 func (s *Score) Add(other Score) {
 	s.Log10Prob += other.Log10Prob
 	s.Tokens += other.Tokens
+	s.Words += other.Words
 	s.OOVs += other.OOVs
 	s.KnownLog10Prob += other.KnownLog10Prob
 }

@@ -53,7 +53,9 @@ func (s *scorer) addSentence(text int, sentence []byte, evenIfEmpty bool) bool {
 	for counts := evenIfEmpty; ; {
 		from, end := len(s.words), s.windowEnd(sentence)
 		s.words, sentence = s.tokens(s.words, sentence[:end]), sentence[end:]
-		if counts = counts || len(s.words) > from; counts && len(sentence) == 0 {
+		s.totals[text].Words += int64(len(s.words) - from)
+		counts = counts || len(s.words) > from
+		if counts && len(sentence) == 0 && s.index.EndsSentences {
 			s.words = append(s.words, endToken)
 		}
 		if s.spans = append(s.spans, span{text, from, len(s.words)}); len(s.words) >= batchWords {
@@ -150,11 +152,15 @@ func (s *scorer) sum(span span) {
 	total := s.totals[span.text]
 	for i := span.from; i < span.to; i++ {
 		prob, oov := float64(s.places[i].prob), s.ids[i] == lmfile.Unknown
-		if total.Log10Prob += prob; oov {
+		if oov {
 			total.OOVs++
+			if string(s.words[i]) != lmfile.Reserved[lmfile.Unknown] { // a literal <unk> stands for them all
+				prob += s.unknownShare
+			}
 		} else {
 			total.KnownLog10Prob += prob
 		}
+		total.Log10Prob += prob
 		if s.each != nil {
 			s.each(WordScore{string(s.words[i]), prob, int(s.places[i].order), oov})
 		}

@@ -26,10 +26,12 @@ const (
 // SpaceToken stands for white space under [Chars], because ARPA files cannot hold a blank word.
 const SpaceToken = "▁"
 
-// A Tokenizer cuts UTF-8 text into tokens. The zero value cuts at white space and keeps letter case.
+// A Tokenizer cuts UTF-8 text into tokens. The zero value cuts at white space and changes no letter.
 type Tokenizer struct {
 	Kind      TokenKind `json:"tokenizer"`
 	Lowercase bool      `json:"lowercase"`
+	// Normalize composes letters and their accents (NFC), and takes no-break and other Unicode spaces as white space.
+	Normalize bool `json:"normalize,omitempty"`
 }
 
 // Validate reports an unknown Kind.
@@ -52,9 +54,7 @@ func (t Tokenizer) Tokens(text string) []string {
 
 // Append adds the tokens of text to dst. They may share memory with text, and must not be changed.
 func (t Tokenizer) Append(dst [][]byte, text []byte) [][]byte {
-	if t.Lowercase {
-		text = bytes.ToLower(text)
-	}
+	text = t.respell(text)
 	switch t.Kind {
 	case Words:
 		return appendWords(dst, text)
@@ -63,6 +63,17 @@ func (t Tokenizer) Append(dst [][]byte, text []byte) [][]byte {
 	default:
 		return lmfile.AppendFields(dst, text)
 	}
+}
+
+// respell returns text as its tokens are spelled.
+func (t Tokenizer) respell(text []byte) []byte {
+	if t.Normalize {
+		text = normalize(text)
+	}
+	if t.Lowercase {
+		text = bytes.ToLower(text)
+	}
+	return text
 }
 
 // appendWords spares plain ASCII words the full rules, none of which looks across a space that ASCII follows.

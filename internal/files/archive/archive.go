@@ -60,7 +60,7 @@ func ContentExt(name string) string { return strings.ToLower(path.Ext(TrimExt(na
 func Is(head []byte) bool { return formatOf(head) != nil }
 
 func formatOf(head []byte) *format {
-	hex := fmt.Sprintf("%x", head)
+	hex := fmt.Sprintf("%x", head[:min(len(head), HeadSize)])
 	for i := range formats {
 		if formats[i].magic.MatchString(hex) {
 			return &formats[i]

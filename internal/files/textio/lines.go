@@ -16,7 +16,7 @@ func Head(r io.Reader) ([]byte, *bufio.Reader, error) {
 	buffered := bufio.NewReaderSize(r, HeadSize)
 	for searched := 0; ; {
 		_, err := buffered.Peek(searched + 1)
-		head, _ := buffered.Peek(buffered.Buffered())
+		head, _ := buffered.Peek(min(buffered.Buffered(), HeadSize))
 		if errors.Is(err, io.EOF) || len(head) == HeadSize || bytes.IndexByte(head[searched:], '\n') >= 0 {
 			return head, buffered, nil
 		}

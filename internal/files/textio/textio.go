@@ -7,6 +7,7 @@ package textio
 import (
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -37,4 +38,14 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	return Decode(data), nil
+}
+
+// IsStream reports whether a path is to be read only once, from its start. That includes
+// the name of an open descriptor, which means another file to every process.
+func IsStream(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || info.IsDir() {
+		return false
+	}
+	return !info.Mode().IsRegular() || path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
 }

@@ -1,5 +1,5 @@
 // Package corpus reads the text that n-gram models are trained on and applied to:
-// plain text, JSON Lines or Parquet, compressed or not, whole or by ranges.
+// plain text, JSON Lines, CSV or Parquet, compressed or in a tar or neither, whole or by ranges.
 package corpus
 
 import (
@@ -19,10 +19,12 @@ import (
 
 // Format says how to find the text in a file. The zero value reads lines of UTF-8.
 type Format struct {
-	TextField   string `json:",omitempty"` // of JSON Lines or Parquet; "text" if empty
+	TextField   string `json:",omitempty"` // of JSON Lines or a table; "text" if empty
 	Encoding    string `json:",omitempty"` // a WHATWG label
 	SkipInvalid bool   `json:",omitempty"` // count and skip lines that cannot be read
 	WholeRows   bool   `json:",omitempty"` // fill in Record.Raw for Parquet too
+
+	wordList bool // the lines are plain, whatever they look like
 }
 
 // encoding returns nil for UTF-8, which is checked instead of transcoded.
@@ -47,17 +49,6 @@ func (f Format) field() string {
 	return f.TextField
 }
 
-// isJSON reports whether the named file holds JSON Lines. Pipes have no telling name, so their first bytes decide.
-func (f Format) isJSON(name string, head []byte) bool {
-	switch archive.ContentExt(name) {
-	case ".jsonl", ".ndjson", ".json":
-		return true
-	case ".txt":
-		return false
-	}
-	return f.TextField != "" || textio.IsJSON(textio.Decode(head))
-}
-
 // A Range is the part of a file that one reader takes: the lines that start in
 // bytes [Start, End), or those row groups of a Parquet file.
 type Range struct {
@@ -68,7 +59,7 @@ type Range struct {
 // compressionRatio is a typical ratio of text to its archive. It only sizes tasks.
 const compressionRatio = 3
 
-// Cut divides a file into ranges of about size bytes of text. Archives and
+// Cut divides a file into ranges of about size bytes of text. Archives, CSV and
 // encodings other than UTF-8 can only be read from the start, and stay whole.
 func Cut(name string, file store.File, format Format, size int64) ([]Range, error) {
 	head, err := readHead(name, file)
@@ -84,7 +75,9 @@ func Cut(name string, file store.File, format Format, size int64) ([]Range, erro
 		return cutParquet(name, file, format, size)
 	case archive.Is(head):
 		return []Range{{End: total, Bytes: total * compressionRatio}}, nil
-	case enc != nil || isUTF16(head):
+	case unreadable(name, head) != nil:
+		return nil, unreadable(name, head)
+	case enc != nil || isUTF16(head) || isWide(head) || isTar(head) || format.formOf(name, head) == Delimited:
 		return []Range{{End: total, Bytes: total}}, nil
 	}
 	n := total/size + min(total%size, 1)
@@ -97,7 +90,7 @@ func Cut(name string, file store.File, format Format, size int64) ([]Range, erro
 }
 
 func readHead(name string, file store.File) ([]byte, error) {
-	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(archive.HeadSize, file.Size())))
+	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(textio.HeadSize, file.Size())))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -1,12 +1,11 @@
 package corpus
 
 import (
+	"archive/tar"
 	"bytes"
 	"encoding/hex"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -39,19 +38,24 @@ func readAll(name, data string, format Format, size int64) (texts []string, skip
 		return nil, 0, err
 	}
 	for _, part := range ranges {
-		r, err := Open(name, file, part, format)
-		for line := []byte{}; err == nil; {
-			var record Record
-			if record, err = r.Next(); err == nil {
-				if line = append(line, record.Text...); !record.More {
+		_, err := Read(name, file, part, format, func(in Input) error {
+			for line := []byte{}; ; {
+				record, err := in.Next()
+				if errors.Is(err, io.EOF) {
+					skipped += in.Skipped()
+					return nil
+				} else if err != nil {
+					return err
+				}
+				line = append(line, record.Text...)
+				if !record.More {
 					texts, line = append(texts, strings.TrimSpace(string(line))), line[:0]
 				}
 			}
-		}
-		if !errors.Is(err, io.EOF) {
+		})
+		if err != nil {
 			return nil, 0, err
 		}
-		skipped += r.Skipped()
 	}
 	return texts, skipped, nil
 }
@@ -60,6 +64,18 @@ func compress(name, text string) string {
 	var data bytes.Buffer
 	w := must(archive.Compress(name, &data))
 	must(io.WriteString(w, text))
+	must(0, w.Close())
+	return data.String()
+}
+
+// tarOf takes each member's name and then its content.
+func tarOf(members ...string) string {
+	var data bytes.Buffer
+	w := tar.NewWriter(&data)
+	for member := range slices.Chunk(members, 2) {
+		must(0, w.WriteHeader(&tar.Header{Name: member[0], Size: int64(len(member[1]))}))
+		must(io.WriteString(w, member[1]))
+	}
 	must(0, w.Close())
 	return data.String()
 }
@@ -100,6 +116,19 @@ func TestEveryFormGivesTheSameTextInRangesOfAnySize(t *testing.T) {
 		{"unnamed", strings.ReplaceAll(records, "body", "text"), Format{}},
 		{"spaced", strings.NewReplacer("body", "text", "{", "{ ").Replace(records), Format{}},
 		{"a.parquet", parquetOf(want...), body},
+		{"a.parquet.gz", compress("a.gz", parquetOf(want...)), body},
+		{"mac", strings.ReplaceAll(text, "\n", "\r"), Format{}},
+		{"mac.jsonl", strings.ReplaceAll(records, "\n", "\r"), body},
+		{"records.txt", records, body},
+		{"python.jsonl", strings.ReplaceAll(records, "[1]", "[NaN, -Infinity]"), body},
+		{"joined.jsonl", strings.ReplaceAll(records, "\n{", "\n\ufeff{"), body},
+		{"nested.jsonl", strings.NewReplacer("{", `{"a": {`, "}", "}}").Replace(records), Format{TextField: "a.body"}},
+		{"a.csv", "id,Text\n1,one two\n2,\"三\"\nTotal,four", Format{}},
+		{"a.tsv.gz", compress("a.gz", "body\tn\rone two\t1\r三\t2\rfour\t3\r"), body},
+		{"piped table", "n;text\r\n1;one two\r\n2;三\r\n3;four\r\n", Format{}},
+		{"piped column", "body\n" + text, body},
+		{"a.tar", tarOf("a.txt", "one two", "empty.txt", "", "b/c.jsonl.gz", compress("a.gz", `{"text": "三"}`), "d.tar", tarOf("e", "four")), Format{}},
+		{"a.tgz", compress("a.gz", tarOf("README.md", "not text", "./._a", "\xff", "a.parquet", parquetOf(want...))), body},
 	} {
 		for size := int64(1); size < 30; size += 1 + size/4 {
 			if got, _, err := readAll(c.name, c.data, c.format, size); err != nil || !slices.Equal(got, want) {
@@ -136,6 +165,15 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 		{"a.xz", compress("a.xz", text)[:50], "a.xz: the xz archive is truncated", Format{}},
 		{"a.parquet", parquetOf("a"), "set text_field to one of: body", Format{}},
 		{"a.parquet", parquetOf("a")[:60], "truncated or damaged", Format{}},
+		{"a.jsonl", "{\"a\": {\"b\": \"c\"}}\n", "set text_field to one of: a.b", Format{}},
+		{"mac", strings.ReplaceAll(text+"caf\xe9\n"+text, "\n", "\r"), "mac:41: the text is not UTF-8", Format{}},
+		{"a.csv", "id,body\n1,a\n", `no column "text"; the columns are "id", "body"`, Format{}},
+		{"a.csv", "id,text\n1,a\n2,b\n3,c,d\n", "a.csv:4: this row has 3 cells", Format{}},
+		{"a.tar", tarOf("a.txt", text, "b.txt", "\xff"), "a.tar/b.txt:1: the text is not UTF-8", Format{}},
+		{"a.tar", tarOf("a.txt", text)[:600], "a.tar: the tar archive is truncated", Format{}},
+		{"a.tar", tarOf("a.txt", text) + tarOf("b.txt", text), "more data follows the end", Format{}},
+		{"a.txt", "a\x00 \x00b\x00\n\x00", "set encoding to utf-16le", Format{}},
+		{"a.zip", "PK\x03\x04" + text, "a.zip: this is a zip archive", Format{SkipInvalid: true}},
 		{"a.txt", strings.Repeat("x", 2*limits.TokenBytes), "a.txt:1: more than 1 MiB of text without a space", Format{}},
 	} {
 		if _, _, err := readAll(c.name, c.data, c.format, int64(len(c.data)/3)); !badinput.Is(err) || !strings.Contains(err.Error(), c.want) {
@@ -148,40 +186,53 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 }
 
 func TestMapKeepsOrderAndWholeRows(t *testing.T) {
-	collect := func(r Reader) (raw string) {
-		must(0, Map(t.Context(), r, 4, Each(bytes.ToUpper), func(batch []Mapped[[]byte]) error {
+	var raw string
+	collect := func(r Input) error {
+		return Map(t.Context(), r, 4, Each(bytes.ToUpper), func(batch []Mapped[[]byte]) error {
 			for _, m := range batch {
-				if raw += string(m.Raw); !bytes.Equal(m.Result, bytes.ToUpper(m.Text)) {
+				raw += string(m.Raw)
+				if !bytes.Equal(m.Result, bytes.ToUpper(m.Text)) {
 					t.Errorf("line %d has the result %q", m.Line, m.Result)
 				}
 			}
 			return nil
-		}))
-		return raw
+		})
 	}
 	var text strings.Builder
 	for i := range 3 * batchRecords {
 		text.WriteString(strings.Repeat("ab", i%7) + "\n")
 	}
-	if got := collect(must(NewReader("a", strings.NewReader("\xff\n"+text.String()), Format{SkipInvalid: true}))); got != text.String() {
+	must(ReadStream("a", strings.NewReader("\xff\n"+text.String()), Format{SkipInvalid: true}, collect))
+	if raw != text.String() {
 		t.Error("the lines changed")
 	}
-	file := memoryFile{strings.NewReader(parquetOf("a", "b", "c"))}
-	if got := collect(must(Open("a", file, Range{Start: 1, End: 2}, Format{TextField: "body", WholeRows: true}))); got != `{"id":2,"body":"c"}`+"\n" {
-		t.Errorf("the last row is %s", got)
+	raw = ""
+	must(Read("a", memoryFile{strings.NewReader(parquetOf("a", "b", "c"))}, Range{Start: 1, End: 2}, Format{TextField: "body", WholeRows: true}, collect))
+	if raw != `{"id":2,"body":"c"}`+"\n" {
+		t.Errorf("the last row is %s", raw)
+	}
+	raw = ""
+	must(ReadStream("a.csv", strings.NewReader("n,text\r\n1, a \r\n\r\n2,b,c\r\n3,\"d\r\n\"\"e\"\r\n4,f"), Format{SkipInvalid: true}, collect))
+	if raw != "1, a \r\n3,\"d\r\n\"\"e\"\r\n4,f" {
+		t.Errorf("the rows became %q", raw)
 	}
 }
 
-func TestFindPassesOverHiddenFilesAndRuns(t *testing.T) {
-	dir := t.TempDir()
-	for _, name := range []string{"b.txt", "sub/a.txt", "sub/c.gz", ".DS_Store", "_SUCCESS", "run/.bayesq/lock", "run/job.yaml"} {
-		must(0, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(0, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
+func TestAFieldThatNoRecordHasIsNotSkipped(t *testing.T) {
+	const lacking = `{"body": "a"}` + "\n"
+	skip := Format{SkipInvalid: true}
+	if _, _, err := readAll("a.jsonl", "{\n"+lacking+lacking, skip, 100); !badinput.Is(err) || !strings.Contains(err.Error(), "one of: body") {
+		t.Errorf("got %v", err)
 	}
-	for pattern, want := range map[string]string{".": "b.txt sub/a.txt sub/c.gz", "**/*.txt": "b.txt sub/a.txt"} {
-		found := strings.Join(must(Find(t.Context(), []string{filepath.Join(dir, pattern)})), " ")
-		if got := filepath.ToSlash(strings.ReplaceAll(found, dir+string(filepath.Separator), "")); got != want {
-			t.Errorf("%s found %s", pattern, got)
+	if got, skipped, err := readAll("a.jsonl", lacking+`{"text": "b"}`, skip, 100); err != nil || skipped != 1 || !slices.Equal(got, []string{"b"}) {
+		t.Errorf("got %q, %d skipped, %v", got, skipped, err)
+	}
+}
+
+func TestProseIsNotTakenForATable(t *testing.T) {
+	for name, text := range map[string]string{"a": "text, he said, is prose\nb", "b": "text\nb", "c.txt": "id,text\n1,b", "d": "a\rb\nc\n"} {
+		if got, _, err := readAll(name, text, Format{}, 100); err != nil || len(got) != 2 {
+			t.Errorf("%q was read as %q, %v", text, got, err)
 		}
 	}
 }

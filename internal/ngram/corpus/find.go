@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/files/textio"
 )
 
 // Stdin is the pattern for standard input, and StdinName its name in messages.
@@ -23,88 +25,187 @@ const globCharacters = "*?[{"
 // runMark is the hidden folder that every run folder has.
 const runMark = ".bayesq"
 
-// Find returns the files that patterns name, each a file, a folder, a glob, any of those in S3, or Stdin.
-// In folders it passes over hidden files, names that start with "_" (such as Spark's _SUCCESS), and run folders.
-func Find(ctx context.Context, patterns []string) ([]string, error) {
-	var files []string
-	for _, pattern := range patterns {
-		found, err := []string{Stdin}, error(nil)
-		if store.IsURL(pattern) {
-			found, err = findObjects(ctx, pattern)
-		} else if pattern != Stdin {
-			found, err = findFiles(pattern)
-		}
-		if err != nil {
-			return nil, badinput.Wrap(err)
-		}
-		if len(found) == 0 {
-			return nil, badinput.Errorf("%s: no files there", pattern)
-		}
-		slices.Sort(found)
-		files = append(files, found...)
+// Found is the files of text that some patterns name, and what else they came upon.
+type Found struct{ Files, others []string }
+
+// PassedOver returns what is not in Files.
+func (f Found) PassedOver() (p PassedOver) {
+	for _, name := range f.others {
+		p.addName(name)
 	}
-	return files, nil
+	return p
 }
 
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
+// Find returns the files that patterns name, each a file, a folder, a glob, any of those in S3, or Stdin.
+// In folders and globs it passes over run folders and a dataset's paperwork, and in folders hidden names too.
+func Find(ctx context.Context, patterns []string) (Found, error) {
+	var all Found
+	shardFolders := map[string]bool{}
+	for _, pattern := range patterns {
+		shardFolders[filepath.Dir(pattern)] = shardFolders[filepath.Dir(pattern)] || isShard(pattern)
+	}
+	for _, pattern := range patterns {
+		found, err := find(ctx, pattern)
+		switch named := slices.Equal(found.Files, []string{pattern}); {
+		case err != nil:
+			return Found{}, badinput.Wrap(err)
+		case len(found.Files) == 0 && len(found.others) > 0:
+			return Found{}, badinput.Errorf("%s: no text there; %s", pattern, found.PassedOver())
+		case len(found.Files) == 0:
+			return Found{}, badinput.Errorf("%s: no files there", pattern)
+		case named && shardFolders[filepath.Dir(pattern)] && isNotText(filepath.ToSlash(pattern), false): // a shell expanded dataset/*
+			found = Found{others: found.Files}
+		}
+		slices.Sort(found.Files)
+		all.Files, all.others = append(all.Files, found.Files...), append(all.others, found.others...)
+	}
+	read := map[string]bool{}
+	for _, name := range all.Files {
+		read[name] = true
+	}
+	all.others = slices.DeleteFunc(all.others, func(name string) bool { return read[name] })
+	return all, nil
+}
 
-func findFiles(pattern string) ([]string, error) {
+func find(ctx context.Context, pattern string) (Found, error) {
+	if pattern == Stdin {
+		return Found{Files: []string{Stdin}}, nil
+	}
+	if store.IsURL(pattern) {
+		return findObjects(ctx, pattern)
+	}
 	info, err := os.Stat(pattern)
 	switch {
 	case err != nil && strings.ContainsAny(pattern, globCharacters):
-		return doublestar.FilepathGlob(pattern, doublestar.WithFailOnIOErrors(), doublestar.WithFilesOnly(), doublestar.WithNoHidden())
+		return findMatches(pattern)
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, badinput.Errorf("%s: no such file or folder", pattern)
+		return Found{}, badinput.Errorf("%s: no such file or folder", pattern)
 	case err != nil || !info.IsDir():
-		return []string{pattern}, err
+		return Found{Files: []string{pattern}}, err
 	}
-	var files []string
-	err = fs.WalkDir(os.DirFS(pattern), ".", func(name string, entry fs.DirEntry, err error) error {
-		path := filepath.Join(pattern, name)
-		if err != nil || name == "." {
-			return err
+	return findInFolder(pattern)
+}
+
+// A listing is the files under a folder, or those of them that match a glob.
+type listing struct {
+	files  []string // from the folder, with slashes
+	isGlob bool
+	isRun  func(folder string) bool
+	locate func(file string) string
+}
+
+// screen sets apart what is not text. A folder that is passed over is named once.
+func (l listing) screen() (found Found) {
+	var paperwork []string
+	l.files = slices.DeleteFunc(l.files, func(file string) bool {
+		part, left := l.leftOut(file)
+		if left {
+			found.others = append(found.others, part)
 		}
-		if entry.IsDir() {
-			if _, err := os.Stat(filepath.Join(path, runMark)); err == nil || isHidden(entry.Name()) {
-				return fs.SkipDir
-			}
-		} else if !isHidden(entry.Name()) {
-			files = append(files, path)
+		return left
+	})
+	amongShards := slices.ContainsFunc(l.files, isShard)
+	for _, file := range l.files {
+		if isNotText(file, amongShards) {
+			paperwork = append(paperwork, l.locate(file))
+		} else {
+			found.Files = append(found.Files, l.locate(file))
+		}
+	}
+	if l.isGlob && len(found.Files) == 0 { // such as **/README.md
+		found.Files, paperwork = paperwork, nil
+	}
+	found.others = append(slices.Compact(found.others), paperwork...)
+	return found
+}
+
+// leftOut returns the name, for a user, of the run folder or hidden part of a path that keeps a file out.
+func (l listing) leftOut(file string) (name string, left bool) {
+	for i, c := range file {
+		if c == '/' && l.isRun(file[:i]) {
+			return l.locate(file[:i]) + " (a run folder)", true
+		}
+	}
+	if part, hidden := hiddenPart(file); hidden && !l.isGlob {
+		return l.locate(part), true
+	}
+	return "", false
+}
+
+func localListing(folder string) listing {
+	locate := func(file string) string { return filepath.Join(folder, filepath.FromSlash(file)) }
+	runs := map[string]bool{}
+	return listing{locate: locate, isRun: func(folder string) bool {
+		if _, known := runs[folder]; !known {
+			_, err := os.Stat(locate(path.Join(folder, runMark)))
+			runs[folder] = err == nil
+		}
+		return runs[folder]
+	}}
+}
+
+func findMatches(pattern string) (Found, error) {
+	folder, glob := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(pattern)))
+	files, err := doublestar.Glob(os.DirFS(folder), glob, doublestar.WithFailOnIOErrors(), doublestar.WithFilesOnly(), doublestar.WithNoHidden())
+	l := localListing(folder)
+	l.files, l.isGlob = files, true
+	return l.screen(), err
+}
+
+func findInFolder(folder string) (Found, error) {
+	l := localListing(folder)
+	var others []string
+	err := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == ".":
+			return err
+		case entry.IsDir() && (isHidden(entry.Name()) || l.isRun(name)):
+			l.files = append(l.files, name+"/") // stands for all that it holds
+			return fs.SkipDir
+		case entry.IsDir():
+		case entry.Type().IsRegular() || isHidden(entry.Name()) || !isOtherThanFile(l.locate(name)):
+			l.files = append(l.files, name)
+		default:
+			others = append(others, l.locate(name)+" (a pipe, or a link to a folder)")
 		}
 		return nil
 	})
-	return files, err
+	found := l.screen()
+	found.others = append(found.others, others...)
+	return found, err
 }
 
-func findObjects(ctx context.Context, pattern string) ([]string, error) {
-	prefix := pattern
-	if i := strings.IndexAny(pattern, globCharacters); i >= 0 {
-		prefix = pattern[:i]
+// isOtherThanFile is false for a broken link, so that opening it says that text is missing.
+func isOtherThanFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular()
+}
+
+func findObjects(ctx context.Context, pattern string) (Found, error) {
+	prefix, folder := pattern, strings.TrimSuffix(pattern, "/")+"/"
+	wildcard := strings.IndexAny(pattern, globCharacters)
+	if wildcard >= 0 {
+		prefix = pattern[:wildcard]
+		folder = prefix[:strings.LastIndexByte(prefix, '/')+1]
 	}
 	objects, err := store.ListURL(ctx, prefix)
 	runs := map[string]bool{}
+	l := listing{isGlob: wildcard >= 0, isRun: func(name string) bool { return runs[name] }, locate: func(file string) string { return folder + file }}
 	for _, o := range objects {
-		if folder, _, found := strings.Cut(o.Name, "/"+runMark+"/"); found {
-			runs[folder] = true
+		file, inFolder := strings.CutPrefix(o.Name, folder)
+		if run, _, found := strings.Cut(file, "/"+runMark+"/"); found && inFolder {
+			runs[run] = true
+		}
+		switch matches, _ := doublestar.Match(pattern, o.Name); {
+		case strings.HasSuffix(o.Name, "/"):
+		case o.Name == pattern:
+			return Found{Files: []string{pattern}}, err
+		case inFolder && (matches || !l.isGlob || strings.HasPrefix(o.Name, strings.TrimSuffix(pattern, "/")+"/")):
+			l.files = append(l.files, file)
 		}
 	}
-	var urls []string
-	for _, o := range objects {
-		place := strings.TrimSuffix(pattern, "/")
-		rest, inFolder := strings.CutPrefix(o.Name, place+"/")
-		for name := range strings.SplitSeq(rest, "/") {
-			place += "/" + name
-			inFolder = inFolder && !isHidden(name) && !runs[place]
-		}
-		if matches, _ := doublestar.Match(pattern, o.Name); (matches || inFolder || o.Name == pattern) && !strings.HasSuffix(o.Name, "/") {
-			urls = append(urls, o.Name)
-		}
-	}
-	return urls, err
+	return l.screen(), err
 }
 
 // IsStream reports whether a file that Find returned can be read only once, from its start.
-func IsStream(name string) bool {
-	info, err := os.Stat(name)
-	return name == Stdin || err == nil && !info.Mode().IsRegular()
-}
+func IsStream(name string) bool { return name == Stdin || textio.IsStream(name) }

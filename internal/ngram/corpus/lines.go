@@ -3,18 +3,17 @@ package corpus
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
-	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/files/jsonl"
 )
 
 // A lineReader reads plain text or JSON Lines.
@@ -29,11 +28,13 @@ type lineReader struct {
 	line        int64     // within the range
 	midLine     bool
 	skipped     int64
-	held        []byte // a line longer than the buffer
+	lacksField  string      // the problem of the first record that was skipped for its text field
+	hasField    atomic.Bool // some record had one
+	held        []byte      // a line longer than the buffer
 }
 
-func newLineReader(name string, r io.Reader, head []byte, format Format) *lineReader {
-	return &lineReader{name: name, format: format, isJSON: format.isJSON(name, head), in: bufio.NewReaderSize(r, limits.TokenBytes), end: math.MaxInt64}
+func newLineReader(name string, r io.Reader, form Form, format Format) *lineReader {
+	return &lineReader{name: name, format: format, isJSON: form == JSONLines, in: bufio.NewReaderSize(r, limits.TokenBytes), end: math.MaxInt64}
 }
 
 func (r *lineReader) Skipped() int64 { return r.skipped }
@@ -81,7 +82,21 @@ func (r *lineReader) reject(record Record, problem string) error {
 		return r.errorf(record.Line, "%s, or skip such lines with skip_invalid (--skip-invalid)", problem)
 	}
 	r.skipped++
+	if r.lacksField == "" && strings.Contains(problem, setTextField) {
+		r.lacksField = problem
+	}
 	return nil
+}
+
+// setTextField is in the remedy of every record that lacks its text.
+const setTextField = "set text_field"
+
+// checkField is called at the end of a whole file. A field that no record has is a wrong setting, not a few bad records.
+func (r *lineReader) checkField() error {
+	if r.lacksField == "" || r.hasField.Load() {
+		return nil
+	}
+	return badinput.Errorf("%s: no record could be read: %s", r.name, r.lacksField)
 }
 
 // read returns the next line or, unless whole, the next piece of a long one.
@@ -158,20 +173,36 @@ func (r *lineReader) decode(line Record) (text []byte, problem string) {
 	if !r.isJSON {
 		return raw, ""
 	}
-	var record map[string]json.RawMessage
-	if err := json.Unmarshal(raw, &record); err != nil {
+	text, problem = textOfRecord(raw, r.format.field())
+	if problem == "" && r.format.SkipInvalid {
+		r.hasField.Store(true)
+	}
+	return text, problem
+}
+
+// textOfRecord returns a field of a JSON object. Those of nested objects have dotted names.
+func textOfRecord(raw []byte, field string) (text []byte, problem string) {
+	raw = bytes.TrimPrefix(raw, utf8Mark) // joining files leaves one amid the lines
+	var found jsonl.Value
+	var names []string
+	err := jsonl.Fields(raw, func(name string, value jsonl.Value) {
+		if name == field {
+			found = value
+		} else if found == nil {
+			names = append(names, name)
+		}
+	})
+	switch {
+	case err != nil:
 		return nil, "not a JSON object; write one object to a line"
+	case found == nil:
+		return nil, fmt.Sprintf("the record has no field %q; %s to one of: %s", field, setTextField, strings.Join(names, ", "))
+	case string(found) == "NaN": // how pandas leaves out a text
+		return nil, ""
+	case !found.IsString() && !found.IsNull():
+		return nil, fmt.Sprintf("the field %q is not text; %s to one that is", field, setTextField)
 	}
-	value, ok := record[r.format.field()]
-	if !ok {
-		fields := strings.Join(slices.Sorted(maps.Keys(record)), ", ")
-		return nil, fmt.Sprintf("the record has no field %q; set text_field to one of: %s", r.format.field(), fields)
-	}
-	var s string
-	if err := json.Unmarshal(value, &s); err != nil {
-		return nil, fmt.Sprintf("the field %q is not text; set text_field to one that is", r.format.field())
-	}
-	return []byte(s), ""
+	return []byte(found.Text()), ""
 }
 
 func (r *lineReader) errorf(line int64, format string, args ...any) error {

@@ -1,13 +1,9 @@
 package corpus
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"io"
 
-	"github.com/bayesq/bayesq/internal/base/badinput"
-	"github.com/bayesq/bayesq/internal/files/archive"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/internal/files/textio"
@@ -15,7 +11,9 @@ import (
 
 const readSize = 1 << 20
 
-// A Record is a line of text, a JSON record or a Parquet row. Its slices last until the next one is read.
+var utf8Mark = []byte("\ufeff")
+
+// A Record is a line of text, a JSON record or a row of a table. Its slices last until the next one is read.
 type Record struct {
 	Raw  []byte // as written, with its line ending; a Parquet row as a line of JSON
 	Text []byte
@@ -39,56 +37,56 @@ type Reader interface {
 	waiting() bool
 }
 
-// Open reads a range that Cut returned.
-func Open(name string, file store.File, part Range, format Format) (Reader, error) {
+// An Input is a file, a range of one, or a member of a tar, open for reading.
+type Input struct {
+	Reader
+	Name   string
+	Form   Form
+	Header []byte // the line of column names of a Delimited file, as written
+}
+
+// Read calls use with a range that Cut returned or, if the file is a tar, with each of
+// its members. It returns the members that it passed over, as [Find] does in a folder.
+func Read(name string, file store.File, part Range, format Format, use func(Input) error) (none PassedOver, _ error) {
 	head, err := readHead(name, file)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	if table.IsParquet(head) {
-		return openParquet(name, file, part, format)
+	var in Input
+	switch {
+	case table.IsParquet(head):
+		in.Form = Parquet
+		in.Reader, err = openParquet(name, file, part, format)
+	case part.Start == 0 && part.End == file.Size():
+		return ReadStream(name, io.NewSectionReader(file, 0, file.Size()), format, use)
+	default:
+		in.Form = format.formOf(name, head)
+		in.Reader, err = openRange(name, file, part, head, format)
 	}
-	if part.Start == 0 && part.End == file.Size() {
-		return NewReader(name, io.NewSectionReader(file, 0, file.Size()), format)
+	if err != nil {
+		return none, err
+	}
+	in.Name = name
+	return none, use(in)
+}
+
+func openRange(name string, file store.File, part Range, head []byte, format Format) (_ Reader, err error) {
+	section := func(from, to int64) io.Reader {
+		if textio.EndsLinesInCR(head) {
+			return textio.CRToLF(io.NewSectionReader(file, from, to-from))
+		}
+		return io.NewSectionReader(file, from, to-from)
 	}
 	// Start a byte early, to see whether a line starts exactly at Start.
 	from := max(part.Start-1, 0)
-	r := newLineReader(name, io.NewSectionReader(file, from, file.Size()-from), head, format)
+	r := newLineReader(name, section(from, file.Size()), format.formOf(name, head), format)
 	r.offset, r.end = from, part.End
 	if part.Start > 0 {
 		err = r.skipLine()
-		r.before = io.NewSectionReader(file, 0, r.offset)
-	} else if bom := []byte("\ufeff"); bytes.HasPrefix(head, bom) {
-		r.offset, r.end = int64(len(bom)), max(r.end, int64(len(bom))+1) // the first line starts at the mark
-		_, err = r.in.Discard(len(bom))
+		r.before = section(0, r.offset)
+	} else if bytes.HasPrefix(head, utf8Mark) {
+		r.offset, r.end = int64(len(utf8Mark)), max(r.end, int64(len(utf8Mark))+1) // the first line starts at the mark
+		_, err = r.in.Discard(len(utf8Mark))
 	}
 	return r, err
-}
-
-// NewReader reads a whole stream.
-func NewReader(name string, stream io.Reader, format Format) (Reader, error) {
-	stream, err := archive.Decompress(name, stream)
-	if err != nil {
-		return nil, err
-	}
-	buffered := bufio.NewReaderSize(stream, readSize)
-	if _, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	head, _ := buffered.Peek(min(archive.HeadSize, buffered.Buffered()))
-	if table.IsParquet(head) {
-		return nil, badinput.Errorf("%s: Parquet cannot be read from a pipe or an archive; give the path of the file itself", name)
-	}
-	enc, err := format.encoding()
-	if err != nil {
-		return nil, err
-	}
-	if stream = buffered; isUTF16(head) || bytes.HasPrefix(head, []byte("\ufeff")) {
-		stream, enc = textio.NewReader(stream), nil
-	} else if enc != nil {
-		stream = enc.NewDecoder().Reader(stream)
-	}
-	r := newLineReader(name, stream, head, format)
-	r.transcoded = enc != nil
-	return r, nil
 }

@@ -118,7 +118,11 @@ func (w *work) readEvents(blobs []Blob, use func(event)) {
 }
 
 // An evaluateTask finds the perplexity of the held-out text, using the n-grams up to each order.
-type evaluateTask struct{ Probes []Blob }
+type evaluateTask struct {
+	Probes       []Blob
+	UnknownShare float64
+	Literal      int64 // tokens that are <unk> as written, and get all of its probability
+}
 
 func (t *evaluateTask) run(w *work) []lmfile.Evaluation {
 	scores := make([]ngram.Score, w.Order)
@@ -135,6 +139,7 @@ func (t *evaluateTask) run(w *work) []lmfile.Evaluation {
 	})
 	var all []lmfile.Evaluation
 	for i, s := range scores {
+		s.Log10Prob += float64(float64(s.OOVs-t.Literal) * t.UnknownShare)
 		all = append(all, lmfile.Evaluation{
 			Order: i + 1, Tokens: s.Tokens, OOVs: s.OOVs,
 			Perplexity: jsonfloat.Float(s.Perplexity()), PerplexityExcludingOOV: jsonfloat.Float(s.PerplexityExcludingOOV()),

@@ -253,7 +253,7 @@ func TestBlankLinesAreSentencesOnlyIfAsked(t *testing.T) {
 }
 
 func TestTextThatWasProbablyMisreadIsWarnedOf(t *testing.T) {
-	for text, want := range map[string]string{"a b\rb c\rc\r": "CR alone", "a\x00b\x00\n\x00": "UTF-16", "<s> a </s>": "2 literal <s>", "a b\r\nc\r\n": ""} {
+	for text, want := range map[string]string{"a b\rb\nc\rc\n": "hold a CR", "a b\rb c\rc\r": "", "<s> a </s>": "2 literal <s>", "a b\r\nc\r\n": ""} {
 		got := strings.Join(must(train(t, texts{corpus: text}, nil, roomy, Options{Order: 1, Settings: lmfile.Settings{Smoothing: lmfile.MLE}})).Warnings, "")
 		if !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%q gave the warning %q", text, got)

@@ -48,18 +48,21 @@ type scanned struct {
 	Chunks   Blob // for readChunks
 	Weighted bool
 	Samples  int64
+	Unknowns int64 // tokens that are <unk> as written
 	Oddities oddities
 }
 
 // oddities counts what the user may need to be told of.
 type oddities struct {
 	Skipped    int64
-	Boundaries int64 // literal <s> and </s>
-	CRs, NULs  int64 // within lines
+	Boundaries int64             // literal <s> and </s>
+	CRs        int64             // within lines
+	PassedOver corpus.PassedOver // members of tars
 }
 
 func (o *oddities) add(other oddities) {
-	*o = oddities{o.Skipped + other.Skipped, o.Boundaries + other.Boundaries, o.CRs + other.CRs, o.NULs + other.NULs}
+	o.PassedOver.Add(other.PassedOver)
+	*o = oddities{o.Skipped + other.Skipped, o.Boundaries + other.Boundaries, o.CRs + other.CRs, o.PassedOver}
 }
 
 type batch struct {
@@ -130,11 +133,19 @@ func (s *scanner) read(name string, use func(store.File) error) {
 }
 
 func (s *scanner) scanText(p Piece, f store.File) error {
-	records, err := corpus.Open(p.File, f, p.Range, s.Format)
-	for err == nil {
-		var record corpus.Record
-		if record, err = records.Next(); err != nil {
-			break
+	passedOver, err := corpus.Read(p.File, f, p.Range, s.Format, s.scanRecords)
+	s.result.Oddities.PassedOver.Add(passedOver)
+	return err
+}
+
+func (s *scanner) scanRecords(records corpus.Input) error {
+	for s.ctx.Err() == nil {
+		record, err := records.Next()
+		if errors.Is(err, io.EOF) {
+			s.result.Oddities.Skipped += records.Skipped()
+			return nil
+		} else if err != nil {
+			return err
 		}
 		for sentence, last := range s.Split.Sentences(record.Text) {
 			s.addText(sentence)
@@ -142,19 +153,13 @@ func (s *scanner) scanText(p Piece, f store.File) error {
 				s.endSentence()
 			}
 		}
-		err = s.ctx.Err()
 	}
-	if !errors.Is(err, io.EOF) {
-		return err
-	}
-	s.result.Oddities.Skipped += records.Skipped()
-	return nil
+	return s.ctx.Err()
 }
 
 func (s *scanner) addText(text []byte) {
 	s.batchBytes += int64(len(text))
 	s.result.Oddities.CRs += int64(bytes.Count(bytes.TrimRight(text, "\r"), []byte{'\r'}))
-	s.result.Oddities.NULs += int64(bytes.Count(text, []byte{0}))
 	s.tokens = s.Tokenizer.Append(s.tokens[:0], text)
 	s.ids = s.recent.addAll(s.ids[:0], s.lexicon, s.tokens)
 	s.growCounts()
@@ -287,6 +292,7 @@ func (s *scanner) endChunk(endsBatch bool) {
 		c.putID(uint32(key))
 	}
 	s.result.Samples += int64(len(s.samples))
+	s.result.Unknowns += int64(s.counts[lmfile.Unknown])
 	if s.batch.Entries += int64(s.entries); endsBatch {
 		s.batch.Blob = s.out.cut()
 		s.result.Batches = append(s.result.Batches, s.batch)

@@ -21,6 +21,7 @@ type Options struct {
 	Prune           []int     // by order, never falling; the last repeats
 	MinCount        int
 	VocabSize       int
+	Earlier         lmfile.Narrowing // of the runs whose counts are read
 	Format          corpus.Format
 	Words           bool
 	StrictDiscounts bool
@@ -130,12 +131,12 @@ func (t *training) partitions() int {
 }
 
 func (t *training) scan(ctx context.Context) error {
-	tokenizer := ngram.Tokenizer{Kind: ngram.TokenKind(t.Tokenizer), Lowercase: t.Lowercase}
+	tokenizer := ngram.Tokenizer{Kind: ngram.TokenKind(t.Tokenizer), Lowercase: t.Lowercase, Normalize: t.Normalize}
 	var tasks []Task
 	for i, pieces := range slices.Concat(t.plan.Corpus, t.plan.Dev, t.plan.Vocab) {
 		scan := &scanTask{pieces, t.Format, tokenizer, t.Split, t.BlankLines, t.plan.BatchBytes, t.plan.ChunkWords, t.plan.SampleEvery}
 		if i >= len(t.plan.Corpus)+len(t.plan.Dev) {
-			scan.Format, scan.Tokenizer.Kind = corpus.Format{Encoding: t.Format.Encoding}, ngram.Whitespace
+			scan.Format, scan.Tokenizer.Kind = corpus.Format{}, ngram.Whitespace
 		}
 		tasks = append(tasks, Task{Scan: scan})
 	}
@@ -155,13 +156,14 @@ func (t *training) warnOfText() {
 	if t.Summary.Skipped = odd.Skipped; odd.Skipped > 0 {
 		t.warn("lines skipped because they could not be read: %d", odd.Skipped)
 	}
+	if odd.PassedOver.Count > 0 {
+		t.warn("%s", odd.PassedOver)
+	}
 	if odd.Boundaries > 0 {
 		t.warn("the text holds %d literal <s> or </s>; they were left out, because every sentence gets its own", odd.Boundaries)
 	}
-	if odd.NULs > t.vocab.Tokens/2 {
-		t.warn("the text is full of NUL bytes, which count as spaces; if it is UTF-16, set encoding to utf-16le or utf-16be")
-	} else if odd.CRs >= t.vocab.Sentences {
-		t.warn("lines seem to end in CR alone, which counts as a space; convert them to LF, or set split to sentences")
+	if odd.CRs >= t.vocab.Sentences {
+		t.warn("many lines or records hold a CR, which counts as a space; if it ends a sentence, set split to sentences")
 	}
 	if t.vocab.Unsegmented {
 		t.warn("much of the text is Chinese or Japanese without spaces, so whole phrases count as words; set tokenizer to words or chars")
@@ -188,7 +190,21 @@ func (t *training) rank(ctx context.Context) error {
 	if t.warnOfText(); t.vocab.Tokens == 0 {
 		return badinput.Errorf("the corpus is empty: it holds no words (lines skipped as invalid: %d)", t.Summary.Skipped)
 	}
+	t.Summary.Narrowing = &lmfile.Narrowing{}
+	if t.vocab.Unknown > literalUnknowns(t.scans[:dev]) || t.Earlier != (lmfile.Narrowing{}) {
+		t.Summary.Narrowing = t.Earlier.With(lmfile.Narrowing{MinCount: t.MinCount, VocabSize: t.VocabSize, Listed: len(t.plan.Vocab) > 0})
+	}
+	if len(t.plan.Vocab) > 0 && t.vocab.Unknown == t.vocab.Tokens {
+		return badinput.Errorf("no word of the corpus is in the vocabulary, so the model would know only <unk>; vocab must list a word to a line, as the tokenizer cuts them")
+	}
 	return nil
+}
+
+func literalUnknowns(scans []*scanned) (n int64) {
+	for _, s := range scans {
+		n += s.Unknowns
+	}
+	return n
 }
 
 func (t *training) count(ctx context.Context) error {

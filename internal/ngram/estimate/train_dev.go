@@ -68,7 +68,8 @@ func (t *training) evaluate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	outcomes, err := t.run(ctx, "evaluate", "Evaluating", Task{Evaluate: &evaluateTask{probes}})
+	literal := literalUnknowns(t.scans[len(t.plan.Corpus):][:len(t.plan.Dev)])
+	outcomes, err := t.run(ctx, "evaluate", "Evaluating", Task{Evaluate: &evaluateTask{probes, lmfile.UnknownShare(t.vocab.Unknown), literal}})
 	if err != nil {
 		return err
 	}

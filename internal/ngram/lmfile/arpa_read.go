@@ -29,12 +29,17 @@ type ARPA struct {
 	header   Header
 	stated   []int64 // the header's own counts
 	lexicon  *Lexicon
+	markers  map[string]uint32 // the file's own spellings of Reserved words, such as <UNK>
 	unigrams *Rows
 }
 
 // ReadARPA reads the header and the unigrams. The name is for messages.
 func ReadARPA(name string, r io.Reader) (*ARPA, error) {
-	a := &ARPA{name: name, lines: bufio.NewScanner(textio.NewReader(r)), lexicon: NewLexicon()}
+	text, err := textio.NewLineReader(r)
+	if err != nil {
+		return nil, err
+	}
+	a := &ARPA{name: name, lines: bufio.NewScanner(text), lexicon: NewLexicon(), markers: map[string]uint32{}}
 	a.lines.Buffer(make([]byte, 1<<16), (limits.NgramOrder+1)*2*limits.TokenBytes)
 	if err := a.readHeader(); err != nil {
 		return nil, err
@@ -150,6 +155,14 @@ func (a *ARPA) numbers(order int) (prob, backoff float32, err error) {
 	return float32(min(p, 0)), float32(b), nil
 }
 
+// A unigram is a line of the first section.
+type unigram struct {
+	word          string
+	prob, backoff float32
+}
+
+// readUnigrams takes <UNK>, <S> and </S>, as some toolkits write them, for the Reserved
+// words. In a file that lists both spellings, the one with capitals is an ordinary word.
 func (a *ARPA) readUnigrams() error {
 	u := &Rows{
 		Words:   [][]uint32{{Unknown, SentenceStart, SentenceEnd}},
@@ -157,28 +170,48 @@ func (a *ARPA) readUnigrams() error {
 		Backoff: make([]float32, FirstWord),
 	}
 	var listed [FirstWord]bool
-	err := a.section(1, func(words [][]byte, prob, backoff float32) error {
-		switch id := a.lexicon.Add(canonical(words[0])); {
+	add := func(word []byte, prob, backoff float32) error {
+		switch id := a.lexicon.Add(word); {
 		case int(id) == u.Len():
 			u.Words[0], u.Prob, u.Backoff = append(u.Words[0], id), append(u.Prob, prob), append(u.Backoff, backoff)
 		case id < FirstWord && !listed[id]:
 			listed[id], u.Prob[id], u.Backoff[id] = true, prob, backoff
 		default:
-			return a.errorf("the word %q is listed twice", words[0])
+			return a.errorf("the word %q is listed twice", word)
 		}
 		return nil
+	}
+	var capitals []unigram
+	err := a.section(1, func(words [][]byte, prob, backoff float32) error {
+		if id, ok := reservedInAnyCase(words[0]); ok && string(words[0]) != Reserved[id] {
+			capitals = append(capitals, unigram{string(words[0]), prob, backoff})
+			return nil
+		}
+		return add(words[0], prob, backoff)
 	})
+	if err != nil {
+		return err
+	}
+	for _, c := range capitals {
+		word := c.word
+		if id, _ := reservedInAnyCase([]byte(word)); !listed[id] {
+			a.markers[c.word], word = id, Reserved[id]
+		}
+		if err := add([]byte(word), c.prob, c.backoff); err != nil {
+			return err
+		}
+	}
 	a.unigrams, a.header.Ngrams = u, slices.Clone(a.stated)
 	a.header.Ngrams[0] = int64(u.Len())
-	return err
+	return nil
 }
 
-// canonical spells the unknown word as we do. CMU's toolkit uses capitals.
-func canonical(word []byte) []byte {
-	if string(word) == "<UNK>" {
-		return []byte(Reserved[Unknown])
+func reservedInAnyCase(word []byte) (id uint32, ok bool) {
+	if word[0] != '<' {
+		return 0, false
 	}
-	return word
+	i := slices.Index(Reserved[:], string(bytes.ToLower(word)))
+	return uint32(max(i, 0)), i >= 0
 }
 
 // Read calls use with all the n-grams of an order, some at a time. The rows last only for the call.
@@ -189,7 +222,10 @@ func (a *ARPA) Read(order int, use func(*Rows) error) error {
 	rows := newRows(order)
 	err := a.section(order, func(words [][]byte, prob, backoff float32) error {
 		for i, word := range words {
-			id, ok := a.lexicon.Lookup(canonical(word))
+			id, ok := a.lexicon.Lookup(word)
+			if !ok {
+				id, ok = a.markers[string(word)]
+			}
 			if !ok {
 				return a.errorf("the word %q is not among the 1-grams", word)
 			}

@@ -8,7 +8,9 @@ import (
 	"io"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
+	"unicode/utf8"
 )
 
 // settingsComment starts a line before \data\, where KenLM and SRILM allow comments.
@@ -27,7 +29,7 @@ func WriteARPA(ctx context.Context, out io.Writer, model Source, threads int) er
 	if err != nil {
 		return err
 	}
-	if _, err := out.Write(arpaHeader(h)); err != nil {
+	if _, err := out.Write(arpaHeader(h, words.words)); err != nil {
 		return err
 	}
 	for order := 1; order <= len(h.Ngrams); order++ {
@@ -45,13 +47,15 @@ func WriteARPA(ctx context.Context, out io.Writer, model Source, threads int) er
 	return err
 }
 
-func arpaHeader(h Header) []byte {
+func arpaHeader(h Header, vocab *Words) []byte {
 	var text []byte
 	stated := h.Settings
 	if stated.Smoothing != StupidBackoff { // the others leave no trace in how a model is queried
 		stated.Smoothing = ""
 	}
 	stated.BlankLines = false
+	// Words of ASCII have one spelling, so such a model needs no comment that a strict loader might refuse.
+	stated.Normalize = stated.Normalize && slices.Max(vocab.Text) >= utf8.RuneSelf
 	if stated != arpaSettings {
 		settings, _ := json.Marshal(h.Settings) // strings and a bool cannot fail
 		text = fmt.Appendf(text, "%s%s\n", settingsComment, settings)
@@ -74,14 +78,14 @@ func appendARPA(dst []byte, rows *Rows, words *speller, withBackoff bool) []byte
 	return dst
 }
 
-// arpaZero stands for the logarithm of 0, because loaders refuse an infinite backoff.
-const arpaZero = -99
+// ARPAZero stands for the logarithm of 0, because loaders refuse an infinite backoff.
+const ARPAZero = -99
 
 // appendLog writes a logarithm to 8 decimals, several times faster than strconv.
 func appendLog(dst []byte, x float32) []byte {
 	const scale = 1e8
 	if math.IsInf(float64(x), -1) {
-		x = arpaZero
+		x = ARPAZero
 	}
 	if !(-10 < x && x < 10) {
 		return strconv.AppendFloat(dst, float64(x), 'f', -1, 32)

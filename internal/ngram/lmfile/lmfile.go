@@ -45,6 +45,7 @@ type Settings struct {
 	Lowercase  bool      `json:"lowercase"`
 	Split      Split     `json:"split"`
 	BlankLines bool      `json:"blank_lines"`
+	Normalize  bool      `json:"normalize,omitempty"` // as in ngram.Tokenizer
 }
 
 // A Header describes a model.

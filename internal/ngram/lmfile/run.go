@@ -19,6 +19,8 @@ type Summary struct {
 	Skipped   int64   `json:"skipped_lines"`
 	Ngrams    []int64 `json:"ngrams"`
 	Pruned    bool    `json:"pruned"`
+	// Narrowing is nil in the runs of v0.1.0, of which only the job tells.
+	Narrowing *Narrowing `json:"narrowing,omitempty"`
 	// Discounts holds, by order, Kneser-Ney's amounts for counts of 1, 2 and more, or Katz's ratios for 1 to 5.
 	Discounts [][]float64 `json:"discounts"`
 	Weights   []float64   `json:"weights,omitempty"` // of the uniform distribution, then of each order
@@ -133,6 +135,17 @@ func (r *Run) Vocab() (*Words, error) {
 		err = fmt.Errorf("%s/%s has %d words, and %s says %d", r.Location, VocabFile, words.Len(), ResultFile, r.Ngrams[0])
 	}
 	return words, errors.Join(err, f.Close())
+}
+
+// UnknownCount returns how many tokens of the training text are <unk>.
+func (r *Run) UnknownCount() (count int64, _ error) {
+	err := r.Read(1, func(rows *Rows) error {
+		if i := slices.Index(rows.Words[0], Unknown); i >= 0 {
+			count = rows.Count[i]
+		}
+		return nil
+	})
+	return count, err
 }
 
 // Read calls use with all the n-grams of an order, some at a time. The rows last only for the call.

@@ -32,7 +32,7 @@ type builder struct {
 }
 
 func build(ctx context.Context, out io.Writer, name string, source lmfile.Source, stamp string) (err error) {
-	b := &builder{footer: footer{Header: source.Header(), Stamp: stamp, Closed: true}, ctx: ctx, name: name, source: source, out: bufio.NewWriterSize(out, hugePage)}
+	b := &builder{footer: footer{Header: source.Header(), Stamp: stamp, Traits: Traits{Closed: true}}, ctx: ctx, name: name, source: source, out: bufio.NewWriterSize(out, hugePage)}
 	_, b.trusted = source.(*lmfile.Run)
 	if b.words, err = source.Vocab(); err != nil {
 		return err
@@ -91,9 +91,13 @@ func (b *builder) writeUnigrams() error {
 	err := b.source.Read(1, func(rows *lmfile.Rows) error {
 		for i, id := range rows.Words[0] {
 			unigrams[id] = Unigram{rows.Prob[i], rows.Backoff[i]}
+			if id == lmfile.Unknown && len(rows.Count) > 0 {
+				b.UnknownCount = rows.Count[i]
+			}
 		}
 		return nil
 	})
+	b.EndsSentences = b.trusted || unigrams[lmfile.SentenceEnd].Prob > lmfile.ARPAZero
 	b.writeArray(b.words.Text)
 	b.writeArray(view[byte](b.words.Ends))
 	b.writeTable(ids)
@@ -118,6 +122,7 @@ func (b *builder) writeFollowers() {
 			follow[starts[first+1]] = rows.Words[1][i]
 			starts[first+1]++
 			b.UnknownInBigrams = b.UnknownInBigrams || first == lmfile.Unknown || rows.Words[1][i] == lmfile.Unknown
+			b.EndsSentences = b.EndsSentences || rows.Words[1][i] == lmfile.SentenceEnd
 		}
 	}
 	b.bigrams = nil

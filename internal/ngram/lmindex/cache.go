@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -15,6 +17,9 @@ import (
 
 // places returns where the index may be: beside the model, or else in the user's cache.
 func (m *Model) places() []string {
+	if m.piped {
+		return nil
+	}
 	var paths []string
 	identity := m.Location
 	if m.beside != "" {
@@ -37,6 +42,9 @@ func Load(ctx context.Context, path string) (*Index, error) {
 		return nil, err
 	}
 	defer func() { _ = m.Close() }()
+	if m.piped {
+		return m.Index(ctx)
+	}
 	if x, err := open(path); err == nil {
 		return x, nil
 	}
@@ -78,10 +86,28 @@ func (m *Model) Index(ctx context.Context) (*Index, error) {
 }
 
 func createBeside(path string) (*os.File, error) {
+	if isSomeoneElses(path) {
+		return nil, fs.ErrExist
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
 	return os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+}
+
+// isSomeoneElses reports whether there is a file at path that is not an index of any release.
+func isSomeoneElses(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	defer func() { _ = f.Close() }()
+	tail := make([]byte, 2*len(mark))
+	if _, err := f.Seek(-int64(len(tail)), io.SeekEnd); err != nil {
+		return true
+	}
+	_, err = io.ReadFull(f, tail)
+	return err != nil || !bytes.Contains(tail, []byte(markOfAnyVersion))
 }
 
 // buildFile renames the index into place when it is whole, so that others may build and read it meanwhile.

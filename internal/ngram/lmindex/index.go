@@ -17,29 +17,41 @@ import (
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
-const mark = "bayesq n-gram index 3\n"
+const (
+	markOfAnyVersion = "bayesq n-gram index "
+	mark             = markOfAnyVersion + "4\n"
+)
 
 var errNotIndex = errors.New("not an index of this release")
 
 type footer struct {
 	lmfile.Header
-	Stamp                    string // changes when the model does
-	Closed, UnknownInBigrams bool
-	Shapes                   []shape // of the words' table, then of each order from 2
-	Ends                     []int   // of the arrays, in their order
+	Traits
+	Stamp  string  // changes when the model does
+	Shapes []shape // of the words' table, then of each order from 2
+	Ends   []int   // of the arrays, in their order
+}
+
+// Traits are what reading all of a model shows.
+type Traits struct {
+	// Closed reports whether each n-gram's two (n-1)-grams are in the model too, as in all of ours.
+	Closed bool
+	// UnknownInBigrams is false unless the vocabulary was limited, or the text had a literal <unk>.
+	UnknownInBigrams bool
+	// UnknownCount is how many tokens of the training text became <unk>. It is 0 for an ARPA file, which has no counts.
+	UnknownCount int64
+	// EndsSentences is false for an ARPA file in which </s> is missing or impossible.
+	EndsSentences bool
 }
 
 // An Index is a model in memory. It is never changed.
 type Index struct {
 	lmfile.Header
-	Path string // empty if the index is only in memory
-	// Closed reports whether each n-gram's two (n-1)-grams are in the model too, as in all of ours.
-	Closed bool
-	// UnknownInBigrams is false unless the vocabulary was limited, or the text had a literal <unk>.
-	UnknownInBigrams bool
-	Words            lmfile.Words
-	Unigrams         []Unigram // by id
-	Tables           []Table   // from order 2
+	Traits
+	Path     string // empty if the index is only in memory
+	Words    lmfile.Words
+	Unigrams []Unigram // by id
+	Tables   []Table   // from order 2
 
 	ids            Table
 	starts, follow []uint32
@@ -133,7 +145,7 @@ func parse(data []byte) (*Index, error) {
 		arrays, from = append(arrays, data[from:to]), aligned(to)
 	}
 	x := &Index{
-		Header: f.Header, Closed: f.Closed, UnknownInBigrams: f.UnknownInBigrams, stamp: f.Stamp,
+		Header: f.Header, Traits: f.Traits, stamp: f.Stamp,
 		Words:    lmfile.Words{Text: arrays[textArray], Ends: view[uint32](arrays[endsArray])},
 		Unigrams: view[Unigram](arrays[unigramsArray]),
 		ids:      Table{view[uint32](arrays[idsArray]), f.Shapes[0]},

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/bayesq/bayesq/internal/files/archive"
+	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
@@ -19,7 +20,9 @@ type Model struct {
 	beside string
 	stamp  string
 	run    *lmfile.Run
-	arpa   lmfile.File
+	arpa   io.ReadCloser
+	// piped is set for a model that is gone once read, so no index of it is kept.
+	piped bool
 }
 
 // RunModel returns the model in a run folder, whose files open returns.
@@ -33,7 +36,7 @@ func RunModel(location string, open func(name string) (lmfile.File, error)) (*Mo
 
 // ARPAModel returns the model in a file, plain or compressed. The stamp must change when the file does.
 func ARPAModel(location string, f lmfile.File, stamp string) *Model {
-	return &Model{Location: location, stamp: stamp, arpa: f}
+	return &Model{Location: location, stamp: stamp, arpa: localFile{io.NewSectionReader(f, 0, f.Size()), f}}
 }
 
 type localFile struct {
@@ -68,8 +71,12 @@ func LocalModel(path string) (*Model, error) {
 		}
 		return m, err
 	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s: a model cannot be read from a pipe; give the file itself, which may be compressed", path)
+	if textio.IsStream(path) {
+		pipe, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		return &Model{Location: path, arpa: pipe, piped: true}, nil
 	}
 	f, err := openLocal(path)
 	if err != nil {
@@ -88,12 +95,12 @@ func (m *Model) Close() error {
 	return m.arpa.Close()
 }
 
-// Source starts to read the model.
+// Source starts to read the model. It may be called once.
 func (m *Model) Source() (lmfile.Source, error) {
 	if m.run != nil {
 		return m.run, nil
 	}
-	text, err := archive.Decompress(m.Location, io.NewSectionReader(m.arpa, 0, m.arpa.Size()))
+	text, err := archive.Decompress(m.Location, m.arpa)
 	if err != nil {
 		return nil, err
 	}
