@@ -50,7 +50,8 @@ func renamed(words *lmfile.Words, n int) *lmfile.Words {
 			other = id
 		}
 		word, hash := words.At(uint32(other)), fnv.New32a()
-		if fmt.Fprint(hash, n, other); n > 0 && hash.Sum32()%5 == 0 {
+		fmt.Fprint(hash, n, other)
+		if n > 0 && hash.Sum32()%5 == 0 {
 			word = fmt.Appendf(nil, "%s_%d", word, n)
 		}
 		result.Append(word)

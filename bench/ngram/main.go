@@ -42,7 +42,8 @@ func main() {
 	if b.kenlm == "" || b.train == "" || b.test == "" {
 		log.Fatal("give -kenlm, -train and -test")
 	}
-	if b.runChecks(flag.Args()); b.Missed {
+	b.runChecks(flag.Args())
+	if b.Missed {
 		os.Exit(1)
 	}
 }
@@ -86,7 +87,8 @@ func (c cost) String() string {
 func measure(input string, wantOutput bool, argv ...string) cost {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	var stdout, stderr bytes.Buffer
-	if cmd.Stderr = &stderr; wantOutput {
+	cmd.Stderr = &stderr
+	if wantOutput {
 		cmd.Stdout = &stdout
 	}
 	if input != "" {

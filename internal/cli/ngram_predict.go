@@ -76,7 +76,8 @@ func ngramGenerateCommand(a *app) *cobra.Command {
 				return err
 			}
 			var err error
-			if text := model.Generate(random, prompt, sampling); p.isTable() {
+			text := model.Generate(random, prompt, sampling)
+			if p.isTable() {
 				_, err = fmt.Fprintln(p.out, text)
 			} else {
 				err = out.row(text)
@@ -123,7 +124,8 @@ func ngramCorrectCommand(a *app) *cobra.Command {
 			return corrected.String()
 		}), func(from textFile, batch []corpus.Mapped[string]) (err error) {
 			for _, r := range batch {
-				if corrected := strings.TrimRight(r.Result, "\r\n"); p.isTable() {
+				corrected := strings.TrimRight(r.Result, "\r\n")
+				if p.isTable() {
 					_, err = fmt.Fprintln(p.out, corrected)
 				} else {
 					err = out.row(from, corrected, strings.TrimRight(string(r.Text), "\r\n"))

@@ -160,7 +160,8 @@ func readHypothesisTable(name string, file io.Reader) ([]hypothesis, error) {
 	ids, hasIDs := t.Lookup("id")
 	all := make([]hypothesis, t.Len())
 	for row := range all {
-		if all[row] = (hypothesis{list: "1", text: texts.Text(row), given: scores[row]}); hasIDs {
+		all[row] = hypothesis{list: "1", text: texts.Text(row), given: scores[row]}
+		if hasIDs {
 			all[row].list = ids.Text(row)
 		}
 		if math.IsNaN(scores[row]) {

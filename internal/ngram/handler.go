@@ -71,7 +71,8 @@ func (f *blockFile) ReadAt(p []byte, offset int64) (n int, err error) {
 		}
 		want := int(min(int64(len(p)-n), block.Size-offset))
 		read, err := f.open.ReadAt(p[n:n+want], offset)
-		if n, offset = n+read, 0; read < want {
+		n, offset = n+read, 0
+		if read < want {
 			if errors.Is(err, io.EOF) {
 				err = errors.New("an input file became shorter while it was read")
 			}
@@ -98,7 +99,8 @@ func (f *blockFile) turnTo(block int) (err error) {
 
 func (f *blockFile) Close() error {
 	open := f.open
-	if f.open = nil; open == nil {
+	f.open = nil
+	if open == nil {
 		return nil
 	}
 	return open.Close()

@@ -68,7 +68,8 @@ func (m *Model) CountsBlankLines() bool { return m.index.BlankLines }
 // tokens appends the tokens of text to dst, without any literal <s> or </s>.
 func (m *Model) tokens(dst [][]byte, text []byte) [][]byte {
 	from := len(dst)
-	if dst = m.tokenizer.Append(dst, text); bytes.IndexByte(text, '<') < 0 {
+	dst = m.tokenizer.Append(dst, text)
+	if bytes.IndexByte(text, '<') < 0 {
 		return dst
 	}
 	return dst[:from+len(slices.DeleteFunc(dst[from:], lmfile.IsBoundary))]

@@ -111,7 +111,8 @@ func checkSentence(t *testing.T, m *Model, plain plainModel, words []string) {
 	want := func(i int, word string) float64 { return plain.logProb(all[max(i-m.Order()+1, 0):i], word) }
 	i := 0
 	score := m.ScoreWords([]byte(text), func(w WordScore) {
-		if i++; w.Word != all[i] || !(math.Abs(w.Log10Prob-want(i, w.Word)) <= 1e-5) {
+		i++
+		if w.Word != all[i] || !(math.Abs(w.Log10Prob-want(i, w.Word)) <= 1e-5) {
 			t.Errorf("order %d, token %d of %d: %+v, want %g", m.Order(), i, len(words), w, want(i, all[i]))
 		}
 	})

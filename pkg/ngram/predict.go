@@ -77,7 +77,8 @@ func highest(values []float64, k int) []uint32 {
 		if v <= floor {
 			continue
 		}
-		if ids = append(ids, uint32(id)); len(ids)/2 >= k {
+		ids = append(ids, uint32(id))
+		if len(ids)/2 >= k {
 			trim()
 			floor = values[ids[k-1]]
 		}

@@ -58,7 +58,8 @@ func (s *scorer) addSentence(text int, sentence []byte, evenIfEmpty bool) bool {
 		if counts && len(sentence) == 0 && s.index.EndsSentences {
 			s.words = append(s.words, endToken)
 		}
-		if s.spans = append(s.spans, span{text, from, len(s.words)}); len(s.words) >= batchWords {
+		s.spans = append(s.spans, span{text, from, len(s.words)})
+		if len(s.words) >= batchWords {
 			s.flush()
 		}
 		if len(sentence) == 0 {

@@ -75,7 +75,8 @@ func readBatch[T any](r Reader) (batch []Mapped[T], _ error) {
 			return batch, err
 		}
 		record.Raw, record.Text = keep(record.Raw), keep(record.Text)
-		if batch = append(batch, Mapped[T]{Record: record}); r.waiting() {
+		batch = append(batch, Mapped[T]{Record: record})
+		if r.waiting() {
 			break
 		}
 	}

@@ -38,7 +38,8 @@ type plain interface {
 func allocate[T plain](a *arena, n int) []T {
 	var element T
 	words := (n*int(unsafe.Sizeof(element)) + 7) / 8
-	if a.wanted += words; words > len(a.slab)-a.used {
+	a.wanted += words
+	if words > len(a.slab)-a.used {
 		return make([]T, n)
 	}
 	room := a.slab[a.used : a.used+words]

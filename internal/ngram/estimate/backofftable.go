@@ -31,7 +31,8 @@ func (w *work) loadBackoffs(blobs []Blob, vocabulary int) *backoffTable {
 		if word != previous {
 			t.cursors[word], previous = n, word
 		}
-		if n++; n == math.MaxUint32 {
+		n++
+		if n == math.MaxUint32 {
 			check(badinput.Errorf("a partition holds more than %d n-grams; raise partitions", n))
 		}
 		if page = binary.LittleEndian.AppendUint32(page, math.Float32bits(backoff)); len(page) == cap(page) {
@@ -45,7 +46,8 @@ func (w *work) loadBackoffs(blobs []Blob, vocabulary int) *backoffTable {
 // request asks for the next backoff of n-grams that end in word to be put in place, by the next deliver.
 func (t *backoffTable) request(word uint32, place *float32) {
 	const batch = 512
-	if t.requests = append(t.requests, backoffRequest{word, place}); len(t.requests) == batch {
+	t.requests = append(t.requests, backoffRequest{word, place})
+	if len(t.requests) == batch {
 		t.deliver()
 	}
 }

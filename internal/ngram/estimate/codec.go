@@ -41,7 +41,8 @@ type encoder struct {
 }
 
 func (e *encoder) put(v uint64) {
-	if e.values = append(e.values, v); len(e.values) == blockValues {
+	e.values = append(e.values, v)
+	if len(e.values) == blockValues {
 		e.flush()
 	}
 }
@@ -103,7 +104,8 @@ func (d *decoder) more() bool { return d.pos < len(d.values) }
 // get reads ahead, which keeps it small enough to be inlined.
 func (d *decoder) get() (v uint64) {
 	v = d.values[d.pos]
-	if d.pos++; d.pos == len(d.values) {
+	d.pos++
+	if d.pos == len(d.values) {
 		d.fill()
 	}
 	return
@@ -133,7 +135,8 @@ var byteMasks = [16]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 -
 
 func (d *decoder) fill() {
 	n := d.readBlock()
-	if d.pos = 0; n == 0 {
+	d.pos = 0
+	if n == 0 {
 		check(d.in.Close())
 		d.in, d.values = nil, nil
 		return

@@ -46,7 +46,8 @@ func limit(text [][]string, given []string, o Options) (vocabulary []string, lim
 	for _, word := range slices.Concat(text...) {
 		counts[word]++
 	}
-	if vocabulary = slices.Clone(given); given == nil {
+	vocabulary = slices.Clone(given)
+	if given == nil {
 		vocabulary = slices.Collect(maps.Keys(counts))
 	}
 	slices.SortFunc(vocabulary, func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
@@ -123,7 +124,8 @@ func checkProbabilities(t *testing.T, got map[string]entry, want *naive, sentenc
 			context, sum := sentence[max(end-want.Order+1, 0):end], 0.0
 			for _, word := range want.words {
 				p, q := lookUp(got, context, word, unseenBackoff), want.prob(context, word)
-				if sum += p; !(math.Abs(p-q) <= 1e-5*q+1e-14) {
+				sum += p
+				if !(math.Abs(p-q) <= 1e-5*q+1e-14) {
 					t.Fatalf("p(%s | %s) = %g, want %g", word, context, p, q)
 				}
 			}
@@ -235,7 +237,8 @@ func TestFittedWeightsMaximizeTheLikelihoodOfTheDevText(t *testing.T) {
 		for i := range fitted {
 			for _, factor := range []float64{0.9, 1.1} {
 				other := slices.Clone(fitted)
-				if other[i] *= factor; !(likelihood(other) <= best+1e-4) {
+				other[i] *= factor
+				if !(likelihood(other) <= best+1e-4) {
 					t.Errorf("order %d: weights %v beat the fitted %v", order, other, fitted)
 				}
 			}

@@ -52,7 +52,8 @@ func (t *gatherTask) joinSplit(w *work, use func(word uint32, followers []follow
 	for _, blob := range t.Split {
 		for in := w.open(blob); in.more(); current = word {
 			word = in.getHead().word()
-			if piece, _ = in.getFollowers(w.arena, piece); word != current && len(whole) > 0 {
+			piece, _ = in.getFollowers(w.arena, piece)
+			if word != current && len(whole) > 0 {
 				use(current, whole)
 				whole = whole[:0]
 			}

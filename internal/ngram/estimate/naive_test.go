@@ -28,7 +28,8 @@ func newNaive(sentences [][]string, vocabulary []string, o Options) *naive {
 		s := slices.Concat([]string{"<s>"}, sentence, []string{"</s>"})
 		for end := 1; end < len(s); end++ {
 			for start := max(end-o.Order+1, 0); start <= end; start++ {
-				if n.raw[join(s[start:end+1]...)]++; n.raw[join(s[start:end+1]...)] == 1 {
+				n.raw[join(s[start:end+1]...)]++
+				if n.raw[join(s[start:end+1]...)] == 1 {
 					n.followers[join(s[start:end]...)] = append(n.followers[join(s[start:end]...)], s[end])
 				}
 			}
@@ -77,7 +78,8 @@ func (n *naive) estimateDiscounts(order int) []float64 {
 	var ratios []float64
 	for r := 1.0; r <= 5; r++ {
 		d := ((r+1)*t[r+1]/t[r]/r - 6*t[6]/t[1]) / (1 - 6*t[6]/t[1])
-		if ratios = append(ratios, d); !(d > 0 && d <= 1 && 6*t[6] < t[1]) {
+		ratios = append(ratios, d)
+		if !(d > 0 && d <= 1 && 6*t[6] < t[1]) {
 			return []float64{0.5 / 1, 1.5 / 2, 2.5 / 3, 3.5 / 4, 4.5 / 5}
 		}
 	}

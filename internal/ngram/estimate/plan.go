@@ -45,7 +45,8 @@ func group(pieces []Piece, shardBytes int64) (shards [][]Piece) {
 	var size int64
 	for _, p := range pieces {
 		last := len(shards) - 1
-		if size += p.Bytes; last < 0 || size > shardBytes || len(shards[last]) == mostPieces {
+		size += p.Bytes
+		if last < 0 || size > shardBytes || len(shards[last]) == mostPieces {
 			shards, size = append(shards, []Piece{p}), p.Bytes
 		} else {
 			shards[last] = append(shards[last], p)

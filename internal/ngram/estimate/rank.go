@@ -108,7 +108,8 @@ func (r *ranker) read(chunks []Blob, addWords, addCounts bool, maps *spool) bool
 func (r *ranker) sample(keys []Key, ids []uint32) {
 	every := r.Samples/maxSamples + 1
 	for _, key := range keys {
-		if r.seen++; r.seen%every == 0 {
+		r.seen++
+		if r.seen%every == 0 {
 			r.samples = append(r.samples, keyOf(ids[key.word()], ids[uint32(key)]))
 		}
 	}
@@ -184,7 +185,8 @@ func isUnsegmented(token []byte) bool {
 	n := 0
 	for len(token) >= bytesEach*(longestWord+1-n) && n <= longestWord {
 		r, size := utf8.DecodeRune(token)
-		if token = token[size:]; size >= bytesEach && unicode.In(r, unicode.Han, unicode.Hiragana) {
+		token = token[size:]
+		if size >= bytesEach && unicode.In(r, unicode.Han, unicode.Hiragana) {
 			n++
 		}
 	}

@@ -215,7 +215,8 @@ func (s *scanner) addID(id uint32) {
 }
 
 func (s *scanner) sample(last, second uint32) {
-	if s.untilSample--; s.untilSample <= 0 && second != noWord {
+	s.untilSample--
+	if s.untilSample <= 0 && second != noWord {
 		s.samples, s.untilSample = append(s.samples, keyOf(last, second)), s.SampleEvery
 	}
 }
@@ -293,7 +294,8 @@ func (s *scanner) endChunk(endsBatch bool) {
 	}
 	s.result.Samples += int64(len(s.samples))
 	s.result.Unknowns += int64(s.counts[lmfile.Unknown])
-	if s.batch.Entries += int64(s.entries); endsBatch {
+	s.batch.Entries += int64(s.entries)
+	if endsBatch {
 		s.batch.Blob = s.out.cut()
 		s.result.Batches = append(s.result.Batches, s.batch)
 		s.doneBytes += s.batchBytes

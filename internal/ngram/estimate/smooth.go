@@ -109,7 +109,8 @@ func (s *smoother) unigrams(w *work, blob Blob, full bool) []float64 {
 	var m mass
 	for id := 0; counts.more(); id++ {
 		count := counts.get()
-		if m.total += float64(count); count > 0 && id < len(probs) {
+		m.total += float64(count)
+		if count > 0 && id < len(probs) {
 			probs[id] = p.discounted(count)
 			m.kept, m.words = m.kept+probs[id], m.words+1
 		}
@@ -117,7 +118,8 @@ func (s *smoother) unigrams(w *work, blob Blob, full bool) []float64 {
 	m.lower = float64(m.words) * uniform
 	factors := s.rule()(p, m, full)
 	for id, discounted := range probs {
-		if probs[id] = factors.backoff * uniform; discounted > 0 {
+		probs[id] = factors.backoff * uniform
+		if discounted > 0 {
 			probs[id] = factors.prob(discounted, uniform)
 		}
 	}
@@ -130,7 +132,8 @@ func (s *smoother) unigrams(w *work, blob Blob, full bool) []float64 {
 func (s *smoother) setWeights(weights []float64) {
 	sum := weights[0]
 	for i, weight := range weights[1:] {
-		if sum += weight; sum > 0 {
+		sum += weight
+		if sum > 0 {
 			s.Orders[i].Share = weight / sum
 		} else {
 			s.Orders[i].Share = 1
@@ -159,7 +162,8 @@ func (s *smoother) setDiscounts(counts []stats) (discounts [][]float64, fellBack
 		default:
 			return discounts, nil
 		}
-		if discounts = append(discounts, d); !ok {
+		discounts = append(discounts, d)
+		if !ok {
 			fellBack = append(fellBack, fmt.Sprintf("%d-grams", i+1))
 		}
 	}

@@ -88,7 +88,8 @@ func (p *spool) Read(buf []byte) (int, error) {
 	e := &p.extents[0]
 	n := min(len(buf), e.size-p.offset)
 	p.scratch.readAt(buf[:n], e, p.offset)
-	if p.offset += n; p.offset == e.size {
+	p.offset += n
+	if p.offset == e.size {
 		e.data, p.extents, p.offset = nil, p.extents[1:], 0
 	}
 	return n, nil

@@ -63,7 +63,8 @@ func newTally() *tally {
 
 // number returns the ids of words, until the next call. New words are added, or else are <unk>.
 func (t *tally) number(words [][]byte, add bool) []uint32 {
-	if t.ids = t.ids[:0]; !add {
+	t.ids = t.ids[:0]
+	if !add {
 		for _, word := range words {
 			id, _ := t.Lookup(word)
 			t.ids = append(t.ids, id)
@@ -157,7 +158,8 @@ func (s *sieve) sift(suffix uint64, suffixBits int) {
 		s.sift(suffix|1<<suffixBits, suffixBits+1)
 		return
 	}
-	if s.kept.copyWords(part, part.top(s.MinCount, s.MaxWords)); s.MaxWords > 0 {
+	s.kept.copyWords(part, part.top(s.MinCount, s.MaxWords))
+	if s.MaxWords > 0 {
 		all := s.kept
 		s.kept = newTally()
 		s.kept.copyWords(all, all.top(s.MinCount, s.MaxWords))

@@ -59,7 +59,8 @@ func (t Task) Inputs() []string {
 	var names []string
 	if t.Scan != nil {
 		for _, p := range t.Scan.Pieces {
-			if names = append(names, p.File); p.Counts != nil {
+			names = append(names, p.File)
+			if p.Counts != nil {
 				names = append(names, p.Counts.Vocab)
 			}
 		}

@@ -92,7 +92,8 @@ func (t *training) run(ctx context.Context, name, title string, tasks ...Task) (
 // complete fills in what all tasks share.
 func (t *training) complete(tasks []Task) []Task {
 	for i := range tasks {
-		if tasks[i].Order = t.Order; t.vocab != nil {
+		tasks[i].Order = t.Order
+		if t.vocab != nil {
 			tasks[i].Vocabulary = t.vocab.Size
 		}
 	}
@@ -153,7 +154,8 @@ func (t *training) warnOfText() {
 	for _, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
 		odd.add(s.Oddities)
 	}
-	if t.Summary.Skipped = odd.Skipped; odd.Skipped > 0 {
+	t.Summary.Skipped = odd.Skipped
+	if odd.Skipped > 0 {
 		t.warn("lines skipped because they could not be read: %d", odd.Skipped)
 	}
 	if odd.PassedOver.Count > 0 {
@@ -187,7 +189,8 @@ func (t *training) rank(ctx context.Context) error {
 	t.vocab = outcomes[0].Ranked
 	t.Summary.Order, t.Summary.Sentences, t.Summary.Tokens = t.Order, t.vocab.Sentences, t.vocab.Tokens
 	t.Summary.Pruned = t.threshold(t.Order) > 0
-	if t.warnOfText(); t.vocab.Tokens == 0 {
+	t.warnOfText()
+	if t.vocab.Tokens == 0 {
 		return badinput.Errorf("the corpus is empty: it holds no words (lines skipped as invalid: %d)", t.Summary.Skipped)
 	}
 	t.Summary.Narrowing = &lmfile.Narrowing{}
@@ -213,7 +216,8 @@ func (t *training) count(ctx context.Context) error {
 	for i, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
 		for _, b := range s.Batches {
 			task := Task{Count: &countTask{b, t.vocab.Maps[maps], s.Weighted, t.vocab.Bounds}}
-			if maps++; b.Entries > 0 && i >= len(t.plan.Corpus) {
+			maps++
+			if b.Entries > 0 && i >= len(t.plan.Corpus) {
 				devTasks = append(devTasks, task)
 			} else if b.Entries > 0 && t.Order > 1 {
 				tasks = append(tasks, task)

@@ -34,7 +34,8 @@ func (t *training) fit(ctx context.Context) error {
 func (t *training) probe(ctx context.Context, name string, s smoother) ([]Blob, error) {
 	tasks := make([]Task, len(t.vocab.Bounds))
 	for p := range tasks {
-		if tasks[p].Probe = (&probeTask{Runs: column(t.devRuns, p), Smoother: s, Unigrams: t.totals.Counts}); t.Order > 1 {
+		tasks[p].Probe = &probeTask{Runs: column(t.devRuns, p), Smoother: s, Unigrams: t.totals.Counts}
+		if t.Order > 1 {
 			tasks[p].Probe.Tree = t.tree(p)
 		}
 	}
@@ -73,7 +74,8 @@ func (t *training) evaluate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if t.Summary.Dev = outcomes[0].Evaluations; t.Smoothing == lmfile.AddK { // its lower orders are uniform
+	t.Summary.Dev = outcomes[0].Evaluations
+	if t.Smoothing == lmfile.AddK { // its lower orders are uniform
 		t.Summary.Dev = t.Summary.Dev[t.Order-1:]
 	}
 	t.cluster.Release(ctx, append(wholes(t.devRuns), probes...)...)

@@ -51,7 +51,8 @@ func (k *walker) visit(depth int) uint64 {
 	n, leaf := &k.nodes[depth-1], k.isLeaf(depth)
 	n.followers, n.raw = k.levels[depth-1].getFollowers(k.work.arena, n.followers)
 	here := n.raw
-	if n.owned = true; depth == 1 {
+	n.owned = true
+	if depth == 1 {
 		k.joinSplit(n)
 	}
 	k.smooth(n, depth, leaf)
@@ -62,7 +63,8 @@ func (k *walker) visit(depth int) uint64 {
 	k.setCurrent(n.followers, n.prob)
 	for below, children := uint64(0), k.levels[depth]; below < here; {
 		child := children.getHead()
-		if k.path[depth] = child.word(); child.isTail() {
+		k.path[depth] = child.word()
+		if child.isTail() {
 			k.visitTail(depth + 1)
 			below++
 		} else {
@@ -123,7 +125,8 @@ func (k *walker) visitTail(depth int) {
 			p := &k.smoother.Orders[depth]
 			m := p.seenOnce(prob)
 			w := k.rule(p, m, leaf)
-			if prob = w.prob(m.kept, prob); m.words == 0 {
+			prob = w.prob(m.kept, prob)
+			if m.words == 0 {
 				prob = 0
 			}
 			k.useOnce(depth, word, prob, w.backoff)
@@ -139,7 +142,8 @@ func (k *walker) visitTail(depth int) {
 func (n *node) prune(p *orderParams) (m mass) {
 	for i := range n.followers {
 		f := &n.followers[i]
-		if m.total += float64(int64(f.count)); f.raw > p.Prune {
+		m.total += float64(int64(f.count))
+		if f.raw > p.Prune {
 			m.kept += p.discounted(f.count)
 			if m.words != i {
 				n.followers[m.words] = *f

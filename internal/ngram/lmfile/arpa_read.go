@@ -117,7 +117,8 @@ func (a *ARPA) section(order int, entry func(words [][]byte, prob, backoff float
 	}
 	want, found := a.stated[order-1], int64(0)
 	for a.advance(); len(a.fields) > 0 && a.fields[0][0] != '\\'; a.advance() {
-		if found++; found > want {
+		found++
+		if found > want {
 			return a.errorf("more %d-grams than the %d that the header lists", order, want)
 		}
 		prob, backoff, err := a.numbers(order)
@@ -231,7 +232,8 @@ func (a *ARPA) Read(order int, use func(*Rows) error) error {
 			}
 			rows.Words[i] = append(rows.Words[i], id)
 		}
-		if rows.Prob, rows.Backoff = append(rows.Prob, prob), append(rows.Backoff, backoff); rows.Len() < GroupRows {
+		rows.Prob, rows.Backoff = append(rows.Prob, prob), append(rows.Backoff, backoff)
+		if rows.Len() < GroupRows {
 			return nil
 		}
 		defer rows.reset()

@@ -158,7 +158,8 @@ func (r *Run) Read(order int, use func(*Rows) error) error {
 			return err
 		}
 		err = ReadPart(r.Location+"/"+name, f, order, int(r.Ngrams[0]), func(rows *Rows) error {
-			if total += int64(rows.Len()); total > r.Ngrams[order-1] {
+			total += int64(rows.Len())
+			if total > r.Ngrams[order-1] {
 				return mismatch
 			}
 			return use(rows)

@@ -25,7 +25,8 @@ func (t *Top) AddRows(rows *Rows) {
 
 // Add offers an n-gram.
 func (t *Top) Add(g Gram) {
-	if t.grams = append(t.grams, g); len(t.grams)/2 >= t.K {
+	t.grams = append(t.grams, g)
+	if len(t.grams)/2 >= t.K {
 		t.floor = t.Sorted()[t.K-1].Count
 	}
 }

@@ -142,7 +142,8 @@ func (b *builder) readTable(order int, lower *Table) (*Table, error) {
 	}
 	table := newTable(width, room)
 	err := b.source.Read(order, func(rows *lmfile.Rows) error {
-		if filled += int64(rows.Len()); filled > room {
+		filled += int64(rows.Len())
+		if filled > room {
 			room = min(4*room, stated)
 			table = table.resized(room)
 		}

@@ -95,7 +95,8 @@ func (x *Index) Followers(id uint32) []uint32 { return x.follow[x.starts[id]:x.s
 // Close unmaps the file. Nothing of the index may be used afterwards.
 func (x *Index) Close() error {
 	release := x.release
-	if *x = (Index{}); release == nil {
+	*x = Index{}
+	if release == nil {
 		return nil
 	}
 	return release()
