@@ -55,7 +55,7 @@ func (f *Fit) Predict(ctx context.Context, options PredictOptions) (*Prediction,
 		return nil, badinput.Wrap(err)
 	}
 	var set *draws.Set
-	if options.Observed == "" && len(f.program.Decls(syntax.GeneratedQuantities)) > 0 {
+	if f.generates(options.Observed) {
 		set, err = f.generate(ctx, model)
 	} else {
 		set, err = f.simulateNew(ctx, model, options.Observed)
@@ -85,9 +85,14 @@ func (f *Fit) Predict(ctx context.Context, options PredictOptions) (*Prediction,
 	return &Prediction{rows, slices.Concat(bound.Notes, bound.Warnings)}, store.Write(ctx, dir, sampling.SummaryFile, store.Durable, func(w io.Writer) error { return draws.WriteSummary(w, rows) })
 }
 
+// generates reports whether a prediction runs the generated quantities.
+func (f *Fit) generates(observed string) bool {
+	return observed == "" && len(f.program.Decls(syntax.GeneratedQuantities)) > 0
+}
+
 // loadNew gives the program the new data, with text coded as it was in the fit.
 func (f *Fit) loadNew(ctx context.Context, options PredictOptions) (*eval.Model, *data.Bound, error) {
-	if err := f.readData(ctx); err != nil {
+	if err := f.load(ctx); err != nil {
 		return nil, nil, err
 	}
 	binding := options.Binding
@@ -122,35 +127,28 @@ func (f *Fit) loadNew(ctx context.Context, options PredictOptions) (*eval.Model,
 	if kept = slices.DeleteFunc(kept, func(name string) bool { return slices.Contains(outcomes, name) }); len(kept) > 0 {
 		bound.Notes = append(bound.Notes, fmt.Sprintf("The new data lack %s; the values of the fit are used.", strings.Join(kept, ", ")))
 	}
-	model, err := eval.NewModel(f.program, standard.Table(), given, eval.Options{Rand: eval.TransformedDataRand(f.source.Seed), Cancel: ctx.Done(), Earlier: f.data})
+	modelOptions := f.modelOptions(ctx)
+	modelOptions.Earlier = f.data
+	if modelOptions.Fit, err = f.keepSummaries(given, modelOptions, options.Observed); err != nil {
+		return nil, nil, err
+	}
+	if note := keptNote(modelOptions.Fit); note != "" {
+		bound.Notes = append(bound.Notes, note)
+	}
+	model, err := eval.NewModel(f.program, standard.Table(), given, modelOptions)
 	if err != nil {
 		return nil, nil, err
 	}
-	return model, bound, f.requireSameParameters(ctx, model)
+	return model, bound, f.requireSameParameters(model)
 }
 
-// requireSameParameters also warns of the commonest mistake: new data standardised by their own mean.
-func (f *Fit) requireSameParameters(ctx context.Context, model *eval.Model) error {
-	if err := f.load(ctx); err != nil {
-		return err
-	}
+func (f *Fit) requireSameParameters(model *eval.Model) error {
 	before, after := parameterSizes(f.model), parameterSizes(model)
 	for _, d := range f.program.Decls(syntax.Parameters) {
 		if before[d.Name] != after[d.Name] {
 			return fmt.Errorf("the parameter %s has %d elements in the fit, but %d with the new data; the sizes of parameters must stay the same",
 				d.Name, before[d.Name], after[d.Name])
 		}
-	}
-	var changed []string
-	for _, d := range f.program.Decls(syntax.TransformedData) {
-		old, _ := f.model.Constant(d.Name)
-		if now, _ := model.Constant(d.Name); !slices.Equal(old.Elems, now.Elems) {
-			changed = append(changed, d.Name)
-		}
-	}
-	if changed != nil {
-		f.Warnings = append(f.Warnings, fmt.Sprintf("The new data change the transformed data %s. If the model centres or scales by the data, "+
-			"the predictions are wrong: pass the centre and the scale as data.", strings.Join(changed, ", ")))
 	}
 	return nil
 }

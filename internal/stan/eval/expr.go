@@ -18,15 +18,21 @@ type (
 
 // scalar compiles an expression of type int or real.
 func (c *compiler) scalar(e syntax.Expr) scalarExpr {
-	if direct := c.directScalar(e); direct != nil {
-		return direct
+	value := c.kept(e)
+	if value == nil {
+		if direct := c.directScalar(e); direct != nil {
+			return direct
+		}
+		value = c.container(e)
 	}
-	value := c.container(e)
 	return func(f *frame) graph.Real { return only(value(f).Vec) }
 }
 
 // value compiles an expression of any type.
 func (c *compiler) value(e syntax.Expr) valueExpr {
+	if kept := c.kept(e); kept != nil {
+		return kept
+	}
 	t := e.Info().Type
 	if t.IsScalar() {
 		if direct := c.directScalar(e); direct != nil {

@@ -36,7 +36,7 @@ type choice struct {
 func (c *compiler) indexer(e *syntax.Index) *indexer {
 	notSingle := func(s syntax.Subscript) bool { return !s.IsSingle() }
 	base, subscripts := e.X, e.Subscripts
-	for inner, ok := base.(*syntax.Index); ok && !slices.ContainsFunc(inner.Subscripts, notSingle); inner, ok = base.(*syntax.Index) {
+	for inner, ok := base.(*syntax.Index); ok && !c.fit.keeps(inner) && !slices.ContainsFunc(inner.Subscripts, notSingle); inner, ok = base.(*syntax.Index) {
 		base, subscripts = inner.X, slices.Concat(inner.Subscripts, subscripts)
 	}
 	x := &indexer{
@@ -257,7 +257,7 @@ func (c *compiler) element(e *syntax.Index) scalarExpr {
 		}
 		return v.Elems()[offset]
 	}
-	if v, isVariable := x.base.(*syntax.Variable); isVariable {
+	if v, isVariable := x.base.(*syntax.Variable); isVariable && !c.fit.keeps(v) {
 		slot := v.Slot
 		if len(x.subscripts) == 1 {
 			return x.elementOfSequence(slot)

@@ -45,6 +45,8 @@ type machine struct {
 	inputRange func(i int) graph.Interval // of a trace's inputs
 	variates   *variates                  // nil unless random numbers are those of a trace
 
+	fitted *frame // of a [Fit], once an expression has needed it
+
 	gatherings []*gathering
 	effects    *effectSearch // nil unless effects are looked for
 

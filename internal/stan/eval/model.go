@@ -68,12 +68,14 @@ type Options struct {
 	Memory int64
 	// Earlier, if set, gives the variables that the data lack.
 	Earlier *data.Set
+	// Fit, if set, gives the summaries of the data.
+	Fit *Fit
 }
 
 // NewModel reads a checked program's data, runs its transformed data, and lays out its parameters.
 func NewModel(program *syntax.Program, table *library.Table, set *data.Set, options Options) (*Model, error) {
 	m := &Model{
-		compiler: &compiler{table: table, functions: map[*syntax.Func]*function{}},
+		compiler: &compiler{table: table, functions: map[*syntax.Func]*function{}, fit: options.Fit},
 		settings: settings{print: options.Print, jacobian: options.Jacobian},
 		budget:   graph.NewBudget(options.Memory),
 	}

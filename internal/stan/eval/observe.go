@@ -103,7 +103,7 @@ type Observer struct {
 // NewObserver returns an Observer of one of the program's [Outcomes], which stops once cancel is closed.
 func (m *Model) NewObserver(program *syntax.Program, outcome string, cancel <-chan struct{}) *Observer {
 	o := &Observer{model: m, program: program, outcome: m.constant(outcome), slots: program.Slots}
-	c := &compiler{table: m.compiler.table, functions: map[*syntax.Func]*function{}}
+	c := &compiler{table: m.compiler.table, functions: map[*syntax.Func]*function{}, fit: m.compiler.fit}
 	c.substitute = func(s syntax.Stmt) stmt {
 		t := asTilde(s)
 		if t != nil && outcomeOf(t) == outcome {
