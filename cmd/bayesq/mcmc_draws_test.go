@@ -143,3 +143,35 @@ func TestStoredQuantitiesAndGroups(t *testing.T) {
 	failOn(t, os.RemoveAll(filepath.Join(f.dir, ".bayesq")))
 	f.refuses("give the codes as numbers", "predict", "--data", f.input("new.csv", "town,y\nElm,0\n"), "-o", out.dir)
 }
+
+func TestPredictionKeepsTheCentreAndScaleOfTheFit(t *testing.T) {
+	t.Parallel()
+	const model = `functions { vector standardise(vector v) { return (v - mean(v)) / sd(v); } }
+		data { int N; vector[N] x; vector[N] y; } transformed data { vector[N] z = Z; }
+		parameters { real a; real b; } model { y ~ normal(a + b * z, 0.01); }`
+	f, out := newFit(t), newFit(t)
+	line, far := f.input("line.csv", "x,y\n1,2\n2,4\n3,6\n"), f.input("new.csv", "x\n20\n21\n")
+	f.sample(0, strings.Replace(model, "Z", "(x - mean(x)) / sd(x)", 1), "--data", line)
+	rows, prose := f.ask("predict", "--data", far, "-o", out.dir)
+	wantWithin(t, "the prediction at 20", rows[0].Mean, 40, 0.05)
+	wantPrinted(t, prose, "keep the values of the fit")
+
+	hidden := newFit(t)
+	hidden.sample(0, strings.Replace(model, "Z", "standardise(x)", 1), "--data", line)
+	hidden.refuses("computes z from all rows", "predict", "--data", far, "-o", out.dir)
+}
+
+func TestQuestionsRefuseWhatWouldBeWrong(t *testing.T) {
+	t.Parallel()
+	byHand := newFit(t)
+	byHand.sample(0, strings.Replace(knownScale, "1); }", "1); target += -N * normal_lccdf(0 | mu, 1); }", 1),
+		"--data", byHand.input("y.csv", "y\n2\n3\n4\n"))
+	byHand.refuses("truncates or censors y by hand", "ppc")
+	byHand.refuses("truncates or censors y by hand", "compare")
+
+	const pointwise = knownScale + ` generated quantities { vector[N] log_lik; for (n in 1:N) log_lik[n] = normal_lpdf(y[n] | mu, 1); }`
+	a, b := newFit(t), newFit(t)
+	a.sample(0, pointwise, "--data", a.input("y.csv", "y\n2\n3\n4\n"))
+	b.sample(0, pointwise, "--data", b.input("y.csv", "y\n4\n3\n2\n"))
+	a.refuses("model different values", "compare", b.dir)
+}

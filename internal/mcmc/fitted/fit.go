@@ -159,6 +159,17 @@ func (f *Fit) Outcomes() []string { return eval.Outcomes(f.program) }
 // outcome returns the variable that the user named, or else the only one that could be meant.
 // remedy says what to do if there is none.
 func (f *Fit) outcome(named, remedy string) (string, error) {
+	name, err := f.chooseOutcome(named, remedy)
+	if err != nil {
+		return "", err
+	}
+	if pos, found := eval.TailTerm(f.program, name); found {
+		return "", badinput.Errorf("%w\n%s", syntax.Errorf(pos, "this truncates or censors %s by hand, so its statement is not its whole distribution", name), remedy)
+	}
+	return name, nil
+}
+
+func (f *Fit) chooseOutcome(named, remedy string) (string, error) {
 	switch outcomes := f.Outcomes(); {
 	case named == "" && len(outcomes) == 1:
 		return outcomes[0], nil

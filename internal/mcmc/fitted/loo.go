@@ -39,6 +39,8 @@ type LOO struct {
 	Unreliable   []Point
 
 	observed []float64 // if known
+	// outcome is set if observed is a data variable that log_lik is taken to be about, though perhaps on another scale.
+	outcome string
 }
 
 // LOO cross-validates over the data variable observed. By default it takes the stored log_lik, or
@@ -53,6 +55,9 @@ func (f *Fit) LOO(ctx context.Context, observed string) (*LOO, error) {
 		}
 		defer set.Close()
 		columns = everyColumn(set)
+	} else if outcomes := f.Outcomes(); len(outcomes) == 1 {
+		y, _ := f.constant(ctx, outcomes[0]) // log_lik needs no data, so they may be gone
+		l.outcome, l.observed = outcomes[0], y.Elems
 	}
 	if len(columns) < 2 {
 		return nil, badinput.Errorf("%s gives a single observation, so none can be left out\n%s", l.Source, logLikRemedy)
@@ -204,7 +209,7 @@ func Rank(models []*LOO) error {
 			if len(m.Points) != len(other.Points) {
 				return badinput.Errorf("%s has %d observations, but %s has %d; models can be compared only on the same data", other.Run, len(other.Points), m.Run, len(m.Points))
 			}
-			if m.observed != nil && other.observed != nil && !slices.Equal(m.observed, other.observed) {
+			if m.observed != nil && other.observed != nil && m.outcome == other.outcome && !slices.Equal(m.observed, other.observed) {
 				return badinput.Errorf("%s and %s model different values; models can be compared only on the same data, in the same order and on the same scale", other.Run, m.Run)
 			}
 		}

@@ -4,81 +4,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 )
-
-// Outcomes returns the data and transformed data to which a plain statement of the model block
-// gives a distribution: "y ~ d(...)" or "target += d_lpdf(y | ...)", where y may have indexes.
-func Outcomes(program *syntax.Program) (names []string) {
-	for _, kind := range constantBlocks {
-		for _, d := range program.Decls(kind) {
-			if d.Type.Type.IsNumeric() && len(Statements(program, d.Name)) > 0 {
-				names = append(names, d.Name)
-			}
-		}
-	}
-	return names
-}
-
-// Statements returns the places of the plain statements about an outcome.
-func Statements(program *syntax.Program, outcome string) (places []syntax.Pos) {
-	var visit func(...syntax.Stmt)
-	visit = func(list ...syntax.Stmt) {
-		for _, s := range list {
-			switch s := s.(type) {
-			case *syntax.Block:
-				visit(s.Stmts...)
-			case *syntax.If:
-				visit(s.Then, s.Else)
-			case *syntax.While:
-				visit(s.Body)
-			case *syntax.For:
-				visit(s.Body)
-			case *syntax.ForEach:
-				visit(s.Body)
-			default:
-				if t := asTilde(s); t != nil && outcomeOf(t) == outcome {
-					places = append(places, s.Position())
-				}
-			}
-		}
-	}
-	visit(program.Blocks[syntax.Model]...)
-	return places
-}
-
-// asTilde returns a statement that adds one density to the target as a "~", or else nil.
-func asTilde(s syntax.Stmt) *syntax.Tilde {
-	switch s := s.(type) {
-	case *syntax.Tilde:
-		return s
-	case *syntax.Increment:
-		if call, ok := s.Value.(*syntax.Call); ok && call.Bar && familyOf(call) != call.Callee.Name {
-			return &syntax.Tilde{Pos: s.Pos, Density: call}
-		}
-	}
-	return nil
-}
-
-func familyOf(density *syntax.Call) string {
-	return strings.TrimSuffix(strings.TrimSuffix(density.Callee.Name, "_lpdf"), "_lpmf")
-}
-
-// outcomeOf returns the variable on the left of a "~", or "" if an expression stands there.
-func outcomeOf(t *syntax.Tilde) string {
-	e := t.Density.Args[0]
-	for index, ok := e.(*syntax.Index); ok; index, ok = e.(*syntax.Index) {
-		e = index.X
-	}
-	if v, ok := e.(*syntax.Variable); ok {
-		return v.Name
-	}
-	return ""
-}
 
 // An Observer runs the model block at a draw's parameters, and in place of adding to the target it
 // simulates an outcome, or records the log likelihood of each observation. An observation is the

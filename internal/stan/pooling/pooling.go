@@ -182,12 +182,11 @@ func (a *analysis) namesIn(s set) (names []string) {
 }
 
 func eachVariable(e syntax.Expr, visit func(*syntax.Variable)) {
-	if v, ok := e.(*syntax.Variable); ok {
-		visit(v)
-	}
-	for _, operand := range syntax.Operands(e) {
-		eachVariable(operand, visit)
-	}
+	syntax.EachExpr(e, func(e syntax.Expr) {
+		if v, ok := e.(*syntax.Variable); ok {
+			visit(v)
+		}
+	})
 }
 
 func mentions(e syntax.Expr, slot int) (found bool) {

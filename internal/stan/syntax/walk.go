@@ -51,6 +51,14 @@ func Operands(e Expr) []Expr {
 	return nil
 }
 
+// EachExpr visits e and every expression inside it.
+func EachExpr(e Expr, visit func(Expr)) {
+	visit(e)
+	for _, operand := range Operands(e) {
+		EachExpr(operand, visit)
+	}
+}
+
 // Targets returns the places that the left side of an assignment writes to: itself, or the members of a tuple.
 func Targets(left Expr) (targets []Expr) {
 	tuple, unpacks := left.(*TupleLit)
