@@ -15,7 +15,7 @@ import (
 var ErrFatal = graph.ErrFatal
 
 // An Instance is a Model's density and outputs, with memory of its own. It is
-// an mcmc.Discrete, an mcmc.Hierarchical and an mcmc.Failing, and belongs to one goroutine.
+// an mcmc.Discrete, an mcmc.Hierarchical, an mcmc.Bayesian and an mcmc.Failing, and belongs to one goroutine.
 type Instance struct {
 	model   *Model
 	machine graph.Machine

@@ -11,6 +11,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/stan/check"
@@ -18,11 +19,15 @@ import (
 	"github.com/bayesq/bayesq/internal/stan/eval"
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library/standard"
+	"github.com/bayesq/bayesq/internal/stan/split"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 )
 
 // A Program is a Stan program that has passed the type checker.
-type Program struct{ tree *syntax.Program }
+type Program struct {
+	tree  *syntax.Program
+	split func() *split.Split
+}
 
 // CompileOptions are the options of [Compile].
 type CompileOptions struct {
@@ -56,7 +61,7 @@ func Compile(name string, source []byte, options CompileOptions) (*Program, erro
 		// Stan's compiler accepts it too.
 		tree.Warnings = append(tree.Warnings, syntax.Errorf(syntax.Pos{}, "%s: the program is empty", name))
 	}
-	return &Program{tree}, nil
+	return &Program{tree, sync.OnceValue(func() *split.Split { return split.New(tree) })}, nil
 }
 
 // Warnings returns what the author should know of the program's text.
@@ -81,20 +86,23 @@ type LoadOptions struct {
 	Print io.Writer
 	// NoJacobian leaves out the adjustments for constraints, as for a posterior mode.
 	NoJacobian bool
+	// PriorOnly leaves out the likelihood: the terms about data. A flat prior without bounds is then refused.
+	PriorOnly bool
 	// Cancel, once closed, stops Load with context.Canceled.
 	Cancel <-chan struct{}
 }
 
 // A Model is a Program with its data. It is safe for concurrent use.
 type Model struct {
-	model     *eval.Model
-	density   *graph.Program
-	hierarchy *hierarchy // nil if there are no effects
-	warnings  []string
+	program *Program
+	// whole is the program with its data, and model what the density is of: the same, or a variant.
+	whole, model *eval.Model
+	density      *graph.Program
+	hierarchy    *hierarchy // nil if there are no effects
+	warnings     []string
 
-	// plan holds how to compute draws, or nil until an Instance first needs that. It is
-	// empty while an Instance is finding out, so that the others can wait or give up.
-	plan chan *eval.OutputPlan
+	outputs lazy[eval.OutputPlan]
+	prior   lazy[eval.PriorPlan]
 }
 
 // Load reads data in CmdStan's JSON, runs the transformed data, and traces the log density.
@@ -110,34 +118,38 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	density, effects, stoppedAt, err := model.TraceDensity(graph.Options{Limits: graph.Limits{Cancel: options.Cancel}})
+	m := Model{program: p, whole: model, outputs: newLazy[eval.OutputPlan](), prior: newLazy[eval.PriorPlan]()}
+	if options.PriorOnly {
+		if err := m.requireProper(options.Cancel); err != nil {
+			return nil, err
+		}
+		model = model.WithoutLikelihood(p.split())
+	}
+	return m.withDensity(model, options.Cancel)
+}
+
+// withDensity returns a copy of m whose density is that of a variant of its program.
+func (m Model) withDensity(model *eval.Model, cancel <-chan struct{}) (*Model, error) {
+	density, effects, stoppedAt, err := model.TraceDensity(graph.Options{Limits: graph.Limits{Cancel: cancel}})
 	if errors.Is(err, graph.ErrTooLarge) {
 		err = graph.Fatal(syntax.Errorf(stoppedAt, "%v", err))
 	}
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{model: model, density: density, hierarchy: newHierarchy(effects), plan: make(chan *eval.OutputPlan, 1)}
-	m.plan <- nil
+	m.model, m.density, m.hierarchy, m.warnings = model, density, newHierarchy(effects), nil
 	if density.Slow() {
 		m.warnings = append(m.warnings, fmt.Sprintf(
 			"%s: a loop, a size, a recursion or an assigned index here depends on a parameter, "+
 				"so the model is interpreted for every gradient: the answers are right, but come many times slower", stoppedAt))
 	}
-	return m, nil
+	return &m, nil
 }
 
-func (m *Model) outputPlan(cancel <-chan struct{}) (plan *eval.OutputPlan, err error) {
-	select {
-	case plan = <-m.plan:
-	case <-cancel:
-		return nil, graph.ErrCanceled
-	}
-	defer func() { m.plan <- plan }()
-	if plan == nil {
-		plan, err = m.model.PlanOutputs(graph.Options{Limits: graph.Limits{Cancel: cancel}})
-	}
-	return plan, err
+func (m *Model) outputPlan(cancel <-chan struct{}) (*eval.OutputPlan, error) {
+	return m.outputs.get(cancel, func() (*eval.OutputPlan, error) {
+		return m.whole.PlanOutputs(graph.Options{Limits: graph.Limits{Cancel: cancel}})
+	})
 }
 
 // Warnings returns what the user should know of how the model will run.
@@ -199,10 +211,15 @@ func (m *Model) unconstrain(name string, initJSON []byte, q []float64, z []int, 
 		}
 		return false, err
 	}
+	splitInput(q, z, x)
+	return complete, nil
+}
+
+// splitInput stores a model's input in q and z.
+func splitInput(q []float64, z []int, x []float64) {
 	for i, value := range x[copy(q, x):] {
 		z[i] = int(value)
 	}
-	return complete, nil
 }
 
 // joinInput appends a model's input to x.

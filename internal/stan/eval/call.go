@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -115,6 +116,9 @@ func (s *callSite) invoke(f *frame, call *library.Call) library.Value {
 	if f.effects != nil && call.Autodiff&1 != 0 {
 		f.effects.noteCall(s, call, result)
 	}
+	if f.factors != nil {
+		result = f.factors.see(f, s, call, result)
+	}
 	if s.overflows {
 		f.requireInts(result.Vec)
 	}
@@ -160,7 +164,7 @@ func (c *compiler) function(source *syntax.Func) *function {
 	if fn == nil {
 		fn = &function{Func: source, isDensity: strings.HasSuffix(source.Name, "_lpdf") || strings.HasSuffix(source.Name, "_lpmf")}
 		c.functions[source] = fn // first, as it may call itself
-		fn.body = (&compiler{table: c.table, functions: c.functions}).stmt(source.Body)
+		fn.body = (&compiler{table: c.table, functions: c.functions, bodies: c.bodies}).stmt(cmp.Or(c.bodies[source], source.Body))
 	}
 	return fn
 }

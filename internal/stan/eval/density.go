@@ -2,7 +2,6 @@ package eval
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
@@ -107,10 +106,6 @@ func (m *Model) Explain(x []float64, cancel <-chan struct{}) error {
 	if i < 0 {
 		return nil
 	}
-	o := m.owners[sort.Search(len(m.owners), func(k int) bool { return m.owners[k].end > i })]
-	name := o.name
-	if o.t.Constraint == syntax.Unconstrained {
-		name += o.Subscript(i - (o.end - o.Len()))
-	}
-	return syntax.Errorf(o.t.Pos, "the gradient of the log density in %s is %v, at the unconstrained value %v", name, grad[i], x[i])
+	name, pos, _ := m.Describe(i)
+	return syntax.Errorf(pos, "the gradient of the log density in %s is %v, at the unconstrained value %v", name, grad[i], x[i])
 }

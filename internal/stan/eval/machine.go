@@ -49,6 +49,7 @@ type machine struct {
 
 	gatherings []*gathering
 	effects    *effectSearch // nil unless effects are looked for
+	factors    *factorWatch  // nil unless a prior is taken apart
 
 	statement *syntax.Pos
 	calling   *callSite // the library function that is running, if any

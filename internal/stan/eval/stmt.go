@@ -20,7 +20,9 @@ type compiler struct {
 	loops     int // around the statement being compiled
 	// substitute, if set, may return what to run in place of a statement.
 	substitute func(syntax.Stmt) stmt
-	fit        *Fit // nil unless the data are new
+	// bodies replace those of some functions.
+	bodies map[*syntax.Func]syntax.Stmt
+	fit    *Fit // nil unless the data are new
 }
 
 // newSites reserves n sites, and returns the first. Site 0 is for rejections.
