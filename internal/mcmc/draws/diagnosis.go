@@ -55,6 +55,11 @@ func (s *Set) Diagnose(ctx context.Context, rows []Row, criteria Criteria) (*Dia
 	if d.Chains, err = s.health(ctx); err != nil {
 		return nil, err
 	}
+	// Without the program, or far from zero, a parameter that is stuck looks like one that cannot vary.
+	stuck := func(c ChainHealth) bool { return c.StepSize > 0 && c.AcceptanceRate < 1e-3 }
+	if d.Failures == nil && math.IsNaN(d.MaxRHat) && len(parameters) > 0 && slices.ContainsFunc(d.Chains, stuck) {
+		d.Failures = []string{fmt.Sprintf("Nothing moved in %s. Try other initial values, or a smaller step size.", chainsWhere(d.Chains, stuck))}
+	}
 	for _, chain := range d.Chains {
 		d.Divergences += chain.Divergences
 		d.AcceptanceRate += chain.AcceptanceRate * float64(chain.Len) / float64(s.Len())
