@@ -30,6 +30,9 @@ func (s *session) begin(ctx context.Context) (p plan.Plan, err error) {
 		return nil, err
 	}
 	settleSeed(s.Job, recorded)
+	if recorded != nil {
+		s.keepFormerDefaults(recorded)
+	}
 	if p, err = s.kind.Prepare(ctx, s.Setup); err != nil {
 		return nil, badinput.Wrap(err)
 	}
@@ -81,6 +84,16 @@ func settleSeed(j *spec.Job, recorded spec.Spec) {
 			key.In(j.Spec).Set(key.In(recorded))
 		default:
 			key.In(j.Spec).SetInt(spec.RandomSeed())
+		}
+	}
+}
+
+// keepFormerDefaults lets a run resume as what it was, though the default of a key has changed since.
+func (s *session) keepFormerDefaults(recorded spec.Spec) {
+	for _, c := range keys.Compare(recorded, s.Job.Spec) {
+		if c.From == c.Key.Formerly && !s.Job.Given(c.Key.Name) {
+			c.Key.In(s.Job.Spec).Set(c.Key.In(recorded))
+			s.Show(progress.Note(fmt.Sprintf("The run keeps %s: %s, with which it began. To start afresh with %s, add --force.", c.Key.Name, c.From, c.To)))
 		}
 	}
 }

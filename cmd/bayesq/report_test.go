@@ -82,7 +82,7 @@ func (d reportDesk) everyReport() map[string]string {
 		parameters { vector[J] a; real<lower=0> s; int<lower=1, upper=3> k; }
 		model { a ~ normal(0, s); s ~ exponential(1); y ~ normal(a[g], 1); k ~ poisson(1); }
 		generated quantities { array[N] real y_rep = normal_rng(a[g], 1); }`)
-	writeFile(d.t, d.dir, "bad.stan", `parameters { real x; } model { x ~ normal(0, 1); if (x < 100) reject("<script>alert(1)</script>"); }`)
+	writeFile(d.t, d.dir, "bad.stan", `parameters { real x; } model { x ~ normal(0, 1); if (x < 1e9) reject("<script>alert(1)</script>"); }`)
 	writeFile(d.t, d.dir, "words.txt", strings.Repeat("我 喜欢 "+markup+"\nwe like tea\n", 3)+"we like "+markup+" too\n")
 	writeFile(d.t, d.dir, "f.awk", `BEGIN { print ARGV[2]; if (ARGV[1] > 0.7) exit 1; print (ARGV[1] - 0.3) ^ 2 }`)
 	choices, _ := json.Marshal([]string{markup, "plain"})

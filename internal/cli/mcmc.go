@@ -76,6 +76,9 @@ func summarizeMCMC(ctx context.Context, p *printer, f *run.Folder) error {
 	if err := printBriefSummary(p, rows); err != nil {
 		return err
 	}
+	if err := printModes(p, result, rows); err != nil {
+		return err
+	}
 	p.say("\n%s", draws.Headline(result))
 	p.warnAll(result.Failures)
 	p.files(f, draws.PartName(sampling.DrawsStem, 0), sampling.SummaryFile)
@@ -241,7 +244,10 @@ func printDraws(ctx context.Context, p *printer, set *draws.Set, variables, lost
 	if err != nil {
 		return err
 	}
-	if err := printSummary(p, slices.DeleteFunc(rows, func(r draws.Row) bool { return !wanted(r.Column) }), opts.Level); err != nil {
+	if err := printSummary(p, slices.DeleteFunc(slices.Clone(rows), func(r draws.Row) bool { return !wanted(r.Column) }), opts.Level); err != nil {
+		return err
+	}
+	if err := printModes(p, diagnosis.Result(), rows); err != nil {
 		return err
 	}
 	diagnosis.Failures = append(lost, diagnosis.Failures...)

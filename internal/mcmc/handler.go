@@ -15,8 +15,10 @@ import (
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/base/variate"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
+	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 	"github.com/bayesq/bayesq/pkg/stan"
 )
@@ -37,7 +39,7 @@ type chainRun struct {
 	out     sampling.Segment
 
 	density *stan.Instance
-	chain   *mcmc.Chain
+	chain   *mcmc.Tour
 	stats   mcmc.Stats // of the latest iteration
 	clock   time.Time  // up to which time is counted in out
 	// warming is true while the buffer gathers warm-up, and time counts as warm-up.
@@ -50,7 +52,7 @@ type chainRun struct {
 }
 
 func sampleChain(ctx context.Context, a plan.Attempt, in sampling.ChainIn) (sampling.Segment, error) {
-	r := &chainRun{attempt: a, in: in, out: sampling.Segment{Chain: in.Options.Chain, From: in.From, To: in.To, Rerun: in.Rerun, State: in.State}}
+	r := &chainRun{attempt: a, in: in, out: sampling.Segment{Chain: in.Options.Chain, From: in.From, To: in.To, Rerun: in.Rerun, Ladder: in.Ladder, State: in.State}}
 	if err := a.Restore(&r.out); err != nil {
 		return r.out, err
 	}
@@ -80,15 +82,16 @@ func afterGrace(ctx context.Context) <-chan struct{} {
 }
 
 func (r *chainRun) start(ctx context.Context) error {
-	model, err := plan.Cached(r.attempt, modelKey, func() (*stan.Model, error) { return r.loadModel(ctx) })
+	model, err := loadModel(ctx, r.attempt, r.in.Model, r.in.Data)
 	if err != nil {
 		return err
 	}
 	r.density, r.clock = model.NewInstanceUntil(afterGrace(ctx)), time.Now()
-	if options := r.in.ChainOptions(); r.out.State == nil {
-		r.chain, err = mcmc.NewChain(r.density, options)
+	land := cmp.Or(r.in.Landscape, new(mcmc.Landscape))
+	if r.out.State == nil {
+		r.chain, err = mcmc.NewTour(r.density, land, r.in.TourOptions())
 	} else {
-		r.chain, err = mcmc.Resume(r.density, options, r.out.State)
+		r.chain, err = mcmc.ResumeTour(r.density, land, r.in.TourOptions(), r.out.State)
 	}
 	if err != nil {
 		return err
@@ -96,6 +99,9 @@ func (r *chainRun) start(ctx context.Context) error {
 	width := len(draws.SamplerColumns())
 	for _, span := range r.in.Stored {
 		width += span[1] - span[0]
+	}
+	if sampling.Marked(land) {
+		width++
 	}
 	capacity := max(1, int(min(r.attempt.Slot().Memory/4, batchBytes))/(8*width))
 	if r.warming = r.chain.WarmingUp(); !r.warming || !r.in.SaveWarmup {
@@ -105,22 +111,28 @@ func (r *chainRun) start(ctx context.Context) error {
 	return nil
 }
 
-func (r *chainRun) loadModel(ctx context.Context) (*stan.Model, error) {
-	data, err := r.attempt.Read(r.in.Data)
-	if err != nil {
-		return nil, err
-	}
-	program, err := r.in.Model.Compile()
-	if err != nil {
-		return nil, err
-	}
-	slot := r.attempt.Slot()
-	model, err := program.Load(data, r.in.Model.LoadOptions(ctx, slot.WorkerMemory, os.Stderr))
-	if err != nil {
-		return nil, badinput.Errorf("the worker %s cannot load the model: %w", slot.Worker, err)
-	}
-	return model, nil
+// loadModel returns the run's model, which a process loads once.
+func loadModel(ctx context.Context, a plan.Attempt, source stanfile.Model, dataBlob task.Blob) (*stan.Model, error) {
+	return plan.Cached(a, modelKey, func() (*stan.Model, error) {
+		data, err := a.Read(dataBlob)
+		if err != nil {
+			return nil, err
+		}
+		program, err := source.Compile()
+		if err != nil {
+			return nil, err
+		}
+		slot := a.Slot()
+		model, err := program.Load(data, source.LoadOptions(ctx, slot.WorkerMemory, os.Stderr))
+		if err != nil {
+			return nil, badinput.Errorf("the worker %s cannot load the model: %w", slot.Worker, err)
+		}
+		return model, nil
+	})
 }
+
+// reached returns the number of the chain's latest draw.
+func (r *chainRun) reached() int { return r.in.Skipped + r.chain.Draws() }
 
 // advance runs the chain to the end of the segment. An iteration can take under a microsecond,
 // so a timer tells it when to read the clock.
@@ -130,7 +142,7 @@ func (r *chainRun) advance(ctx context.Context) error {
 	timer := time.AfterFunc(tick, func() { due.Store(true) })
 	defer timer.Stop()
 	saved := time.Now()
-	for r.chain.Draws() < r.in.To {
+	for r.reached() < r.in.To {
 		if ctx.Err() != nil {
 			return errors.Join(r.checkpoint(), ctx.Err())
 		}
@@ -162,11 +174,13 @@ func (r *chainRun) iterate() (err error) {
 		noteRejection(&r.out, r.density)
 	}
 	// Iterations of warm-up get negative numbers.
-	iteration := r.chain.Draws()
+	iteration := r.reached()
 	keep := (iteration-1)%r.in.Thin == 0
 	if r.warming {
 		keep = r.in.SaveWarmup && r.out.WarmupIterations%r.in.Thin == 0
-		r.noteArrival()
+		if r.chain.Chain() != nil {
+			r.noteArrival()
+		}
 		r.out.WarmupIterations++
 		iteration = -r.out.WarmupIterations
 	} else if r.stats.Divergent {
@@ -215,6 +229,9 @@ func (r *chainRun) draw(iteration int) []float64 {
 	for _, span := range r.in.Stored {
 		r.row = append(r.row, r.outputs[span[0]:span[1]]...)
 	}
+	if sampling.Marked(r.in.Landscape) {
+		r.row = append(r.row, float64(sampling.Mark(r.in.Landscape, r.chain)))
+	}
 	return r.row
 }
 
@@ -240,8 +257,8 @@ func (r *chainRun) snapshot() (err error) {
 	if err := r.flush(); err != nil {
 		return err
 	}
-	if r.in.From == 0 && !r.warming && r.out.Variances == nil {
-		r.out.Variances = jsonFloats(r.chain.Variances())
+	if r.in.From == 0 && !r.warming && r.out.Variances == nil && r.chain.Chain() != nil {
+		r.out.Variances = jsonFloats(r.chain.Chain().Variances())
 	}
 	r.out.Evaluations = r.chain.Evaluations()
 	r.out.State, err = r.chain.MarshalBinary()
@@ -256,6 +273,11 @@ func (r *chainRun) checkpoint() error {
 }
 
 func (r *chainRun) report() {
+	if r.chain.Chain() == nil {
+		// The ladders of a chain run at once, so the coordinator adds them up.
+		r.attempt.Advance(int64(r.reached() - r.in.From))
+		return
+	}
 	event := progress.Chain{Chain: r.out.Chain, Phase: "sampling", Done: r.chain.Draws(), Total: r.in.To, Divergences: r.out.Divergences, StepSize: r.stats.StepSize}
 	if r.warming {
 		event.Phase, event.Done, event.Total = "warm-up", r.out.WarmupIterations, r.out.WarmupIterations+r.chain.WarmupLeft()

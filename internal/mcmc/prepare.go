@@ -14,7 +14,6 @@ import (
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
@@ -177,7 +176,7 @@ func (p *mcmcPlan) readInits(ctx context.Context, su *plan.Setup) error {
 		p.inits = append(p.inits, start)
 		// With a file for each chain, one that cannot start costs only its own chain.
 		if len(p.spec.Init) == 1 {
-			if _, err := mcmc.NewChain(p.model.NewInstanceUntil(ctx.Done()), p.segment(1, task.Blob{}, sampling.Segment{}, 0).ChainOptions()); err != nil {
+			if _, err := mcmc.NewChain(p.model.NewInstanceUntil(ctx.Done()), p.start(1).ChainOptions()); err != nil {
 				return fmt.Errorf("%s: %w", p.spec.Init[0], err)
 			}
 		}
@@ -185,26 +184,18 @@ func (p *mcmcPlan) readInits(ctx context.Context, su *plan.Setup) error {
 	return nil
 }
 
-// segment returns the task that takes a chain from the end of one segment to a number of draws.
-func (p *mcmcPlan) segment(chain int, data task.Blob, after sampling.Segment, to int) sampling.ChainIn {
-	spec := p.spec
-	in := sampling.ChainIn{
-		Model: p.manifest.Model, Data: data, Stored: p.stored, Thin: spec.Thin, SaveWarmup: spec.SaveWarmup,
-		CheckpointEvery: spec.CheckpointEvery, From: after.To, To: to, State: after.State,
-		Options: mcmc.Options{
-			Seed: uint64(spec.Seed), Chain: chain, Sampler: mcmc.Sampler(spec.Sampler), Metric: mcmc.Metric(spec.Metric),
-			TargetAccept: spec.TargetAccept, MaxDepth: spec.MaxDepth, StepSize: spec.StepSize, Steps: spec.Steps,
-		},
+// start returns the options with which a chain starts.
+func (p *mcmcPlan) start(chain int) sampling.Start {
+	spec, given := p.spec, p.inits[(chain-1)%len(p.inits)]
+	options := mcmc.Options{
+		Seed: uint64(spec.Seed), Chain: chain, Sampler: spec.ChainSampler(), Metric: mcmc.Metric(spec.Metric),
+		TargetAccept: spec.TargetAccept, MaxDepth: spec.MaxDepth, StepSize: spec.StepSize, Steps: spec.Steps, InitInts: given.ints,
 	}
 	if spec.Warmup != nil {
-		in.Options.Warmup = cmp.Or(*spec.Warmup, mcmc.NoWarmup)
+		options.Warmup = cmp.Or(*spec.Warmup, mcmc.NoWarmup)
 	}
 	if spec.InitRadius != nil {
-		in.Options.InitRadius = *spec.InitRadius
+		options.InitRadius = *spec.InitRadius
 	}
-	if in.From == 0 {
-		start := p.inits[(chain-1)%len(p.inits)]
-		in.Init, in.Options.InitInts = start.reals, start.ints
-	}
-	return in
+	return sampling.Start{Options: options, Init: given.reals}
 }

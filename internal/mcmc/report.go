@@ -51,6 +51,7 @@ func describe(ctx context.Context, p *report.Page, src report.Source) error {
 	checks, checked := new(report.Page), make(chan error)
 	go func() { checked <- addPredictiveChecks(ctx, checks, r, src.Quick) }()
 	m.addVerdict()
+	m.addModes()
 	m.addSummary()
 	m.addIntervals()
 	worst := m.worstFirst()

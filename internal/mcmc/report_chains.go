@@ -12,6 +12,7 @@ import (
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/report"
 	"github.com/bayesq/bayesq/internal/report/plot"
+	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
 // mostChains is how many chains have a colour of their own.
@@ -167,7 +168,8 @@ func (m *mcmcPage) addSampler(ctx context.Context) error {
 		s.Table.AddRow(c.Divergences > 0, report.Count(c.Chain), report.Number(float64(c.StepSize)), report.Fixed(float64(c.AcceptanceRate), 2), report.Count(c.Divergences), report.Count(c.MaxDepthHits), report.Fixed(float64(c.EBFMI), 2))
 	}
 	energy, err := m.run.Named(ctx, draws.Energy)
-	if hamiltonian := m.run.Spec.Sampler == "nuts" || m.run.Spec.Sampler == "hmc"; err != nil || energy == nil || !hamiltonian {
+	hamiltonian := m.run.Spec.ChainSampler() == mcmc.NUTS || m.run.Spec.ChainSampler() == mcmc.HMC
+	if err != nil || energy == nil || !hamiltonian {
 		return err
 	}
 	both := make([]float64, 2*(len(energy)-len(m.run.Chains)))

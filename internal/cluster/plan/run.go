@@ -83,6 +83,12 @@ func (f Future[Out]) Wait(ctx context.Context) (out Out, err error) {
 // Task returns the task whose outcome this is.
 func (f Future[Out]) Task() Task { return f.task }
 
+// Progress returns what the task last gave to Advance.
+func (f Future[Out]) Progress() int64 {
+	units, _ := f.task.Progress()
+	return units
+}
+
 // WaitAny returns the index of the future that ended first.
 func WaitAny[Out any](ctx context.Context, r *Run, futures ...Future[Out]) (int, error) {
 	tasks := make([]Task, len(futures))

@@ -22,6 +22,8 @@ type Diagnosis struct {
 	Divergences                     int
 	AcceptanceRate                  float64
 	Chains                          []ChainHealth
+	Modes                           []sampling.Mode
+	Tempered                        bool
 }
 
 // ChainHealth is how the sampler fared in one chain. What its columns do not tell is NaN or 0.
@@ -65,13 +67,13 @@ func (s *Set) Diagnose(ctx context.Context, rows []Row, criteria Criteria) (*Dia
 		d.AcceptanceRate += chain.AcceptanceRate * float64(chain.Len) / float64(s.Len())
 	}
 	d.Warnings = append(s.samplerWarnings(d.Chains, parameters), outputWarnings(others)...)
-	return d, nil
+	return d, s.diagnoseModes(ctx, d, parameters, criteria)
 }
 
 // Result returns the part of a run's result that its draws alone tell.
 func (d *Diagnosis) Result() sampling.Result {
 	result := sampling.Result{
-		Converged: len(d.Failures) == 0, Failures: d.Failures, Draws: d.Chains[0].Len,
+		Converged: len(d.Failures) == 0, Failures: d.Failures, Draws: d.Chains[0].Len, Modes: d.Modes, Tempered: d.Tempered,
 		MaxRHat: jsonfloat.Float(d.MaxRHat), MinESSBulk: jsonfloat.Float(d.MinESSBulk), MinESSTail: jsonfloat.Float(d.MinESSTail),
 		Divergences: d.Divergences, AcceptanceRate: jsonfloat.Float(d.AcceptanceRate),
 	}

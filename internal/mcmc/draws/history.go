@@ -14,42 +14,102 @@ import (
 type History struct {
 	// Done are finished segments, each starting where the one before ends.
 	Done []sampling.Segment
-	// Unfinished is the checkpoint of the segment after those, or nil.
-	Unfinished *sampling.Segment
 	// Replaced is the first segment of the chain's first run, if the segments above are of a rerun.
 	Replaced *sampling.Segment
+
+	// By where they start: the finished segments past a gap, as the ladders of a tempered chain leave
+	// them, and the checkpoints of unfinished ones.
+	ahead, checkpoints map[int]sampling.Segment
 }
 
 // Histories returns the history of each chain of a run, from chain 1 on.
 func Histories(journal *run.Journal, chains int) []History {
-	type start struct {
-		chain, from int
-		rerun       bool
+	histories, reruns := make([]History, chains), map[int]*History{}
+	for i := range histories {
+		histories[i] = emptyHistory()
 	}
-	done, unfinished := map[start]sampling.Segment{}, map[start]sampling.Segment{}
 	for _, name := range journal.Names() {
 		segment, state := run.Recorded(journal, sampling.Sample, name)
-		switch at := (start{segment.Chain, segment.From, segment.Rerun}); {
-		case state == run.Done && segment.To > done[at].To:
-			done[at] = segment
+		if segment.Chain < 1 || segment.Chain > chains {
+			continue
+		}
+		h := &histories[segment.Chain-1]
+		if segment.Rerun {
+			h = cmp.Or(reruns[segment.Chain], new(emptyHistory()))
+			reruns[segment.Chain] = h
+		}
+		switch {
+		case state == run.Done && segment.To > h.ahead[segment.From].To:
+			h.ahead[segment.From] = segment
 		case state == run.Checkpointed:
-			unfinished[at] = segment
+			h.checkpoints[segment.From] = segment
 		}
 	}
-	histories := make([]History, chains)
 	for i := range histories {
-		h, at := &histories[i], start{i + 1, 0, false}
-		if rerun := (start{i + 1, 0, true}); done[rerun].Rerun || unfinished[rerun].Rerun {
-			h.Replaced, at = new(done[at]), rerun
+		if rerun := reruns[i+1]; rerun != nil {
+			rerun.Replaced = new(histories[i].ahead[0])
+			histories[i] = *rerun
 		}
-		for ; done[at].To > at.from; at.from = done[at].To {
-			h.Done = append(h.Done, done[at])
-		}
-		if segment, ok := unfinished[at]; ok {
-			h.Unfinished = &segment
-		}
+		histories[i].closeGaps()
 	}
 	return histories
+}
+
+func emptyHistory() History {
+	return History{ahead: map[int]sampling.Segment{}, checkpoints: map[int]sampling.Segment{}}
+}
+
+// Replace empties the history of a chain that is to be run again.
+func (h *History) Replace() {
+	first := h.First()
+	*h = emptyHistory()
+	h.Replaced = &first
+}
+
+// Add records a segment that has finished.
+func (h *History) Add(segment sampling.Segment) {
+	h.ahead[segment.From] = segment
+	h.closeGaps()
+}
+
+// closeGaps moves to Done the segments that continue it.
+func (h *History) closeGaps() {
+	for from := h.Reached().To; h.ahead[from].To > from; from = h.Reached().To {
+		h.Done = append(h.Done, h.ahead[from])
+		delete(h.ahead, from)
+	}
+}
+
+// Starting returns the segment or checkpoint that starts after so many draws, which are at least those
+// of Done. It is zero if there is none.
+func (h History) Starting(from int) (_ sampling.Segment, finished bool) {
+	if segment, ok := h.ahead[from]; ok {
+		return segment, true
+	}
+	return h.checkpoints[from], false
+}
+
+// Ending returns the finished segment that ends at so many draws. At 0 that is the zero segment.
+func (h History) Ending(to int) (_ sampling.Segment, finished bool) {
+	at, found := slices.BinarySearchFunc(h.Done, to, func(s sampling.Segment, to int) int { return cmp.Compare(s.To, to) })
+	if found {
+		return h.Done[at], true
+	}
+	for _, segment := range h.ahead {
+		if segment.To == to {
+			return segment, true
+		}
+	}
+	return sampling.Segment{}, to == 0
+}
+
+// Finished counts the draws of the finished segments, past any gaps too.
+func (h History) Finished() int {
+	n := h.Reached().To
+	for _, segment := range h.ahead {
+		n += segment.To - segment.From
+	}
+	return n
 }
 
 // Reached returns the last finished segment, whose To is 0 if there is none.
@@ -99,12 +159,12 @@ func logMass(first sampling.Segment) float64 {
 	return sum
 }
 
-// Segments returns the finished segments and then the unfinished one.
+// Segments returns Done, and then the checkpoint of the segment after those, if there is one.
 func (h History) Segments() []sampling.Segment {
-	if h.Unfinished == nil {
-		return h.Done
+	if checkpoint, ok := h.checkpoints[h.Reached().To]; ok {
+		return append(slices.Clip(h.Done), checkpoint)
 	}
-	return append(slices.Clip(h.Done), *h.Unfinished)
+	return h.Done
 }
 
 func (h History) batches(warmup bool) (batches []sampling.Batch, rows int) {

@@ -12,6 +12,7 @@ import (
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/internal/stan/data"
+	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
 // ManifestName is the name of a run's Manifest among the plans of its journal.
@@ -36,6 +37,8 @@ type Run struct {
 	// Manifest and Histories are empty if the results were copied without the folder's hidden part.
 	Manifest  Manifest
 	Histories []History
+	// Landscape is nil if the run has not searched for modes.
+	Landscape *mcmc.Landscape
 }
 
 // OpenRun reads a run folder, and does not disturb a run in progress. The caller closes the run.
@@ -71,7 +74,7 @@ func OpenRunWith(ctx context.Context, folder *run.Folder, readJournal func() (*r
 	if r.Manifest, _, err = run.Planned[Manifest](journal, ManifestName); err != nil {
 		return nil, err
 	}
-	r.Histories = Histories(journal, r.Spec.Chains)
+	r.Histories, r.Landscape = Histories(journal, r.Spec.Chains), Landscape(journal)
 	r.Set = r.Stored()
 	if r.Result.Draws > 0 {
 		r.Keep(r.Result.Draws, func(id int) bool {
@@ -91,6 +94,9 @@ func OpenRunWith(ctx context.Context, folder *run.Folder, readJournal func() (*r
 // Criteria returns the run's convergence check.
 func (r *Run) Criteria() Criteria { return Criteria{r.Spec.MaxRHat, r.Spec.LeastESS()} }
 
+// Tempered reports whether the chains are made of ladders.
+func (r *Run) Tempered() bool { return r.Landscape != nil && r.Landscape.Tempered }
+
 // Stored returns all the draws in the histories, however unequal the chains.
 func (r *Run) Stored() *Set { return r.stored(false) }
 
@@ -105,8 +111,8 @@ func (r *Run) Warmup() *Set {
 
 func (r *Run) stored(warmup bool) *Set {
 	source := newBatchSource(r.Folder.Blobs())
-	s := &Set{Columns: r.Manifest.Columns, source: source}
-	if r.Spec.Sampler == "nuts" {
+	s := &Set{Columns: r.Manifest.Columns, source: source, marks: marks{r.Landscape, source, len(r.Manifest.Columns)}}
+	if r.Spec.ChainSampler() == mcmc.NUTS {
 		s.MaxDepth = r.Spec.MaxDepth
 	}
 	for i, history := range r.Histories {

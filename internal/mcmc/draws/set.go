@@ -112,6 +112,7 @@ type Set struct {
 	Notes []string
 
 	source source
+	marks  marks
 }
 
 type source interface {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/spec"
+	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
 // Spec holds the keys of a job that samples the posterior of a Stan program.
@@ -25,7 +26,8 @@ type Spec struct {
 	Thin   int   `key:"thin" default:"1" min:"1" max:"1000000000" help:"Keep one draw in this many."`
 	Seed   int64 `key:"seed" help:"The seed of all random numbers."`
 
-	Sampler      string   `key:"sampler" default:"nuts" enum:"nuts,hmc,metropolis,gibbs" help:"How real parameters move. Integer parameters get Gibbs steps under each."`
+	Sampler      string   `key:"sampler" default:"auto" formerly:"nuts" enum:"auto,nuts,tempered,hmc,metropolis,gibbs" help:"How real parameters move. auto looks for modes, unless init is given, and is tempered if several matter and otherwise nuts. Integer parameters get Gibbs steps under each."`
+	Ladders      int      `key:"ladders" min:"1" max:"1000" shown:"16 over all chains" help:"Under tempering, the independent ladders that make up each chain. Each can use a slot."`
 	Metric       string   `key:"metric" default:"auto" enum:"auto,diag,lowrank,dense" help:"Which correlations warm-up learns."`
 	TargetAccept float64  `key:"target_accept" above:"0" below:"1" shown:"0.8; for metropolis 0.234 to 0.44" help:"The acceptance rate to tune the step size to. Raise it against divergences."`
 	MaxDepth     int      `key:"max_depth" default:"10" min:"1" max:"30" help:"A trajectory has fewer than 2^max_depth steps."`
@@ -46,6 +48,31 @@ type Spec struct {
 
 // Kind returns "mcmc".
 func (*Spec) Kind() string { return "mcmc" }
+
+// The samplers that a job has beside those of [mcmc.Options].
+const (
+	Auto     = "auto"
+	Tempered = "tempered"
+)
+
+// ChainSampler returns how the real parameters move within a mode.
+func (m *Spec) ChainSampler() mcmc.Sampler {
+	if m.Sampler == Auto || m.Sampler == Tempered {
+		return mcmc.NUTS
+	}
+	return mcmc.Sampler(m.Sampler)
+}
+
+// Searches reports whether the job looks for modes before its chains start.
+func (m *Spec) Searches() bool {
+	return m.Sampler == Tempered || m.Sampler == Auto && len(m.Init) == 0 && m.InitRadius == nil
+}
+
+// LaddersPerChain returns ladders, or its default.
+func (m *Spec) LaddersPerChain() int {
+	const inAll = 16
+	return cmp.Or(m.Ladders, (inAll+m.Chains-1)/m.Chains)
+}
 
 // The defaults of the convergence check.
 const (
@@ -76,6 +103,8 @@ func (m *Spec) Check(j *spec.Job) error {
 		return j.Errorf("init", "there are %d init files for %d chains; give one for all, or one for each", len(m.Init), m.Chains)
 	case m.Steps > 0 && m.Sampler != "hmc":
 		return j.Errorf("steps", "steps applies only to sampler: hmc, and this job's is %s", m.Sampler)
+	case m.Ladders > 0 && !m.Searches():
+		return j.Errorf("ladders", "ladders applies only to tempering, and this job runs plain chains; set sampler: tempered")
 	case m.CheckpointEvery <= 0:
 		return j.Errorf("checkpoint_every", "checkpoint_every must be a positive time, such as 30s")
 	case m.Chains*(m.MaxDraws/m.Thin+1) > mostDraws:

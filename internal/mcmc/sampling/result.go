@@ -23,9 +23,13 @@ type Result struct {
 	MinESSBulk jsonfloat.Float `json:"min_ess_bulk"`
 	MinESSTail jsonfloat.Float `json:"min_ess_tail"`
 
+	// Modes are those that have draws, the heaviest first. There are none unless the run searched for them.
+	Modes    []Mode `json:"modes,omitempty"`
+	Tempered bool   `json:"tempered,omitempty"`
+
 	Divergences    int             `json:"divergences"`
 	AcceptanceRate jsonfloat.Float `json:"acceptance_rate"`
-	// GradientEvaluations includes warm-up. Under samplers that use no gradient, it counts densities.
+	// GradientEvaluations includes warm-up and the search for modes. Under samplers that use no gradient, it counts densities.
 	GradientEvaluations int64 `json:"gradient_evaluations"`
 	// Draws is the number stored for each of Chains.
 	Draws       int           `json:"draws"`

@@ -16,9 +16,9 @@ var Sample = task.Type[ChainIn, Segment]{Kind: "mcmc", Name: "sample"}
 type ChainIn struct {
 	Model stanfile.Model `json:"model"`
 	Data  task.Blob      `json:"data"`
-	// Options has no Init, since JSON cannot hold its NaNs.
-	Options mcmc.Options      `json:"options"`
-	Init    []jsonfloat.Float `json:"init,omitempty"`
+	Start
+	// Landscape is what the search for modes found, if there was one.
+	Landscape *mcmc.Landscape `json:"landscape,omitempty"`
 	// Stored lists, as [first, end) pairs, the model's columns to store after the sampler's own.
 	Stored          [][2]int      `json:"stored"`
 	Thin            int           `json:"thin"`
@@ -27,26 +27,44 @@ type ChainIn struct {
 
 	From  int    `json:"from"`
 	To    int    `json:"to"`
-	State []byte `json:"state,omitempty"` // of the chain at From; none at 0
+	State []byte `json:"state,omitempty"` // of the chain or ladder after its last draw; none before its first
+	// Ladder is the one, from 0, that gives these draws of a tempered chain. The others gave Skipped of those before.
+	Ladder  int `json:"ladder,omitempty"`
+	Skipped int `json:"skipped,omitempty"`
 	// Rerun marks a chain that was started again, where another had ended its warm-up. It replaces the first.
 	Rerun bool `json:"rerun,omitempty"`
 }
 
+// Start is the options of a chain, with their Init apart, since JSON cannot hold its NaNs.
+type Start struct {
+	Options mcmc.Options      `json:"options"`
+	Init    []jsonfloat.Float `json:"init,omitempty"`
+}
+
 // ChainOptions returns Options, with Init.
-func (in ChainIn) ChainOptions() mcmc.Options {
-	for _, x := range in.Init {
-		in.Options.Init = append(in.Options.Init, float64(x))
+func (s Start) ChainOptions() mcmc.Options {
+	for _, x := range s.Init {
+		s.Options.Init = append(s.Options.Init, float64(x))
 	}
-	return in.Options
+	return s.Options
+}
+
+// TourOptions is ChainOptions, with a random stream for each ladder.
+func (in ChainIn) TourOptions() mcmc.Options {
+	const pastAnyChain = 1 << 16
+	options := in.ChainOptions()
+	options.Chain += in.Ladder * pastAnyChain
+	return options
 }
 
 // Segment is a stretch of a chain. As a checkpoint, it has not yet reached To.
 type Segment struct {
-	Chain int    `json:"chain"`
-	From  int    `json:"from"`
-	To    int    `json:"to"`
-	Rerun bool   `json:"rerun,omitempty"`
-	State []byte `json:"state"` // from mcmc.Chain.MarshalBinary
+	Chain  int    `json:"chain"`
+	From   int    `json:"from"`
+	To     int    `json:"to"`
+	Rerun  bool   `json:"rerun,omitempty"`
+	State  []byte `json:"state"` // from mcmc.Tour.MarshalBinary
+	Ladder int    `json:"ladder,omitempty"`
 	// Arrival holds the log densities of the last few iterations of warm-up, in no order, with any Jacobian of a funnel.
 	Arrival []jsonfloat.Float `json:"arrival,omitempty"`
 	// ArrivedAt and ArrivedInts are where warm-up ended.
@@ -64,7 +82,7 @@ type Segment struct {
 	Rejected int      `json:"rejected,omitempty"`
 	Reasons  []Reason `json:"reasons,omitempty"`
 
-	// Evaluations counts those of the density since the chain began.
+	// Evaluations counts those of the density since the chain, or the ladder, began.
 	Evaluations  int64             `json:"evaluations"`
 	Variances    []jsonfloat.Float `json:"variances,omitempty"` // the metric's diagonal
 	WarmupTime   time.Duration     `json:"warmup_time,omitempty"`

@@ -12,7 +12,8 @@
 //	noflag    it has no flag of its own
 //
 // The other tags are help; default, in YAML; shown, which describes a default
-// that the job derives; enum; and the bounds min, max, above and below.
+// that the job derives; formerly, an earlier release's default, which a resumed
+// run keeps; enum; and the bounds min, max, above and below.
 package keys
 
 import (
@@ -26,6 +27,7 @@ import (
 type Key struct {
 	Name, Help     string
 	Default, Shown string
+	Formerly       string
 	Enum           []string
 	Type           reflect.Type
 
@@ -62,7 +64,7 @@ func keysOf(t reflect.Type) []Key {
 		has := func(option string) bool { return slices.Contains(options[1:], option) }
 		key := Key{
 			Name: options[0], Type: field.Type, index: field.Index,
-			Help: field.Tag.Get("help"), Default: field.Tag.Get("default"), Shown: field.Tag.Get("shown"),
+			Help: field.Tag.Get("help"), Default: field.Tag.Get("default"), Shown: field.Tag.Get("shown"), Formerly: field.Tag.Get("formerly"),
 			Required: has("required"), Path: has("path"), Grows: has("grows"), Changes: has("changes"),
 			Commas: has("commas"), NoFlag: has("noflag"),
 		}
