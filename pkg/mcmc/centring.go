@@ -10,24 +10,32 @@ import (
 // metric suits. A chain holds such effects partly centred, by a [Centring] that it fits in warm-up.
 type Hierarchical interface {
 	Density
-	// Effects lists the coordinates of each group of effects. None is listed twice, and no location or
-	// scale depends on its own effect, even through others. Wherever a slice has an element for each
+	// Effects lists the coordinates of each group of effects. None is listed twice, and no effect's
+	// place depends on that effect, even through others. Wherever a slice has an element for each
 	// effect, it is in this order.
 	Effects() [][]int
-	// Priors stores, for each effect, the location and the scale of its prior at q, and the derivative
-	// of the logarithm of that prior by the effect alone.
-	Priors(location, scale, slope, q []float64) error
+	// Place stores where the other coordinates of q put each effect.
+	Place(dst Places, q []float64) error
 	// Coordinates returns the change of variables that a Centring describes.
 	Coordinates(Centring) Coordinates
+}
+
+// Places have an element for each effect of a [Hierarchical] density, at some point.
+type Places struct {
+	// Location and Scale are those of the effect's prior, and Slope is the derivative of its logarithm by the effect alone.
+	Location, Scale, Slope []float64
+	// The rest of the density tells of Offset + Multiplier × effect, which is called its gauge. That is mu + tau z for a
+	// z that is written non-centred, and (y - x) / sigma for an x that is observed once. Otherwise they are 0 and 1.
+	Offset, Multiplier []float64
 }
 
 // A Centring has the degree of centring of each group of effects.
 type Centring []Degree
 
-// A Degree says what the rest of a density tells of each effect in a group: about as much as an Estimate
-// of some Precision would. With the prior's share of the whole precision, w = 1 / (1 + Precision scale²),
+// A Degree says what the rest of a density tells of the gauge of each effect in a group: about as much as an
+// Estimate of some Precision would. With the width w, where 1/w² = 1/scale² + Precision multiplier²,
 //
-//	effect = w location + (1 - w) Estimate + scale √w held,
+//	effect = location + w² Precision multiplier (Estimate - offset - multiplier location) + w held,
 //
 // so that what is held would be standard normal if both were normal (Kleppe, 2019). That is the
 // non-centred form where the prior is the stronger, and the centred form where the data are
@@ -75,12 +83,12 @@ type Centred struct {
 	centring    Centring
 	coordinates Coordinates
 	own         *point
-	priors      priors
+	places      Places
 }
 
 // NewCentred returns d in the coordinates of a Centring of it.
 func NewCentred(d Hierarchical, centring Centring) *Centred {
-	return &Centred{d, centring, d.Coordinates(centring), newPoint(d.Dim(), true), newPriors(d.Effects())}
+	return &Centred{d, centring, d.Coordinates(centring), newPoint(d.Dim(), true), newPlaces(d.Effects())}
 }
 
 // Dim returns the number of coordinates, which is that of the density within.
@@ -98,10 +106,10 @@ func (c *Centred) Unfold(q, held []float64) (logJacobian float64, err error) {
 
 // Fold is the inverse of Unfold.
 func (c *Centred) Fold(held, q []float64) error {
-	if err := c.priors.at(c.density, q); err != nil {
+	if err := c.density.Place(c.places, q); err != nil {
 		return err
 	}
-	c.centring.fold(held, q, c.density.Effects(), c.priors)
+	c.centring.fold(held, q, c.density.Effects(), c.places)
 	return nil
 }
 
@@ -119,36 +127,31 @@ func logProbThrough(d Density, coordinates Coordinates, grad, held []float64, ow
 	return own.logProb + logJacobian, err
 }
 
-// priors are what [Hierarchical.Priors] gives at a point.
-type priors struct{ location, scale, slope []float64 }
-
-func newPriors(groups [][]int) priors {
+func newPlaces(groups [][]int) Places {
 	n := 0
 	for _, group := range groups {
 		n += len(group)
 	}
-	return priors{make([]float64, n), make([]float64, n), make([]float64, n)}
+	return Places{make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)}
 }
 
-func (p priors) at(d Hierarchical, q []float64) error {
-	return d.Priors(p.location, p.scale, p.slope, q)
-}
-
-// priorShare returns the w of a [Degree].
-func priorShare(precision, scale float64) float64 { return 1 / (1 + float64(precision*scale*scale)) }
+// gauge returns that of effect k, if it has the value x.
+func (p Places) gauge(k int, x float64) float64 { return p.Offset[k] + float64(p.Multiplier[k]*x) }
 
 // width returns the unit in which an effect is held.
-func width(precision, scale float64) float64 { return scale * math.Sqrt(priorShare(precision, scale)) }
+func width(precision, scale, multiplier float64) float64 {
+	return scale / math.Sqrt(1+float64(precision*multiplier*multiplier*scale*scale))
+}
 
-// fold stores the held coordinates of q, given its priors.
-func (c Centring) fold(held, q []float64, groups [][]int, p priors) {
+// fold stores the held coordinates of q, given its places.
+func (c Centring) fold(held, q []float64, groups [][]int, p Places) {
 	copy(held, q)
 	first := 0
 	for g, group := range groups {
 		for j, precision := range c[g].Precision {
-			location, scale, estimate := p.location[first+j], p.scale[first+j], c[g].Estimate[j]
-			centre := estimate + float64(priorShare(precision, scale)*(location-estimate))
-			held[group[j]] = (q[group[j]] - centre) / width(precision, scale)
+			k := first + j
+			w, pull := width(precision, p.Scale[k], p.Multiplier[k]), precision*p.Multiplier[k]*(c[g].Estimate[j]-p.gauge(k, p.Location[k]))
+			held[group[j]] = (q[group[j]]-p.Location[k])/w - float64(w*pull)
 		}
 		first += len(group)
 	}

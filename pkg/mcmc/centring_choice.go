@@ -12,14 +12,15 @@ import (
 type jury struct {
 	density Hierarchical
 	points  []point // in the density's own coordinates
-	priors  []priors
+	places  []Places
 }
 
 func newJury(d Hierarchical, points []point) jury {
 	j := jury{density: d}
 	for _, p := range points {
-		if at := newPriors(d.Effects()); at.at(d, p.q) == nil {
-			j.points, j.priors = append(j.points, p), append(j.priors, at)
+		at := newPlaces(d.Effects())
+		if d.Place(at, p.q) == nil {
+			j.points, j.places = append(j.points, p), append(j.places, at)
 		}
 	}
 	return j
@@ -28,8 +29,9 @@ func newJury(d Hierarchical, points []point) jury {
 // choose returns fitted, but for the groups that do better non-centred or as well as written.
 //
 // The first are those whose data speak of something other than each effect's level, as in a smooth Gaussian
-// process. The second need no change of variables, and so should not pay for one.
-func (j jury) choose(fitted Centring) Centring {
+// process. The second need no change of variables, and so should not pay for one; but a wary
+// jury takes every group for a funnel.
+func (j jury) choose(fitted Centring, wary bool) Centring {
 	// Distortions that differ by less than these are not worth a change of variables, and may differ by chance.
 	const negligible, chance = 0.25, 0.5
 	// Trying a group costs about as much as a gradient for each point, so only the largest are tried alone.
@@ -51,8 +53,12 @@ func (j jury) choose(fitted Centring) Centring {
 		}
 	}
 	asWritten, nonCentred := make(Centring, len(fitted)), NonCentred(j.density)
-	funnels := j.funnels(fitted)
-	if tame := slices.DeleteFunc(slices.Clone(order), func(g int) bool { return funnels[g] }); len(tame) > 1 {
+	funnels := slices.Repeat([]bool{true}, len(fitted))
+	if !wary {
+		funnels = j.funnels(fitted)
+	}
+	tame := slices.DeleteFunc(slices.Clone(order), func(g int) bool { return funnels[g] })
+	if len(tame) > 1 {
 		try(tame, asWritten, negligible)
 	}
 	for _, g := range order[:min(len(order), mostTried)] {
@@ -77,7 +83,7 @@ func (j jury) distortion(centring Centring) float64 {
 	var position, gradient moments
 	view := newView(j.density, centring)
 	for i, p := range j.points {
-		held, ok := view.of(p, j.priors[i])
+		held, ok := view.of(p, j.places[i])
 		if !ok {
 			return math.Inf(1)
 		}
@@ -87,9 +93,7 @@ func (j jury) distortion(centring Centring) float64 {
 	// A coordinate with a constant gradient has no say.
 	products := position.Squares
 	for i := range products {
-		if products[i] = position.variance(i) * gradient.variance(i); products[i] == 0 {
-			products[i] = 1
-		}
+		products[i] = cmp.Or(position.variance(i)*gradient.variance(i), 1)
 	}
 	vec.LogTo(products, products)
 	return vec.Sum(products) / 2
@@ -99,17 +103,26 @@ func (j jury) distortion(centring Centring) float64 {
 // run may reach. The points may show nothing of such a funnel's neck.
 func (j jury) funnels(fitted Centring) []bool {
 	const deviations, much = 4, 2
-	var logScale moments
-	logs := newPriors(j.density.Effects()).scale
-	for _, p := range j.priors {
-		vec.LogTo(logs, p.scale)
+	var logScale, logMultiplier moments
+	logs := newPlaces(j.density.Effects()).Scale
+	for _, p := range j.places {
+		vec.LogTo(logs, p.Scale)
 		logScale.add(logs)
+		for k, multiplier := range p.Multiplier {
+			logs[k] = math.Abs(multiplier)
+		}
+		vec.LogTo(logs, logs)
+		logMultiplier.add(logs)
+	}
+	reach := func(m moments, k int, side float64) float64 {
+		return vec.Exp(m.Mean[k] + float64(side*deviations*math.Sqrt(m.variance(k))))
 	}
 	funnels, k := make([]bool, len(fitted)), 0
 	for g, degree := range fitted {
 		for _, precision := range degree.Precision {
-			mean, reach := logScale.Mean[k], float64(deviations*math.Sqrt(logScale.variance(k)))
-			funnels[g] = funnels[g] || width(precision, vec.Exp(mean+reach)) > much*width(precision, vec.Exp(mean-reach))
+			widest := width(precision, reach(logScale, k, 1), reach(logMultiplier, k, -1))
+			narrowest := width(precision, reach(logScale, k, -1), reach(logMultiplier, k, 1))
+			funnels[g] = funnels[g] || widest > much*narrowest
 			k++
 		}
 	}
@@ -132,8 +145,8 @@ func newView(d Hierarchical, centring Centring) view {
 	return view{d.Effects(), centring, d.Coordinates(centring), newPoint(d.Dim(), true), make([]float64, d.Dim())}
 }
 
-// of returns a point as it is held, given its priors. The result is valid until the next call.
-func (v view) of(p point, at priors) (_ *point, ok bool) {
+// of returns a point as it is held, given its places. The result is valid until the next call.
+func (v view) of(p point, at Places) (_ *point, ok bool) {
 	if v.coordinates == nil {
 		return &p, true
 	}

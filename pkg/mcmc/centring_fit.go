@@ -64,21 +64,22 @@ func refitCentring(d Hierarchical, old Centring, points [][]float64, rng *random
 	return fitted, gradients
 }
 
-// pulls are, for each effect, its position and the derivative by it of all the log density but its own prior.
+// pulls are, for each effect, its gauge and the derivative by that of all the log density but its own prior.
 type pulls struct{ position, pull []float64 }
 
 func newPulls(n int) pulls { return pulls{make([]float64, n), make([]float64, n)} }
 
 // measure fills in p at a held point, with grad for room, and reports whether the density is defined there.
 func (p pulls) measure(c *Centred, grad, held []float64) bool {
-	if logProb, err := c.LogProb(grad, held); err != nil || notFinite(logProb) || c.priors.at(c.density, c.own.q) != nil {
+	if logProb, err := c.LogProb(grad, held); err != nil || notFinite(logProb) || c.density.Place(c.places, c.own.q) != nil {
 		return false
 	}
 	k := 0
 	for g, group := range c.density.Effects() {
 		for j, i := range group {
-			p.position[k] = c.own.q[i]
-			p.pull[k] = grad[i]/width(c.centring[g].Precision[j], c.priors.scale[k]) - c.priors.slope[k]
+			multiplier := c.places.Multiplier[k]
+			p.position[k] = c.places.gauge(k, c.own.q[i])
+			p.pull[k] = (grad[i]/width(c.centring[g].Precision[j], c.places.Scale[k], multiplier) - c.places.Slope[k]) / multiplier
 			k++
 		}
 	}
@@ -106,7 +107,8 @@ func (r *response) fit() (precision, estimate float64) {
 	// Too low a precision causes divergences, and too high a one only slower mixing. So where the moves
 	// of other effects drown the slope, its standard error stands in for it.
 	residual := max(0, r.changes/r.moves-float64(precision*precision))
-	if precision = max(precision, math.Sqrt(residual/r.count)); precision == 0 {
+	precision = max(precision, math.Sqrt(residual/r.count))
+	if precision == 0 {
 		return 0, 0
 	}
 	// A likelihood that is nearly linear has its peak far away, where no effect should be drawn to.

@@ -2,15 +2,21 @@ package mcmc
 
 import "slices"
 
-// hierarchy returns the density, if warm-up fits its centring. A step size that is given is meant for the
-// coordinates as written; and a chain that was stored with funnels keeps those.
-func (c *Chain) hierarchy() Hierarchical {
-	h, ok := c.density.(Hierarchical)
-	if !ok || len(h.Effects()) == 0 || !c.opts.Sampler.usesGradient() || !c.tunesStepSize() || len(c.funnels) > 0 {
-		return nil
+// startCentring decides whether warm-up fits a centring. A step size that is given is meant for the
+// coordinates as written.
+func (c *Chain) startCentring() {
+	if h, ok := c.density.(Hierarchical); ok && c.opts.Sampler.usesGradient() && c.tunesStepSize() {
+		c.warmup.Fitted = NonCentred(h)
 	}
-	return h
 }
+
+// fitsCentring reports whether the chain is warming up and fits a centring. One that was stored by
+// a release without centrings goes on without.
+func (c *Chain) fitsCentring() bool { return c.warmup != nil && c.warmup.Fitted != nil }
+
+// takesCare reports whether the target of acceptance is so high as to show that divergences are feared.
+// The centring then gets a longer warm-up, and is preferred to the form as written.
+func (c *Chain) takesCare() bool { return c.opts.TargetAccept >= carefulAccept }
 
 // Centring returns the centring of a [Hierarchical] density that warm-up has fitted so far, or nil if the
 // chain holds the density as written.
@@ -28,25 +34,22 @@ func (c *Chain) recentre(h Hierarchical) {
 	const fewest, probed, judged = 6, 10, 32
 	w := c.warmup
 	points := slices.Concat(w.Older.points(), w.Newer.points())
-	if len(points) < fewest || w.Older.LogProb.Count > 0 && w.Older.LogProbs == nil {
-		return // the second is a window that was stored without its points
+	if len(points) < fewest {
+		return
 	}
 	var positions [][]float64
 	for _, p := range spread(points, probed) {
 		positions = append(positions, p.q)
 	}
-	if w.Fitted == nil {
-		w.Fitted = NonCentred(h)
-	}
 	var gradients int
 	w.Fitted, gradients = refitCentring(h, w.Fitted, positions, &c.rng)
 	c.evaluations += int64(gradients)
 
-	jury, here := newJury(h, spread(points, judged)), newPriors(h.Effects())
-	if len(jury.points) < fewest || here.at(h, c.Position()) != nil {
+	jury, here := newJury(h, spread(points, judged)), newPlaces(h.Effects())
+	if len(jury.points) < fewest || h.Place(here, c.Position()) != nil {
 		return
 	}
-	old, chosen := c.centring, jury.choose(w.Fitted)
+	old, chosen := c.centring, jury.choose(w.Fitted, c.takesCare())
 	chosen.fold(c.trial.q, c.Position(), h.Effects(), here)
 	c.setCentring(h, chosen)
 	c.evaluate(c.trial)
@@ -68,9 +71,9 @@ func spread(points []point, n int) []point {
 
 // held returns a window with its points in the chain's coordinates, and works out its moments anew from them.
 func (c *Chain) held(h Hierarchical, w *window) *window {
-	held, view, at := &window{Steps: w.Steps}, newView(h, c.centring), newPriors(h.Effects())
+	held, view, at := &window{Steps: w.Steps}, newView(h, c.centring), newPlaces(h.Effects())
 	for _, p := range w.points() {
-		if at.at(h, p.q) != nil {
+		if h.Place(at, p.q) != nil {
 			continue
 		}
 		if p, ok := view.of(p, at); ok {

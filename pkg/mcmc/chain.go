@@ -13,11 +13,13 @@ import (
 
 // Stats describe one iteration. A field that the sampler has no use for is zero.
 type Stats struct {
-	LogProb   float64
-	Accept    float64 // the mean acceptance probability
-	StepSize  float64
-	Depth     int // how often NUTS doubled its trajectory
-	Steps     int // leapfrog steps
+	LogProb  float64
+	Accept   float64 // the mean acceptance probability
+	StepSize float64
+	Depth    int // how often NUTS doubled its trajectory
+	Steps    int // leapfrog steps
+	// Divergent marks a trajectory that became unstable. One that just ran into a point that the density
+	// rejects has not: it ends there, with an infinite EnergyError, and that biases nothing.
 	Divergent bool
 	Energy    float64 // the Hamiltonian at the draw
 	// EnergyError is the most that the Hamiltonian rose along the trajectory.
@@ -68,6 +70,8 @@ type Chain struct {
 	tree    tree
 	weights []float64
 	noise   []float64
+	// blocked is set if the latest leapfrog step came to a rejected point at an ordinary speed.
+	blocked bool
 }
 
 // NewChain starts a chain at a point where the density and its gradient are finite.

@@ -40,7 +40,8 @@ func summarise(t *testing.T, d Density, opts Options, n int) (summaries []Summar
 	for opts.Chain = range 4 {
 		c := newChain(t, d, opts)
 		for c.Draws() < n {
-			if step(t, c); c.Draws() == 0 {
+			step(t, c)
+			if c.Draws() == 0 {
 				continue
 			}
 			for i, x := range c.Position() {
@@ -85,6 +86,35 @@ func TestSamplersRespectRejections(t *testing.T) {
 	for _, sampler := range samplers {
 		summaries, _ := summarise(t, halfNormal, Options{Seed: 2, Sampler: sampler}, 10000)
 		checkMoments(t, summaries[0], math.Sqrt(2/math.Pi), math.Sqrt(1-2/math.Pi))
+	}
+}
+
+func TestOnlyAnUnstableTrajectoryDiverges(t *testing.T) {
+	wall := densityOf(1, func(grad, q []float64) float64 {
+		grad[0] = -q[0]
+		return -q[0]*q[0]/2 + 0*math.Sqrt(q[0])
+	})
+	// So long a step flings the first point of a trajectory to where the exponential overflows.
+	steep := densityOf(1, func(grad, q []float64) float64 {
+		grad[0] = 1e4 - math.Exp(q[0])
+		return 1e4*q[0] - math.Exp(q[0])
+	})
+	for _, sampler := range []Sampler{NUTS, HMC} {
+		for density, want := range map[*funcDensity]bool{wall: false, steep: true} {
+			c, rejected := newChain(t, density, Options{Sampler: sampler, StepSize: 0.5, Warmup: NoWarmup, Init: []float64{1}}), 0
+			for range 100 {
+				stats := step(t, c)
+				if math.IsInf(stats.EnergyError, 1) {
+					rejected++
+				}
+				if stats.Divergent != want {
+					t.Fatalf("%s: %+v, want divergent to be %t", sampler, stats, want)
+				}
+			}
+			if rejected < 10 {
+				t.Errorf("%s: only %d trajectories met a rejected point", sampler, rejected)
+			}
+		}
 	}
 }
 

@@ -56,11 +56,12 @@ func Resume(d Density, opts Options, state []byte) (*Chain, error) {
 	copy(c.at.q, saved.Position)
 	copy(c.ints, saved.Ints)
 	c.setFunnels(saved.Funnels)
+	h, hierarchical := d.(Hierarchical)
+	misfits := func(centring Centring) bool { return centring != nil && !(hierarchical && centring.fits(h.Effects())) }
+	if misfits(saved.Centring) || saved.Warmup != nil && misfits(saved.Warmup.Fitted) {
+		return nil, errors.New("mcmc: the checkpoint is of a density with other effects")
+	}
 	if saved.Centring != nil {
-		h := c.hierarchy()
-		if h == nil || !saved.Centring.fits(h.Effects()) {
-			return nil, errors.New("mcmc: the checkpoint is of a density with other effects")
-		}
 		c.setCentring(h, saved.Centring)
 	}
 	if err := c.checkPosition(); err != nil {

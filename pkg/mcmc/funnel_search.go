@@ -22,12 +22,11 @@ const (
 func (c *Chain) searchesFunnels() bool {
 	w, plan := c.warmup, c.schedule()
 	return c.opts.Metric == Auto && c.opts.Sampler.usesGradient() && c.tunesStepSize() && len(c.at.q) > fewestMembers &&
-		c.hierarchy() == nil && !w.Searched && w.Iter-w.Arrival > plan.early && (w.End == 0 || w.End-w.Iter >= plan.shortest+plan.closing)
+		!c.fitsCentring() && !w.Searched && w.Iter-w.Arrival > plan.early && (w.End == 0 || w.End-w.Iter >= plan.shortest+plan.closing)
 }
 
-// searchFunnels finds the density's funnels, changes the chain's coordinates to suit them, and reports
-// whether there was any.
-func (c *Chain) searchFunnels() bool {
+// searchFunnels finds the density's funnels, and changes the chain's coordinates to suit them.
+func (c *Chain) searchFunnels() {
 	c.warmup.Searched = true
 	var found []funnel
 	taken := make([]bool, len(c.at.q))
@@ -42,7 +41,7 @@ func (c *Chain) searchFunnels() bool {
 		}
 	}
 	if len(found) == 0 {
-		return false
+		return
 	}
 	scale := slices.Clone(c.metric.Scale)
 	for _, f := range found {
@@ -54,7 +53,7 @@ func (c *Chain) searchFunnels() bool {
 	c.setFunnels(found)
 	c.metric = newMetric(scale, nil, nil)
 	c.evaluate(c.at)
-	return true
+	c.warmup.Arrival = c.warmup.Iter // the points so far are in other coordinates
 }
 
 // likelyNecks returns the coordinates that have ranged furthest beyond what their gradients would allow
@@ -131,7 +130,8 @@ func (c *Chain) meanPrecision(members []int, shift float64) float64 {
 func (c *Chain) gradientChange(move func(q []float64)) []float64 {
 	copy(c.trial.q, c.at.q)
 	move(c.trial.q)
-	if c.evaluate(c.trial); notFinite(c.trial.logProb) {
+	c.evaluate(c.trial)
+	if notFinite(c.trial.logProb) {
 		copy(c.trial.grad, c.at.grad)
 	}
 	vec.Sub(c.trial.grad, c.trial.grad, c.at.grad)

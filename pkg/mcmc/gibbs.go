@@ -91,7 +91,8 @@ func (c *Chain) enumerateInt(i, lo, hi int) int {
 	// The old value stands if rounding leaves some of the sum over.
 	chosen, rest := c.ints[i], float64(c.rng.uniform()*vec.Sum(w))
 	for k, weight := range w {
-		if rest -= weight; rest < 0 {
+		rest -= weight
+		if rest < 0 {
 			chosen = lo + k
 			break
 		}

@@ -20,12 +20,15 @@ func newPhase(dim int) *phase {
 // divergence is the error in energy past which a trajectory is abandoned, as in Stan.
 const divergence = 1000
 
-func (s *Stats) countStep(energyError float64) {
-	s.Steps++
-	if energyError > s.EnergyError {
-		s.EnergyError, s.Divergent = energyError, energyError > divergence
-	}
+// countStep adds the latest leapfrog step to stats.
+func (c *Chain) countStep(stats *Stats, energyError float64) {
+	stats.Steps++
+	stats.EnergyError = max(stats.EnergyError, energyError)
+	stats.Divergent = stats.abandoned() && !c.blocked
 }
+
+// abandoned reports whether the trajectory can go no further.
+func (s *Stats) abandoned() bool { return s.EnergyError > divergence }
 
 // launch puts start at the chain's position with a fresh momentum, sets force to the whitened
 // gradient there, and returns the energy.
@@ -42,6 +45,8 @@ func (c *Chain) leapfrog(to, from *phase, force []float64, step float64) float64
 	vec.KickDrift(to.x, to.p, from.x, from.p, force, step)
 	c.metric.push(c.trial.q, c.at.q, to.x)
 	c.evaluate(c.trial)
+	// An unstable trajectory can overflow, and so be rejected too; but it arrives with far more than its share of energy.
+	c.blocked = notFinite(c.trial.logProb) && vec.Dot(to.p, to.p)/2 < float64(divergence+len(to.p))
 	c.metric.pull(force, c.trial.grad)
 	energy := float64(vec.Kick(to.p, force, step)/2) - c.trial.logProb
 	if math.IsNaN(energy) {
@@ -66,9 +71,9 @@ func (c *Chain) hmc() Stats {
 	end, force := c.tree.ends[0], c.tree.forces[0]
 	stats.Energy = c.launch(end, force)
 	energy := stats.Energy
-	for stats.Steps < steps && !stats.Divergent {
+	for stats.Steps < steps && !stats.abandoned() {
 		energy = c.leapfrog(end, end, force, stats.StepSize)
-		stats.countStep(energy - stats.Energy)
+		c.countStep(&stats, energy-stats.Energy)
 	}
 	stats.Accept = min(1, vec.Exp(stats.Energy-energy))
 	if c.rng.uniform() < stats.Accept {
@@ -86,7 +91,8 @@ func (c *Chain) searchStepSize() error {
 		return c.leapfrog(end, end, force, step)-start < math.Ln2/2
 	}
 	for accepted(c.stepSize) {
-		if c.stepSize *= 2; c.stepSize > largest {
+		c.stepSize *= 2
+		if c.stepSize > largest {
 			return ErrImproper
 		}
 	}

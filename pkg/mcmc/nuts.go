@@ -85,7 +85,7 @@ func (c *Chain) nuts() Stats {
 }
 
 // growBranch adds size leaves to one side of the trajectory, and draws t.candidate among them.
-// It returns the sum of their weights, or false if the branch diverged or turned back on itself.
+// It returns the sum of their weights, or false if the branch was abandoned or turned back on itself.
 func (c *Chain) growBranch(side uint64, step float64, size uint, stats *Stats) (weight float64, ok bool) {
 	// No trajectory in equilibrium loses this much energy; the cap keeps sums finite on the way there.
 	const largestLogWeight = 600
@@ -98,7 +98,8 @@ func (c *Chain) growBranch(side uint64, step float64, size uint, stats *Stats) (
 	for i := range size {
 		to := *t.leaf(i)
 		energy := c.leapfrog(to, from, t.forces[side], step)
-		if stats.countStep(energy - t.startEnergy); stats.Divergent {
+		c.countStep(stats, energy-t.startEnergy)
+		if stats.abandoned() {
 			return 0, false
 		}
 		w := vec.Exp(min(t.startEnergy-energy, largestLogWeight))

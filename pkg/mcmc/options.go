@@ -34,6 +34,9 @@ const NoWarmup = -1
 
 const defaultMaxDepth = 10
 
+// carefulAccept is the least TargetAccept of a chain that is run again because it diverged.
+const carefulAccept = 0.95
+
 // depthLimit keeps the number of steps in a trajectory within 32 bits.
 const depthLimit = 30
 
@@ -98,6 +101,17 @@ func (o Options) resolve(dim int) (Options, error) {
 		return o, nil
 	}
 	return o, fmt.Errorf("mcmc: %s", problem)
+}
+
+// Careful returns the options with which to start again after too many divergences: steps about half as long,
+// and a longer warm-up for any centring. It returns false if the options leave nothing of that to change.
+func (o Options) Careful() (_ Options, ok bool) {
+	if !o.Sampler.usesGradient() || o.StepSize > 0 || o.Warmup == NoWarmup {
+		return o, false
+	}
+	// The rate of rejection goes with the square of the step size.
+	o.TargetAccept = max(carefulAccept, 1-(1-o.TargetAccept)/4)
+	return o, true
 }
 
 // usesGradient reports whether the sampler needs the density's gradient.

@@ -21,7 +21,7 @@ type warmup struct {
 	Target       float64 // the acceptance rate
 	Tuner        stepTuner
 	Searched     bool     // for funnels
-	Fitted       Centring // of every group, whichever the chain holds so
+	Fitted       Centring // of every group, whichever the chain holds so; nil if it fits none
 }
 
 // schedule gives the lengths of a sampler's warm-up, in iterations.
@@ -40,6 +40,9 @@ func (c *Chain) schedule() schedule {
 		return schedule{window: 10 * n, early: 60 * n, shortest: 300 * n, longest: 1000 * n, closing: 500}
 	}
 	plan := schedule{window: 8, early: 20, shortest: 100, longest: 900, closing: 50}
+	if c.fitsCentring() && c.takesCare() {
+		plan.shortest *= 3
+	}
 	if c.opts.Metric == Dense {
 		// A fit sees about half of the iterations so far.
 		plan.shortest = max(plan.shortest, 2*drawsPerDirection*(len(c.at.q)+2))
@@ -67,6 +70,7 @@ func (c *Chain) startWarmup() {
 		return
 	}
 	c.warmup = &warmup{End: o.Warmup, Target: o.TargetAccept}
+	c.startCentring()
 	c.planWindow()
 }
 
@@ -86,7 +90,8 @@ func (c *Chain) climb() {
 			return
 		}
 		vec.Add(c.trial.q, c.at.q, c.noise)
-		if c.evaluate(c.trial); c.trial.logProb-c.at.logProb > c.far() && !slices.ContainsFunc(c.trial.grad, notFinite) {
+		c.evaluate(c.trial)
+		if c.trial.logProb-c.at.logProb > c.far() && !slices.ContainsFunc(c.trial.grad, notFinite) {
 			c.at, c.trial, length = c.trial, c.at, min(2*length, longest)
 		} else {
 			length /= 4
@@ -179,7 +184,7 @@ func (c *Chain) keepsPoint() bool {
 	// Scales need few points, and in many dimensions more would swell every checkpoint.
 	const enough = 24
 	left := w.WindowEnd - w.Iter
-	return c.hierarchy() != nil && left%(1+(w.Newer.LogProb.Count+left)/enough) == 0
+	return c.fitsCentring() && left%(1+(w.Newer.LogProb.Count+left)/enough) == 0
 }
 
 func (c *Chain) endWindow() error {
@@ -189,8 +194,8 @@ func (c *Chain) endWindow() error {
 		w.Arrival, w.Older = w.Iter, window{}
 	}
 	older, newer := &w.Older, &w.Newer
-	if h := c.hierarchy(); h != nil {
-		changed := c.centring != nil
+	if c.fitsCentring() {
+		h, changed := c.density.(Hierarchical), c.centring != nil
 		if w.Arrival != w.Iter {
 			c.recentre(h)
 		}
@@ -201,9 +206,8 @@ func (c *Chain) endWindow() error {
 	if c.fitsMetric() {
 		c.metric = c.fitMetric(older, newer)
 	}
-	if c.searchesFunnels() && c.searchFunnels() {
-		// The points so far are in other coordinates.
-		w.Arrival = w.Iter
+	if c.searchesFunnels() {
+		c.searchFunnels()
 	}
 	if w.End == 0 && c.settled() {
 		w.End = w.Iter + c.schedule().closing
@@ -212,10 +216,12 @@ func (c *Chain) endWindow() error {
 		return err
 	}
 	caution := w.caution()
-	if w.Older, w.Newer = w.Newer, (window{}); w.Arrival == w.Iter {
+	w.Older, w.Newer = w.Newer, window{}
+	if w.Arrival == w.Iter {
 		w.Older = window{}
 	}
-	if c.planWindow(); w.WindowEnd == 0 && c.tunesStepSize() {
+	c.planWindow()
+	if w.WindowEnd == 0 && c.tunesStepSize() {
 		// The rate of rejection goes with the square of the step size.
 		w.Target, c.stepSize = 1-(1-w.Target)/caution, c.stepSize/math.Sqrt(caution)
 	}

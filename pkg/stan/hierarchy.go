@@ -42,7 +42,8 @@ func (h *hierarchy) unfolding(changed []bool) (*graph.Program, error) {
 }
 
 // Effects lists, in groups, the coordinates that the program gives a prior whose location or scale depends on
-// other real parameters. With Priors and Coordinates it makes an Instance an [mcmc.Hierarchical].
+// other real parameters, or that it scales by such parameters on their way to the data. With Place and
+// Coordinates it makes an Instance an [mcmc.Hierarchical].
 func (in *Instance) Effects() [][]int {
 	if in.model.hierarchy == nil {
 		return nil
@@ -56,8 +57,8 @@ type priorsMachine struct {
 	x, grad []float64
 }
 
-// Priors stores the location, the scale and the slope of each effect's prior at q.
-func (in *Instance) Priors(location, scale, slope, q []float64) error {
+// Place stores where the other coordinates of q put each effect.
+func (in *Instance) Place(dst mcmc.Places, q []float64) error {
 	if in.model.hierarchy == nil {
 		return nil
 	}
@@ -66,7 +67,7 @@ func (in *Instance) Priors(location, scale, slope, q []float64) error {
 		if err != nil {
 			return err
 		}
-		in.priors = &priorsMachine{Machine: program.NewMachineUntil(in.cancel), grad: make([]float64, len(q)+len(slope))}
+		in.priors = &priorsMachine{Machine: program.NewMachineUntil(in.cancel), grad: make([]float64, len(q)+len(dst.Slope))}
 	}
 	m := in.priors
 	m.x = append(m.x[:0], q...)
@@ -79,9 +80,11 @@ func (in *Instance) Priors(location, scale, slope, q []float64) error {
 		return in.noteFatal(err)
 	}
 	outputs := m.Outputs()
-	copy(scale, outputs[copy(location, outputs):])
+	for _, list := range [][]float64{dst.Location, dst.Scale, dst.Offset, dst.Multiplier} {
+		outputs = outputs[copy(list, outputs):]
+	}
 	m.Reverse(m.grad, nil)
-	copy(slope, m.grad[len(q):])
+	copy(dst.Slope, m.grad[len(q):])
 	return nil
 }
 

@@ -29,7 +29,7 @@ var hierarchies = []struct {
 	{"children first", "", "vector[3] b; vector[2] a;", "b ~ normal(a[{1, 2, 2}], tau); a ~ normal(mu, 1);", "[[2 3 4] [5 6]]", true},
 	{"a regression", "", "vector[2] b; vector[3] x;", "b ~ normal(0, tau); x ~ normal(mu + [[1, 2], [3, 4], [5, 7]] * b, tau);", "[[2 3] [4 5 6]]", true},
 	{"a walk", "", "vector[4] x;", "x[1] ~ std_normal(); x[2:] ~ normal(x[:3], tau);", "[[3 4 5]]", true},
-	{"a walk backwards", "", "vector[4] x;", "x[4] ~ std_normal(); for (t in 1:3) x[t] ~ normal(mu * x[t + 1], tau);", "[[2 3 4]]", true},
+	{"a walk backwards", "", "vector[4] x;", "x[4] ~ std_normal(); for (t in 1:3) x[t] ~ normal(mu + x[t + 1], tau);", "[[2 3 4]]", true},
 	{"differences", "", "vector[4] x;", "x[1:2] ~ std_normal(); x[3:] - 2 * x[2:3] + x[:2] ~ normal(0, tau);", "[[4 5]]", true},
 	{"a scale that is an effect", "", "real v; vector[2] x;", "v ~ normal(mu, tau); x ~ normal(0, exp(v / 2));", "[[2] [3 4]]", true},
 	{
@@ -40,11 +40,20 @@ var hierarchies = []struct {
 	{"a variable that is overwritten", "", "vector[2] x;", "vector[2] m = [mu, 1]'; x ~ normal(m, tau); m[1] = x[1];", "[[2 3]]", true},
 	{"lognormal", "", "vector<lower=0>[2] x;", "x ~ lognormal(mu, tau);", "[[2 3]]", true},
 	{"a fixed multiplier", "", "vector<offset=3, multiplier=10>[2] x;", "x ~ normal(mu, tau);", "[[2 3]]", true},
+	{"a multiplier", "", "vector<multiplier=tau>[2] x;", "x ~ normal(mu, tau);", "[[2 3]]", true},
+	{"an offset and a multiplier", "", "vector<offset=mu, multiplier=tau>[2] x;", "x ~ normal(mu, tau);", "[[2 3]]", true},
+	{"a difference", "", "vector[2] x;", "mu - x ~ normal(0, tau);", "[[2 3]]", true},
+	{"standardised", "", "vector[2] x;", "(x - mu) / tau ~ std_normal();", "[[2 3]]", true},
+	{"a linear model", "", "vector[2] b; vector[3] x;", "x ~ normal_id_glm([[1, 2], [3, 4], [5, 7]], mu, b, tau);", "[[4 5 6]]", true},
 	{"summing to zero", "", "sum_to_zero_vector[4] x;", "x ~ normal(0, tau); target += log(tau);", "[[2 3 4]]", true},
 	{"a covariance", "", "array[2] vector[3] x;", "x ~ multi_normal([mu, 0, 1]', " + positiveDefinite + ");", "[[2 3 4 5 6 7]]", true},
 	{"a precision", "", "array[2] vector[3] x;", "x ~ multi_normal_prec({[mu, 0, 1]', [1, mu, 2]'}, " + positiveDefinite + ");", "[[2 3 4 5 6 7]]", true},
 	{"a factor", "", "matrix[2, 2] x;", "for (j in 1:2) x[j] ~ multi_normal_cholesky([mu, j], [[tau, 0], [mu, 2]]);", "[[2 4 3 5]]", true},
 	{"a vector with data in it", "", "real x;", "[1, x, 2]' ~ multi_normal([mu, 0, 1]', " + positiveDefinite + ");", "[[2]]", false},
+	{"non-centred", "", "vector[2] z;", "z ~ std_normal(); {1, 2} ~ poisson_log(mu + tau * z);", "[[2 3]]", false},
+	{"non-centred in a loop", "", "vector[2] z;", "z ~ student_t(3, 0, 1); for (n in 1:16) n ~ poisson_log(mu + z[1 + n % 2] * tau);", "[[2 3]]", false},
+	{"observed once", "", "vector[2] x;", "x ~ normal(1, 2); 3 ~ normal(x, tau);", "[[2 3]]", false},
+	{"two in one observation", "", "real a; real b;", "a ~ normal(0, tau); b ~ normal(0, tau); 3 ~ normal(a + b, exp(mu));", "[[2] [3]]", false},
 	{"heavy tails", "", "vector[2] x; real y;", "x ~ student_t(3 + tau, mu, tau); y ~ cauchy(mu, tau);", "[[2 3] [4]]", false},
 	{"heavy tails of a vector", "", "vector[3] x;", "x ~ multi_student_t(4, [mu, 0, 1]', " + positiveDefinite + ");", "[[2 3 4]]", false},
 	{"bounds", "", "real<lower=0> a; real<upper=mu> b; real<lower=-1, upper=9> c;", "a ~ cauchy(0, tau); b ~ logistic(1, tau); c ~ normal(mu, tau) T[-1, 9];", "[[2] [3] [4]]", false},
@@ -53,8 +62,8 @@ var hierarchies = []struct {
 	{"their own mean", "", "vector[3] x;", "x ~ normal(mean(x), tau);", "[]", false},
 	{"two statements", "", "real x;", "x ~ normal(mu, tau); x ~ normal(2 * mu, 1);", "[[2]]", false},
 	{"an integer", "", "real a; real b; int<lower=0, upper=1> k;", "a ~ normal(k, tau); b ~ normal(mu, tau);", "[[3]]", false},
-	{"a fixed prior", "", "vector[2] x;", "x ~ normal(1, 2); 3 ~ normal(x, tau);", "[]", false},
-	{"non-centred by hand", "", "vector<offset=mu, multiplier=tau>[2] x;", "x ~ normal(mu, tau);", "[]", false},
+	{"a fixed prior", "", "vector[2] x;", "x ~ normal(1, 2); for (y in 1:2) y ~ normal(x, tau);", "[]", false},
+	{"an interaction", "", "vector[2] x; vector[2] w;", "x ~ std_normal(); w ~ std_normal(); 1 ~ poisson_log(to_vector(x * w'));", "[]", false},
 	{"a mixture", "", "real x;", "target += log_mix(0.5, normal_lpdf(x | mu, tau), normal_lpdf(x | 0, tau));", "[]", false},
 	{"a branch", "", "real x;", "if (mu > 0) x ~ normal(0, mu);", "[]", false},
 }
@@ -156,6 +165,25 @@ func TestTheFitFindsWhatNormalDataSay(t *testing.T) {
 	for g := range want {
 		if !floats.EqualApprox(got[g].Precision, want[g].Precision, 1e-6) || !floats.EqualApprox(got[g].Estimate, want[g].Estimate, 1e-6) {
 			t.Errorf("group %d is fitted as %v, want %v", g, got[g], want[g])
+		}
+	}
+}
+
+func TestTheFitFindsWhatDataSayOfAGauge(t *testing.T) {
+	for model, want := range map[string]mcmc.Degree{
+		// They tell of mu + tau z, less the observation and in units of its error.
+		"z ~ std_normal(); [1, 5] ~ normal(mu + tau * z, [1, 0.5]);": {Precision: []float64{1, 1}, Estimate: []float64{0, 0}},
+		// Each is observed twice, so they tell of mu + tau z itself.
+		"z ~ std_normal(); [1, 5, 2, 7] ~ normal((mu + tau * z)[{1, 2, 1, 2}], 0.5);":           {Precision: []float64{8, 8}, Estimate: []float64{1.5, 6}},
+		"z[1] ~ normal(0, 9); z[2] - z[1] ~ normal(0, 1e6 * tau); [1, 5] ~ normal(z, exp(mu));": {Precision: []float64{1, 1}, Estimate: []float64{0, 0}},
+	} {
+		d := loadInstance(t, "parameters { real mu; real<lower=0> tau; vector[2] z; } model {"+model+"}")
+		var got mcmc.Degree
+		for _, degree := range mcmc.FitCentring(d, [][]float64{{0, 0, 1.2, 5.5}, {0.5, -0.1, 1, 5}}, 1) {
+			got.Precision, got.Estimate = append(got.Precision, degree.Precision...), append(got.Estimate, degree.Estimate...)
+		}
+		if !floats.EqualApprox(got.Precision, want.Precision, 1e-5) || !floats.EqualApprox(got.Estimate, want.Estimate, 1e-5) {
+			t.Errorf("%s is fitted as %v, want %v", model, got, want)
 		}
 	}
 }

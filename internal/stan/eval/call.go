@@ -104,6 +104,7 @@ func (s *callSite) invoke(f *frame, call *library.Call) library.Value {
 	f.enter(s.site)
 	outer := f.calling
 	f.calling = s
+	mark := f.g.Mark()
 	var result library.Value
 	switch {
 	case s.random && f.g.Recording():
@@ -114,7 +115,7 @@ func (s *callSite) invoke(f *frame, call *library.Call) library.Value {
 		result = s.impl(call)
 	}
 	if f.effects != nil && call.Autodiff&1 != 0 {
-		f.effects.noteCall(s, call, result)
+		f.effects.noteCall(s, call, result, mark)
 	}
 	if f.factors != nil {
 		result = f.factors.see(f, s, call, result)

@@ -66,6 +66,14 @@ var priorFamilies = map[string]*priorFamily{
 	}},
 }
 
+// normalForms give the location and the scale of the densities that are normal under another name.
+var normalForms = map[string]func(g *graph.Graph, a []library.Value) (location, scale graph.Vec){
+	"std_normal_lpdf": func(g *graph.Graph, _ []library.Value) (location, scale graph.Vec) { return g.Const(0), g.Const(1) },
+	"normal_id_glm_lpdf": func(_ *graph.Graph, a []library.Value) (location, scale graph.Vec) {
+		return a[1].Add(a[0].MatVec(a[0].Rows(), a[2].Vec)), a[3].Vec
+	},
+}
+
 // placeBeta uses that the odds of a beta variate are the ratio of two gamma variates.
 func placeBeta(a, b graph.Vec) (location, scale graph.Vec) {
 	return a.Div(b).Log(), gammaSpread(a).Add(gammaSpread(b)).Sqrt()

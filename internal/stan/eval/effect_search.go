@@ -11,8 +11,8 @@ import (
 )
 
 // An effectSearch watches the trace of a density for effects: elements of parameters that are given a prior
-// whose location or scale depends on parameters. It goes by the values in the trace, so it makes no
-// difference how the program got them there: by loops, indexes, copies or functions.
+// whose location or scale depends on parameters, or that meet the data at a scale that does. It goes by the values
+// in the trace, so it makes no difference how the program got them there: by loops, indexes, copies or functions.
 type effectSearch struct {
 	parameters []declared
 	calls      []priorCall
@@ -30,11 +30,14 @@ type declared struct {
 	first int // of its coordinates
 }
 
-// A priorCall is a call of a density whose outcome and some other argument depend on parameters.
+// A priorCall is a call of a density whose outcome depends on parameters.
 type priorCall struct {
-	site   *callSite
-	args   []library.Value
-	result graph.Real
+	site       *callSite
+	args       []library.Value
+	result     graph.Real
+	fixed      bool // if no other argument does
+	begin, end int  // the marks of its nodes
+	claimed    bool // if it is the prior of some coordinate
 }
 
 // An element is the value of a parameter that one coordinate sets.
@@ -46,23 +49,15 @@ type element struct {
 	contrast bool
 }
 
-// An outcome is factor × element + the sum of some terms.
-type outcome struct {
-	element
-	factor float64
-	terms  []term
-}
-
-type term struct {
-	value graph.Real
-	coef  float64
-}
-
 // A claim makes a coordinate an effect. Its values are those of the lists of an [effectGroup].
 type claim struct {
 	coordinate int
 	groupKey
 	values []graph.Real
+	// fixed marks a prior that depends on no parameter, which makes an effect only together with a gauge.
+	fixed bool
+	// input is the coordinate itself, if the element is that and nothing else.
+	input graph.Real
 }
 
 // Effects are in one group if they are alike in this.
@@ -71,22 +66,28 @@ type groupKey struct {
 	density            string
 	parameter          int
 	hasLower, hasUpper bool
+	gauged             bool
 }
 
 func (s *effectSearch) noteParameter(l leaf, c constraint.Constraint, first int) {
 	s.parameters = append(s.parameters, declared{l, c, first})
 }
 
-func (s *effectSearch) noteCall(site *callSite, call *library.Call, result library.Value) {
+func (s *effectSearch) noteCall(site *callSite, call *library.Call, result library.Value, begin int) {
 	varies := func(arg library.Value) bool { return !arg.Known() }
-	if priorFamilies[site.name] == nil && vectorFamilies[site.name] == nil || !varies(call.Args[0]) || !slices.ContainsFunc(call.Args[1:], varies) {
+	scalar := priorFamilies[site.name] != nil || normalForms[site.name] != nil
+	if !scalar && vectorFamilies[site.name] == nil || !varies(call.Args[0]) {
+		return
+	}
+	fixed := !slices.ContainsFunc(call.Args[1:], varies)
+	if fixed && !scalar {
 		return
 	}
 	args := slices.Clone(call.Args)
 	for i, arg := range args {
 		args[i].Vec = call.G.Concat(arg.Vec) // the program may overwrite its variables
 	}
-	s.calls = append(s.calls, priorCall{site, args, only(result.Vec)})
+	s.calls = append(s.calls, priorCall{site: site, args: args, result: only(result.Vec), fixed: fixed, begin: begin, end: call.G.Mark()})
 }
 
 // finish returns the effects of the whole trace in g, or nil if it has none, or no room to work them out.
@@ -122,116 +123,108 @@ func (s *effectSearch) mapElements() {
 }
 
 func (s *effectSearch) hierarchy(m *Model) *Hierarchy {
-	// A parameter's prior is the first statement about the parameter itself, or else the first about a sum
-	// that starts with it, such as x[t] - x[t-1], or what an offset and a fixed multiplier make of it.
-	const deepestSum = 4
-	for _, depth := range []int{0, deepestSum} {
-		sites := map[*callSite]*graph.Site{}
-		var matrix, factor library.Value
-		for _, call := range s.calls {
-			outcomes := s.unclaimed(call, depth)
-			if len(outcomes) == 0 {
-				continue
-			}
-			if sites[call.site] == nil {
-				sites[call.site] = new(graph.Site)
-			}
-			density, args := call.site.name, call.args[1:]
-			if family := vectorFamilies[density]; family != nil {
-				// The rounds of a loop mostly share their matrix.
-				if next := call.args[family.location+1]; family.factored || !slices.Equal(next.Elems(), matrix.Elems()) || factor.Len() == 0 {
-					matrix, factor = next, family.factor(next)
-				}
-				s.g.Enter(sites[call.site])
-				location, scale := family.conditionals(call.args[0].Vec, call.args[family.location].Vec, factor)
-				density, args = "normal_lpdf", []library.Value{{Vec: location}, {Vec: scale}}
-				if family.factored {
-					factor = library.Value{}
-				}
-			}
-			s.claim(call, density, args, outcomes)
-		}
-	}
+	end := s.g.Mark()
+	// A parameter's prior is the first statement about the parameter itself; or else the first about something
+	// like x[t] - x[t-1] or (x - mu) / tau, or what an offset and a multiplier make of it; or else a fixed one.
+	const deepest = 4
+	s.claimAll(0, false)
+	s.claimAll(deepest, false)
 	s.g.Untangle(s.sources)
+	s.claims = slices.DeleteFunc(s.claims, func(c claim) bool { return s.sources[c.coordinate] == nil })
+	s.claimAll(deepest, true)
+	s.addGauges(end)
 	return s.gather(m)
 }
 
-// placed is an outcome, and its place among those of a call.
-type placed struct {
-	outcome
-	place int
-}
-
-// unclaimed returns the outcomes of a call whose coordinates have no prior yet.
-func (s *effectSearch) unclaimed(call priorCall, depth int) (outcomes []placed) {
-	for place, r := range call.args[0].Elems() {
-		if o, ok := s.outcome(r, depth); ok && s.sources[o.coordinate] == nil && (!o.contrast || call.site.name == "normal_lpdf" && o.terms == nil) {
-			outcomes = append(outcomes, placed{o, place})
+// claimAll goes through the calls for outcomes that lie at most depth operations from an element, and
+// whose priors are fixed, or are not.
+func (s *effectSearch) claimAll(depth int, fixed bool) {
+	sites := map[*callSite]*graph.Site{}
+	var matrix, factor library.Value
+	for i, call := range s.calls {
+		if fixed && !call.fixed || depth == 0 && call.fixed {
+			continue
 		}
-	}
-	return outcomes
-}
-
-// outcome finds the element that r is, or that comes first in a sum nested at most depth deep.
-func (s *effectSearch) outcome(r graph.Real, depth int) (o outcome, ok bool) {
-	for o.factor = 1; depth >= 0 && !r.Known(); depth-- {
-		if o.element, ok = s.shaped[r]; ok {
-			return o, true
+		outcomes := s.unclaimed(call, depth, fixed)
+		if len(outcomes) == 0 {
+			continue
 		}
-		if i, isInput := s.g.Input(r); isInput {
-			o.element = element{coordinate: i, lower: graph.Number(math.Inf(-1)), upper: graph.Number(math.Inf(1))}
-			return o, true
+		if sites[call.site] == nil {
+			sites[call.site] = new(graph.Site)
 		}
-		first := term{}
-		if depth == 0 || !s.g.Affine(r, func(summand graph.Real, coef float64) {
-			if t := (term{summand, o.factor * coef}); first.value.Known() && !summand.Known() {
-				first = t
-			} else {
-				o.terms = append(o.terms, t)
+		density, args := call.site.name, call.args[1:]
+		family := vectorFamilies[density]
+		if family != nil {
+			// The rounds of a loop mostly share their matrix.
+			if next := call.args[family.location+1]; family.factored || !slices.Equal(next.Elems(), matrix.Elems()) || factor.Len() == 0 {
+				matrix, factor = next, family.factor(next)
 			}
-		}) || first.coef == 0 {
-			break
 		}
-		r, o.factor = first.value, first.coef
+		s.g.Enter(sites[call.site])
+		if form := normalForms[density]; form != nil {
+			density, args = asNormal(form(s.g, args))
+		} else if family != nil {
+			density, args = asNormal(family.conditionals(call.args[0].Vec, call.args[family.location].Vec, factor))
+			if family.factored {
+				factor = library.Value{}
+			}
+		}
+		s.claim(&s.calls[i], density, args, outcomes, fixed)
 	}
-	return o, false
 }
 
-// claim makes effects of the outcomes whose own arguments depend on parameters.
-func (s *effectSearch) claim(call priorCall, density string, args []library.Value, outcomes []placed) {
+func asNormal(location, scale graph.Vec) (density string, args []library.Value) {
+	return "normal_lpdf", []library.Value{{Vec: location}, {Vec: scale}}
+}
+
+// claim gives the outcomes of a call their prior.
+func (s *effectSearch) claim(call *priorCall, density string, args []library.Value, outcomes []outcome, fixed bool) {
 	g := s.g
 	g.Loop(len(outcomes), func(i int) {
 		o := outcomes[i]
 		if s.sources[o.coordinate] != nil {
 			return
 		}
-		shift := g.Const(0)
-		for _, t := range o.terms {
-			shift = shift.Add(g.Scalar(t.value).Scale(t.coef))
+		factor, shift := g.Along(o.path)
+		values := []graph.Real{
+			lowerList: o.lower, upperList: o.upper, factorList: only(factor), shiftList: only(shift),
+			offsetList: graph.Number(0), multiplierList: graph.Number(1),
 		}
-		values := []graph.Real{lowerList: o.lower, upperList: o.upper, factorList: graph.Number(o.factor), shiftList: only(shift)}
 		for _, arg := range args {
 			values = append(values, arg.Elems()[o.place%arg.Len()])
 		}
 		if o.contrast {
 			values[argumentLists] = graph.Number(0)
 		}
-		if g.Vec(values[shiftList:]).Known() {
+		if g.Vec(values[factorList:]).Known() != fixed {
 			return
 		}
-		parameter, _ := slices.BinarySearchFunc(s.parameters, o.coordinate+1, func(p declared, end int) int { return p.first - end })
-		key := groupKey{call.site.pos, density, parameter, o.lower != graph.Number(math.Inf(-1)), o.upper != graph.Number(math.Inf(1))}
-		s.sources[o.coordinate], s.claims = values, append(s.claims, claim{o.coordinate, key, values})
+		key := groupKey{
+			pos: call.site.pos, density: density, parameter: s.owner(o.coordinate),
+			hasLower: o.lower != graph.Number(math.Inf(-1)), hasUpper: o.upper != graph.Number(math.Inf(1)),
+		}
+		c := claim{coordinate: o.coordinate, groupKey: key, values: values, fixed: fixed}
+		if _, isInput := g.Input(o.path[0]); isInput {
+			c.input = o.path[0]
+		}
+		s.sources[o.coordinate], s.claims = values, append(s.claims, c)
+		call.claimed = true
 	})
 }
 
-// gather sorts the claims that stand into groups, and cuts what they need out of the trace.
+// owner returns which parameter a coordinate belongs to.
+func (s *effectSearch) owner(coordinate int) int {
+	after, _ := slices.BinarySearchFunc(s.parameters, coordinate+1, func(p declared, end int) int { return p.first - end })
+	return after - 1
+}
+
+// gather sorts the effects into groups, and cuts what they need out of the trace.
 func (s *effectSearch) gather(m *Model) *Hierarchy {
 	h := &Hierarchy{dim: m.Dim}
 	var lists [][]graph.Real
 	places := map[groupKey]int{}
 	for _, c := range s.claims {
-		if s.sources[c.coordinate] == nil {
+		if c.fixed && !c.gauged {
 			continue
 		}
 		place, ok := places[c.groupKey]

@@ -28,12 +28,14 @@ type effectGroup struct {
 }
 
 // The lists of a group, each with a value for each effect. The outcome of its density is
-// shift + factor × the element, which lies between lower and upper.
+// shift + factor × the element, which lies between lower and upper. The data tell of offset + multiplier × the coordinate.
 const (
 	lowerList = iota
 	upperList
 	factorList
 	shiftList
+	offsetList
+	multiplierList
 	argumentLists // and on: the arguments that follow the outcome
 )
 
@@ -89,20 +91,21 @@ func (e effectGroup) addPrior(lists []graph.Vec, x graph.Vec) {
 }
 
 // TracePriors returns a program whose inputs are the model's coordinates, and then the effects again. Its
-// outputs are the location of each effect, and then the scale of each. Its target is the log prior of the second
+// outputs are the location of each effect, then the scale, the offset and the multiplier of each. Its target is the log prior of the second
 // copies, so its derivative by each is that of an effect's own prior.
 func (h *Hierarchy) TracePriors() (*graph.Program, error) {
 	return graph.Trace(h.dim+len(slices.Concat(h.Effects...)), func(g *graph.Graph, x graph.Vec) graph.Vec {
 		all, next := h.fragment.Paste(g, x), h.dim
-		var locations, scales []graph.Vec
+		var locations, scales, offsets, multipliers []graph.Vec
 		for i, group := range h.groups {
 			lists, n := all[group.first:group.end], len(h.Effects[i])
 			location, scale := group.place(lists)
 			locations, scales = append(locations, location.Broadcast(n)), append(scales, scale.Broadcast(n))
+			offsets, multipliers = append(offsets, lists[offsetList]), append(multipliers, lists[multiplierList])
 			group.addPrior(lists, x.Slice(next, next+n))
 			next += n
 		}
-		return g.Concat(slices.Concat(locations, scales)...)
+		return g.Concat(slices.Concat(locations, scales, offsets, multipliers)...)
 	}, graph.Options{})
 }
 
@@ -136,10 +139,18 @@ func (h *Hierarchy) TraceUnfolding(changed []bool) (*graph.Program, error) {
 			}
 			n, group := len(effects), h.groups[i]
 			held, precision, estimate := x.Gather(n, func(j int) int { return effects[j] }), x.Slice(next, next+n), x.Slice(next+n, next+2*n)
-			location, scale := group.place(all[group.first:group.end])
-			share := precision.Mul(scale.Square()).Shift(1).Inv()
-			width := scale.Mul(share.Sqrt())
-			define[i](share.Mul(location.Sub(estimate)), estimate.Add(width.Mul(held)))
+			lists := all[group.first:group.end]
+			location, scale := group.place(lists)
+			var pull graph.Vec // of the data, on an effect at its location
+			if group.gauged {
+				offset, multiplier := lists[offsetList], lists[multiplierList]
+				precision = precision.Mul(multiplier)
+				pull, precision = precision.Mul(estimate.Sub(offset).Sub(multiplier.Mul(location))), precision.Mul(multiplier)
+			} else {
+				pull = precision.Mul(estimate.Sub(location))
+			}
+			width := scale.Div(precision.Mul(scale.Square()).Shift(1).Sqrt())
+			define[i](location, width.Mul(width.Mul(pull).Add(held)))
 			g.AddTarget(width.Log())
 			next += 2 * n
 		}

@@ -5,12 +5,6 @@ package graph
 // Input returns which of the inputs r is, unless it is an integer or none.
 func (g *Graph) Input(r Real) (i int, ok bool) { return r.lane(), !r.Known() && r.node() == 0 }
 
-// Affine calls term for each summand of r, if r is a sum, a difference, or a product or quotient with a
-// number, and reports whether it is.
-func (g *Graph) Affine(r Real, term func(r Real, coef float64)) bool {
-	return !r.Known() && g.nodes[r.node()].op.isArithmetic() && g.nodes[r.node()].linearTerms(r.lane(), 1, term)
-}
-
 // Summands returns a test of whether a value is added to the target so far, times a number, on every evaluation.
 func (g *Graph) Summands() func(r Real) bool {
 	reached := make([][]bool, len(g.nodes))
