@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
@@ -93,7 +92,7 @@ func New(kinds []Spec, kind string, settings ...Setting) (*Job, error) {
 	if err := j.decode(kinds, append([]Setting{{Key: "kind", Value: kind}}, settings...)); err != nil {
 		return nil, err
 	}
-	j.Name = cmp.Or(stem(j.firstInput()), kind)
+	j.Name = cmp.Or(stem(cmp.Or(j.Paths()...)), kind)
 	return j.checked()
 }
 
@@ -112,6 +111,16 @@ func Recorded(path string, data []byte, into Spec) (kind string, err error) {
 		return kind, nil
 	}
 	return kind, badinput.Wrap(j.doc.Decode(into, j.Dir))
+}
+
+// RecordedTexts returns the values of the job that Resolved wrote to path, whatever its kind. Its paths are among them.
+func RecordedTexts(path string, data []byte) ([]string, error) {
+	j, err := parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	j.takeKind()
+	return j.doc.Texts(), nil
 }
 
 // Resolved returns the job, with its defaults, as a job file to be put in the
@@ -172,18 +181,22 @@ func (j *Job) checked() (*Job, error) {
 	return j, nil
 }
 
-// firstInput returns the first file that the job names, if any.
-func (j *Job) firstInput() string {
+// Paths returns the files, folders and patterns that the job's keys name.
+func (j *Job) Paths() []string {
+	var paths []string
 	for _, key := range keys.Of(j.Spec) {
-		value := key.In(j.Spec)
-		if value.Kind() == reflect.Slice && value.Len() > 0 {
-			value = value.Index(0)
-		}
-		if key.Path && value.Kind() == reflect.String && value.String() != "" {
-			return value.String()
+		switch value := key.In(j.Spec).Interface().(type) {
+		case string:
+			if key.Path && value != "" {
+				paths = append(paths, value)
+			}
+		case []string:
+			if key.Path {
+				paths = append(paths, value...)
+			}
 		}
 	}
-	return ""
+	return paths
 }
 
 // stem returns the name of a file without its folder and extension, or "" if

@@ -8,10 +8,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/url"
-	"path"
+	"io/fs"
+	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,8 +38,12 @@ const (
 	lockFile     = stateDir + "/lock"
 	journalDir   = stateDir + "/journal"
 	blobDir      = stateDir + "/blobs"
-	// writtenDir has an empty file for each file of ours outside stateDir.
+	// writtenDir has a marker for each file of ours outside stateDir.
 	writtenDir = stateDir + "/written"
+	// replacedDir has the runs that a new one replaces, as the run folders 1, 2 and so on, until it is complete.
+	replacedDir = stateDir + "/replaced"
+	// jobCopy is job.yaml as it was written, whatever the user then does to that.
+	jobCopy = journalDir + "/" + JobFile
 )
 
 // A Folder is a run folder. Reading one never disturbs the run.
@@ -47,18 +51,26 @@ type Folder struct {
 	// Location is the folder or s3:// URL, as the user gave it.
 	Location string
 	Identity
+	// Warn, if set, is told of each file of the user's that is moved out of the way.
+	Warn func(format string, args ...any)
 
 	files store.Tree
 	// ousted is set if another coordinator has taken the folder over.
 	ousted atomic.Bool
+	// written has the fingerprint of each file that this process has written, by name.
+	written sync.Map
 }
 
-// Identity is what never changes in the life of a run.
+// Identity tells a run from every other.
 type Identity struct {
 	FormatVersion int       `json:"format_version"`
 	ID            string    `json:"id"`
 	Started       time.Time `json:"started"`
 	Inputs        []Input   `json:"inputs,omitempty"`
+	// Home tells the folder in which the run was given its ID from a copy. Release 0.1.0 recorded none.
+	Home string `json:"home,omitempty"`
+	// CopyOf is the ID that the run had before it was found to be a copy.
+	CopyOf string `json:"copy_of,omitempty"`
 }
 
 // An Input is the fingerprint of something that the job read.
@@ -88,7 +100,7 @@ func (f *Folder) readIdentity(ctx context.Context) error {
 	if identity.FormatVersion > FormatVersion {
 		return f.tooNew(identity.FormatVersion)
 	}
-	// A damaged identity counts as none: the results can be read, and CheckVacant says the rest.
+	// A damaged identity counts as none: the results can be read, and CheckRoom says the rest.
 	if err == nil && task.IsName(identity.ID) {
 		f.Identity = identity
 	}
@@ -124,7 +136,7 @@ func Create(ctx context.Context, location string, outputs ...string) (*Folder, e
 	if err != nil || f.Begun() {
 		return f, err
 	}
-	if err := f.CheckVacant(ctx, false, outputs...); err != nil {
+	if err := f.CheckRoom(ctx, false, outputs...); err != nil {
 		return nil, err
 	}
 	return f, f.Begin(ctx, nil)
@@ -133,42 +145,54 @@ func Create(ctx context.Context, location string, outputs ...string) (*Folder, e
 // Begun reports whether the folder holds a run that can be resumed.
 func (f *Folder) Begun() bool { return f.ID != "" }
 
-// CheckVacant refuses a folder in which a new run, with its kind's outputs, would overwrite
-// files that are not ours or, unless force is set, those of a run that has lost its identity.
-func (f *Folder) CheckVacant(ctx context.Context, force bool, outputs ...string) error {
-	for _, name := range append([]string{JobFile, ResultFile, ReportFile}, outputs...) {
-		switch {
-		case !f.Has(ctx, name):
-		case !f.Has(ctx, marker(name)):
-			return badinput.Errorf("%s is in the way, and nothing in %s says that bayesq wrote it; choose another --out, or move the file yourself", f.Path(name), stateDir)
-		case !f.Begun() && !force:
-			return badinput.Errorf("%s is missing or damaged, so the run cannot be resumed; restore it, or start afresh with --force", f.Path(identityFile))
-		}
-	}
-	return nil
-}
-
 // Begin gives the folder a new identity.
 func (f *Folder) Begin(ctx context.Context, inputs []Input) error {
-	f.Identity = Identity{FormatVersion, strings.ToLower(rand.Text()[:12]), time.Now().UTC(), inputs}
+	home, err := f.home()
+	if err != nil {
+		return err
+	}
+	f.Identity = Identity{FormatVersion: FormatVersion, ID: newID(), Started: time.Now().UTC(), Inputs: inputs, Home: home}
 	return f.writeJSON(ctx, identityFile, f.Identity)
 }
 
-// Clear removes all that bayesq wrote, but for the lock, and nothing else.
-func (f *Folder) Clear(ctx context.Context) error {
-	// The identity goes first, so that a crash cannot leave half a run to be resumed.
-	if err := f.files.Delete(ctx, identityFile); err != nil {
+func newID() string { return strings.ToLower(rand.Text()[:12]) }
+
+// home returns what a folder keeps when it is renamed, and a copy does not get.
+func (f *Folder) home() (string, error) {
+	if !f.IsLocal() {
+		return store.Canonical(f.Location)
+	}
+	if err := os.MkdirAll(f.Path(stateDir), 0o777); err != nil {
+		return "", badinput.Errorf("cannot make the run folder: %w", err)
+	}
+	return folderID(f.Path(stateDir))
+}
+
+// MayBeCopy reports whether another folder may hold a run with the same ID.
+func (f *Folder) MayBeCopy() bool {
+	home, err := f.home()
+	return err != nil || home != f.Home
+}
+
+// Separate gives a copy an ID of its own, so that its tasks and blobs never meet those of the original.
+// The caller holds the lock.
+func (f *Folder) Separate(ctx context.Context) (err error) {
+	if f.Home, err = f.home(); err != nil {
 		return err
 	}
-	f.Identity = Identity{}
-	names, err := f.Written(ctx)
-	for _, name := range names {
-		err = errors.Join(err, f.Remove(ctx, name))
-		if dir := path.Dir(name); dir != "." && f.IsLocal() {
-			_ = f.files.Delete(ctx, dir) // only an empty folder goes
-		}
+	f.ID, f.CopyOf = newID(), f.ID
+	if err := f.writeJSON(ctx, identityFile, f.Identity); err != nil {
+		return err
 	}
-	return errors.Join(err, f.files.DeleteAll(ctx, journalDir), f.files.DeleteAll(ctx, blobDir))
+	return f.fetchBlobsOfCopy(ctx)
+}
+
+// fetchBlobsOfCopy finishes Separate, also after a crash.
+func (f *Folder) fetchBlobsOfCopy(ctx context.Context) error {
+	if !task.IsName(f.CopyOf) {
+		return nil
+	}
+	return f.files.Sub(blobDir).Move(ctx, f.CopyOf, f.ID)
 }
 
 // IsLocal reports whether Path gives paths in the file system.
@@ -198,75 +222,21 @@ func (f *Folder) List(ctx context.Context, prefix string) ([]store.Info, error) 
 	return f.files.List(ctx, prefix)
 }
 
-// Write makes a file of what fill writes. It appears whole or not at all.
-func (f *Folder) Write(ctx context.Context, name string, fill func(io.Writer) error) error {
-	if err := f.claim(ctx, name); err != nil {
-		return err
-	}
-	return store.Write(ctx, f.files, name, store.Durable, fill)
-}
-
-// WriteFile is Write for bytes in memory.
-func (f *Folder) WriteFile(ctx context.Context, name string, data []byte) error {
-	return f.Write(ctx, name, store.Bytes(data))
-}
-
-// Adopt makes a file of a blob in another store.
-func (f *Folder) Adopt(ctx context.Context, name string, from store.Store, blob task.Blob) error {
-	if err := f.claim(ctx, name); err != nil {
-		return err
-	}
-	return store.Transfer(ctx, f.files, name, from, blob)
-}
-
-// Remove deletes a file of the run, if it is there.
-func (f *Folder) Remove(ctx context.Context, name string) error {
-	if err := f.files.Delete(ctx, name); err != nil {
-		return err
-	}
-	return f.files.Delete(ctx, marker(name))
-}
-
-func marker(name string) string { return writtenDir + "/" + url.QueryEscape(name) }
-
-// claim notes that a file is ours, before it is written.
-func (f *Folder) claim(ctx context.Context, name string) error {
-	if err := f.checkHeld(); err != nil || f.Has(ctx, marker(name)) {
-		return err
-	}
-	return store.Write(ctx, f.files, marker(name), store.Volatile, store.Bytes(nil))
-}
-
-// Written returns the names of the files that bayesq has written, or begun to.
-func (f *Folder) Written(ctx context.Context) ([]string, error) {
-	markers, err := f.files.Sub(writtenDir).List(ctx, "")
-	var names []string
-	for _, m := range markers {
-		if name, err := url.QueryUnescape(m.Name); err == nil {
-			names = append(names, name)
-		}
-	}
-	return names, err
-}
-
-// Whole reports whether every file that bayesq wrote is still there.
-func (f *Folder) Whole(ctx context.Context) bool {
-	names, err := f.Written(ctx)
-	for _, name := range names {
-		if !f.Has(ctx, name) {
-			return false
-		}
-	}
-	return err == nil
-}
-
 // Kind returns the kind of the job as it was last run, and reads its keys if into is of that kind.
 func (f *Folder) Kind(ctx context.Context, into spec.Spec) (string, error) {
-	data, err := f.ReadFile(ctx, JobFile)
+	data, err := f.jobText(ctx)
 	if err != nil {
 		return "", err
 	}
 	return spec.Recorded(f.Path(JobFile), data, into)
+}
+
+func (f *Folder) jobText(ctx context.Context) ([]byte, error) {
+	data, err := f.ReadFile(ctx, jobCopy)
+	if errors.Is(err, fs.ErrNotExist) {
+		return f.ReadFile(ctx, JobFile)
+	}
+	return data, err
 }
 
 // ReadJob reads the keys of the job as it was last run, and refuses a run of another kind.
@@ -285,6 +255,9 @@ func (f *Folder) WriteJob(ctx context.Context, j *spec.Job) error {
 		dir = f.Location
 	}
 	data, err := j.Resolved(dir)
+	if err == nil {
+		err = f.writeState(ctx, jobCopy, data)
+	}
 	if err != nil {
 		return err
 	}
@@ -310,10 +283,15 @@ func (f *Folder) readJSON(ctx context.Context, name string, value any) error {
 
 func (f *Folder) writeJSON(ctx context.Context, name string, value any) error {
 	data, err := json.Marshal(value)
-	if err == nil {
-		err = f.checkHeld()
-	}
 	if err != nil {
+		return err
+	}
+	return f.writeState(ctx, name, data)
+}
+
+// writeState writes a file of the hidden folder, durably.
+func (f *Folder) writeState(ctx context.Context, name string, data []byte) error {
+	if err := f.checkHeld(); err != nil {
 		return err
 	}
 	return store.Write(ctx, f.files, name, store.Durable, store.Bytes(data))

@@ -12,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
@@ -45,10 +43,12 @@ type Entry struct {
 type Journal struct {
 	folder *Folder
 
-	mu      sync.Mutex // guards the maps, and damaged while they are loaded
+	mu      sync.Mutex // guards the maps, and the rest while they are loaded
 	entries map[string]Entry
 	plans   map[string]json.RawMessage
 	damaged []string
+	// files counts those that were loaded, and mostPlans is the most plans that any of them vouches for.
+	files, mostPlans int
 }
 
 // journalFile is the stored form of an entry or a plan.
@@ -56,6 +56,8 @@ type journalFile struct {
 	FormatVersion int             `json:"format_version"`
 	Fingerprint   string          `json:"fingerprint"`
 	Value         json.RawMessage `json:"value"`
+	// Plans is how many plans the journal held before this file was written, so that a missing one is noticed.
+	Plans int `json:"plans,omitempty"`
 }
 
 const (
@@ -70,12 +72,8 @@ func (f *Folder) Journal(ctx context.Context) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	var group errgroup.Group
-	group.SetLimit(16)
-	for _, file := range files {
-		group.Go(func() error { return j.load(ctx, file.Name) })
-	}
-	return j, group.Wait()
+	j.files = len(files)
+	return j, store.Each(files, func(file store.Info) error { return j.load(ctx, file.Name) })
 }
 
 func (j *Journal) load(ctx context.Context, name string) error {
@@ -89,6 +87,9 @@ func (j *Journal) load(ctx context.Context, name string) error {
 	intact := json.Unmarshal(data, &file) == nil && file.Fingerprint == store.Fingerprint(file.Value)
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if intact {
+		j.mostPlans = max(j.mostPlans, file.Plans)
+	}
 	if plan, ok := strings.CutSuffix(name, planSuffix); ok {
 		// A task can be run again, but later tasks rest on a plan.
 		if !intact {
@@ -114,7 +115,26 @@ func (j *Journal) save(ctx context.Context, name, suffix string, value any) (jso
 	if err != nil {
 		return nil, fmt.Errorf("record %s: %w", name, err)
 	}
-	return data, j.folder.writeJSON(ctx, journalDir+"/"+name+suffix, journalFile{FormatVersion, store.Fingerprint(data), data})
+	j.mu.Lock()
+	plans := len(j.plans)
+	j.mu.Unlock()
+	return data, j.folder.writeJSON(ctx, journalDir+"/"+name+suffix, journalFile{FormatVersion, store.Fingerprint(data), data, plans})
+}
+
+// CheckWhole refuses the journal of a recorded job if it has lost a plan, or everything: going on would
+// replace the run's results with those of other decisions. The caller holds the folder's lock.
+func (j *Journal) CheckWhole(ctx context.Context) error {
+	f := j.folder
+	lost := len(j.plans) < j.mostPlans
+	if j.files == 0 {
+		// Only in release 0.1.0 did the journal of a recorded job start empty.
+		result, err := f.Result(ctx, nil)
+		lost = f.Home != "" || err == nil && result.Status == Complete
+	}
+	if lost {
+		return badinput.Errorf("files are missing from %s, so the run cannot go on; restore them, or start afresh with --force", f.Path(journalDir))
+	}
+	return nil
 }
 
 // Damaged returns the tasks whose entries could not be read, and so count as Absent.

@@ -34,7 +34,11 @@ func (f *Folder) Lock(ctx context.Context) (unlock func(), err error) {
 		return nil, err
 	}
 	// The last holder may have begun or cleared the run since the folder was opened.
-	if err := f.readIdentity(ctx); err != nil {
+	err = f.readIdentity(ctx)
+	if err == nil {
+		err = f.fetchBlobsOfCopy(ctx)
+	}
+	if err != nil {
 		unlock()
 		return nil, err
 	}

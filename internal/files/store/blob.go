@@ -23,6 +23,9 @@ type Blob struct {
 // IsZero reports whether b refers to nothing.
 func (b Blob) IsZero() bool { return b.Name == "" }
 
+// Fingerprint is what [Fingerprint] gives for the bytes of b.
+func (b Blob) Fingerprint() string { return fmt.Sprintf("%d-%08x", b.Size, b.Sum) }
+
 func (b *Blob) add(p []byte) {
 	b.Size += int64(len(p))
 	b.Sum = crc32.Update(b.Sum, castagnoli, p)

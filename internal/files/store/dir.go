@@ -235,6 +235,38 @@ func (d Dir) DeleteAll(_ context.Context, dir string) error {
 	return IgnoreAbsent(d.within("delete", dir, (*os.Root).RemoveAll))
 }
 
+// Move renames a file, a link or a folder.
+func (d Dir) Move(_ context.Context, from, to string) error {
+	if err := CheckName(to); err != nil {
+		return err
+	}
+	return IgnoreAbsent(d.within("move", from, func(root *os.Root, file string) error {
+		if _, err := root.Lstat(file); err != nil {
+			return err
+		}
+		if err := root.MkdirAll(path.Dir(path.Join(d.prefix, to)), 0o777); err != nil {
+			return err
+		}
+		return root.Rename(file, path.Join(d.prefix, to))
+	}))
+}
+
+// CreateInPlace opens a new file under its final name, so that it can be watched as it grows.
+func (d Dir) CreateInPlace(name string) (f *os.File, err error) {
+	temp, err := d.place(name, func(root *os.Root, temp string) error {
+		f, err = root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// An earlier file may be a hard link, so it is replaced and not truncated. Windows renames no open file.
+	if err := errors.Join(f.Close(), d.rename(temp, name)); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(d.Locate(name), os.O_WRONLY, 0)
+}
+
 // Sweep removes the unfinished files that killed writers left directly in dir.
 func (d Dir) Sweep(dir string) {
 	entries, _ := os.ReadDir(d.Locate(dir))

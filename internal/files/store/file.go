@@ -130,10 +130,8 @@ func ListURL(ctx context.Context, prefix string) ([]Info, error) {
 
 // Fingerprint returns a short text that changes when data does.
 func Fingerprint(data []byte) string {
-	return fingerprint(int64(len(data)), crc32.Checksum(data, castagnoli))
+	return Blob{Size: int64(len(data)), Sum: crc32.Checksum(data, castagnoli)}.Fingerprint()
 }
-
-func fingerprint(size int64, sum uint32) string { return fmt.Sprintf("%d-%08x", size, sum) }
 
 // FingerprintFile is Fingerprint for a user's file. To spare a pass over a
 // huge corpus, it trusts the ETag in S3, and the time of a file above 1 GiB.
@@ -156,7 +154,7 @@ func FingerprintFile(ctx context.Context, location string) (string, error) {
 	}
 	var blob Blob
 	_, err = io.Copy(blob.Measurer(), io.NewSectionReader(f, 0, f.Size()))
-	return fingerprint(blob.Size, blob.Sum), err
+	return blob.Fingerprint(), err
 }
 
 // ReadInput returns a user's file, as OpenFile finds it, of at most so many bytes. what names its purpose, for the error.

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -277,4 +278,23 @@ func (s s3) DeleteAll(ctx context.Context, dir string) error {
 		}
 	}
 	return s.fail("delete", dir, err)
+}
+
+func (s s3) Move(ctx context.Context, from, to string) error {
+	if err := cmp.Or(CheckName(from), CheckName(to)); err != nil {
+		return err
+	}
+	blobs, err := s.List(ctx, from)
+	if err != nil {
+		return err
+	}
+	blobs = slices.DeleteFunc(blobs, func(b Info) bool { return !strings.HasPrefix(b.Name+"/", from+"/") })
+	return Each(blobs, func(b Info) error {
+		source := minio.CopySrcOptions{Bucket: s.bucket, Object: s.key(b.Name)}
+		target := minio.CopyDestOptions{Bucket: s.bucket, Object: s.key(to + strings.TrimPrefix(b.Name, from))}
+		if _, err := s.client.Client.CopyObject(ctx, target, source); err != nil {
+			return s.fail("move", b.Name, err)
+		}
+		return s.Delete(ctx, b.Name)
+	})
 }

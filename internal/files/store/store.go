@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A Store holds blobs under slash-separated names. No name reaches outside it.
@@ -34,6 +36,8 @@ type Tree interface {
 	List(ctx context.Context, prefix string) ([]Info, error)
 	// DeleteAll removes every blob under the folder dir; "." is the whole store.
 	DeleteAll(ctx context.Context, dir string) error
+	// Move renames a blob or a folder, if it is there. Only in a [Dir] does a folder move at one stroke.
+	Move(ctx context.Context, from, to string) error
 }
 
 // A Writer takes the bytes of a new blob. Abort does nothing after Commit.
@@ -143,4 +147,20 @@ func ReadAll(ctx context.Context, s Store, name string) ([]byte, error) {
 	}
 	defer r.Close()
 	return io.ReadAll(r)
+}
+
+// Overlap is how many calls to a store are worth having under way at once, to hide its distance.
+const Overlap = 64
+
+// Each calls do for all the items, [Overlap] at a time, and returns the first error, after which it starts no more.
+func Each[T any](items []T, do func(T) error) error {
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(Overlap)
+	for _, item := range items {
+		if failed.Err() != nil {
+			break
+		}
+		group.Go(func() error { return do(item) })
+	}
+	return group.Wait()
 }

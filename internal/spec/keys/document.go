@@ -230,3 +230,21 @@ func (d *Document) errorAt(n *yaml.Node, format string, args ...any) error {
 	}
 	return fmt.Errorf("%s:%d:%d: %w", d.file, n.Line, n.Column, err)
 }
+
+// Texts returns every value that is text, in the order of the document.
+func (d *Document) Texts() []string {
+	var texts []string
+	var visit func(*yaml.Node)
+	visit = func(n *yaml.Node) {
+		if n.Kind == yaml.ScalarNode && n.Value != "" {
+			texts = append(texts, n.Value)
+		}
+		for i, child := range n.Content {
+			if n.Kind != yaml.MappingNode || i%2 == 1 {
+				visit(child)
+			}
+		}
+	}
+	visit(d.root)
+	return texts
+}
