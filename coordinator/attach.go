@@ -18,8 +18,7 @@ import (
 func (s *session) attach(ctx context.Context) error {
 	if err := s.link.checkStore(ctx, s.StoreBytes); err != nil {
 		if !s.resumed {
-			s.link.forget(ctx)
-			_ = s.folder.Clear(ctx)
+			s.undoStart(ctx)
 		}
 		return err
 	}

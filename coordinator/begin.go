@@ -25,6 +25,7 @@ func (s *session) begin(ctx context.Context) (p plan.Plan, err error) {
 	if s.folder, err = run.At(ctx, s.options.Out); err != nil {
 		return nil, err
 	}
+	s.folder.Warn = s.Warn
 	recorded, err := s.recordedJob(ctx)
 	if err != nil {
 		return nil, err
@@ -42,8 +43,12 @@ func (s *session) begin(ctx context.Context) (p plan.Plan, err error) {
 		if badinput.Is(err) && s.holdsNoResults(ctx, p) {
 			recorded, err = nil, nil
 		}
-	} else {
-		err = s.folder.CheckVacant(ctx, s.options.Force, p.Outputs()...)
+	}
+	if err == nil {
+		err = s.folder.CheckRoom(ctx, s.options.Force, p.Outputs()...)
+	}
+	if err == nil && recorded == nil {
+		err = s.folder.CheckReplaceable(ctx, slices.Concat(s.Job.Paths(), s.Files))
 	}
 	if err != nil {
 		return nil, err
@@ -65,7 +70,7 @@ func (s *session) recordedJob(ctx context.Context) (spec.Spec, error) {
 	recorded := s.kind.NewSpec()
 	kind, err := s.folder.Kind(ctx, recorded)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil // it was killed before it queued a task
+		return nil, s.checkNeverStarted(ctx)
 	} else if err != nil {
 		return nil, err
 	}
@@ -73,6 +78,19 @@ func (s *session) recordedJob(ctx context.Context) (spec.Spec, error) {
 		return nil, s.refuseResume("its kind is " + kind)
 	}
 	return recorded, nil
+}
+
+// checkNeverStarted tells a run that was killed before it recorded its job from one that has lost that file.
+func (s *session) checkNeverStarted(ctx context.Context) error {
+	hasResults, err := s.folder.HasResults(ctx)
+	if err != nil {
+		return err
+	}
+	journal, err := s.folder.Journal(ctx)
+	if err == nil && (hasResults || len(journal.Names()) > 0) {
+		return badinput.Errorf("%s is missing, so the run cannot be resumed; restore it, or start afresh with --force", s.folder.Path(run.JobFile))
+	}
+	return err
 }
 
 // settleSeed gives a job that has no seed the recorded one, or a random one.
@@ -139,8 +157,7 @@ func (s *session) holdsNoResults(ctx context.Context, p plan.Plan) bool {
 	if kind, ok := p.(plan.Disposable); ok && kind.OnlyFailures(ctx, s.folder) {
 		return true
 	}
-	isResult := func(name string) bool { return name != run.JobFile && name != run.ResultFile && name != run.ReportFile }
-	if written, err := s.folder.Written(ctx); err == nil && result.BadInput && !slices.ContainsFunc(written, isResult) {
+	if hasResults, err := s.folder.HasResults(ctx); err == nil && result.BadInput && !hasResults {
 		return true
 	}
 	journal, err := s.folder.Journal(ctx)
@@ -176,16 +193,12 @@ func (s *session) takeFolder(ctx context.Context, resuming bool) error {
 		return badinput.Errorf("another bayesq has just run in %s; try again", s.folder.Location)
 	}
 	if resuming {
-		// This comes before the job, so that a crash cannot leave a longer job marked complete.
-		err = s.markRunning(ctx)
+		err = s.resume(ctx)
 	} else {
 		err = s.startAfresh(ctx)
 	}
 	if err == nil {
 		err = s.folder.WriteJob(ctx, s.Job)
-	}
-	if err == nil {
-		s.journal, err = s.folder.Journal(ctx)
 	}
 	if err != nil {
 		return err
@@ -199,14 +212,65 @@ func (s *session) takeFolder(ctx context.Context, resuming bool) error {
 	return nil
 }
 
-func (s *session) startAfresh(ctx context.Context) error {
-	if s.folder.Begun() {
-		s.link.forget(ctx)
-	}
-	if err := s.folder.Clear(ctx); err != nil {
+func (s *session) resume(ctx context.Context) (err error) {
+	if s.journal, err = s.folder.Journal(ctx); err != nil {
 		return err
 	}
-	return s.folder.Begin(ctx, s.Inputs)
+	if err := s.journal.CheckWhole(ctx); err != nil {
+		return err
+	}
+	// A run that keeps to its own folder and process cannot meet its original.
+	if (s.Cluster || !s.link.storeIsFolder()) && s.folder.MayBeCopy() {
+		if err := s.folder.Separate(ctx); err != nil {
+			return err
+		}
+	}
+	// This comes before the job, so that a crash cannot leave a longer job marked complete.
+	return s.markRunning(ctx)
+}
+
+// startAfresh begins a new run. With --force the old one is shelved, since input may yet be refused by a task.
+func (s *session) startAfresh(ctx context.Context) (err error) {
+	if s.folder.Begun() && !s.folder.MayBeCopy() {
+		s.link.forget(ctx)
+	}
+	if s.options.Force {
+		err = s.folder.Shelve(ctx)
+	} else {
+		err = s.folder.Clear(ctx)
+	}
+	if err == nil {
+		err = s.folder.Begin(ctx, s.Inputs)
+	}
+	if err == nil {
+		s.journal, err = s.folder.Journal(ctx)
+	}
+	return err
+}
+
+// undoStart removes a run that was refused, and puts back the one that it was to replace.
+func (s *session) undoStart(ctx context.Context) {
+	shelved := s.folder.Shelved(ctx)
+	s.link.forget(ctx)
+	if err := s.folder.Restore(ctx); err != nil && shelved != "" {
+		s.Warn("could not put the earlier run back (%v); it is in %s", err, shelved)
+	} else if shelved != "" {
+		s.Show(progress.Note("The job was refused, so " + s.folder.Location + " still holds the earlier run."))
+	}
+}
+
+// settleReplaced says what a failure means for the run that --force replaced, and reports whether that is back.
+func (s *session) settleReplaced(ctx context.Context, p plan.Plan, failure error) (restored bool) {
+	shelved := s.folder.Shelved(ctx)
+	if shelved == "" {
+		return false
+	}
+	if badinput.Is(failure) && s.holdsNoResults(ctx, p) {
+		s.undoStart(ctx)
+		return true
+	}
+	s.Show(progress.Note("Until this run is complete, the earlier one is kept in " + shelved + "."))
+	return false
 }
 
 func (s *session) markRunning(ctx context.Context) error {

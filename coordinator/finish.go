@@ -46,6 +46,9 @@ func (s *session) finish(interruptible context.Context, p plan.Plan, outcome pla
 	if err := s.folder.WriteResult(ctx, result, outcome.Details); err != nil {
 		return Result{}, explainFull(cmp.Or(failure, err))
 	}
+	if failure != nil && s.settleReplaced(ctx, p, failure) {
+		return Result{}, failure
+	}
 	if err := report.Write(ctx, s.folder, kinds.Describe); err != nil {
 		s.Warn("could not write %s: %v", run.ReportFile, err)
 	}
@@ -86,7 +89,7 @@ func (s *session) clearUp(ctx context.Context) {
 	if !s.link.storeIsFolder() {
 		s.link.forget(ctx)
 	}
-	if err := s.journal.Prune(ctx); err != nil {
+	if err := errors.Join(s.journal.Prune(ctx), s.folder.DiscardShelved(ctx)); err != nil {
 		s.Warn("could not remove intermediate files: %v", err)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +14,9 @@ import (
 	"github.com/bayesq/bayesq/internal/base/limits"
 	bayesjob "github.com/bayesq/bayesq/internal/bayes"
 	"github.com/bayesq/bayesq/internal/bayes/exact"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/report"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 
@@ -52,7 +53,7 @@ func bayesConjugateCommand(a *app) *cobra.Command {
 func (m conjugateModel) command(a *app, cmd *cobra.Command) (*cobra.Command, *exact.Columns) {
 	var o conjugateOptions
 	cmd.Args = cobra.NoArgs
-	cmd = a.printCommand(cmd, func(_ context.Context, p *printer, _ []string) error {
+	cmd = a.printCommand(cmd, func(ctx context.Context, p *printer, _ []string) error {
 		answer, err := m.answer(p, o)
 		if err != nil {
 			return badinput.Wrap(err)
@@ -61,7 +62,7 @@ func (m conjugateModel) command(a *app, cmd *cobra.Command) (*cobra.Command, *ex
 		if err := answer.print(p); err != nil || o.report == "" {
 			return err
 		}
-		return answer.writeReport(p, o.report)
+		return answer.writeReport(ctx, p, o.report, o.data)
 	})
 	flags := cmd.Flags()
 	flags.Var((*numberList)(&o.prior), "prior", m.priorHelp)
@@ -128,12 +129,12 @@ func (m conjugateModel) answer(p *printer, o conjugateOptions) (*conjugateAnswer
 	return answer, err
 }
 
-func (c *conjugateAnswer) writeReport(p *printer, path string) error {
+func (c *conjugateAnswer) writeReport(ctx context.Context, p *printer, path, data string) error {
 	var page bytes.Buffer
 	if err := bayesjob.ReportConjugate(&page, c.model, c.analyses, c.warnings); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+	if err := report.Export(data).Write(ctx, path, store.Bytes(page.Bytes())); err != nil {
 		return badinput.Errorf("--report: %w", err)
 	}
 	p.say("\nReport: %s", path)

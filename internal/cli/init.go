@@ -2,8 +2,8 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +14,8 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -37,7 +39,7 @@ func (a *app) initCommand() *cobra.Command {
 			return cobra.MaximumNArgs(2)(cmd, args)
 		},
 		ValidArgs: kinds,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			names, dir := starters[args[0]], "."
 			if len(args) == 2 {
 				dir = args[1]
@@ -45,7 +47,7 @@ func (a *app) initCommand() *cobra.Command {
 			if names == nil {
 				return badinput.Errorf("KIND must be one of %s, got %q%s", strings.Join(kinds, ", "), args[0], spell.Hint(args[0], kinds))
 			}
-			if err := writeStarter(dir, names); err != nil {
+			if err := writeStarter(cmd.Context(), dir, names); err != nil {
 				return badinput.Wrap(err)
 			}
 			p.say("Wrote to %s: %s", dir, strings.Join(names, ", "))
@@ -56,28 +58,18 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 // writeStarter writes nothing if it would overwrite something else.
-func writeStarter(dir string, names []string) error {
-	contents := map[string][]byte{}
+func writeStarter(ctx context.Context, dir string, names []string) error {
+	var files []run.File
 	for _, name := range names {
 		data, err := configs.Files.ReadFile(name)
 		if err != nil {
 			return err
 		}
 		path := filepath.Join(dir, name)
-		if there, err := os.ReadFile(path); err == nil && !bytes.Equal(there, data) {
-			return errors.New(path + " exists; move it, or give another DIR")
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+		if there, err := os.ReadFile(path); err == nil && bytes.Equal(there, data) {
+			continue
 		}
-		contents[path] = data
+		files = append(files, run.File{Name: name, Fill: store.Bytes(data)})
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	for path, data := range contents {
-		if err := os.WriteFile(path, data, 0o666); err != nil {
-			return err
-		}
-	}
-	return nil
+	return run.Export{Recognize: func(store.File) run.Origin { return run.Foreign }}.WriteSet(ctx, dir, nil, files)
 }

@@ -2,10 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"math"
 	"slices"
 	"strings"
@@ -273,20 +270,13 @@ func mcmcExportCommand(a *app) *cobra.Command {
 			return err
 		}
 		defer r.Close()
-		dir, err := store.At(args[1])
+		paths, err := r.ExportCmdStan(ctx, args[1])
 		if err != nil {
-			return badinput.Wrap(err)
+			return err
 		}
 		var written [][]any
 		for i, chain := range r.Chains {
-			name := fmt.Sprintf("chain-%d.csv", chain.ID)
-			err := store.Write(ctx, dir, name, store.Durable, func(w io.Writer) error { return r.WriteCmdStan(ctx, w, i) })
-			if _, ok := errors.AsType[*fs.PathError](err); ok {
-				return badinput.Wrap(err)
-			} else if err != nil {
-				return err
-			}
-			written = append(written, []any{chain.ID, chain.Len, dir.Locate(name)})
+			written = append(written, []any{chain.ID, chain.Len, paths[i]})
 		}
 		p.warnAll(r.Notes)
 		return p.table([]string{"chain", "draws", "file"}, written)

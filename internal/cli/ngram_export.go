@@ -2,18 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"io"
-	"os"
-	"path/filepath"
 	"runtime"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
-	"github.com/bayesq/bayesq/internal/files/archive"
-	"github.com/bayesq/bayesq/internal/files/store"
+	ngramjob "github.com/bayesq/bayesq/internal/ngram"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
@@ -95,7 +90,7 @@ func ngramExportCommand() *cobra.Command {
 				if out == "" || out == "-" {
 					return write(cmd.OutOrStdout())
 				}
-				return writeCompressed(cmd.Context(), out, write)
+				return ngramjob.Export(cmd.Context(), out, as, args[0], write)
 			})
 		},
 	}
@@ -116,32 +111,4 @@ func exporter(ctx context.Context, as, location string, source lmfile.Source) (f
 		return func(w io.Writer) error { return lmfile.WriteWords(w, source) }, nil
 	}
 	return nil, badinput.Errorf("--as must be arpa, counts or words, got %q", as)
-}
-
-// writeCompressed makes a file, here or in S3, that appears whole or not at all.
-// A pipe, a device or a link such as /dev/stdout is written to, never replaced.
-func writeCompressed(ctx context.Context, path string, write func(io.Writer) error) error {
-	dir, name := filepath.Dir(path), filepath.Base(path)
-	fill := func(w io.Writer) error {
-		compressed, err := archive.Compress(name, w)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(compressed), compressed.Close())
-	}
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-		if err != nil {
-			return badinput.Wrap(err)
-		}
-		return errors.Join(fill(out), out.Close())
-	}
-	if store.IsURL(path) {
-		dir = strings.TrimSuffix(path, name)
-	}
-	folder, err := store.At(dir)
-	if err != nil {
-		return badinput.Wrap(err)
-	}
-	return store.Write(ctx, folder, name, store.Durable, fill)
 }

@@ -3,12 +3,12 @@ package cli
 import (
 	"bytes"
 	"fmt"
-	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/report"
 )
@@ -30,10 +30,11 @@ func (a *app) reportCommand() *cobra.Command {
 			if err := report.Render(cmd.Context(), &page, folder, kinds.Describe); err != nil {
 				return err
 			}
-			if path == "" {
-				path, err = folder.Path(run.ReportFile), folder.WriteFile(cmd.Context(), run.ReportFile, page.Bytes())
+			folder.Warn = (&printer{stderr: a.stderr}).warn
+			if own := folder.Path(run.ReportFile); path == "" || filepath.Clean(path) == filepath.Clean(own) {
+				path, err = own, folder.WriteFile(cmd.Context(), run.ReportFile, page.Bytes())
 			} else {
-				err = badinput.Wrap(os.WriteFile(path, page.Bytes(), 0o666))
+				err = report.Export(args[0]).Write(cmd.Context(), path, store.Bytes(page.Bytes()))
 			}
 			if err == nil {
 				fmt.Fprintln(a.stdout, path)

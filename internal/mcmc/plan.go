@@ -78,7 +78,10 @@ func (r *mcmcRun) whyGoOn(ctx context.Context, parameters []draws.Row) (string, 
 }
 
 func (*mcmcPlan) Outputs() []string {
-	return []string{sampling.ModelFile, sampling.DataFile, sampling.SummaryFile, draws.PartName(sampling.DrawsStem, 0), draws.PartName(sampling.WarmupStem, 0)}
+	return []string{
+		sampling.ModelFile, sampling.DataFile, sampling.SummaryFile,
+		draws.PartName(sampling.DrawsStem, 0), draws.PartName(sampling.DrawsStem, 1), draws.PartName(sampling.WarmupStem, 0), draws.PartName(sampling.WarmupStem, 1),
+	}
 }
 
 // Partial writes the draws that the chains had saved when the run stopped.

@@ -33,6 +33,7 @@ type Plan interface {
 	// *store.DamageError; the tasks that are done then return at once.
 	Run(context.Context, *Run) (Outcome, error)
 	// Outputs names the files that only this kind writes, so that none of the user's is replaced.
+	// A number in a name stands for any.
 	Outputs() []string
 	// Partial writes what is readable after an interruption or a failure, and returns its details.
 	Partial(context.Context, *Run) (details any, err error)

@@ -148,7 +148,7 @@ func (e Export) Check(ctx context.Context, location string) error {
 	}
 	enclosing := runsAbove(ctx, target)
 	for _, f := range enclosing {
-		if f.Has(ctx, marker(f.nameOf(target))) {
+		if f.isMarked(ctx, f.nameOf(target)) {
 			return badinput.Errorf("%s is a file of the run %s; choose another name", location, f.Location)
 		}
 	}
@@ -173,7 +173,7 @@ func (e Export) Check(ctx context.Context, location string) error {
 	case origin == Alike:
 		return badinput.Errorf("%s is in a run folder, and nothing says that bayesq wrote it; choose another name, or remove the file yourself", location)
 	}
-	return badinput.Errorf("%s is in the way, and is not what this command writes; choose another name, or remove the file yourself", location)
+	return badinput.Errorf("%s exists, and is not what this command writes; choose another name, or remove the file yourself", location)
 }
 
 // runsNear returns the runs that the command reads and, on this machine, those beside them,

@@ -71,7 +71,7 @@ func runsAt(ctx context.Context, locations []string) []*Folder {
 			continue
 		}
 		f := &Folder{Location: location, files: files}
-		if f.Has(ctx, identityFile) || f.Has(ctx, marker(JobFile)) || f.Has(ctx, JobFile) && f.Has(ctx, ResultFile) {
+		if f.Has(ctx, identityFile) || f.isMarked(ctx, JobFile) || f.Has(ctx, JobFile) && f.Has(ctx, ResultFile) {
 			runs = append(runs, f)
 		}
 	}

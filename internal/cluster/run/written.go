@@ -26,7 +26,26 @@ import (
 // mostCheckedBytes is the size up to which a file is read to see whether it was edited. A larger one goes by its size.
 const mostCheckedBytes = 64 << 20
 
-func marker(name string) string { return writtenDir + "/" + url.QueryEscape(name) }
+// marker has no extension, so that no search for *.parquet finds it.
+func marker(name string) string {
+	return writtenDir + "/" + strings.ReplaceAll(url.QueryEscape(name), ".", "%2E")
+}
+
+// firstMarker is where release 0.1.0 kept a marker, which was empty.
+func firstMarker(name string) string { return writtenDir + "/" + url.QueryEscape(name) }
+
+func (f *Folder) readMarker(ctx context.Context, name string) ([]byte, error) {
+	marked, err := f.ReadFile(ctx, marker(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return f.ReadFile(ctx, firstMarker(name))
+	}
+	return marked, err
+}
+
+func (f *Folder) isMarked(ctx context.Context, name string) bool {
+	_, err := f.readMarker(ctx, name)
+	return err == nil
+}
 
 // Write makes a file of what fill writes. It appears whole or not at all.
 func (f *Folder) Write(ctx context.Context, name string, fill func(io.Writer) error) error {
@@ -115,7 +134,7 @@ func (f *Folder) makeRoom(ctx context.Context, name string) (string, error) {
 	if !there || err != nil {
 		return "", err
 	}
-	marked, err := f.ReadFile(ctx, marker(name))
+	marked, err := f.readMarker(ctx, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && f.Home != "":
 		return "", f.inTheWay(name)
@@ -254,7 +273,7 @@ func (f *Folder) Remove(ctx context.Context, name string) error {
 	if err := f.files.Delete(ctx, name); err != nil {
 		return err
 	}
-	return f.files.Delete(ctx, marker(name))
+	return errors.Join(f.files.Delete(ctx, marker(name)), f.files.Delete(ctx, firstMarker(name)))
 }
 
 // Written returns, sorted, the names of the files that bayesq has written, or begun to.
@@ -267,7 +286,7 @@ func (f *Folder) Written(ctx context.Context) ([]string, error) {
 		}
 	}
 	slices.Sort(names)
-	return names, err
+	return slices.Compact(names), err
 }
 
 // Whole reports whether every file that bayesq wrote is still there.

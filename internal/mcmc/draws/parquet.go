@@ -10,7 +10,9 @@ import (
 	"github.com/bayesq/bayesq/internal/files/table"
 )
 
-var parquetMeta = map[string]string{"bayesq.format_version": "1"}
+var parquetMeta = map[string]string{versionKey: "1"}
+
+const versionKey = "bayesq.format_version"
 
 const indexColumns = 3
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
@@ -46,9 +45,10 @@ func (f *Fit) Predict(ctx context.Context, options PredictOptions) (*Prediction,
 	if run.Exists(ctx, options.Output) {
 		return nil, badinput.Errorf("%s holds a run, whose draws would be lost; choose another folder", options.Output)
 	}
-	dir, err := store.At(options.Output)
-	if err != nil {
-		return nil, badinput.Wrap(err)
+	export := run.Export{Reads: append([]string{f.run.Folder.Location}, options.Files...), Recognize: draws.RecognizePrediction}
+	family := []string{draws.PartName(sampling.DrawsStem, 0), draws.PartName(sampling.DrawsStem, 1), sampling.SummaryFile}
+	if err := export.CheckSet(ctx, options.Output, family...); err != nil {
+		return nil, err
 	}
 	model, bound, err := f.loadNew(ctx, options)
 	if err != nil {
@@ -76,13 +76,13 @@ func (f *Fit) Predict(ctx context.Context, options PredictOptions) (*Prediction,
 	if err != nil {
 		return nil, err
 	}
+	var files []run.File
 	for part, columns := range set.ParquetParts() {
 		write := func(w io.Writer) error { return set.WriteParquet(ctx, w, columns, scanMemory) }
-		if err := store.Write(ctx, dir, draws.PartName(sampling.DrawsStem, part), store.Durable, write); err != nil {
-			return nil, err
-		}
+		files = append(files, run.File{Name: draws.PartName(sampling.DrawsStem, part), Fill: write})
 	}
-	return &Prediction{rows, slices.Concat(bound.Notes, bound.Warnings)}, store.Write(ctx, dir, sampling.SummaryFile, store.Durable, func(w io.Writer) error { return draws.WriteSummary(w, rows) })
+	files = append(files, run.File{Name: sampling.SummaryFile, Fill: func(w io.Writer) error { return draws.WriteSummary(w, rows) }})
+	return &Prediction{rows, slices.Concat(bound.Notes, bound.Warnings)}, export.WriteSet(ctx, options.Output, family, files)
 }
 
 // generates reports whether a prediction runs the generated quantities.
