@@ -18,7 +18,8 @@ import (
 func (s *session) attach(ctx context.Context) error {
 	if err := s.link.checkStore(ctx, s.StoreBytes); err != nil {
 		if !s.resumed {
-			s.undoStart(ctx)
+			s.link.forget(ctx)
+			_ = s.folder.Clear(ctx)
 		}
 		return err
 	}

@@ -87,7 +87,7 @@ func (*studyPlan) OnlyFailures(ctx context.Context, folder *run.Folder) bool {
 	return err == nil && result.Trials > 0 && result.Failed == result.Trials
 }
 
-func (*studyPlan) Outputs() []string { return []string{study.TrialsFile, study.LogName(1)} }
+func (*studyPlan) Outputs() []string { return []string{study.TrialsFile} }
 
 func (p *studyPlan) Partial(ctx context.Context, _ *plan.Run) (any, error) {
 	if p.search == nil {

@@ -113,8 +113,3 @@ func duration(d time.Duration) string {
 	}
 	return d.Round(time.Second).String()
 }
-
-// Export is how a page is written anywhere but into its run, by a command that reads these files and runs.
-func Export(reads ...string) run.Export {
-	return run.Export{Reads: reads, Recognize: run.Signed(" · bayesq</title>")}
-}
