@@ -100,7 +100,7 @@ func (f *follower) publish(ctx context.Context) error {
 	f.published = f.task.input
 	f.mu.Unlock()
 	entry := f.journal.Entry(f.task.name)
-	body, err := task.Pack(task.Body{Input: f.published, Attempts: entry.Attempts, Step: entry.Step, Checkpoint: entry.Result},
+	body, err := task.Pack(task.Body{Input: f.published, Attempts: entry.Attempts, Step: entry.Step, Checkpoint: entry.Result}, f.link.queue.InlineBytes(),
 		func(data []byte) (task.Blob, error) { return f.blobs.Upload(ctx, f.task.name, data) })
 	if err != nil {
 		return err

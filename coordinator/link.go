@@ -58,6 +58,7 @@ func (s *session) connect(ctx context.Context) (err error) {
 	if l.cluster {
 		l.queue, err = queue.Connect(ctx, queue.Options{
 			URL: s.options.NATS, Lease: s.options.Lease, Replicas: s.options.Replicas, Patience: 3 * time.Second, Trouble: l.showTrouble,
+			Warn: func(text string) { l.show(progress.Warning(text)) },
 		})
 	} else {
 		l.ownSlots = cmp.Or(l.ownSlots, max(machine.Cores(), s.Slots))
@@ -131,7 +132,7 @@ func (l *link) provideStore(ctx context.Context, bytes int64) error {
 
 // survey returns the workers that take this kind of job.
 func (l *link) survey(ctx context.Context) []task.Worker {
-	workers, err := queue.Survey[task.Worker](ctx, l.queue, task.Survey{Run: l.folder.ID, Store: l.storeLocation}, surveyWait)
+	workers, err := queue.Survey[task.Worker](ctx, l.queue, queue.Workers, task.Survey{Run: l.folder.ID, Store: l.storeLocation}, surveyWait)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err == nil {

@@ -188,7 +188,7 @@ func (a *attempt) pack(out any) (task.Packed[task.Result], error) {
 	if err != nil {
 		return task.Packed[task.Result]{}, err
 	}
-	return task.Pack(task.Result{Value: value, Blobs: a.blobs}, func(data []byte) (task.Blob, error) {
+	return task.Pack(task.Result{Value: value, Blobs: a.blobs}, a.owner.queue.InlineBytes(), func(data []byte) (task.Blob, error) {
 		return store.WriteBlob(a.alive, a.store, a.blobName(task.Scratch, "json"), store.Volatile, store.Bytes(data))
 	})
 }

@@ -106,7 +106,8 @@ func (a *attempt) perform(ctx context.Context) (any, error) {
 	if err = errors.Join(err, bodyErr); err != nil {
 		return nil, err
 	}
-	if a.resume, a.step = body.Checkpoint, body.Step; record.Step > body.Step {
+	a.resume, a.step = body.Checkpoint, body.Step
+	if record.Step > body.Step {
 		checkpoint, err := record.Checkpoint.Unpack(ctx, a.store)
 		if err != nil {
 			return nil, err
@@ -153,7 +154,8 @@ func (a *attempt) claim(ctx context.Context, body task.Body) (task.Record, error
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.number = len(record.Attempts); err == nil {
+	a.number = len(record.Attempts)
+	if err == nil {
 		a.history = record.Attempts
 	}
 	return record, err

@@ -72,7 +72,7 @@ func (w *worker) listen() (stop func(), err error) {
 		}
 	})
 	stopStops, errStops := queue.Listen(w.queue, queue.Stop, w.recheck)
-	stopAnswers, errAnswers := queue.Answer(w.queue, w.describe)
+	stopAnswers, errAnswers := queue.Answer(w.queue, queue.Workers, w.describe)
 	stopRequests, errRequests := queue.Listen(w.queue, queue.StopTask, w.askToStop)
 	return func() { stopWork(); stopStops(); stopAnswers(); stopRequests() }, errors.Join(errWork, errStops, errAnswers, errRequests)
 }

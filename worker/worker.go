@@ -115,6 +115,7 @@ func Run(ctx context.Context, options Options) error {
 	defer stop()
 	q, err := queue.Connect(ctx, queue.Options{
 		URL: w.NATS, Lease: w.Lease, Replicas: w.Replicas, Patience: cmp.Or(w.IdleExit, math.MaxInt64/2),
+		Warn: func(text string) { w.Log.Warn(text) },
 		Trouble: func(err error) {
 			if err != nil {
 				w.Log.Warn("waiting for NATS", "error", err)

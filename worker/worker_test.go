@@ -54,7 +54,7 @@ func newRig(t *testing.T, run func(context.Context, plan.Attempt, probe.SleepIn)
 }
 
 func (r *rig) publish(release string, attempts ...task.Attempt) {
-	body, _ := task.Pack(task.Body{Input: json.RawMessage("{}"), Attempts: attempts}, nil)
+	body, _ := task.Pack(task.Body{Input: json.RawMessage("{}"), Attempts: attempts}, r.queue.InlineBytes(), nil)
 	data, _ := json.Marshal(task.Envelope{ID: testID, Protocol: task.Protocol, Release: release, Type: probe.Sleep.String(), Body: body})
 	ok(r.t, r.queue.Publish(r.t.Context(), probe.Sleep.Kind, testID.String(), data))
 }

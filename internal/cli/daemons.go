@@ -1,7 +1,12 @@
 package cli
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -28,38 +33,52 @@ func (a *app) serverCommand() *cobra.Command {
 	var options queue.ServerOptions
 	var tokenFile string
 	cmd := &cobra.Command{
-		Use:   "server --dir DIR",
-		Short: "Run a NATS server for a small team",
-		Long:  "Run a NATS server for a small team. Beyond 127.0.0.1 it needs a token or client certificates.",
-		Example: lines("openssl rand -hex 16 > token",
-			"bayesq server --dir queue --listen 0.0.0.0:4222 --token-file token"),
-		Args: cobra.NoArgs,
+		Use:     "server --dir DIR",
+		Short:   "Run a NATS server for a small team",
+		Long:    "Run a NATS server for a small team. Beyond 127.0.0.1 it needs a token or client certificates.",
+		Example: "bayesq server --dir queue --listen 0.0.0.0:4222 --token-file token",
+		Args:    cobra.NoArgs,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&options.Dir, "dir", "", "The `DIR` that holds the queue.")
 	flags.StringVar(&options.Listen, "listen", "", "Listen at `HOST:PORT`. (default "+queue.DefaultListen+")")
-	flags.StringVar(&tokenFile, "token-file", "", "A `FILE` with the token that clients must give as NATS_TOKEN.")
-	flags.StringVar(&options.Cert, "tls-cert", "", "The `FILE` of the server's TLS certificate.")
+	flags.StringVar(&tokenFile, "token-file", "", "A `FILE` with the token that clients must give as NATS_TOKEN, made if it is missing. It turns TLS on.")
+	flags.StringVar(&options.Cert, "tls-cert", "", "The `FILE` of a TLS certificate, in place of the one derived from the token.")
 	flags.StringVar(&options.Key, "tls-key", "", "The `FILE` of that certificate's key.")
 	flags.StringVar(&options.CA, "tls-ca", "", "Demand client certificates signed by the authority in `FILE`.")
 	flags.StringVar(&options.Config, "config", "", "A NATS configuration `FILE`, for accounts or several nodes.")
 	requireFlags(cmd, "dir")
 	newLog := a.addLogFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		options.Log = newLog()
 		if tokenFile != "" {
-			token, err := textio.ReadFile(tokenFile)
-			if err != nil {
+			var err error
+			if options.Token, err = readToken(tokenFile, options.Log); err != nil {
 				return badinput.Errorf("--token-file: %w", err)
 			}
-			if options.Token = strings.TrimSpace(string(token)); options.Token == "" {
-				return badinput.Errorf("--token-file: %s is empty", tokenFile)
-			}
 		}
-		options.Log = newLog()
-		return queue.Serve(cmd.Context(), options, func(url string) { options.Log.Info("server ready", "url", url) })
+		return queue.Serve(cmd.Context(), options, func(_ context.Context, server queue.Server) error {
+			options.Log.Info("server ready", "url", server.URL())
+			return nil
+		})
 	}
 	return cmd
+}
+
+// readToken returns the token in a file, which it makes if there is none.
+func readToken(path string, log *slog.Logger) (string, error) {
+	text, err := textio.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		token := queue.NewToken()
+		log.Info("made a token; copy its file to the other machines", "file", path)
+		return token, os.WriteFile(path, []byte(token+"\n"), 0o600)
+	}
+	token := strings.TrimSpace(string(text))
+	if err == nil && token == "" {
+		err = fmt.Errorf("%s is empty", path)
+	}
+	return token, err
 }
 
 func (a *app) workerCommand() *cobra.Command {

@@ -218,7 +218,7 @@ func showJobs(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job) 
 }
 
 func surveyWorkers(ctx context.Context, q *queue.Queue) ([]workerStatus, error) {
-	replies, err := queue.Survey[task.Worker](ctx, q, task.Survey{}, 500*time.Millisecond)
+	replies, err := queue.Survey[task.Worker](ctx, q, queue.Workers, task.Survey{}, 500*time.Millisecond)
 	workers := []workerStatus{}
 	for _, w := range replies {
 		workers = append(workers, workerStatus{w.Name, w.Busy, w.Slots, w.Release, w.Kinds})

@@ -18,7 +18,8 @@ func sleep(ctx context.Context, a plan.Attempt, in SleepIn) (out SleepOut, err e
 			return out, ctx.Err()
 		case <-time.After(in.Step):
 		}
-		if out.Steps++; out.Steps < in.Steps {
+		out.Steps++
+		if out.Steps < in.Steps {
 			if err := a.Checkpoint(out); err != nil {
 				return out, err
 			}

@@ -1,10 +1,12 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"strings"
@@ -27,16 +29,14 @@ type Options struct {
 	Patience time.Duration
 	// Trouble, if set, hears when NATS stops answering, and nil when it is back.
 	Trouble func(error)
+	// Warn, if set, hears that a secret has crossed a network in the clear.
+	Warn func(string)
 }
 
 func (o Options) check() error {
 	for server := range strings.SplitSeq(o.URL, ",") {
 		// The client's own message would quote the password.
-		_, rest, found := strings.Cut(server, "://")
-		if !found {
-			rest = server
-		}
-		if u, err := url.Parse("nats://" + strings.TrimSpace(rest)); err != nil || u.Host == "" || strings.Contains(u.RequestURI()+u.Fragment, "@") {
+		if u, err := parseServer(server); err != nil || u.Host == "" || strings.Contains(u.RequestURI()+u.Fragment, "@") {
 			return badinput.Errorf("the URL of the cluster is not of the form nats://HOST:PORT")
 		}
 	}
@@ -58,16 +58,18 @@ func Connect(ctx context.Context, options Options) (*Queue, error) {
 	address := Redact(options.URL)
 	deadline := time.Now().Add(options.Patience)
 	for first := true; ; first = false {
-		conn, err := nats.Connect(options.URL, append(credentials(), nats.Name("bayesq"),
-			nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond), nats.PingInterval(5*time.Second),
-			// A request that waited in a buffer would take a task after its sender had given up.
-			nats.ReconnectBufSize(-1))...)
+		conn, err := dial(options.URL)
 		switch {
 		case err == nil && options.Replicas > 1 && conn.ConnectedClusterName() == "":
 			conn.Close()
 			return nil, badinput.Errorf("--replicas %d needs as many nodes, and NATS at %s is a single server", options.Replicas, address)
 		case err == nil:
+			if isExposed(conn) && options.Warn != nil {
+				options.Warn(fmt.Sprintf("NATS at %s has no TLS, so the job's data and the secret for joining cross the network in the clear", address))
+			}
 			return open(ctx, conn, options, jetstream.FileStorage)
+		case showsAnotherToken(err):
+			return nil, badinput.Errorf("cannot join NATS at %s: authorization failed; give its token as NATS_TOKEN", address)
 		case isRejection(err):
 			return nil, badinput.Errorf("cannot join NATS at %s: %w; check NATS_TOKEN, NATS_CREDS, NATS_CA, NATS_CERT and NATS_KEY", address, err)
 		case time.Now().After(deadline):
@@ -81,12 +83,71 @@ func Connect(ctx context.Context, options Options) (*Queue, error) {
 	}
 }
 
+// dial connects by the TLS that the token stands for, or else as to any NATS server.
+func dial(urls string) (*nats.Conn, error) {
+	common := []nats.Option{
+		nats.Name("bayesq"), nats.Timeout(handshakeTime), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond),
+		nats.PingInterval(5 * time.Second),
+		// A request that waited in a buffer would take a task after its sender had given up.
+		nats.ReconnectBufSize(-1),
+	}
+	token := strings.TrimSpace(os.Getenv("NATS_TOKEN"))
+	if token != "" {
+		common = append(common, nats.Token(token))
+	}
+	token = cmp.Or(tokenIn(urls), token)
+	if token != "" && os.Getenv("NATS_CA") == "" {
+		config, err := tokenTLS(token)
+		if err != nil {
+			return nil, err
+		}
+		conn, err := nats.Connect(urls, append(common, nats.Secure(config))...)
+		isOtherServer := errors.Is(err, nats.ErrSecureConnWanted) || errors.Is(err, nats.ErrTLS) && !showsAnotherToken(err)
+		if !isOtherServer {
+			return conn, err
+		}
+	}
+	if strings.HasPrefix(token, privatePrefix) {
+		common = append(common, nats.Secure())
+	}
+	return nats.Connect(urls, append(common, credentials()...)...)
+}
+
+// handshakeTime allows for a distant server on a busy machine.
+const handshakeTime = 10 * time.Second
+
+// tokenIn returns the token of a URL of the form nats://TOKEN@HOST, or of the first in a list.
+func tokenIn(urls string) string {
+	first, _, _ := strings.Cut(urls, ",")
+	u, err := parseServer(first)
+	if err != nil || u.User == nil {
+		return ""
+	}
+	if _, isPassword := u.User.Password(); isPassword {
+		return ""
+	}
+	return u.User.Username()
+}
+
+func parseServer(server string) (*url.URL, error) {
+	_, rest, found := strings.Cut(server, "://")
+	if !found {
+		rest = server
+	}
+	return url.Parse("nats://" + strings.TrimSpace(rest))
+}
+
+// isExposed reports whether a connection that needed a secret leaves this machine unencrypted.
+func isExposed(conn *nats.Conn) bool {
+	_, notEncrypted := conn.TLSConnectionState()
+	host, _, _ := net.SplitHostPort(conn.ConnectedAddr())
+	return notEncrypted != nil && conn.AuthRequired() && !isLoopback(host)
+}
+
+// credentials returns what the environment offers besides a token.
 func credentials() (options []nats.Option) {
 	if file := os.Getenv("NATS_CREDS"); file != "" {
 		options = append(options, nats.UserCredentials(file))
-	}
-	if token := strings.TrimSpace(os.Getenv("NATS_TOKEN")); token != "" {
-		options = append(options, nats.Token(token))
 	}
 	if user := os.Getenv("NATS_USER"); user != "" {
 		options = append(options, nats.UserInfo(user, os.Getenv("NATS_PASSWORD")))

@@ -20,7 +20,9 @@ const (
 	// StopTask carries the id of a task that its plan wants to end early.
 	StopTask Topic = "bayesq.stop-task"
 
-	surveySubject = "bayesq.survey"
+	// Workers and Services are the topics of a [Survey].
+	Workers  Topic = "bayesq.survey"
+	Services Topic = "bayesq.services"
 )
 
 // An Offer says whose task has just been queued.
@@ -41,9 +43,9 @@ func Listen[T any](q *Queue, topic Topic, hear func(T)) (stop func(), err error)
 	return subscribe(q, string(topic), func(value T, _ *nats.Msg) { hear(value) })
 }
 
-// Answer replies to every Survey until stop is called.
-func Answer[Question, Reply any](q *Queue, reply func(Question) Reply) (stop func(), err error) {
-	return subscribe(q, surveySubject, func(question Question, message *nats.Msg) {
+// Answer replies to every Survey on a topic until stop is called.
+func Answer[Question, Reply any](q *Queue, topic Topic, reply func(Question) Reply) (stop func(), err error) {
+	return subscribe(q, string(topic), func(question Question, message *nats.Msg) {
 		go func() {
 			if data, err := json.Marshal(reply(question)); err == nil {
 				_ = message.Respond(data)
@@ -62,8 +64,11 @@ func subscribe[T any](q *Queue, subject string, hear func(T, *nats.Msg)) (func()
 	return func() { _ = subscription.Unsubscribe() }, err
 }
 
-// Survey returns the replies that come within wait.
-func Survey[Reply any](ctx context.Context, q *Queue, question any, wait time.Duration) ([]Reply, error) {
+// surveyPatience is how long a survey waits for a first reply, once NATS has found someone to ask.
+const surveyPatience = 3 * time.Second
+
+// Survey returns the first reply, and those that come within wait of it.
+func Survey[Reply any](ctx context.Context, q *Queue, topic Topic, question any, wait time.Duration) ([]Reply, error) {
 	data, err := json.Marshal(question)
 	if err != nil {
 		return nil, err
@@ -73,16 +78,19 @@ func Survey[Reply any](ctx context.Context, q *Queue, question any, wait time.Du
 		return nil, err
 	}
 	defer inbox.Unsubscribe() //nolint:errcheck // only a closed connection fails
-	if err := q.conn.PublishRequest(surveySubject, inbox.Subject, data); err != nil {
+	if err := q.conn.PublishRequest(string(topic), inbox.Subject, data); err != nil {
 		return nil, err
 	}
-	waiting, cancel := context.WithTimeout(ctx, wait)
+	waiting, cancel := context.WithTimeout(ctx, surveyPatience)
 	defer cancel()
 	var replies []Reply
 	for {
 		message, err := inbox.NextMsgWithContext(waiting)
 		if err != nil {
 			return replies, ctx.Err()
+		}
+		if replies == nil {
+			defer time.AfterFunc(wait, cancel).Stop()
 		}
 		var reply Reply
 		if json.Unmarshal(message.Data, &reply) == nil {

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,8 @@ type Queue struct {
 	conn    *nats.Conn
 	js      jetstream.JetStream
 	storage jetstream.StorageType
+	// maxPayload is the server's limit on a message.
+	maxPayload int64
 	// stopServer is set if the server is inside this process.
 	stopServer func()
 
@@ -48,22 +51,10 @@ type Queue struct {
 	consumers map[string]jetstream.Consumer
 }
 
+// open returns a queue once JetStream has answered.
 func open(ctx context.Context, conn *nats.Conn, options Options, storage jetstream.StorageType) (*Queue, error) {
-	if options.Replicas == 0 {
-		options.Replicas = 1
-		if conn.ConnectedClusterName() != "" {
-			options.Replicas = 3
-		}
-	}
-	options.Lease = cmp.Or(options.Lease, DefaultLease)
-	q := &Queue{
-		options: options, conn: conn, storage: storage,
-		streams: map[string]jetstream.Stream{}, consumers: map[string]jetstream.Consumer{},
-	}
-	q.lease.Store(int64(options.Lease))
-	conn.SetErrorHandler(q.noteDenial)
-	var err error
-	if q.js, err = jetstream.New(conn); err == nil {
+	q, err := wrap(conn, options, storage)
+	if err == nil {
 		err = q.retry(ctx, func(ctx context.Context) error {
 			_, err := q.tasks(ctx)
 			return err
@@ -74,6 +65,29 @@ func open(ctx context.Context, conn *nats.Conn, options Options, storage jetstre
 		return nil, err
 	}
 	return q, nil
+}
+
+func wrap(conn *nats.Conn, options Options, storage jetstream.StorageType) (*Queue, error) {
+	if options.Replicas == 0 {
+		options.Replicas = 1
+		if conn.ConnectedClusterName() != "" {
+			options.Replicas = 3
+		}
+	}
+	options.Lease = cmp.Or(options.Lease, DefaultLease)
+	q := &Queue{
+		options: options, conn: conn, storage: storage, maxPayload: conn.MaxPayload(),
+		streams: map[string]jetstream.Stream{}, consumers: map[string]jetstream.Consumer{},
+	}
+	q.lease.Store(int64(options.Lease))
+	conn.SetErrorHandler(q.noteDenial)
+	var err error
+	if domain := os.Getenv("NATS_JS_DOMAIN"); domain != "" && options.URL != "" {
+		q.js, err = jetstream.NewWithDomain(conn, domain)
+	} else {
+		q.js, err = jetstream.New(conn)
+	}
+	return q, err
 }
 
 // Close sends what is buffered, and leaves.
@@ -92,6 +106,12 @@ func (q *Queue) Healthy() bool { return q.conn.IsConnected() && !q.troubled.Load
 
 // Lease returns how long a silent worker keeps its task.
 func (q *Queue) Lease() time.Duration { return time.Duration(q.lease.Load()) }
+
+// InlineBytes returns how large a value may be in a task or a record, which hold a few.
+func (q *Queue) InlineBytes() int { return q.pieceBytes() / 2 }
+
+// pieceBytes returns how much bulk data a message carries.
+func (q *Queue) pieceBytes() int { return int(min(q.maxPayload/2, 512<<10)) }
 
 // Tick returns how often to renew a lease, and to look for news that was lost.
 func (q *Queue) Tick() time.Duration { return min(q.Lease(), DefaultLease) / 6 }

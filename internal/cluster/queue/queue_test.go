@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -83,7 +82,8 @@ func TestATaskIsQueuedOnceAndComesBackWhenStreamsAreLost(t *testing.T) {
 	publish("run.a.0")
 	publish("run.a.0")
 	first := await()
-	if publish("run.a.0"); take() != nil {
+	publish("run.a.0")
+	if take() != nil {
 		t.Fatal("a task that was queued or running was queued again")
 	}
 	publish("other.b.0")
@@ -140,28 +140,16 @@ func TestServerRefusesStrangers(t *testing.T) {
 }
 
 func TestImpossibleOptionsAreRefusedNotWaitedOut(t *testing.T) {
-	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
-	defer stop()
-	urls, served := make(chan string), make(chan error)
-	server := ServerOptions{Dir: t.TempDir(), Listen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler)}
-	go func() { served <- Serve(ctx, server, func(url string) { urls <- url }) }()
-	var url string
-	select {
-	case url = <-urls:
-	case err := <-served:
-		t.Fatal(err)
-	}
+	url := serve(t, "")
 	for want, options := range map[string]Options{
 		"a single server": {URL: url, Replicas: 3},
 		"from 1 to 5":     {URL: url, Replicas: 6},
 		"at least 100ms":  {URL: url, Lease: -time.Second},
 	} {
-		if _, err := Connect(ctx, options); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+		if _, err := Connect(t.Context(), options); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v gave %v, want bad input with %q", options, err, want)
 		}
 	}
-	stop()
-	ok(t, <-served)
 }
 
 func TestAServerThatIsNotUpYetIsReportedOnce(t *testing.T) {

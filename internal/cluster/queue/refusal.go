@@ -60,7 +60,7 @@ var settingRemedies = map[jetstream.ErrorCode]string{
 
 const (
 	noRoom      = "its store is full. Raise max_file_store or the account's max_file, free its disk, or remove old jobs with `bayesq jobs rm`"
-	noJetStream = "no JetStream answers. Turn it on, or connect to a server that has it and not to a leaf node. " +
+	noJetStream = "no JetStream answers. Turn it on or, behind a leaf node, name its domain in NATS_JS_DOMAIN. " +
 		"A server also turns it off when it cannot write to its disk"
 
 	// settlingTime is how long an answer must stand, if NATS also gives it while nodes start or elect a leader.
@@ -132,7 +132,7 @@ type denial struct {
 func (q *Queue) noteDenial(_ *nats.Conn, _ *nats.Subscription, err error) {
 	// News and acknowledgements may be lost, and no request waits for them.
 	harmless := func(subject string) bool { return strings.Contains(err.Error(), `"`+subject) }
-	if errors.Is(err, nats.ErrPermissionViolation) && !slices.ContainsFunc([]string{string(Work), string(Stop), string(RunTopic("")), surveySubject, "$JS.ACK."}, harmless) {
+	if errors.Is(err, nats.ErrPermissionViolation) && !slices.ContainsFunc([]string{string(Work), string(Stop), string(RunTopic("")), string(Workers), string(Services), "$JS.ACK."}, harmless) {
 		q.denied.Store(&denial{err, time.Now()})
 	}
 }

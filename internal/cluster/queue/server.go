@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -53,7 +55,7 @@ type ServerOptions struct {
 	// Listen is HOST:PORT. Port 0 takes a free one.
 	Listen string
 	Token  string
-	// Cert and Key turn TLS on. With CA too, clients must show a certificate that it signed.
+	// Cert and Key replace the TLS that the token stands for. With CA too, clients must show a certificate that it signed.
 	Cert, Key, CA string
 	Log           *slog.Logger
 }
@@ -61,8 +63,34 @@ type ServerOptions struct {
 // DefaultListen is the address of a server that is given no other.
 const DefaultListen = "127.0.0.1:4222"
 
-// Serve runs a server until ctx ends. It calls ready with its URL once clients can connect.
-func Serve(ctx context.Context, o ServerOptions, ready func(url string)) error {
+// A Server is a running server.
+type Server struct {
+	nats  *server.Server
+	token string
+}
+
+// Join connects from inside the server's process, by the server's token if it has one.
+// It makes no stream, so that the first job or worker still chooses the lease and the replicas.
+func (s Server) Join(options Options) (*Queue, error) {
+	secret := nats.Token(s.token)
+	if user := os.Getenv("NATS_USER"); user != "" {
+		secret = nats.UserInfo(user, os.Getenv("NATS_PASSWORD"))
+	} else if file := os.Getenv("NATS_CREDS"); file != "" {
+		secret = nats.UserCredentials(file)
+	}
+	conn, err := nats.Connect("", nats.InProcessServer(s.nats), nats.Timeout(time.Minute), nats.MaxReconnects(-1), secret)
+	if err != nil {
+		return nil, err
+	}
+	return wrap(conn, options, jetstream.FileStorage)
+}
+
+// URL returns the address at which it listens.
+func (s Server) URL() string { return s.nats.ClientURL() }
+
+// Serve runs a server until ctx ends. Once clients can connect it calls beside, whose error ends the server,
+// and which must return when its context ends.
+func Serve(ctx context.Context, o ServerOptions, beside func(context.Context, Server) error) error {
 	options, err := o.resolve()
 	if err != nil {
 		return badinput.Wrap(err)
@@ -90,9 +118,12 @@ func Serve(ctx context.Context, o ServerOptions, ready func(url string)) error {
 	for running.Err() == nil && !s.ReadyForConnections(100*time.Millisecond) {
 	}
 	if running.Err() == nil {
-		ready(s.ClientURL())
+		if err := beside(running, Server{s, options.Authorization}); err != nil {
+			fail(err)
+		}
 	}
-	if <-running.Done(); ctx.Err() == nil {
+	<-running.Done()
+	if ctx.Err() == nil {
 		return context.Cause(running)
 	}
 	return nil
@@ -117,7 +148,8 @@ func (o ServerOptions) resolve() (options *server.Options, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("--listen must be HOST:PORT, got %q", o.Listen)
 		}
-		if options.Host = host; options.Port == 0 {
+		options.Host = host
+		if options.Port == 0 {
 			options.Port = server.RANDOM_PORT
 		}
 	}
@@ -134,7 +166,30 @@ func (o ServerOptions) resolve() (options *server.Options, err error) {
 			return nil, errors.New("TLS needs both --tls-cert and --tls-key")
 		}
 	}
-	return options, checkGuarded(options)
+	if err := checkGuarded(options); err != nil {
+		return nil, err
+	}
+	return options, encryptByToken(options)
+}
+
+// encryptByToken gives the clients' port, and the routes between nodes, the token's TLS unless they have their own.
+func encryptByToken(o *server.Options) error {
+	if o.Authorization == "" {
+		return nil
+	}
+	config, err := tokenTLS(o.Authorization)
+	if err != nil {
+		return err
+	}
+	// A token that is stored as a bcrypt hash is not the one that clients know.
+	if o.TLSConfig == nil && !strings.HasPrefix(o.Authorization, "$2") {
+		o.TLSConfig, o.TLSTimeout = config, handshakeTime.Seconds()
+	}
+	if o.Cluster.Port != 0 && o.Cluster.TLSConfig == nil {
+		o.Cluster.TLSConfig, o.Cluster.TLSTimeout = config.Clone(), handshakeTime.Seconds()
+		o.Cluster.TLSConfig.ClientAuth = tls.RequireAndVerifyClientCert
+	}
+	return nil
 }
 
 // checkGuarded refuses a server that strangers could use.

@@ -103,17 +103,14 @@ func Producer(b Blob) string {
 // IsKept reports whether b belongs in the run folder.
 func IsKept(b Blob) bool { return strings.HasPrefix(b.Name, Kept+"/") }
 
-// inlineLimit keeps a record with a checkpoint and an outcome under NATS's 1 MiB.
-const inlineLimit = 256 << 10
-
 // Packed is a T as JSON: in the message if it is small, else in the store.
 type Packed[T any] struct {
 	Inline json.RawMessage `json:"inline,omitempty"`
 	Blob   Blob            `json:"blob,omitzero"`
 }
 
-// Pack encodes value, and calls spill if it is too large for a message.
-func Pack[T any](value T, spill func([]byte) (Blob, error)) (Packed[T], error) {
+// Pack encodes value, and calls spill if it has more than inlineLimit bytes.
+func Pack[T any](value T, inlineLimit int, spill func([]byte) (Blob, error)) (Packed[T], error) {
 	data, err := json.Marshal(value)
 	if err != nil || len(data) <= inlineLimit {
 		return Packed[T]{Inline: data}, err

@@ -98,6 +98,10 @@ func OpenFile(ctx context.Context, location string) (File, error) {
 
 // openAtMost stops reading a pipe, which may have no end, after so many bytes.
 func openAtMost(ctx context.Context, location string, most int64) (File, error) {
+	location, err := Use(ctx, location)
+	if err != nil {
+		return nil, err
+	}
 	if IsPipe(location) {
 		return openPipe(ctx, location, most)
 	}
@@ -117,6 +121,9 @@ func openAtMost(ctx context.Context, location string, most int64) (File, error) 
 
 // ListURL returns the objects whose s3:// URLs start with prefix, by URL.
 func ListURL(ctx context.Context, prefix string) ([]Info, error) {
+	if _, err := Use(ctx, prefix); err != nil {
+		return nil, err
+	}
 	bucket, key, err := splitURL(prefix)
 	if err != nil {
 		return nil, err
@@ -136,6 +143,10 @@ func Fingerprint(data []byte) string {
 // FingerprintFile is Fingerprint for a user's file. To spare a pass over a
 // huge corpus, it trusts the ETag in S3, and the time of a file above 1 GiB.
 func FingerprintFile(ctx context.Context, location string) (string, error) {
+	location, err := Use(ctx, location)
+	if err != nil {
+		return "", err
+	}
 	if IsURL(location) {
 		bucket, key, err := splitURL(location)
 		if err != nil {
