@@ -10,7 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/bo/study"
@@ -20,6 +22,9 @@ import (
 )
 
 func runTrial(ctx context.Context, a plan.Attempt, in trialIn) (out trialOut, err error) {
+	if slices.Contains(in.Avoid, a.Slot().Worker) {
+		return out, plan.Refuse("it has failed trials, and leaves this one to other workers")
+	}
 	if in.Function != "" {
 		out.Result, err = evaluateFunction(in)
 	} else {
@@ -58,13 +63,20 @@ func runTrialCommand(ctx context.Context, a plan.Attempt, in trialIn) (out trial
 	if err != nil {
 		return out, err
 	}
+	stamps, err := checkFiles(ctx, a, in)
+	if err != nil {
+		return out, err
+	}
+	if out.Code, err = unknownCode(ctx, a, in); err != nil {
+		return out, err
+	}
 	if spec.Uses(study.TrialDirPlaceholder) {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return out, err
 		}
 	}
 
-	options := trial.Options{Timeout: in.Timeout}
+	options := trial.Options{Timeout: in.Timeout, Mask: study.MaskOf(in.Env), Stop: a.StopAsked()}
 	if in.ValuePattern != "" {
 		if options.Pattern, err = regexp.Compile(in.ValuePattern); err != nil {
 			return out, err
@@ -78,13 +90,32 @@ func runTrialCommand(ctx context.Context, a plan.Attempt, in trialIn) (out trial
 		defer live.Close()
 		options.Live = live
 	}
+	stopNews := sendNews(a)
 	report, err := trial.Run(ctx, cmd, options)
+	stopNews()
 	if err != nil {
 		return out, err
 	}
-	out = trialOut{Result: report.Result, Stderr: report.Stderr}
+	out.Result, out.Stderr, out.Masked = report.Result, report.Stderr, true
+	out.Written = writtenFiles(a, in, stamps)
 	out.Log, err = a.PutKept("log", report.Log)
 	return out, err
+}
+
+// sendNews tells the coordinator, now and then, that the trial runs here.
+func sendNews(a plan.Attempt) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var sending sync.WaitGroup
+	sending.Go(func() {
+		for ctx.Err() == nil {
+			a.Send(trialNews{Worker: a.Slot().Worker})
+			select {
+			case <-ctx.Done():
+			case <-time.After(newsPeriod):
+			}
+		}
+	})
+	return func() { cancel(); sending.Wait() }
 }
 
 // trialDir returns the folder for a trial's own files. Its path has the run's id, so that a study

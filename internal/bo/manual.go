@@ -48,6 +48,7 @@ func checkSameStudy(ctx context.Context, folder *run.Folder, j *spec.Job) error 
 	if err := folder.ReadJob(ctx, recorded); err != nil {
 		return err
 	}
+	recorded.HideEnv()
 	if !j.Given("seed") {
 		given.Seed = recorded.Seed
 	}

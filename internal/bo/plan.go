@@ -9,15 +9,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bayesq/bayesq/internal/bo/named"
 	"github.com/bayesq/bayesq/internal/bo/study"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/spec"
 )
 
 // A studyPlan is a search whose history has been read.
 type studyPlan struct {
 	spec    *study.Spec
 	history []study.Trial
+	// files are what the command names, as they are now.
+	files []named.File
+	// ignoresOthers says that ignore_changes is not what it was in the last sitting.
+	ignoresOthers bool
 	// search is the latest call of run.
 	search *search
 }
@@ -35,12 +41,29 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 		su.NoteInput("the history", data)
 	}
 	su.Slots = spec.Parallel
-	if len(spec.Command) > 0 {
-		if err := admitCommand(su, spec); err != nil {
-			return nil, err
-		}
+	p := &studyPlan{spec: spec, history: history}
+	if len(spec.Command) == 0 {
+		return p, nil
 	}
-	return &studyPlan{spec: spec, history: history}, nil
+	if err := admitCommand(su, spec); err != nil {
+		return nil, err
+	}
+	if p.files, err = named.Find(ctx, su.Job.Dir, spec.LiteralCommand()); err != nil {
+		return nil, su.Job.Errorf("command", "%w", err)
+	}
+	su.Preloaded.Store(filesKey(p.files), named.Stamp(su.Job.Dir, p.files))
+	return p, nil
+}
+
+// CheckResume implements plan.Resumer.
+func (p *studyPlan) CheckResume(ctx context.Context, folder *run.Folder, recorded spec.Spec) (string, error) {
+	journal, err := folder.Journal(ctx)
+	if err != nil {
+		return "", err
+	}
+	before := recorded.(*study.Spec)
+	p.ignoresOthers = !slices.Equal(before.IgnoreChanges, p.spec.IgnoreChanges)
+	return p.changedSubject(journal, folder.ID, before)
 }
 
 // admitCommand lets this process's workers run the command, and catches what would fail every trial.
@@ -73,6 +96,9 @@ func (p *studyPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) 
 	if p.search, err = newSearch(s, p); err != nil {
 		return plan.Outcome{}, err
 	}
+	if err := p.search.takeUp(ctx, p); err != nil {
+		return plan.Outcome{}, err
+	}
 	if err := p.search.run(ctx); err != nil {
 		return plan.Outcome{}, err
 	}
@@ -95,7 +121,7 @@ func (p *studyPlan) Partial(ctx context.Context, _ *plan.Run) (any, error) {
 	}
 	// Trials may have ended while the workers were stopping.
 	for _, t := range p.search.study.Own() {
-		if err := p.search.restore(ctx, t); err != nil {
+		if err := p.search.restore(ctx, t.Number); err != nil {
 			return nil, err
 		}
 	}

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/bo/study"
 	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/report"
+	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
 const (
@@ -28,6 +28,9 @@ const (
 func describe(ctx context.Context, p *report.Page, src report.Source) error {
 	s, err := study.Read(ctx, src.Folder)
 	if err != nil {
+		return err
+	}
+	if err := hideEnv(p, s.Spec, src.Folder); err != nil {
 		return err
 	}
 	var complete, failed []study.Trial
@@ -60,13 +63,23 @@ func describe(ctx context.Context, p *report.Page, src report.Source) error {
 	return addFailures(ctx, p, src.Folder, s, failed)
 }
 
+// hideEnv takes the values of env out of the page of a run whose job.yaml, from an early release, still has them.
+func hideEnv(p *report.Page, spec *study.Spec, folder *run.Folder) error {
+	if len(spec.Secrets) == 0 {
+		return nil
+	}
+	text, err := keys.Empty().Encode(spec.Kind(), spec, folder.Location)
+	p.Job, p.Error = string(text), study.MaskOf(spec.Secrets).Apply(p.Error)
+	return err
+}
+
 func addBest(ctx context.Context, p *report.Page, folder *run.Folder, s *study.Study, best study.Trial) error {
 	section := p.AddSection("Best settings", "")
 	for j, param := range s.Space {
 		section.AddFact(param.Name, param.Format(best.Point[j]))
 	}
-	if argv, env := s.Invocation(best); len(argv) > 0 {
-		section.AddListing("", shell.Command(argv, env))
+	if command := s.ShellCommand(best); command != "" {
+		section.AddListing("", command)
 	}
 	var result study.Result
 	if _, err := folder.Result(ctx, &result); err != nil {
@@ -98,7 +111,7 @@ func trialGrid(s *study.Study) *report.Grid {
 		for j, param := range params {
 			cells = append(cells, param.Format(t.Point[j]))
 		}
-		g.AddRow(t.State == trial.Failed || t.State == trial.TimedOut, append(cells, report.Number(seconds))...)
+		g.AddRow(t.State.IsFailure(), append(cells, report.Number(seconds))...)
 	}
 	return g
 }
@@ -109,7 +122,7 @@ func addFailures(ctx context.Context, p *report.Page, folder *run.Folder, s *stu
 		section.Text += fmt.Sprintf(" These are the last %d.", mostFailures)
 	}
 	for _, t := range slices.Backward(failed[max(0, len(failed)-mostFailures):]) {
-		tail, err := logTail(ctx, folder, study.LogName(t.Number))
+		tail, err := logTail(ctx, folder, study.LogName(t.Number), study.MaskOf(s.Spec.Secrets))
 		if err != nil {
 			return err
 		}
@@ -119,7 +132,7 @@ func addFailures(ctx context.Context, p *report.Page, folder *run.Folder, s *stu
 	return nil
 }
 
-func logTail(ctx context.Context, folder *run.Folder, name string) (string, error) {
+func logTail(ctx context.Context, folder *run.Folder, name string, mask *trial.Mask) (string, error) {
 	file, err := folder.OpenFile(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
@@ -127,10 +140,12 @@ func logTail(ctx context.Context, folder *run.Folder, name string) (string, erro
 		return "", err
 	}
 	defer file.Close()
-	start := max(0, file.Size()-logTailBytes)
-	tail, err := io.ReadAll(io.NewSectionReader(file, start, file.Size()-start))
-	if start > 0 {
-		tail = append([]byte("…"), tail...)
+	// More is read than shown, so that the cut cannot split a secret.
+	start := max(0, file.Size()-8*logTailBytes)
+	end, err := io.ReadAll(io.NewSectionReader(file, start, file.Size()-start))
+	tail := mask.Apply(string(end))
+	if len(tail) > logTailBytes {
+		tail = "…" + tail[len(tail)-logTailBytes:]
 	}
-	return strings.ToValidUTF8(string(tail), "\uFFFD"), err
+	return strings.ToValidUTF8(tail, "\uFFFD"), err
 }

@@ -34,10 +34,16 @@ type search struct {
 	// were most likely a broken command's, so each time the trials get new names, and run again.
 	giveUps int
 
-	// waiting has the trials that were proposed by an earlier coordinator, and have no outcome.
-	waiting []study.Trial
-	running []int
-	futures []plan.Future[trialOut] // of the running trials
+	subject  subject
+	filesKey string
+	mask     *trial.Mask
+
+	// waiting has the numbers of the trials that have been proposed, and need a run.
+	waiting []int
+	flights []*flight
+	roster  roster
+	// lastFailure has the error of the latest trial that each worker failed.
+	lastFailure map[string]string
 	// firstStderr is the end of the first trial's standard error, if that failed.
 	firstStderr string
 	// commit is that of the first trial that had one.
@@ -62,7 +68,10 @@ func (b *search) trialName(number int) string {
 }
 
 func newSearch(s *plan.Run, p *studyPlan) (b *search, err error) {
-	b = &search{host: s, spec: p.spec, began: time.Now()}
+	b = &search{
+		host: s, spec: p.spec, began: time.Now(),
+		filesKey: filesKey(p.files), mask: study.MaskOf(p.spec.Secrets), roster: make(roster), lastFailure: make(map[string]string),
+	}
 	for {
 		_, found, err := run.Planned[bool](s.Journal, giveUpName(b.giveUps+1))
 		if err != nil {
@@ -88,14 +97,37 @@ func newSearch(s *plan.Run, p *studyPlan) (b *search, err error) {
 	}
 }
 
-func (b *search) run(ctx context.Context) error {
+// takeUp brings the study up to date with the journal, and records what it measures from now on.
+func (b *search) takeUp(ctx context.Context, p *studyPlan) error {
+	before, now, err := p.subjects(b.host.Journal, b.host.Folder.ID, b.spec)
+	if err != nil {
+		return err
+	}
+	b.subject = now
 	for _, t := range b.study.Own() {
-		if err := b.restore(ctx, t); err != nil {
+		if err := b.restore(ctx, t.Number); err != nil {
 			return err
 		}
 	}
-	b.waiting = slices.DeleteFunc(slices.Clone(b.study.Own()), func(t study.Trial) bool { return t.State != trial.Running })
+	// A cluster may still hold the tasks of an earlier sitting, which ask for the files as they were.
+	outdated := b.host.Cluster && (len(now.changes(before)) > 0 || p.ignoresOthers)
+	for _, t := range b.study.Own() {
+		switch {
+		case t.State != trial.Running:
+		case outdated:
+			err = errors.Join(err, b.runAgain(ctx, t.Number))
+		default:
+			b.waiting = append(b.waiting, t.Number)
+		}
+	}
 	_, b.earlier = study.Work(b.study.Own())
+	if err != nil || len(b.spec.Command) == 0 {
+		return err
+	}
+	return b.host.Journal.Plan(ctx, subjectName, b.subject)
+}
+
+func (b *search) run(ctx context.Context) error {
 	for {
 		if err := b.giveUpIfHopeless(ctx, hopelessTrials*(b.giveUps+1)); err != nil {
 			return err
@@ -103,7 +135,7 @@ func (b *search) run(ctx context.Context) error {
 		if err := b.fillSlots(ctx); err != nil {
 			return err
 		}
-		if len(b.running) == 0 {
+		if len(b.flights) == 0 {
 			return b.giveUpIfHopeless(ctx, b.study.Spent())
 		}
 		if err := b.awaitTrial(ctx); err != nil {
@@ -113,34 +145,52 @@ func (b *search) run(ctx context.Context) error {
 }
 
 // restore takes the outcome of a trial from the journal, if it is there and not yet in the study.
-func (b *search) restore(ctx context.Context, t study.Trial) error {
-	out, state := run.Recorded(b.host.Journal, trialTask, b.trialName(t.Number))
-	if state != run.Done || t.State != trial.Running {
+func (b *search) restore(ctx context.Context, number int) error {
+	c, err := b.courseOf(number)
+	if err != nil {
+		return err
+	}
+	name, decision := c.current()
+	out, state := run.Recorded(b.host.Journal, trialTask, name)
+	if state != run.Done || b.study.Trials[number-1].State != trial.Running {
 		return nil
 	}
-	return b.record(ctx, t.Number, out)
+	if !out.State.IsFailure() {
+		b.roster.of(out.Worker).completed++
+	} else if len(decision.FailedOn) == 0 {
+		b.roster.failed(out.Worker, number)
+	}
+	return b.record(ctx, number, out)
 }
 
 func (b *search) fillSlots(ctx context.Context) error {
-	for len(b.running) < b.spec.Parallel && ctx.Err() == nil {
-		if len(b.waiting) > 0 {
-			b.start(b.waiting[0])
-			b.waiting = b.waiting[1:]
-			continue
+	for len(b.flights) < b.spec.Parallel && ctx.Err() == nil {
+		if len(b.waiting) == 0 {
+			if err := b.propose(ctx); err != nil || len(b.waiting) == 0 {
+				return err
+			}
 		}
-		if !b.wantsMore() {
-			return nil
-		}
-		_, err := plan.Decide(ctx, b.host, proposalName(len(b.study.Trials)+1), b.study.Propose)
-		if errors.Is(err, bo.ErrExhausted) {
-			b.stopped = study.StopExhausted
-			return nil
-		} else if err != nil {
+		if err := b.start(b.waiting[0]); err != nil {
 			return err
 		}
-		b.start(b.study.Trials[len(b.study.Trials)-1])
+		b.waiting = b.waiting[1:]
 	}
 	return context.Cause(ctx)
+}
+
+// propose adds a trial to those that wait, unless the study has had enough.
+func (b *search) propose(ctx context.Context) error {
+	if !b.wantsMore() {
+		return nil
+	}
+	_, err := plan.Decide(ctx, b.host, proposalName(len(b.study.Trials)+1), b.study.Propose)
+	if errors.Is(err, bo.ErrExhausted) {
+		b.stopped = study.StopExhausted
+		return nil
+	} else if err == nil {
+		b.waiting = append(b.waiting, len(b.study.Trials))
+	}
+	return err
 }
 
 func (b *search) wantsMore() bool {
@@ -155,48 +205,47 @@ func (b *search) wantsMore() bool {
 	return b.stopped == ""
 }
 
-func (b *search) start(t study.Trial) {
-	in := trialIn{Number: t.Number, Function: b.spec.Function, Point: t.Point, Seed: uint64(b.spec.Seed)}
-	if b.spec.Function == "" {
-		in = trialIn{
-			Number: t.Number, Command: b.spec.Command, Env: b.spec.Env, Values: b.study.Values(t.Point),
-			ParamsJSON: b.study.ParamsJSON(t.Point), ValuePattern: b.spec.ValuePattern, Timeout: b.spec.Timeout,
-		}
+// awaitTrial takes in the next trial to end, or else what is due after a moment.
+func (b *search) awaitTrial(ctx context.Context) error {
+	f, out, err := b.nextToEnd(ctx)
+	if err == nil && f != nil {
+		err = b.takeIn(ctx, f, out)
 	}
-	b.running = append(b.running, t.Number)
-	b.futures = append(b.futures, plan.Submit(b.host, trialTask, b.trialName(t.Number), in))
+	if err == nil {
+		err = b.dropUnclaimed(ctx)
+	}
+	if err != nil || b.tableDue.IsZero() || time.Now().Before(b.tableDue) {
+		return err
+	}
+	b.tableDue = time.Time{}
+	return b.study.Write(ctx, b.host.Folder)
 }
 
-// awaitTrial records the next trial to end, unless the table falls due first.
-func (b *search) awaitTrial(ctx context.Context) error {
-	until := ctx
-	if !b.tableDue.IsZero() {
-		var cancel context.CancelFunc
-		until, cancel = context.WithDeadline(ctx, b.tableDue)
-		defer cancel()
+func (b *search) takeIn(ctx context.Context, f *flight, out trialOut) error {
+	if out.State.IsFailure() {
+		b.lastFailure[out.Worker] = out.Error
 	}
-	i, err := plan.WaitAny(until, b.host, b.futures...)
-	if ctx.Err() == nil && (err != nil || until.Err() != nil) {
-		b.tableDue = time.Time{}
-		return b.study.Write(ctx, b.host.Folder)
-	} else if err != nil {
+	if err := b.noteFiles(ctx, out); err != nil {
 		return err
 	}
-	number := b.running[i]
-	out, err := b.futures[i].Wait(ctx)
-	if err != nil {
-		return fmt.Errorf("trial %d: %w", number, err)
+	if stands, err := b.judge(ctx, f, out); err != nil {
+		return err
+	} else if !stands {
+		b.host.Show(progress.Note(fmt.Sprintf("Trial %d failed on %s, and is tried on another worker: %s", f.number, out.Worker, out.Error)))
+		return nil
 	}
-	b.running, b.futures = slices.Delete(b.running, i, i+1), slices.Delete(b.futures, i, i+1)
-	if err := b.record(ctx, number, out); err != nil {
+	if err := b.record(ctx, f.number, out); err != nil {
 		return err
 	}
-	b.finished = append(b.finished, b.study.Trials[number-1])
-	b.announce(b.study.Trials[number-1])
+	b.finished = append(b.finished, b.study.Trials[f.number-1])
+	b.announce(f.number)
 	return nil
 }
 
 func (b *search) record(ctx context.Context, number int, out trialOut) error {
+	if !out.Masked {
+		out.Result, out.Stderr = b.mask.Result(out.Result), b.mask.Apply(out.Stderr)
+	}
 	if err := b.study.Finish(number, out.Result); err != nil {
 		return err
 	}
@@ -206,20 +255,33 @@ func (b *search) record(ctx context.Context, number int, out trialOut) error {
 	if number == b.study.Own()[0].Number {
 		b.firstStderr = out.Stderr
 	}
-	if b.commit = cmp.Or(b.commit, out.Commit); out.Commit != "" && out.Commit != b.commit {
+	b.commit = cmp.Or(b.commit, out.Commit)
+	if out.Commit != "" && out.Commit != b.commit {
 		b.host.Warn("trials ran at different git commits, %.10s and %.10s, so their values may not be comparable", b.commit, out.Commit)
 	}
 	if out.Log.IsZero() {
 		return nil
 	}
 	// A log that has been lost is no reason to run its trial again, so the damage is not passed on.
-	if err := b.host.Publish(ctx, out.Log, study.LogName(number)); err != nil && ctx.Err() == nil {
+	if err := b.writeLog(ctx, number, out); err != nil && ctx.Err() == nil {
 		b.host.Warn("could not write the log of trial %d: %v", number, err)
 	}
 	return nil
 }
 
-func (b *search) announce(t study.Trial) {
+func (b *search) writeLog(ctx context.Context, number int, out trialOut) error {
+	if out.Masked || b.mask == nil {
+		return b.host.Publish(ctx, out.Log, study.LogName(number))
+	}
+	log, err := b.host.Read(ctx, out.Log)
+	if err != nil {
+		return err
+	}
+	return b.host.Folder.WriteFile(ctx, study.LogName(number), []byte(b.mask.Apply(string(log))))
+}
+
+func (b *search) announce(number int) {
+	t := b.study.Trials[number-1]
 	event := progress.Trial{
 		Number: t.Number, Total: len(b.study.Trials) - b.study.Spent() + b.spec.Trials, State: string(t.State),
 		Value: t.Value, Best: math.NaN(), Params: b.study.Describe(t.Point), Worker: t.Worker,
@@ -264,6 +326,6 @@ func (b *search) conclude(ctx context.Context) (study.Result, error) {
 	worked, _ := study.Work(b.finished)
 	busy := worked.Seconds() / time.Since(b.began).Seconds() / float64(b.spec.Parallel)
 	result := b.study.Result()
-	result.Stopped, result.SlotsBusy = b.stopped, min(busy, 1)
+	result.Stopped, result.SetAside, result.SlotsBusy = b.stopped, b.roster.aside(), min(busy, 1)
 	return result, b.study.Write(ctx, b.host.Folder)
 }

@@ -3,6 +3,7 @@ package bo
 import (
 	"time"
 
+	"github.com/bayesq/bayesq/internal/bo/named"
 	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/pkg/bo"
@@ -28,6 +29,20 @@ type trialIn struct {
 	ParamsJSON   string            `json:"params_json,omitempty"`
 	ValuePattern string            `json:"value_pattern,omitempty"`
 	Timeout      time.Duration     `json:"timeout,omitempty"`
+
+	// Files are the study's copies of what the command names. FilesKey changes when the study accepts other ones.
+	Files    []named.File `json:"files,omitempty"`
+	FilesKey string       `json:"files_key,omitempty"`
+	// Avoid names the workers that must leave the trial to others.
+	Avoid []string `json:"avoid,omitempty"`
+}
+
+// newsPeriod is how often a running trial sends its news, at the least.
+const newsPeriod = time.Second
+
+// trialNews is what a trial sends while it runs.
+type trialNews struct {
+	Worker string `json:"worker"`
 }
 
 // trialOut is a trial's result and its output.
@@ -36,4 +51,9 @@ type trialOut struct {
 	Log task.Blob `json:"log,omitzero"`
 	// Stderr is the end of the standard error of a trial that gave no value.
 	Stderr string `json:"stderr,omitempty"`
+	// Masked says that the values of env have been masked, which early releases did not do.
+	Masked bool `json:"masked,omitempty"`
+	// Code has the worker's copies of code that the study knew nothing of, and Written the other files that have changed there.
+	Code    []named.File `json:"code,omitempty"`
+	Written []string     `json:"written,omitempty"`
 }

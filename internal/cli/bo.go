@@ -172,8 +172,8 @@ func printBest(p *printer, s *study.Study, result study.Result) error {
 		p.say("If values are noisy, prefer trial %d, estimated at %.6g (95%% interval %.4g to %.4g)\n  %s",
 			r.Trial, r.Value, r.Interval[0], r.Interval[1], progress.Printable(s.Describe(s.Trials[i].Point)))
 	}
-	if argv, env := s.Invocation(best); argv != nil {
-		p.say("\nTo run the best again:\n  %s", shell.Command(argv, env))
+	if command := s.ShellCommand(best); command != "" {
+		p.say("\nTo run the best again:\n  %s", command)
 	}
 	return nil
 }

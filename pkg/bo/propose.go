@@ -42,6 +42,10 @@ func (s *Study) propose() (Point, error) {
 	random.Uint64() // the first output of nearby seeds is not independent enough
 	switch {
 	case s.options.Acquisition == Random:
+	case s.mostlyFails():
+		if u, ok := s.nearSuccess(random); ok {
+			return s.space.fromUnit(u), nil
+		}
 	case len(s.trials) < s.designSize() || len(s.inState(Complete)) < minComplete:
 		if u := sobolPoint(uint32(len(s.trials)), len(s.space), s.options.Seed); s.isNew(u) {
 			return s.space.fromUnit(u), nil

@@ -154,6 +154,16 @@ func (s *Study) finish(number int, state State, value float64) error {
 	return nil
 }
 
+// Reopen takes back the result of a trial, which is then running again.
+func (s *Study) Reopen(number int) error {
+	if number < 1 || number > len(s.trials) {
+		return fmt.Errorf("there is no trial %d", number)
+	}
+	t := &s.trials[number-1]
+	*t = Trial{Number: number, Point: t.Point}
+	return nil
+}
+
 // trial returns a copy that the caller may change.
 func (s *Study) trial(i int) Trial {
 	t := s.trials[i]

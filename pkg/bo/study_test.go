@@ -216,3 +216,24 @@ func TestBadParametersAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestOneFeasiblePointLeadsOutOfASpaceThatMostlyFails(t *testing.T) {
+	for dims, halfWidth := range map[int]float64{2: 0.07, 5: 0.2} { // 2% and 1% of the space work
+		for seed := range uint64(3) {
+			s := newTester(t, testfunc.Box(slices.Repeat([]float64{0, 1}, dims)...), bo.Options{Seed: seed})
+			start := slices.Repeat([]float64{0.7}, dims)
+			f := func(x bo.Point) float64 {
+				if floats.Distance(x, start, math.Inf(1)) > halfWidth {
+					return math.NaN()
+				}
+				return floats.Distance(x, slices.Repeat([]float64{0.7 + halfWidth/2}, dims), 2)
+			}
+			_, err := s.Add(start)
+			s.must(errors.Join(err, s.Tell(1, f(start))))
+			best := s.run(49, f)
+			if complete := s.count(func(t bo.Trial) bool { return t.State == bo.Complete }); complete < 20 || best.Value > f(start)/3 {
+				t.Errorf("%d parameters, seed %d: %d of 50 trials are complete, and the best is %g, from %g", dims, seed, complete, best.Value, f(start))
+			}
+		}
+	}
+}

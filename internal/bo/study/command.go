@@ -60,7 +60,7 @@ func (b *Spec) Fill(values map[string]string) (argv []string, env map[string]str
 // Uses reports whether the command or its environment has the named placeholder.
 func (b *Spec) Uses(name string) bool {
 	uses := func(text string) bool { return slices.Contains(placeholders(text), name) }
-	for _, text := range b.Env {
+	for _, text := range b.PrivateEnv() {
 		if uses(text) {
 			return true
 		}
@@ -75,6 +75,18 @@ func (b *Spec) FixedCommand() []string {
 		return argv[:i]
 	}
 	return argv
+}
+
+// LiteralCommand returns the command with a NUL, which no file's name has, for each placeholder.
+func (b *Spec) LiteralCommand() (argv []string) {
+	for _, arg := range b.Command {
+		argv = append(argv, fill(arg, func(string) string { return "\x00" }))
+	}
+	return argv
+}
+
+func (b *Spec) placeholderNames() []string {
+	return append(paramNames(b.Space()), TrialPlaceholder, TrialDirPlaceholder)
 }
 
 // Unplaced returns the parameters that have no placeholder, and so reach the command only in BAYESQ_PARAMS.

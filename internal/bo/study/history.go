@@ -86,7 +86,7 @@ func openHistory(name string, data []byte, space bo.Space) (h historyTable, err 
 	if h.Len() > limits.SearchTrials {
 		return h, fmt.Errorf("%s has %d rows, and a history may have %d", name, h.Len(), limits.SearchTrials)
 	}
-	value, err := h.Column("value")
+	value, err := valueColumn(h.Table)
 	if err != nil {
 		return h, err
 	}
@@ -112,6 +112,18 @@ func openHistory(name string, data []byte, space bo.Space) (h historyTable, err 
 	return h, nil
 }
 
+// valueColumn returns the column value or else, as Optuna names it after a metric, the only one of the form value_NAME.
+func valueColumn(t *table.Table) (*table.Cells, error) {
+	named := slices.DeleteFunc(slices.Clone(t.Names()), func(name string) bool { return !strings.HasPrefix(strings.ToLower(name), "value_") })
+	if _, plain := t.Lookup("value"); !plain && len(named) == 1 {
+		return t.Column(named[0])
+	}
+	return t.Column("value")
+}
+
+// noneChoices are the choices that an empty cell may stand for, since Python and R write them so.
+var noneChoices = []string{"None", "none", "null", "NULL", "NA", "nan"}
+
 func (h historyTable) result(row int) (trial.Result, error) {
 	result := trial.Result{State: trial.Complete, Worker: historyWorker}
 	if h.states != nil && !h.states.Missing(row) {
@@ -136,6 +148,9 @@ func (h historyTable) point(row int) (point bo.Point, err error) {
 		text := h.params[j].Text(row)
 		if p.Type != bo.Choice && !h.params[j].Missing(row) {
 			text = fmt.Sprint(h.numbers[j][row])
+		}
+		if i := slices.IndexFunc(p.Values, func(v string) bool { return slices.Contains(noneChoices, v) }); i >= 0 && text == "" && !slices.Contains(p.Values, "") {
+			text = p.Values[i]
 		}
 		if point[j], err = p.Parse(text); err != nil {
 			return nil, err

@@ -21,7 +21,8 @@ type Spec struct {
 	Command         []string            `key:"command,noflag" help:"The program and its arguments, run without a shell. {NAME} is a parameter's value; {trial} and {trial_dir} are filled in too."`
 	Function        string              `key:"function" help:"A built-in test function, such as branin, in place of a command."`
 	Params          spec.Ordered[Param] `key:"params,noflag" help:"The parameters to search over, by name."`
-	Env             map[string]string   `key:"env" help:"Extra environment for the command, such as {OMP_NUM_THREADS: 1}. Values may hold placeholders."`
+	Env             map[string]string   `key:"env,changes" help:"Extra environment for the command, such as {OMP_NUM_THREADS: 1}. Values may hold placeholders, and are never stored or shown. Resuming with another value needs ignore_changes."`
+	IgnoreChanges   []string            `key:"ignore_changes,changes" help:"Files that the command names, and names in env, that may change or differ between workers without changing the values."`
 	ValuePattern    string              `key:"value_pattern" help:"A regular expression for the value, such as val_loss=(\\S+); the last match wins. Without it, the value is the last line printed."`
 	Direction       string              `key:"direction" default:"minimize" enum:"minimize,maximize" help:"Whether low or high values are good."`
 	Trials          int                 `key:"trials,grows" default:"50" min:"1" help:"How many trials to run. Failed ones count; those of history do not."`
@@ -35,6 +36,9 @@ type Spec struct {
 	Timeout         time.Duration       `key:"timeout,changes" help:"The time that one trial may take, such as 30m."`
 	Target          *float64            `key:"target,changes" help:"Start no more trials once a value is this good."`
 	MaxTime         time.Duration       `key:"max_time,changes" help:"Start no more trials once the study has run this long."`
+
+	// Secrets has the values that are Hidden in Env, if they are known.
+	Secrets map[string]string
 }
 
 // A Param is the range of one parameter of a search.
@@ -119,7 +123,7 @@ func paramNames(space bo.Space) []string {
 
 // Check implements spec.Spec.
 func (b *Spec) Check(j *spec.Job) error {
-	for _, check := range []func(*spec.Job) error{b.checkSizes, b.checkParams, b.checkFunction, b.checkCommand, b.checkPattern, b.checkInitial} {
+	for _, check := range []func(*spec.Job) error{b.checkSizes, b.checkParams, b.checkFunction, b.checkCommand, b.checkEnv, b.checkPattern, b.checkInitial} {
 		if err := check(j); err != nil {
 			return err
 		}
@@ -197,18 +201,9 @@ func (b *Spec) checkCommand(j *spec.Job) error {
 	if len(b.Command) > 0 && len(b.FixedCommand()) == 0 {
 		return j.Errorf("command.0", "the command's first word names the program, and cannot hold a placeholder")
 	}
-	known := append(paramNames(b.Space()), TrialPlaceholder, TrialDirPlaceholder)
 	for i, arg := range b.Command {
-		if err := checkPlaceholders(arg, known); err != nil {
+		if err := checkPlaceholders(arg, b.placeholderNames()); err != nil {
 			return j.Errorf(fmt.Sprint("command.", i), "%w", err)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(b.Env)) {
-		if name == "" || strings.Contains(name, "=") {
-			return j.Errorf("env", "%q cannot name an environment variable; write env as {NAME: value}", name)
-		}
-		if err := checkPlaceholders(b.Env[name], known); err != nil {
-			return j.Errorf("env."+name, "%w", err)
 		}
 	}
 	return nil

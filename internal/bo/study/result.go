@@ -20,6 +20,8 @@ type Result struct {
 	Recommended *Pick `json:"recommended"`
 	// Stopped says why the study ended before its budget was spent.
 	Stopped Stop `json:"stopped,omitempty"`
+	// SetAside names the workers that failed trials which others completed.
+	SetAside []string `json:"set_aside,omitempty"`
 	// SlotsBusy is the share of the parallel slots' time that went into trials.
 	SlotsBusy float64 `json:"slots_busy,omitempty"`
 }
@@ -50,7 +52,7 @@ func (s *Study) Result() Result {
 		if t.State != trial.Running {
 			result.Trials++
 		}
-		if t.State == trial.Failed || t.State == trial.TimedOut {
+		if t.State.IsFailure() {
 			result.Failed++
 		}
 	}

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
@@ -134,6 +136,16 @@ func (s *Study) record(i int, result trial.Result) error {
 	return s.search.Fail(i + 1)
 }
 
+// Reopen takes back the result of a trial, which is then running again.
+func (s *Study) Reopen(number int) error {
+	i, err := s.Find(number)
+	if err != nil {
+		return err
+	}
+	s.Trials[i].Result = trial.Result{State: trial.Running}
+	return s.search.Reopen(i + 1)
+}
+
 // Own returns the trials that are not from history.
 func (s *Study) Own() []Trial {
 	first := slices.IndexFunc(s.Trials, func(t Trial) bool { return t.Worker != historyWorker })
@@ -204,8 +216,8 @@ func isJSONNumber(text string) bool {
 	return err == nil && json.Valid([]byte(text))
 }
 
-// Invocation returns the command of a trial and its extra environment, with "." as the trial's folder.
-func (s *Study) Invocation(t Trial) (argv []string, env map[string]string) {
+// invocation returns the command of a trial and its extra environment, with "." as the trial's folder.
+func (s *Study) invocation(t Trial) (argv []string, env map[string]string) {
 	values := map[string]string{TrialPlaceholder: strconv.Itoa(t.Number), TrialDirPlaceholder: "."}
 	maps.Copy(values, s.Values(t.Point))
 	argv, env = s.Spec.Fill(values)
@@ -217,9 +229,31 @@ func (s *Study) Invocation(t Trial) (argv []string, env map[string]string) {
 
 // CommandLine returns the command of a trial, or nil if the job has none.
 func (s *Study) CommandLine(t Trial) []string {
-	argv, _ := s.Invocation(t)
+	argv, _ := s.invocation(t)
 	return argv
 }
+
+// ShellCommand returns the command of a trial for a user to paste, or "" if the job has none.
+// It takes the hidden values of env from the shell, which names any that is not set.
+func (s *Study) ShellCommand(t Trial) string {
+	argv, env := s.invocation(t)
+	if argv == nil {
+		return ""
+	}
+	var inherited []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if s.Spec.Env[name] != Hidden {
+			continue
+		}
+		delete(env, name)
+		if shellVariable.MatchString(name) {
+			inherited = append(inherited, fmt.Sprintf(`%s="${%[1]s?}" `, name))
+		}
+	}
+	return strings.Join(inherited, "") + shell.Command(argv, env)
+}
+
+var shellVariable = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // ParamsJSON returns a point as a JSON object.
 func (s *Study) ParamsJSON(point bo.Point) string {

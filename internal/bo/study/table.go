@@ -141,6 +141,7 @@ func Read(ctx context.Context, folder *run.Folder) (*Study, error) {
 	if err := folder.ReadJob(ctx, spec); err != nil {
 		return nil, err
 	}
+	spec.HideEnv()
 	data, err := folder.ReadFile(ctx, TrialsFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return New(spec, nil)
@@ -150,6 +151,10 @@ func Read(ctx context.Context, folder *run.Folder) (*Study, error) {
 	trials, err := parseTrials(folder.Path(TrialsFile), data, spec.Space())
 	if err != nil {
 		return nil, badinput.Wrap(err)
+	}
+	mask := MaskOf(spec.Secrets)
+	for i := range trials {
+		trials[i].Result = mask.Result(trials[i].Result)
 	}
 	return New(spec, trials)
 }

@@ -52,6 +52,7 @@ func (c *clip) bytes() []byte {
 // A carriage return ends a line too, as progress bars use it.
 type lineScanner struct {
 	pattern *regexp.Regexp
+	mask    *Mask
 	partial []byte
 
 	last    string
@@ -88,7 +89,8 @@ func (s *lineScanner) endLine() {
 			s.match, s.matched = groups[len(groups)-1], true
 		}
 	}
-	if s.partial = s.partial[:0]; line != "" {
+	s.partial = s.partial[:0]
+	if line != "" {
 		s.last = line
 	}
 }
@@ -108,9 +110,10 @@ func printable(text string) string {
 	}, text)
 }
 
-// shorten cuts a line to a length that fits in a message.
-func shorten(line string) string {
+// excerpt makes a line fit for a message. It masks before it cuts, which might leave half a secret.
+func (s *lineScanner) excerpt(line string) string {
 	const most = 200
+	line = s.mask.Apply(line)
 	if runes := []rune(line); len(runes) > most {
 		return string(runes[:most]) + "..."
 	}

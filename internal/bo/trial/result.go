@@ -10,8 +10,12 @@ const (
 	Complete State = "complete"
 	Failed   State = "failed"
 	TimedOut State = "timeout"
+	Stopped  State = "stopped"
 	Running  State = "running"
 )
+
+// IsFailure reports whether a trial in this state ended without a value.
+func (s State) IsFailure() bool { return s == Failed || s == TimedOut }
 
 // Result is what became of a trial.
 type Result struct {

@@ -33,6 +33,10 @@ type Options struct {
 	Timeout time.Duration
 	// Live, unless nil, is given the output as it comes.
 	Live io.Writer
+	// Mask is applied to all that is kept of the output.
+	Mask *Mask
+	// Stop, unless nil, ends the trial as a timeout does, but with the state Stopped.
+	Stop <-chan struct{}
 }
 
 // A Report is a trial's result and what it printed.
@@ -42,34 +46,43 @@ type Report struct {
 	Stderr string // its end, if there is no value
 }
 
-var errTimeout = errors.New("timed out")
+var (
+	errTimeout = errors.New("timed out")
+	errStopped = errors.New("stopped")
+)
 
 // Run runs cmd in a process group of its own, none of which outlives the call.
 // It returns an error only if ctx ended first; a command that fails gives a Report that says so.
 func Run(ctx context.Context, cmd *exec.Cmd, options Options) (Report, error) {
 	log := &clip{headLimit: limits.TrialLogHead, tailLimit: limits.TrialLogTail, live: options.Live}
 	stderr := &clip{tailLimit: stderrBytes}
-	outLines, errLines := &lineScanner{pattern: options.Pattern}, &lineScanner{pattern: options.Pattern}
-	cmd.Stdout, cmd.Stderr = io.MultiWriter(log, outLines), io.MultiWriter(log, stderr, errLines)
+	outLines := &lineScanner{pattern: options.Pattern, mask: options.Mask}
+	errLines := &lineScanner{pattern: options.Pattern, mask: options.Mask}
+	outKept := &maskedStream{mask: options.Mask, out: log}
+	errKept := &maskedStream{mask: options.Mask, out: io.MultiWriter(log, stderr)}
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(outKept, outLines), io.MultiWriter(errKept, errLines)
 
 	var report Report
 	report.Commit = gitCommit(ctx, cmd.Dir)
 	report.Started = time.Now().UTC()
-	err := supervise(ctx, cmd, options.Timeout)
+	err := supervise(ctx, cmd, options.Timeout, options.Stop)
 	report.Finished = time.Now().UTC()
 	if err != nil && ctx.Err() != nil {
 		return Report{}, ctx.Err()
 	}
+	_, _ = outKept.pass(len(outKept.held)), errKept.pass(len(errKept.held)) // a clip never fails
 	report.Log = log.bytes()
 	outLines.endLine()
 	errLines.endLine()
 
 	var exit *exec.ExitError
 	switch {
+	case errors.Is(err, errStopped):
+		report.State = Stopped
 	case errors.Is(err, errTimeout):
 		report.State, report.Error = TimedOut, fmt.Sprintf("no result within the timeout of %s", options.Timeout)
 	case errors.As(err, &exit) && errLines.last != "":
-		report.State, report.Error = Failed, fmt.Sprintf("%v: %s", err, shorten(errLines.last))
+		report.State, report.Error = Failed, fmt.Sprintf("%v: %s", err, errLines.excerpt(errLines.last))
 	case err != nil:
 		report.State, report.Error = Failed, err.Error()
 	default:
@@ -81,11 +94,12 @@ func Run(ctx context.Context, cmd *exec.Cmd, options Options) (Report, error) {
 	if report.State != Complete {
 		report.Stderr = strings.TrimSpace(printable(string(stderr.end())))
 	}
+	report.Result = options.Mask.Result(report.Result)
 	return report, nil
 }
 
-// supervise runs cmd until it ends, the timeout passes or ctx ends.
-func supervise(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) error {
+// supervise runs cmd until it ends, the timeout passes, stop receives or ctx ends.
+func supervise(ctx context.Context, cmd *exec.Cmd, timeout time.Duration, stop <-chan struct{}) error {
 	cmd.SysProcAttr, cmd.WaitDelay = ownGroup(), grace
 	if err := cmd.Start(); err != nil {
 		return err
@@ -99,6 +113,7 @@ func supervise(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) error 
 	if timeout > 0 {
 		expired = time.After(timeout)
 	}
+	cause := errTimeout
 	select {
 	case err := <-ended:
 		if errors.Is(err, exec.ErrWaitDelay) { // it succeeded, and left a child behind
@@ -114,6 +129,8 @@ func supervise(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) error 
 		}
 		return err
 	case <-expired:
+	case <-stop:
+		cause = errStopped
 	case <-ctx.Done():
 	}
 	stopGroup(cmd.Process.Pid)
@@ -123,7 +140,7 @@ func supervise(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) error 
 		killGroup(cmd.Process.Pid)
 		<-ended
 	}
-	return cmp.Or(ctx.Err(), errTimeout)
+	return cmp.Or(ctx.Err(), cause)
 }
 
 // wasTerminated reports whether SIGTERM ended a process, or a shell says that it ended its child.

@@ -29,14 +29,14 @@ func readValue(stdout, stderr *lineScanner) (value float64, metrics map[string]s
 			text = stderr.match
 		}
 		if !stdout.matched && !stderr.matched {
-			return 0, nil, fmt.Errorf("no line matches value_pattern %s; the last line was %q", stdout.pattern, shorten(cmp.Or(stdout.last, stderr.last)))
+			return 0, nil, fmt.Errorf("no line matches value_pattern %s; the last line was %q", stdout.pattern, stdout.excerpt(cmp.Or(stdout.last, stderr.last)))
 		}
 		text = punctuation.ReplaceAllString(text, "")
 	case text == "":
 		return 0, nil, errors.New("nothing on standard output; " + wantedForm)
 	case strings.HasPrefix(text, "{"):
 		if metrics, err = readObject(text); err != nil {
-			return 0, nil, fmt.Errorf("the last line, %q, %w; %s", shorten(text), err, wantedForm)
+			return 0, nil, fmt.Errorf("the last line, %q, %w; %s", stdout.excerpt(text), err, wantedForm)
 		}
 		text = metrics["value"]
 		delete(metrics, "value")
@@ -44,9 +44,9 @@ func readValue(stdout, stderr *lineScanner) (value float64, metrics map[string]s
 	value, err = strconv.ParseFloat(strings.TrimSpace(text), 64)
 	switch {
 	case err != nil && stdout.pattern != nil:
-		return 0, nil, fmt.Errorf("value_pattern %s found %q, which is not a number; put the parentheses around the number alone", stdout.pattern, shorten(text))
+		return 0, nil, fmt.Errorf("value_pattern %s found %q, which is not a number; put the parentheses around the number alone", stdout.pattern, stdout.excerpt(text))
 	case err != nil:
-		return 0, metrics, fmt.Errorf("the last line, %q, gives no number; %s", shorten(stdout.last), wantedForm)
+		return 0, metrics, fmt.Errorf("the last line, %q, gives no number; %s", stdout.excerpt(stdout.last), wantedForm)
 	case math.IsNaN(value) || math.IsInf(value, 0):
 		return 0, metrics, fmt.Errorf("the value is %s, not a finite number", text)
 	}
