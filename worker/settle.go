@@ -34,6 +34,7 @@ func (a *attempt) settle(ctx context.Context, out any, err error) string {
 	var damage *store.DamageError
 	switch {
 	case err == nil:
+		a.owner.declined.Delete(a.run)
 		return a.commit(task.Outcome{End: task.Done, Result: result})
 	case errors.Is(err, errJobGone):
 		a.discard(ctx, 0)
@@ -158,7 +159,7 @@ func (a *attempt) decline(ctx context.Context, why error) {
 	if last, _ := a.owner.declined.Swap(a.run, reason); last != reason {
 		a.owner.Log.Warn("declining the tasks of a job", "run", a.run, "reason", why)
 	}
-	a.delivery.Return(min(a.owner.queue.Tick(), 2*time.Second))
+	a.delivery.Decline()
 }
 
 // discard deletes this attempt's blobs from index first on.

@@ -67,7 +67,8 @@ func (w *worker) work(ctx context.Context, q *queue.Queue) error {
 
 func (w *worker) listen() (stop func(), err error) {
 	stopWork, errWork := queue.Listen(w.queue, queue.Work, func(offer queue.Offer) {
-		if w.serves(offer.Run) {
+		// A worker that has declined a task of the run lets the others go first, and looks by the clock.
+		if _, declined := w.declined.Load(offer.Run); w.serves(offer.Run) && !declined {
 			w.expectWork(offer.Kind)
 		}
 	})

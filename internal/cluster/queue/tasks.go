@@ -187,6 +187,17 @@ func (d *Delivery) Return(delay time.Duration) {
 	}
 }
 
+// Decline leaves the task to other workers. It is held back a little longer at each delivery, up to a limit,
+// so that one which no worker wants does not keep them busy.
+func (d *Delivery) Decline() {
+	delay := 2 * time.Second
+	if metadata, err := d.message.Metadata(); err == nil && metadata.NumDelivered < 40 {
+		delay = time.Duration(metadata.NumDelivered) * 50 * time.Millisecond
+	}
+	d.Return(delay)
+	time.AfterFunc(delay+10*time.Millisecond, func() { d.queue.Announce(Work, Offer{d.kind, runOf(d.id())}) })
+}
+
 // Requeue sends the task to the back of the queue. If it fails halfway, the coordinator publishes the task again.
 func (d *Delivery) Requeue(ctx context.Context) error {
 	if err := d.message.DoubleAck(ctx); err != nil {
