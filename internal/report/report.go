@@ -58,7 +58,7 @@ func compose(ctx context.Context, src Source, describe Describe) (*Page, error) 
 		return nil, err
 	}
 	src.Journal = sync.OnceValues(func() (*run.Journal, error) { return folder.Journal(ctx) })
-	p := &Page{Title: path.Base(filepath.ToSlash(folder.Location)), Subtitle: src.subtitle(), Tone: Good, Job: string(jobText)}
+	p := &Page{Title: path.Base(filepath.ToSlash(folder.Location)), Subtitle: src.subtitle(), Tone: Good, Job: string(jobText), Error: src.Result.Error}
 	if err := describe(ctx, p, src); err != nil {
 		return nil, err
 	}
@@ -86,7 +86,6 @@ func (src Source) subtitle() string {
 
 // addStatus lets a failure or an unfinished run overrule the kind's own verdict.
 func (p *Page) addStatus(r run.Result) {
-	p.Error = r.Error
 	overrule := func(t Tone, verdict string) {
 		p.Tone, p.Verdict, p.Notes = t, verdict, append([]string{p.Verdict}, p.Notes...)
 	}

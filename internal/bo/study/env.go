@@ -2,7 +2,6 @@ package study
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -10,7 +9,7 @@ import (
 	"github.com/bayesq/bayesq/internal/spec"
 )
 
-// Hidden stands in a run folder for a value of env. A job that has it takes the value from the process's environment.
+// Hidden stands in a run folder for a value of env.
 const Hidden = "(hidden)"
 
 // checkEnv ends by hiding the values, so that nothing that prints or stores the job can give one away.
@@ -21,11 +20,7 @@ func (b *Spec) checkEnv(j *spec.Job) error {
 			return j.Errorf("env", "%q cannot name an environment variable; write env as {NAME: value}", name+"=")
 		}
 		if b.Env[name] == Hidden {
-			value, set := os.LookupEnv(name)
-			if !set {
-				return j.Errorf("env."+name, "the value of %s is hidden; write it here, or set it in the environment", name)
-			}
-			b.Env[name] = strings.NewReplacer("{", "{{", "}", "}}").Replace(value)
+			return j.Errorf("env."+name, "a run folder does not keep the value of %s; give it here, or by --set env.%[1]s=VALUE", name)
 		}
 		if checkPlaceholders(b.Env[name], b.placeholderNames()) != nil {
 			return j.Errorf("env."+name, "the value of %s has braces that are no placeholder; there are %s; write {{ and }} for literal braces",

@@ -204,7 +204,8 @@ func (s *Study) Describe(point bo.Point) string {
 func (s *Study) Params(point bo.Point) map[string]json.RawMessage {
 	params := make(map[string]json.RawMessage)
 	for name, text := range s.Values(point) {
-		if params[name] = []byte(text); !isJSONNumber(text) && text != "true" && text != "false" && text != "null" {
+		params[name] = []byte(text)
+		if !isJSONNumber(text) && text != "true" && text != "false" && text != "null" {
 			params[name], _ = json.Marshal(text) // a string always encodes
 		}
 	}

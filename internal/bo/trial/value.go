@@ -25,7 +25,8 @@ func readValue(stdout, stderr *lineScanner) (value float64, metrics map[string]s
 	switch {
 	case stdout.pattern != nil:
 		// The order of lines between two pipes is not known, so the first stream to match decides.
-		if text = stdout.match; !stdout.matched {
+		text = stdout.match
+		if !stdout.matched {
 			text = stderr.match
 		}
 		if !stdout.matched && !stderr.matched {
