@@ -78,28 +78,19 @@ func (b *search) judge(ctx context.Context, f *flight, out trialOut) (stands boo
 		b.roster.of(worker)
 	}
 	failedOn := append(slices.Clone(f.failedOn), out.Worker)
-	// Two workers may be broken alike, so only one that has worked confirms a failure; or else three in all.
-	confirmed := len(f.failedOn) > 0 && (b.roster.of(out.Worker).completed > 0 || len(failedOn) >= 3 && !b.hasValue())
-	wanted := !confirmed && (len(f.failedOn) > 0 || b.roster.dueForCheck(out.Worker))
+	// Two workers may be broken alike, so a failure is confirmed by one that has worked; while none has, by three.
+	confirmed := len(failedOn) >= 2 && slices.ContainsFunc(failedOn, b.roster.isSound) || len(failedOn) >= 3 && !b.roster.anySound()
+	wanted := !confirmed && (len(failedOn) >= 2 || b.roster.dueForCheck(out.Worker))
 	if b.roster.of(out.Worker).aside || wanted && len(b.roster.others(failedOn)) > 0 {
 		return false, b.runAgain(ctx, f.number, failedOn...)
 	}
-	if !confirmed {
+	if !confirmed || !b.roster.isSound(out.Worker) {
 		b.roster.failed(out.Worker, f.number)
 	}
-	if len(f.failedOn) > 0 {
-		b.roster.cleared(f.failedOn[0])
+	if len(failedOn) >= 2 {
+		b.roster.cleared(failedOn[0])
 	}
 	return true, nil
-}
-
-func (b *search) hasValue() bool {
-	for _, s := range b.roster {
-		if s.completed > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // blame gives a strike to workers that failed a trial which another has completed.

@@ -41,6 +41,13 @@ func (r roster) completed(worker string) {
 	s.strikes = 0
 }
 
+// isSound reports whether a worker has completed a trial, and had no strike since.
+func (r roster) isSound(worker string) bool {
+	return r.of(worker).completed > 0 && r.of(worker).strikes == 0
+}
+
+func (r roster) anySound() bool { return slices.ContainsFunc(slices.Collect(maps.Keys(r)), r.isSound) }
+
 // dueForCheck reports whether the worker's next failure should be run again elsewhere.
 func (r roster) dueForCheck(worker string) bool {
 	s := r.of(worker)
@@ -79,7 +86,9 @@ func (r roster) aside() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r)), func(worker string) bool { return !r[worker].aside })
 }
 
-// others returns the workers that are neither among the given ones nor set aside.
+// others returns the workers that are not among the given ones, and have no strike.
 func (r roster) others(than []string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r)), func(worker string) bool { return r[worker].aside || slices.Contains(than, worker) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r)), func(worker string) bool {
+		return r[worker].strikes > 0 || r[worker].aside || slices.Contains(than, worker)
+	})
 }

@@ -47,7 +47,7 @@ func TestAScriptThatIsEditedInMidStudyStopsIt(t *testing.T) {
 
 func TestAWorkerWithAnotherCopyDeclines(t *testing.T) {
 	l := newLab(t)
-	_, url := clitest.StartServer(t, "--dir", t.TempDir())
+	url := clitest.StartCluster(t, 0).URL
 	l.write("trial.sh", "echo 2")
 	l.worker(url, "outdated", "echo 1")
 	process := clitest.Start(t, l.job(scripted+"trials: 4\nparallel: 2", "--nats", url)...)
@@ -61,19 +61,19 @@ func TestAWorkerWithAnotherCopyDeclines(t *testing.T) {
 
 func TestABrokenWorkerCostsTheStudyNothing(t *testing.T) {
 	l := newLab(t)
-	_, url := clitest.StartServer(t, "--dir", t.TempDir())
+	url := clitest.StartCluster(t, 0).URL
 	// The worker is broken by a file that the command does not name. Trial 9 fails anywhere.
-	const script = `. ./library.sh; sleep 0.1; [ $BAYESQ_TRIAL != 9 ] && echo $1`
+	// The good worker waits until the other has failed twice.
+	const script = `echo >> tries; . ./library.sh; until [ $(wc -l < ../broken/tries) -ge 2 ]; do sleep 0.05; done
+[ $BAYESQ_TRIAL != 9 ] && echo $1`
 	l.write("good/library.sh", "")
 	l.worker(url, "good", script)
 	l.worker(url, "broken", script)
-	l.wantIn(l.ok(l.job(scripted+"trials: 10\nparallel: 2", "--nats", url)...).Stderr, "the worker broken fails trials that others complete", "library.sh")
+	l.wantIn(l.ok(l.job(scripted+"trials: 10\nparallel: 3", "--nats", url)...).Stderr, "the worker broken fails trials that others complete", "library.sh")
 	if result := l.result(); !slices.Equal(result.SetAside, []string{"broken"}) {
 		t.Errorf("got %+v", result)
 	}
-	l.write("trial.sh", script)
-	l.write("library.sh", "")
-	l.ok(l.job(scripted + "trials: 11")...)
+	l.ok(l.job(scripted+"trials: 11", "--nats", url, "--set", "target=1")...)
 	for _, r := range l.trials()[:10] {
 		if r.Worker != "good" || (r.State == "complete") != (r.Trial != 9) {
 			t.Errorf("got %+v", r)
