@@ -40,15 +40,15 @@ func LoadHistory(ctx context.Context, spec *Spec, warn func(format string, args 
 	if data, err = store.ReadInput(ctx, "history", spec.History, limits.TableBytes); err != nil {
 		return nil, nil, err
 	}
-	trials, err = parseHistory(spec.History, data, spec.Space(), warn)
+	trials, err = parseHistory(spec.History, data, spec, warn)
 	return trials, data, err
 }
 
 // parseHistory reads a table of trials that were run before. It has a column for each parameter, as NAME or
 // params_NAME, one named value, and perhaps state. A row with no value is a failed trial. Rows outside the
 // space are left out with a warning, since a second study often narrows the ranges of the first.
-func parseHistory(name string, data []byte, space bo.Space, warn func(format string, args ...any)) ([]Trial, error) {
-	h, err := openHistory(name, data, space)
+func parseHistory(name string, data []byte, spec *Spec, warn func(format string, args ...any)) ([]Trial, error) {
+	h, err := openHistory(name, data, spec.Space())
 	if err != nil {
 		return nil, err
 	}
