@@ -26,6 +26,7 @@ type naiveBayesPlan struct {
 	spec   *Spec
 	schema naive.Schema
 	census naive.Census
+	notes  []string // on the columns' roles
 	shards []string // temporary files
 }
 
@@ -88,7 +89,7 @@ func (p *naiveBayesPlan) cut(ctx context.Context, reader *table.Reader, dir stri
 }
 
 func (p *naiveBayesPlan) inferSchema(first *table.Table) (err error) {
-	p.schema, err = naive.InferSchema(first, naive.Roles{
+	p.schema, p.notes, err = naive.InferSchema(first, naive.Roles{
 		Label: p.spec.Label, Text: p.spec.Text, Categorical: p.spec.Categorical, Ignore: p.spec.Ignore,
 		TextKind: bayes.Kind(p.spec.Distribution),
 	})
@@ -98,6 +99,8 @@ func (p *naiveBayesPlan) inferSchema(first *table.Table) (err error) {
 
 // count merges each shard's counts, in order, while workers are busy with later ones.
 func (p *naiveBayesPlan) count(ctx context.Context, s *plan.Run) (*naive.Model, error) {
+	// The tasks are named after the schema, so that a resumed run merges no counts that were made under another.
+	schema := store.Fingerprint(fmt.Append(nil, p.schema))
 	var counting []plan.Future[task.Blob]
 	for i, path := range p.shards {
 		shard, err := s.UploadFrom(ctx, filepath.Base(path), func(out io.Writer) error {
@@ -112,7 +115,7 @@ func (p *naiveBayesPlan) count(ctx context.Context, s *plan.Run) (*naive.Model, 
 		if err != nil {
 			return nil, err
 		}
-		counting = append(counting, plan.Submit(s, countTask, fmt.Sprintf("count-%d", i), examplesIn{Schema: p.schema, Shard: shard}))
+		counting = append(counting, plan.Submit(s, countTask, fmt.Sprintf("count-%d-%s", i, schema), examplesIn{Schema: p.schema, Shard: shard}))
 	}
 	model := naive.NewModel(p.schema, p.spec.Alpha)
 	bar := progress.Stage{Title: "Counting examples", Total: int64(len(counting))}
@@ -150,7 +153,7 @@ func (p *naiveBayesPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, er
 	if err := writing.Wait(); err != nil {
 		return plan.Outcome{}, err
 	}
-	for _, warning := range model.Warnings(result) {
+	for _, warning := range append(p.notes, model.Warnings(result)...) {
 		s.Warn("%s", warning)
 	}
 	return plan.Outcome{Details: result}, nil

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"slices"
 	"strings"
@@ -13,8 +11,8 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/jsonfloat"
+	bayesjob "github.com/bayesq/bayesq/internal/bayes"
 	"github.com/bayesq/bayesq/internal/bayes/naive"
-	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
 
@@ -43,54 +41,26 @@ func bayesClassifyCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func openNaiveModel(ctx context.Context, location string) (*naive.Model, error) {
-	folder, err := run.Open(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	data, err := folder.ReadFile(ctx, naive.ModelFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, badinput.Errorf("%s has no %s; it must be a finished run of bayesq bayes train", location, naive.ModelFile)
-	} else if err != nil {
-		return nil, err
-	}
-	model, err := naive.ReadModel(folder.Path(naive.ModelFile), data)
-	return model, badinput.Wrap(err)
-}
-
 func classify(ctx context.Context, p *printer, args []string, o classifyOptions) error {
-	model, err := openNaiveModel(ctx, args[0])
+	model, err := bayesjob.OpenModel(ctx, args[0])
 	if err != nil {
 		return err
-	}
-	classifier, err := bayes.NewClassifier(model.Counts, model.Alpha)
-	if err != nil {
-		return badinput.Wrap(err)
 	}
 	batches := model.Schema.ReadStream("standard input", p.in)
 	if len(args) == 2 && args[1] != "-" {
 		batches = model.Schema.ReadFile(args[1])
 	}
-	evaluation, rows := naive.NewEvaluation(model.Counts.Labels()), newPredictionRows(p, model, o.explain > 0)
-	for examples, err := range batches {
-		if err != nil {
-			return badinput.Wrap(err)
-		}
-		for row := 0; row < len(examples.Labels) && err == nil; row++ {
-			values := examples.Values(row)
-			prediction := classifier.Classify(values)
-			evaluation.Add(prediction, examples.Labels[row])
-			if !o.evaluate {
-				err = rows.add(prediction, classifier.Explain(values, prediction, o.explain))
-			}
-		}
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return err
-		}
+	rows := newPredictionRows(p, model, o.explain > 0)
+	visit := rows.add
+	if o.evaluate {
+		visit = nil
 	}
-	if !o.evaluate {
+	evaluation, err := model.Classify(ctx, batches, o.explain, visit)
+	switch {
+	case err != nil:
+	case !o.evaluate:
 		err = rows.close()
-	} else if evaluation.Labelled == 0 {
+	case evaluation.Labelled == 0:
 		err = badinput.Errorf("--evaluate needs labels in a column %q", model.Schema.Label)
 	}
 	if err != nil {

@@ -27,8 +27,7 @@ const historySteps = 100
 type conjugateModel struct {
 	family    exact.Family
 	priorHelp string
-	// prior makes the prior from the numbers of --prior, which may be none.
-	prior func(numbers []float64, o *exact.Observations) (bayes.Conjugate, error)
+	sigma     *float64 // of the flag --sigma, if the model has it
 	// totals makes observations from the model's own flags; they have no groups if those are absent.
 	totals     func() (*exact.Observations, error)
 	totalFlags string
@@ -37,6 +36,7 @@ type conjugateModel struct {
 // conjugateOptions are the flags that the models share.
 type conjugateOptions struct {
 	prior   []float64
+	sigma   *float64 // nil unless given
 	data    string
 	columns exact.Columns
 	after   []int
@@ -54,6 +54,9 @@ func (m conjugateModel) command(a *app, cmd *cobra.Command) (*cobra.Command, *ex
 	var o conjugateOptions
 	cmd.Args = cobra.NoArgs
 	cmd = a.printCommand(cmd, func(ctx context.Context, p *printer, _ []string) error {
+		if cmd.Flags().Changed("sigma") {
+			o.sigma = m.sigma
+		}
 		answer, err := m.answer(p, o)
 		if err != nil {
 			return badinput.Wrap(err)
@@ -91,12 +94,6 @@ func (m conjugateModel) observations(o conjugateOptions) (*exact.Observations, e
 	if err != nil {
 		return nil, err
 	}
-	if o.columns.Value == "" {
-		if len(t.Names()) != 1 {
-			return nil, fmt.Errorf("%s has %d columns; say which holds the observations with --column", o.data, len(t.Names()))
-		}
-		o.columns.Value = t.Names()[0]
-	}
 	return exact.Observe(t, m.family, o.columns)
 }
 
@@ -118,7 +115,7 @@ func (m conjugateModel) answer(p *printer, o conjugateOptions) (*conjugateAnswer
 		return nil, err
 	}
 	answer := &conjugateAnswer{question: exact.Question{After: o.after, Predict: o.predict}, skipped: observations.Skipped, warnings: observations.Warnings}
-	if answer.question.Prior, err = m.prior(o.prior, observations); err != nil {
+	if answer.question.Prior, err = observations.Prior(o.prior, o.sigma); err != nil {
 		return nil, err
 	}
 	if o.report != "" {

@@ -3,14 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/bayes/exact"
-	"github.com/bayesq/bayesq/pkg/bayes"
 )
 
 // A numberList is a flag such as 1,0.5. Given again, it grows.
@@ -35,45 +33,15 @@ func (l *numberList) Set(text string) error {
 
 const perGroup = " Several, such as 12,15, are groups A, B and so on."
 
-// groupsOf names n groups of totals A, B and so on.
-func groupsOf(n int, data func(group int) bayes.Data) (*exact.Observations, error) {
-	if n > 26 {
-		return nil, errors.New("give more than 26 groups as a table, with --data and --by")
-	}
-	o := &exact.Observations{Groups: make([]exact.Group, n)}
-	for i := range o.Groups {
-		o.Groups[i].Data = data(i)
-		if n > 1 {
-			o.Groups[i].Name = string(rune('A' + i))
-		}
-	}
-	return o, nil
-}
-
-// countsOver makes groups from two lists of totals, whose flags are named in the error.
-func countsOver(counts, sizes []float64, flags string) (*exact.Observations, error) {
-	if len(counts) != len(sizes) {
-		return nil, fmt.Errorf("%s go together, with a number for each group; got %d and %d", flags, len(counts), len(sizes))
-	}
-	return groupsOf(len(counts), func(i int) bayes.Data { return bayes.Data{Sum: counts[i], N: sizes[i]} })
-}
-
 func betaBinomialCommand(a *app) *cobra.Command {
 	const totalFlags = "--successes and --trials"
 	var successes, trials []float64
 	cmd, columns := conjugateModel{
 		family: exact.Binomial, totalFlags: totalFlags,
 		priorHelp: "ALPHA,BETA of a beta distribution. The default, 1,1, is flat.",
-		prior: func(numbers []float64, _ *exact.Observations) (bayes.Conjugate, error) {
-			switch len(numbers) {
-			case 0:
-				return bayes.BetaBinomial{Alpha: 1, Beta: 1}, nil
-			case 2:
-				return bayes.BetaBinomial{Alpha: numbers[0], Beta: numbers[1]}, nil
-			}
-			return nil, errors.New("give --prior ALPHA,BETA, such as 1,1")
+		totals: func() (*exact.Observations, error) {
+			return exact.FromCounts(exact.Binomial, successes, trials, totalFlags)
 		},
-		totals: func() (*exact.Observations, error) { return countsOver(successes, trials, totalFlags) },
 	}.command(a, &cobra.Command{
 		Use:   "beta-binomial",
 		Short: "A proportion, from successes in trials",
@@ -93,13 +61,9 @@ func gammaPoissonCommand(a *app) *cobra.Command {
 	cmd, columns := conjugateModel{
 		family: exact.Poisson, totalFlags: totalFlags,
 		priorHelp: "SHAPE,RATE of a gamma distribution: worth SHAPE events over an exposure of RATE.",
-		prior: func(numbers []float64, _ *exact.Observations) (bayes.Conjugate, error) {
-			if len(numbers) != 2 {
-				return nil, errors.New("give --prior SHAPE,RATE; 1,0.1 is worth one event over an exposure of 0.1")
-			}
-			return bayes.GammaPoisson{Shape: numbers[0], Rate: numbers[1]}, nil
+		totals: func() (*exact.Observations, error) {
+			return exact.FromCounts(exact.Poisson, events, exposure, totalFlags)
 		},
-		totals: func() (*exact.Observations, error) { return countsOver(events, exposure, totalFlags) },
 	}.command(a, &cobra.Command{
 		Use:     "gamma-poisson",
 		Short:   "A rate, from counts of events",
@@ -118,25 +82,12 @@ func normalCommand(a *app) *cobra.Command {
 	cmd, _ = conjugateModel{
 		family: exact.Normal, totalFlags: "--mean, --n and --sd",
 		priorHelp: "With --sigma, MEAN,SD of the mean. Without, MEAN,WEIGHT,SHAPE,SCALE of a normal-inverse-gamma distribution.",
-		prior: func(numbers []float64, _ *exact.Observations) (bayes.Conjugate, error) {
-			switch known := cmd.Flags().Changed("sigma"); {
-			case known && len(numbers) == 2:
-				return bayes.Normal{Mean: numbers[0], SD: numbers[1], Sigma: sigma}, nil
-			case !known && len(numbers) == 4:
-				return bayes.NormalInverseGamma{Mean: numbers[0], Weight: numbers[1], Shape: numbers[2], Scale: numbers[3]}, nil
-			}
-			return nil, errors.New("give --prior MEAN,SD and --sigma if the observations' standard deviation is known, and otherwise --prior MEAN,WEIGHT,SHAPE,SCALE, such as 0,0.01,1,1")
-		},
+		sigma:     &sigma,
 		totals: func() (*exact.Observations, error) {
 			if cmd.Flags().Changed("sigma") && sds == nil {
 				sds = make([]float64, len(means)) // which the model does not use
 			}
-			if len(sizes) != len(means) || len(sds) != len(means) || slices.ContainsFunc(sds, func(sd float64) bool { return sd < 0 }) {
-				return nil, errors.New("--mean, --n and --sd (0 or more; not needed with --sigma) go together, with a number for each group")
-			}
-			return groupsOf(len(means), func(i int) bayes.Data {
-				return bayes.Data{N: sizes[i], Sum: sizes[i] * means[i], Squares: max(sizes[i]-1, 0) * sds[i] * sds[i]}
-			})
+			return exact.FromMoments(means, sizes, sds)
 		},
 	}.command(a, &cobra.Command{
 		Use:   "normal",
@@ -156,16 +107,7 @@ func dirichletCommand(a *app) *cobra.Command {
 	cmd, _ := conjugateModel{
 		family: exact.Multinomial, totalFlags: "--counts",
 		priorHelp: "A number for every category, or one for each: in the order of --counts, or sorted for --data. The default, 1, is flat.",
-		prior: func(numbers []float64, o *exact.Observations) (bayes.Conjugate, error) {
-			if len(numbers) == 0 {
-				numbers = []float64{1}
-			}
-			if len(numbers) == 1 {
-				numbers = slices.Repeat(numbers, len(o.Categories))
-			}
-			return bayes.DirichletMultinomial{Categories: o.Categories, Alpha: numbers}, nil
-		},
-		totals: func() (*exact.Observations, error) { return categoryTotals(counts) },
+		totals:    func() (*exact.Observations, error) { return categoryTotals(counts) },
 	}.command(a, &cobra.Command{
 		Use:     "dirichlet-multinomial",
 		Short:   "The shares of several categories, from their counts",
@@ -177,23 +119,16 @@ func dirichletCommand(a *app) *cobra.Command {
 
 func categoryTotals(lists []string) (_ *exact.Observations, err error) {
 	var categories []string
-	data := make([]bayes.Data, len(lists))
+	counts := make([][]float64, len(lists))
 	for i, list := range lists {
 		if i == 0 {
-			categories, data[i].Counts, err = parseNamedNumbers(list)
+			categories, counts[i], err = parseNamedNumbers(list)
 		} else {
-			data[i].Counts, err = parseNumbersFor(categories, list)
+			counts[i], err = parseNumbersFor(categories, list)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("--counts: %w", err)
 		}
-		for _, n := range data[i].Counts {
-			data[i].N += n
-		}
 	}
-	o, err := groupsOf(len(data), func(i int) bayes.Data { return data[i] })
-	if err == nil {
-		o.Categories = categories
-	}
-	return o, err
+	return exact.FromCategories(categories, counts)
 }

@@ -3,16 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
-	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/bayes/exact"
 	"github.com/bayesq/bayesq/internal/files/table"
-	"github.com/bayesq/bayesq/pkg/bayes"
 )
 
 func bayesTableCommand(a *app) *cobra.Command {
@@ -25,21 +22,20 @@ func bayesTableCommand(a *app) *cobra.Command {
 			"bayesq bayes table stones.csv --of success --given treatment --by stone --weight patients"),
 		Args: cobra.ExactArgs(1),
 	}, func(_ context.Context, p *printer, args []string) error {
-		switch {
-		case q.Of == "":
-			return badinput.Errorf("say which column to give the probabilities of, with --of COLUMN")
-		case q.By != "" && q.Given == "":
-			return badinput.Errorf("--by compares the groups of --given within strata; add --given COLUMN")
-		}
 		t, err := table.Load(args[0])
 		if err != nil {
 			return badinput.Wrap(err)
 		}
-		answer, err := newCrosstabAnswer(p, t, q)
+		crosstab, err := exact.Tabulate(t, q)
 		if err != nil {
 			return badinput.Wrap(err)
 		}
-		return answer.print(p)
+		answer, err := crosstab.Answer()
+		p.warnAll(answer.Warnings)
+		if err != nil {
+			return badinput.Wrap(err)
+		}
+		return (&crosstabAnswer{crosstab, answer}).print(p)
 	})
 	cmd.Flags().StringVar(&q.Of, "of", "", "The `COLUMN` of outcomes; COLUMN=VALUE shows only one.")
 	cmd.Flags().StringVar(&q.Given, "given", "", "The `COLUMN` of groups to condition on; COLUMN=VALUE shows only one.")
@@ -48,108 +44,15 @@ func bayesTableCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-// A crosstabAnswer is all that the command prints, in the shape of its JSON.
+// A crosstabAnswer is all that the command prints.
 type crosstabAnswer struct {
 	crosstab *exact.Crosstab
-
-	Total                 float64          `json:"total"`
-	Skipped               int              `json:"skipped"`
-	Probabilities         []cellJSON       `json:"probabilities"`
-	Dependence            *dependenceJSON  `json:"dependence,omitempty"`
-	ConditionalDependence *dependenceJSON  `json:"conditional_dependence,omitempty"`
-	Comparisons           []comparisonJSON `json:"comparisons,omitempty"`
-	Reversal              bool             `json:"simpsons_reversal"`
-}
-
-type cellJSON struct {
-	Given         string          `json:"given,omitempty"`
-	Outcome       string          `json:"outcome"`
-	Count         float64         `json:"count"`
-	Joint         float64         `json:"joint"`
-	Marginal      float64         `json:"marginal"`
-	GivenMarginal float64         `json:"given_marginal"`
-	Conditional   jsonfloat.Float `json:"conditional"`
-}
-
-// dependenceJSON converts from bayes.Dependence.
-type dependenceJSON struct {
-	MutualInformation float64 `json:"mutual_information"`
-	CramersV          float64 `json:"cramers_v"`
-	ChiSquare         float64 `json:"chi_square"`
-	PValue            float64 `json:"p_value"`
-	SmallestExpected  float64 `json:"smallest_expected"`
-	DegreesOfFreedom  int     `json:"degrees_of_freedom"`
-}
-
-type comparisonJSON struct {
-	Outcome  string      `json:"outcome"`
-	Groups   [2]string   `json:"groups"`
-	Overall  ratesJSON   `json:"overall"`
-	Strata   []ratesJSON `json:"strata"`
-	Adjusted ratesJSON   `json:"adjusted"`
-	Reversal bool        `json:"simpsons_reversal"`
-}
-
-type ratesJSON struct {
-	Within        string             `json:"within"`
-	Probabilities [2]jsonfloat.Float `json:"probabilities"`
-	Difference    jsonfloat.Float    `json:"difference"`
-}
-
-func newRatesJSON(within string, r bayes.Rates) ratesJSON {
-	return ratesJSON{within, [2]jsonfloat.Float{jsonfloat.Float(r[0]), jsonfloat.Float(r[1])}, jsonfloat.Float(r.Difference())}
-}
-
-func newCrosstabAnswer(p *printer, t *table.Table, q exact.Query) (*crosstabAnswer, error) {
-	c, err := exact.Tabulate(t, q)
-	if err != nil {
-		return nil, err
-	}
-	p.warnAll(c.Warnings)
-	groups, outcomes, total := c.Overall.Margins()
-	answer := &crosstabAnswer{crosstab: c, Total: total, Skipped: c.Skipped}
-	for _, g := range c.Given.Shown() {
-		if groups[g] == 0 {
-			p.warn("%s=%s is an empty group, so no probability is defined within it", c.Given.Name, c.Given.Levels[g])
-		}
-		for _, o := range c.Of.Shown() {
-			n := c.Overall[g][o]
-			answer.Probabilities = append(answer.Probabilities, cellJSON{
-				c.Given.Levels[g], c.Of.Levels[o], n, n / total, outcomes[o] / total, groups[g] / total, jsonfloat.Float(c.Overall.Conditional(o, g)),
-			})
-		}
-	}
-	if q.Given != "" {
-		answer.Dependence = new(dependenceJSON(bayes.MeasureDependence(c.Overall)))
-	}
-	if q.By != "" {
-		answer.ConditionalDependence = new(dependenceJSON(bayes.MeasureDependence(c.Strata...)))
-		err = answer.compare(p)
-	}
-	return answer, err
-}
-
-func (a *crosstabAnswer) compare(p *printer) error {
-	comparisons, leftOut, err := a.crosstab.Compare()
-	p.warnAll(leftOut)
-	by, hasGaps := a.crosstab.By, false
-	for _, c := range comparisons {
-		out := comparisonJSON{c.Outcome, c.Groups, newRatesJSON("overall", c.Overall), nil, newRatesJSON("adjusted", c.Adjusted), c.Reversal}
-		for s, rates := range c.Strata {
-			out.Strata = append(out.Strata, newRatesJSON(by.Name+"="+by.Levels[s], rates))
-			hasGaps = hasGaps || math.IsNaN(rates.Difference())
-		}
-		a.Comparisons, a.Reversal = append(a.Comparisons, out), a.Reversal || c.Reversal
-	}
-	if hasGaps {
-		p.warn("a group is empty in some strata of %s, so its probability there is NaN, and the adjustment leaves those strata out", by.Name)
-	}
-	return err
+	*exact.Answer
 }
 
 func (a *crosstabAnswer) print(p *printer) error {
 	if p.isJSON() {
-		return p.json(a)
+		return p.json(a.Answer)
 	}
 	c := a.crosstab
 	stratified := a.ConditionalDependence != nil
@@ -187,7 +90,7 @@ func (a *crosstabAnswer) printProbabilities(p *printer) error {
 	return p.table(columns, rows)
 }
 
-func (a *crosstabAnswer) sayDependence(p *printer, title string, d *dependenceJSON) {
+func (a *crosstabAnswer) sayDependence(p *printer, title string, d *exact.Dependence) {
 	p.say("\n%s (0 if independent):\n  mutual information %.4f bits, Cramér's V %.4f", title, d.MutualInformation, d.CramersV)
 	if a.crosstab.Fractional {
 		return // the test needs true counts
@@ -203,7 +106,7 @@ func (a *crosstabAnswer) printComparisons(p *printer) error {
 	c := a.crosstab
 	var rows [][]any
 	for _, comparison := range a.Comparisons {
-		for _, r := range slices.Concat([]ratesJSON{comparison.Overall}, comparison.Strata, []ratesJSON{comparison.Adjusted}) {
+		for _, r := range slices.Concat([]exact.Rates{comparison.Overall}, comparison.Strata, []exact.Rates{comparison.Adjusted}) {
 			rows = append(rows, []any{
 				comparison.Outcome, r.Within,
 				comparison.Groups[0], probability(float64(r.Probabilities[0])), comparison.Groups[1], probability(float64(r.Probabilities[1])),

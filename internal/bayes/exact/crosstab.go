@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -45,6 +46,12 @@ type Crosstab struct {
 
 // Tabulate counts the rows of t.
 func Tabulate(t *table.Table, q Query) (*Crosstab, error) {
+	switch {
+	case q.Of == "":
+		return nil, errors.New("say which column to give the probabilities of, with --of COLUMN")
+	case q.By != "" && q.Given == "":
+		return nil, errors.New("--by compares the groups of --given within strata; add --given COLUMN")
+	}
 	c := &Crosstab{}
 	var codes [3][]int
 	cells := 1
@@ -119,17 +126,17 @@ func (c *Crosstab) checkGroups() error {
 	return nil
 }
 
-// A Comparison is a bayes.Comparison of one outcome between two groups.
-type Comparison struct {
+// A pair is a bayes.Comparison of one outcome between two groups.
+type pair struct {
 	Outcome string
 	Groups  [2]string
 	bayes.Comparison
 }
 
-// Compare compares every pair of groups, or the chosen group with each other.
+// compare compares every pair of groups, or the chosen group with each other.
 // Of two outcomes it takes only the second, which is yes, true or 1. Pairs that
 // share no stratum are left out, with the reason.
-func (c *Crosstab) Compare() (comparisons []Comparison, leftOut []string, err error) {
+func (c *Crosstab) compare() (comparisons []pair, leftOut []string, err error) {
 	outcomes := c.Of.Shown()
 	if len(outcomes) == 2 {
 		outcomes = outcomes[1:]
@@ -149,7 +156,7 @@ func (c *Crosstab) Compare() (comparisons []Comparison, leftOut []string, err er
 					leftOut = append(leftOut, fmt.Sprintf("%s %q and %q: %v", c.Given.Name, groups[first], groups[second], err))
 					break
 				}
-				comparisons = append(comparisons, Comparison{c.Of.Levels[outcome], [2]string{groups[first], groups[second]}, comparison})
+				comparisons = append(comparisons, pair{c.Of.Levels[outcome], [2]string{groups[first], groups[second]}, comparison})
 			}
 		}
 	}

@@ -33,8 +33,11 @@ func newFactor(t *table.Table, name string) (factor, error) {
 	}
 	f.name = cells.Name()
 	texts, codes := cells.Strings(), map[string]int{}
-	for row, text := range texts {
-		if _, seen := codes[text]; !seen && !cells.Missing(row) {
+	var spellings table.Spellings
+	for row := range texts {
+		text := spellings.Name(texts[row])
+		texts[row] = text
+		if _, seen := codes[text]; !seen && !cells.IsGap(row) {
 			if len(f.levels) == limits.Categories {
 				return f, t.Errorf(row, "column %q has over %d different values, which is the limit; group them first", f.name, limits.Categories)
 			}
@@ -79,7 +82,7 @@ func compareLevels(a, b string) int {
 
 // find returns the code of a value.
 func (f factor) find(level string) (int, error) {
-	if code := slices.Index(f.levels, level); code >= 0 {
+	if code := slices.Index(f.levels, table.NewSpellings(f.levels).Known(level)); code >= 0 {
 		return code, nil
 	}
 	return 0, fmt.Errorf("no row has %s = %q%s; its values are %s", f.name, level, spell.Hint(level, f.levels), f.preview())
@@ -98,13 +101,22 @@ func (f factor) preview() string {
 	return text
 }
 
-// success returns the code of the named value or, for yes and no, of yes.
-func (f factor) success(named string) (int, error) {
+// successes returns 1 for the named level or, if all are yes or no, for yes; and 0 for the others.
+func (f factor) successes(named string) ([]float64, error) {
+	meanings := make([]float64, len(f.levels))
 	if named != "" {
-		return f.find(named)
+		code, err := f.find(named)
+		if err == nil {
+			meanings[code] = 1
+		}
+		return meanings, err
 	}
-	if len(f.levels) == 2 && strings.EqualFold(f.levels[0], "no") && strings.EqualFold(f.levels[1], "yes") {
-		return 1, nil
+	for code, level := range f.levels {
+		if strings.EqualFold(level, "yes") {
+			meanings[code] = 1
+		} else if !strings.EqualFold(level, "no") {
+			return nil, fmt.Errorf("column %q holds %s; say which is a success with --success", f.name, f.preview())
+		}
 	}
-	return 0, fmt.Errorf("column %q holds %s; say which is a success with --success", f.name, f.preview())
+	return meanings, nil
 }

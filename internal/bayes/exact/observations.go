@@ -70,6 +70,12 @@ func (o *Observations) total(rows []observation) bayes.Data {
 
 // Observe reads observations from t, in its order.
 func Observe(t *table.Table, family Family, columns Columns) (*Observations, error) {
+	if columns.Value == "" {
+		if len(t.Names()) != 1 {
+			return nil, fmt.Errorf("%s has %d columns; say which holds the observations with --column", t.Name(), len(t.Names()))
+		}
+		columns.Value = t.Names()[0]
+	}
 	o := &Observations{Family: family}
 	values, err := o.values(t, columns)
 	if err != nil {
@@ -132,14 +138,14 @@ func (o *Observations) values(t *table.Table, columns Columns) ([]float64, error
 	if err != nil {
 		return nil, err
 	}
-	o.Warnings = f.warnings()
+	if !isOutcome || columns.Success != "" { // yes and no are read in any letter case
+		o.Warnings = f.warnings()
+	}
 	meanings := make([]float64, len(f.levels))
 	if isOutcome {
-		success, err := f.success(columns.Success)
-		if err != nil {
+		if meanings, err = f.successes(columns.Success); err != nil {
 			return nil, fmt.Errorf("%s: %w", t.Name(), err)
 		}
-		meanings[success] = 1
 	} else {
 		o.Categories = f.levels
 		for i := range meanings {

@@ -3,7 +3,6 @@ package naive
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/files/table"
@@ -15,13 +14,15 @@ type Census struct {
 	labels     map[string]bool
 	unlabelled int64
 	missing    []int64 // per feature
+	spellings  spellings
 }
 
-// Add takes in the examples that were bound from t.
+// Add takes in the examples that were bound from t, and spells their labels and categories as earlier ones were.
 func (c *Census) Add(t *table.Table, e *Examples) error {
 	if c.labels == nil {
-		c.labels, c.missing = map[string]bool{}, make([]int64, len(e.columns))
+		c.labels, c.missing, c.spellings = map[string]bool{}, make([]int64, len(e.columns)), spellings{}
 	}
+	e.respell(c.spellings, (*table.Spellings).Name)
 	for f := range c.missing {
 		c.missing[f] += e.missing(f)
 	}
@@ -33,7 +34,7 @@ func (c *Census) Add(t *table.Table, e *Examples) error {
 		case len(c.labels) == limits.Categories:
 			return t.Errorf(row, "column %q has over %d different labels, which is the limit; is it the right column?", e.schema.Label, limits.Categories)
 		default:
-			c.labels[strings.Clone(label)] = true
+			c.labels[label] = true
 		}
 	}
 	return nil

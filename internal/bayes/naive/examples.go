@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/pkg/bayes"
@@ -50,10 +51,45 @@ func (s Schema) Bind(t *table.Table) (*Examples, error) {
 		case bayes.Categorical:
 			e.columns[f].texts = categories(cells, t.Len())
 		default:
-			e.columns[f].texts = cells.Strings()
+			e.columns[f].texts = texts(cells, t.Len())
 		}
 	}
 	return e, nil
+}
+
+// texts takes the items of a list for words.
+func texts(c *table.Cells, rows int) []string {
+	texts := c.Strings()
+	for row := range rows {
+		if c.IsList() {
+			texts[row] = strings.Join(c.Items(row), " ")
+		} else if texts[row] == "NaN" { // as Python writes a text that is missing
+			texts[row] = ""
+		}
+	}
+	return texts
+}
+
+// spellings holds those of the label, and of each categorical feature, by column.
+type spellings map[string]*table.Spellings
+
+// respell replaces each label and category with the name that it is given.
+func (e *Examples) respell(s spellings, name func(*table.Spellings, string) string) {
+	respell := func(column string, cells []string) {
+		if s[column] == nil {
+			s[column] = new(table.Spellings)
+		}
+		known := s[column]
+		for row, cell := range cells {
+			cells[row] = name(known, cell)
+		}
+	}
+	respell(e.schema.Label, e.Labels)
+	for f, feature := range e.schema.Features {
+		if feature.Kind == bayes.Categorical {
+			respell(feature.Name, e.columns[f].texts)
+		}
+	}
 }
 
 func categories(c *table.Cells, rows int) []string {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/internal/files/archive"
 	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/internal/files/textio"
 )
@@ -93,7 +94,15 @@ func (s Schema) readTable(name string, reader *table.Reader, yield func(*Example
 }
 
 func (s Schema) readLines(name string, in io.Reader, yield func(*Examples, error) bool) {
-	lines := bufio.NewScanner(textio.NewReader(in))
+	in, err := archive.Decompress(name, in)
+	if err == nil {
+		in, err = textio.NewLineReader(in)
+	}
+	if err != nil {
+		yield(nil, err)
+		return
+	}
+	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, limits.TableRowBytes)
 	e := s.newExamples(1)
 	for line := 1; lines.Scan(); line++ {
@@ -101,7 +110,7 @@ func (s Schema) readLines(name string, in io.Reader, yield func(*Examples, error
 		if text := lines.Bytes(); !utf8.Valid(text) {
 			problem = "this is not UTF-8 text"
 		} else if line == 1 && textio.IsJSON(text) {
-			problem = "this is JSON"
+			problem = "this is JSON, but not with the field that is needed"
 		}
 		if problem != "" {
 			yield(nil, fmt.Errorf("%s:%d: %s; give an example on each line, or a table with the column %q", name, line, problem, s.Features[0].Name))

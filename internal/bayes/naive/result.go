@@ -70,8 +70,8 @@ func (m *Model) Warnings(r *Result) (warnings []string) {
 		if f.Missing > 0 {
 			warnings = append(warnings, fmt.Sprintf("column %q is missing in %d of %d rows, whose other columns still count", f.Name, f.Missing, r.Examples))
 		}
-		if f.Kind == bayes.Categorical && f.Distinct > 5 && 10*int64(f.Distinct) > 8*r.Examples {
-			warnings = append(warnings, fmt.Sprintf("column %q was taken as categories, but nearly every row has its own; give it as --text, or --ignore it; if it holds numbers, remove their units and currency signs", f.Name))
+		if f.Kind == bayes.Categorical && areNearlyAllDistinct(int64(f.Distinct), r.Examples) {
+			warnings = append(warnings, fmt.Sprintf("column %q was taken as categories, but nearly every row has its own; give it as --text, or --ignore it", f.Name))
 		}
 	}
 	return warnings

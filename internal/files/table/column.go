@@ -1,5 +1,5 @@
 // Package table writes Parquet, reads it back by column, and reads the tables
-// that users bring: CSV, TSV and Parquet, as spreadsheets, R and pandas save them.
+// that users bring: CSV, TSV, JSON Lines and Parquet, as spreadsheets, R and pandas save them.
 package table
 
 import (

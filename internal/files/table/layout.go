@@ -146,7 +146,7 @@ func isPreamble(r record, below []record, width int) bool {
 
 // isHeading reports whether r could name columns: it has no number and no NA.
 func isHeading(r record) bool {
-	return !slices.ContainsFunc(r.cells, func(cell string) bool { return looksNumeric(cell) || (cell != "" && isMissing(cell)) })
+	return !slices.ContainsFunc(r.cells, func(cell string) bool { return IsNumber(cell) || (cell != "" && isMissing(cell)) })
 }
 
 // hasRowNames reports whether the extra cell of each row is a name at its start.
@@ -163,5 +163,5 @@ func hasRowNames(rows []record, separator byte) bool {
 }
 
 func allNumeric(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" && !looksNumeric(cell) })
+	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" && !IsNumber(cell) })
 }

@@ -19,7 +19,7 @@ var (
 	// A true minus sign, and the no-break spaces that group digits in French.
 	typography = strings.NewReplacer("−", "-", "\u00a0", "", "\u202f", "")
 
-	errNotNumber = errors.New("is not a number; correct it, or leave the cell empty if the value is missing")
+	errNotNumber = errors.New("is not a number; write it plainly, with no unit, or leave the cell empty if the value is missing")
 	errAmbiguous = errors.New("could have a decimal mark or a thousands separator; save the table with decimal points, no thousands separators, and commas between cells")
 )
 
@@ -108,8 +108,8 @@ func (n notation) parse(cell string) (float64, error) {
 	return x, nil
 }
 
-// looksNumeric reports whether a cell is a number in some notation.
-func looksNumeric(cell string) bool {
+// IsNumber reports whether a cell is a number in some notation.
+func IsNumber(cell string) bool {
 	_, err := notation{}.parse(cell)
 	return !errors.Is(err, errNotNumber)
 }

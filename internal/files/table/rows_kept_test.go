@@ -58,11 +58,14 @@ func TestOnlyARowThatSumsUpBeyondChanceIsRefused(t *testing.T) {
 		"g,y\ngood,9\nbad,1\naverage,7\n":   "g: good bad average | y: 9 1 7",
 	})
 	wantRefused(t, map[string]string{
-		"y\n31\n52\n27\n44\n60\n214\n":                "t:7: this row holds the totals",
-		"y\n" + strings.Repeat("1\n0\n", 25) + "25":   "t:52: this row holds the totals",
-		"y,g\n1,a\n2,b\n3,Total\n":                    "t:4: this row holds the totals",
-		"g,y\na,1\nb,2\nc,4\nAverage:,2.3\n":          "t:5: this row holds the averages",
-		"text,y\nhi,1\nho,2\n#tag one, two,3\nha,4\n": "t:4: this row has 3 cells",
+		"y\n31\n52\n27\n44\n60\n214\n":                                           "t:7: this row holds the totals",
+		"y\n" + strings.Repeat("1\n0\n", 25) + "25":                              "t:52: this row holds the totals",
+		"g,n\nTotal,30\na,10\nb,20\n":                                            "t:2: the rows labelled like \"Total\" hold totals",
+		"g,h,n\na,x,10\na,y,5\na,All,15\nb,x,7\nb,y,2\nb,All,9\n":                "t:4: the rows labelled like",
+		"g,n\na,10\na,5\na Total,15\nb,7\nb,2\nb Total,9\nGrand Total,24\nc,0\n": "t:4: the rows labelled like",
+		"y,g\n1,a\n2,b\n3,Total\n":                                               "t:4: this row holds the totals",
+		"g,y\na,1\nb,2\nc,4\nAverage:,2.3\n":                                     "t:5: this row holds the averages",
+		"text,y\nhi,1\nho,2\n#tag one, two,3\nha,4\n":                            "t:4: this row has 3 cells",
 	})
 }
 

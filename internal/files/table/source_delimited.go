@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -79,7 +80,7 @@ func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
 				return lineErrorf(s.scanner.name, s.totalLine, "this row of totals %s", footerAdvice)
 			}
 			t.notation = s.notation
-			if err := t.checkFooter(); err != nil {
+			if err := cmp.Or(t.checkFooter(), t.checkSubtotals()); err != nil {
 				return err
 			}
 			break

@@ -139,12 +139,17 @@ func (c *Cells) Missing(row int) bool {
 	return isMissing(c.texts[row])
 }
 
-// IsNaN reports whether a cell holds the number NaN. Nan is a name.
-func (c *Cells) IsNaN(row int) bool {
-	if c.numbers != nil {
+// IsGap reports whether a cell is missing or NaN, as NumPy and MATLAB write gaps.
+// Nan is a name, and so is nan in a format that tells text from numbers.
+func (c *Cells) IsGap(row int) bool {
+	switch {
+	case c.Missing(row):
+		return true
+	case c.numbers != nil:
 		return math.IsNaN(c.numbers[row])
 	}
-	return slices.Contains([]string{"NaN", "nan", "NAN"}, c.texts[row])
+	text := c.texts[row]
+	return text == "NaN" || !c.table.typed && (text == "nan" || text == "NAN")
 }
 
 // Text returns a cell without padding.
@@ -157,12 +162,6 @@ func (c *Cells) Text(row int) string {
 	}
 	return formatNumber(c.numbers[row])
 }
-
-// Label returns a cell as the name of a category: see [Label].
-func (c *Cells) Label(row int) string { return Label(c.Text(row)) }
-
-// Label returns the one spelling (NFC) of texts that differ only in how their accents are encoded.
-func Label(text string) string { return norm.NFC.String(text) }
 
 // IsList reports whether the cells are lists or maps, whose Text is JSON.
 func (c *Cells) IsList() bool { return c.isList }
@@ -180,7 +179,11 @@ func (c *Cells) Items(row int) (items []string) {
 }
 
 // Spread turns a column of lists that are all of one length into a column for each place, named as X[1] is.
+// Any other column is returned alone.
 func (c *Cells) Spread() (columns []*Cells, _ error) {
+	if !c.isList {
+		return []*Cells{c}, nil
+	}
 	for row := range c.table.rows {
 		if c.Missing(row) {
 			continue
@@ -222,15 +225,17 @@ func (c *Cells) Strings() []string {
 // IsText reports whether the column has values, and none looks like a number.
 // A mix is more likely a mistake than a set of categories, and Floats names it.
 func (c *Cells) IsText() bool {
-	if slices.ContainsFunc(c.texts, looksNumeric) {
-		return false
-	}
-	for row := range c.texts {
-		if !c.Missing(row) {
-			return true
+	hasValues := false
+	for row, text := range c.texts {
+		if c.IsGap(row) {
+			continue
 		}
+		if IsNumber(text) {
+			return false
+		}
+		hasValues = true
 	}
-	return false
+	return hasValues
 }
 
 // Floats returns the cells as numbers: NaN where missing, 1 and 0 for true and false.

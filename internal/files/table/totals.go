@@ -16,6 +16,7 @@ const footerAdvice = "would be counted as data; remove it or, if it is data, mov
 
 var (
 	totalLabels   = []string{"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "suma", "итого", "合计", "总计", "合計"}
+	marginLabels  = []string{"subtotal", "all", "overall"}
 	averageLabels = []string{"average", "avg", "mean", "mittelwert", "durchschnitt", "moyenne", "media", "média", "promedio", "среднее", "平均", "平均值"}
 )
 
@@ -26,7 +27,7 @@ func isAmong(labels []string, cell string) bool {
 
 // isTotal reports whether a row is labelled as one of totals.
 func isTotal(r record) bool {
-	return isAmong(totalLabels, r.cells[0]) && slices.ContainsFunc(r.cells, looksNumeric)
+	return isAmong(totalLabels, r.cells[0]) && slices.ContainsFunc(r.cells, IsNumber)
 }
 
 // A footerColumn is a column's number in one of the last rows, and the sum of those above.
@@ -54,10 +55,44 @@ func (t *Table) checkFooter() error {
 	return nil
 }
 
+// checkSubtotals refuses rows that are labelled as totals, wherever they stand, if in some column they add
+// up to the other rows, or to twice those, as subtotals and a grand total do.
+func (t *Table) checkSubtotals() error {
+	const leastSum = 20 // below which counts agree by chance
+	for _, labels := range t.columns {
+		first := slices.IndexFunc(labels.texts, isSubtotalLabel)
+		if first < 0 {
+			continue
+		}
+		for _, c := range t.columns {
+			numbers, _ := c.Floats() // none, if it holds text
+			parts := map[bool][]float64{}
+			for row, x := range numbers {
+				isTotal := isSubtotalLabel(labels.texts[row])
+				parts[isTotal] = append(parts[isTotal], x)
+			}
+			totals, others := addUp(parts[true]), addUp(parts[false])
+			addsUp := footerColumn{totals.sum, others}.isSum() || footerColumn{totals.sum / 2, others}.isSum()
+			if addsUp && others.sum >= leastSum && totals.largest > others.largest && totals.count < others.count {
+				return t.Errorf(first, "the rows labelled like %s hold totals of the others, and would be counted as data; remove them or, if they are data, rename them", quote(labels.texts[first]))
+			}
+		}
+	}
+	return nil
+}
+
+// isSubtotalLabel knows the margins of pandas and R, and a spreadsheet's "East Total".
+func isSubtotalLabel(cell string) bool {
+	if cell == "" || cell[len(cell)-1] <= '9' {
+		return false
+	}
+	return isAmong(totalLabels, cell) || isAmong(marginLabels, cell) || strings.HasSuffix(cell, " Total")
+}
+
 // footerWhere returns the columns that have a number in row, if they all pass the test. It parses into numbers.
 func (t *Table) footerWhere(row int, numbers map[*Cells][]float64, test func(footerColumn) bool) (columns []footerColumn) {
 	for _, c := range t.columns {
-		if !looksNumeric(c.texts[row]) {
+		if !IsNumber(c.texts[row]) {
 			continue
 		}
 		if _, parsed := numbers[c]; !parsed {

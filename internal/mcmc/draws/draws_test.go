@@ -219,6 +219,7 @@ func TestFilesOfOtherPrograms(t *testing.T) {
 		"RStan with saved warm-up":    {fmt.Sprintf(rStan, 1, 1, 2), fmt.Sprintf(rStan, 2, 3, 4)},
 		"CmdStan with saved warm-up":  {fmt.Sprintf(cmdStan, 1, 2), fmt.Sprintf(cmdStan, 3, 4)},
 		"shuffled rows":               {"Chain;Draw;a[2,1]\r\n1;1;4\r\n0;0;1\r\n1;0;3\r\n0;1;2\r\n"},
+		"JSON Lines":                  {`{"chain": 1, "a[2,1]": 1} {"chain": 2, "a[2,1]": 3} {"chain": 1, "a[2,1]": 2} {"chain": 2, "a[2,1]": 4}`},
 		"a file for each chain":       {"a.2.1\n1\n2\n", "a.2.1\n3\n4\n5\n"},
 	} {
 		s := must(OpenFiles(writeFiles(t, texts...)...))
@@ -236,5 +237,12 @@ func TestFilesOfOtherPrograms(t *testing.T) {
 		if _, err := OpenFiles(writeFiles(t, texts...)...); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAColumnOfListsIsAVector(t *testing.T) {
+	s := must(OpenFiles(writeFiles(t, `[{"b": [1, 2]}, {"b": [3, 4]}]`)...))
+	if got := must(s.Named(t.Context(), "b[2]")); !slices.Equal(got, []float64{2, 4}) {
+		t.Errorf("b[2] is %v", got)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
 )
 
@@ -108,35 +109,55 @@ func (source *fileSource) add(s *Set, path string) error {
 }
 
 func openFile(path string) (*file, error) {
-	if strings.EqualFold(filepath.Ext(path), ".parquet") {
+	if strings.EqualFold(filepath.Ext(path), ".parquet") && !store.IsPipe(path) {
 		p, err := table.OpenParquetFile(path)
 		if err != nil {
 			return nil, err
 		}
-		column := func(name string) ([]float64, error) {
-			values, null, err := table.ReadNullable[float64](p, name)
-			for i := range null {
-				if null[i] {
-					values[i] = math.NaN()
-				}
-			}
-			return values, err
+		if !p.HasLists() {
+			return parquetFile(path, p), nil
 		}
-		return &file{path: path, names: p.Names(), rows: p.Len(), column: column, closer: p}, nil
+		if err := p.Close(); err != nil {
+			return nil, err
+		}
 	}
 	t, err := table.Load(path)
 	if err != nil {
 		return nil, err
 	}
+	return tableFile(t)
+}
+
+// parquetFile reads a column when it is asked for, so the draws need not fit in memory.
+func parquetFile(path string, p *table.File) *file {
 	column := func(name string) ([]float64, error) {
-		cells, err := t.Column(name)
+		values, null, err := table.ReadNullable[float64](p, name)
+		for i := range null {
+			if null[i] {
+				values[i] = math.NaN()
+			}
+		}
+		return values, err
+	}
+	return &file{path: path, names: p.Names(), rows: p.Len(), column: column, closer: p}
+}
+
+// tableFile takes a column of lists for a vector.
+func tableFile(t *table.Table) (*file, error) {
+	f := &file{path: t.Name(), rows: t.Len(), cmdStan: readCmdStanSettings(t.Preamble())}
+	byName := map[string]*table.Cells{}
+	for _, c := range t.Columns() {
+		elements, err := c.Spread()
 		if err != nil {
 			return nil, err
 		}
-		return cells.Floats()
+		for _, element := range elements {
+			f.names, byName[element.Name()] = append(f.names, element.Name()), element
+		}
 	}
-	settings := readCmdStanSettings(t.Preamble())
-	return &file{path: path, names: t.Names(), rows: t.Len(), skip: settings.warmupRows, column: column, cmdStan: settings}, nil
+	f.skip = f.cmdStan.warmupRows
+	f.column = func(name string) ([]float64, error) { return byName[name].Floats() }
+	return f, nil
 }
 
 // The names that index columns go by, in any letter case.

@@ -1,26 +1,18 @@
 package data
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/files/archive"
 	"github.com/bayesq/bayesq/internal/files/table"
-	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
 )
-
-// A File is CmdStan JSON or a table.
-type File struct {
-	Name    string
-	Content []byte
-}
 
 // Options say how tables bind.
 type Options struct {
@@ -52,7 +44,6 @@ func Bind(p *syntax.Program, files []File, options Options) (*Bound, error) {
 		return nil, err
 	}
 	if len(b.sheets) == 0 && len(files) == 1 {
-		b.JSON = files[0].Content
 		return &b.Bound, nil
 	}
 	for _, step := range []func() error{b.findSources, b.selectRows, b.findLevels, b.alignGroups, b.readColumns, b.requireAll} {
@@ -113,12 +104,16 @@ func (b *binder) open(files []File) error {
 	var names []string
 	for _, f := range files {
 		names = append(names, f.Name)
-		switch ext := strings.ToLower(filepath.Ext(f.Name)); {
+		f, err := f.unpacked()
+		switch ext := archive.ContentExt(f.Name); {
+		case err != nil:
+			return err
 		case ext == ".r" || ext == ".rdump":
 			return fmt.Errorf("%s: R's dump format is not read; save the data with cmdstanr::write_stan_json", f.Name)
-		case ext == ".json" || bytes.HasPrefix(bytes.TrimSpace(textio.Decode(f.Content)), []byte("{")):
+		case f.isStanJSON():
 			if len(files) == 1 {
-				continue // it is passed through, and parsed once, by whoever reads it
+				b.JSON = f.Content // it is passed through, and parsed once, by whoever reads it
+				continue
 			}
 			set, err := ParseJSON(f.Name, f.Content)
 			if err != nil {
@@ -194,12 +189,22 @@ func (b *binder) takeColumns(d *syntax.Decl) error {
 		return fmt.Errorf("%s: %s is given twice, because %s too; keep one", s.Name(), d.Name, given.origin)
 	case t.Base == types.Tuple || t.Rank() > 2:
 		return fmt.Errorf("%s: a table cannot hold %s, which is %s; give it in a JSON file beside the table", s.Name(), d.Name, t)
+	case t.Rank() < 2 && columns[0].IsList():
+		return fmt.Errorf("%s: column %q holds lists, but %s is %s; a column of lists binds to a matrix, or an array of vectors", s.Name(), columns[0].Name(), d.Name, t)
 	case t.Rank() < 2 && len(columns) > 1:
 		return fmt.Errorf("columns: %s is %s, so it takes one column, got %d", d.Name, t, len(columns))
 	case t.IsScalar():
 		return b.takeConstant(d, s, columns[0])
 	}
-	b.bindings = append(b.bindings, &binding{d, s, columns})
+	v := &binding{Decl: d, sheet: s}
+	for _, c := range columns {
+		places, err := c.Spread()
+		if err != nil {
+			return err
+		}
+		v.columns = append(v.columns, places...)
+	}
+	b.bindings = append(b.bindings, v)
 	return nil
 }
 

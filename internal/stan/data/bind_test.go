@@ -1,8 +1,10 @@
 package data
 
 import (
+	"compress/gzip"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +13,8 @@ import (
 const (
 	groupModel = `data { int N; int J; array[N] int<lower=1, upper=J> county; vector[N] y; }
 		parameters { vector[J] a; }`
+	ordinalModel = `data { int N; int K; array[N] int<lower=1, upper=K> y; } parameters { ordered[K - 1] c; }
+		model { for (n in 1:N) target += ordered_logistic_lpmf(y[n] | 0, c); }`
 	groupTable = "County,y,note\nPine,1.5,\nAnoka,NA,x\nCook,2,\nPine,-3,\n"
 )
 
@@ -20,6 +24,22 @@ func files(pairs ...string) (list []File) {
 		list = append(list, File{pair[0], []byte(pair[1])})
 	}
 	return list
+}
+
+func gzipped(text string) string {
+	var packed strings.Builder
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write([]byte(text)) // to memory
+	_ = w.Close()
+	return packed.String()
+}
+
+func parquetOfEveryType(t *testing.T) string {
+	content, err := os.ReadFile("../../files/table/testdata/pyarrow.parquet")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
 }
 
 type bindCase struct {
@@ -68,6 +88,20 @@ func TestBind(t *testing.T) {
 			"N=[3] J=[2] county=[2 1 2] y=[1.5 2 -3] u=[30 10]"},
 		{"new data keeps the earlier codes", groupModel, files("d.csv", "county,y\nPine,1\n"), Options{Earlier: Labels{Levels: map[string][]string{"J": {"Cook", "Pine"}}}},
 			"N=[1] J=[2] county=[2] y=[1]"},
+		{"JSON Lines is a table, whose lists make a matrix", "int N; int K; matrix[N, K] X; array[N] int g;",
+			files("pipe", `{"X": [1, 2], "g": "NA"}`+"\r"+`{"g": "DE", "X": [3, 4]}`), Options{}, "N=[2] K=[2] X=[1 3 2 4] g=[2 1]"},
+		{"so is a list of records", "int N; vector[N] y;", files("d.json", `[{"y": 1}, {"y": NaN}, {"y": 3}]`), drop, "N=[2] y=[1 3]"},
+		{"so is one record, by its file's name", "int N; vector[N] y;", files("d.jsonl", `{"y": 1}`), Options{}, "N=[1] y=[1]"},
+		{"compressed JSON is not a table", "int N; vector[N] y;", files("d.json.gz", gzipped(`{"N": 2, "y": [1, 2]}`)), Options{}, "N=[2] y=[1 2]"},
+		{"Parquet's unsigned ints, decimals, dates and times", "int N; array[N] int u8, date, local, flag, text; vector[N] u32, half;",
+			files("t", parquetOfEveryType(t)), drop, "N=[2] u8=[255 0] date=[1 2] local=[1 2] flag=[1 0] text=[1 2] u32=[4.294967295e+09 0] half=[-1.5 5.960464477539063e-08]"},
+		{"an accent is the same, composed or not", groupModel, files("d.csv", "county,y\nJose\u0301,1\nJosé,2\nAl,3\n"), Options{},
+			"N=[3] J=[2] county=[2 2 1] y=[1 2 3]"},
+		{"dates are coded in order of time", groupModel, files("d.csv", "county,y\n3/14/2024,1\n3/2/2024,2\n12/1/2023,3\n"), Options{},
+			"N=[3] J=[3] county=[3 2 1] y=[1 2 3]"},
+		{"and so are months", groupModel, files("d.csv", "county,y\nApr,1\nJan,2\nFeb,3\n"), Options{}, "N=[3] J=[3] county=[3 1 2] y=[1 2 3]"},
+		{"amounts may name groups", groupModel, files("d.csv", "county,y\n5%,1\n0%,2\n"), Options{}, "N=[2] J=[2] county=[2 1] y=[1 2]"},
+		{"grades say their order", ordinalModel, files("d.csv", "y\nB\nA\nC\n"), Options{}, "N=[3] K=[3] y=[2 1 3]"},
 		{"JSON files merge", "int a; int b;", files("a.json", `{"a": 1}`, "b", ` {"a": 1, "b": 2}`), Options{}, "a=[1] b=[2]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -101,6 +135,13 @@ func TestBindErrors(t *testing.T) {
 		{"new group", groupModel, files("d.csv", "county,y\nLake,1\n"), Options{Earlier: Labels{Levels: map[string][]string{"J": {"Cook"}}}}, `d.csv:2: "Lake" in column "county" was not in the data`},
 		{"group with no row", "int N; int J; array[N] int<upper=J> county; vector[N] y; vector[J] u;", files("d.csv", groupTable, "g.csv", "name,u\nPine,1\n"), drop, `no complete row for the group "Cook"`},
 		{"misaligned by dropping", "int N; vector[N] x, y;", files("x.csv", "x\n1\nNA\n", "y.csv", "y\nNA\n2\n"), drop, "misalign"},
+		{"counts with commas are not names", "int N; array[N] int y;", files("d.tsv", "y\tg\n1,200\ta\n3,400\tb\n15\tc\n"), Options{}, `d.tsv:2: "1,200" in column "y" could have`},
+		{"nor are sums of money", "int N; array[N] int y;", files("d.csv", "y\n$12\n$7\n"), Options{}, `d.csv:2: "$12" in column "y" is not a number`},
+		{"day or month first", groupModel, files("d.csv", "county,y\n01/02/2024,1\n02/01/2024,2\n"), Options{}, "could be the earlier"},
+		{"words as an ordered outcome", ordinalModel, files("d.csv", "y\nlow\nmedium\nhigh\n"), Options{}, "do not say their order"},
+		{"lists for a vector", "int N; vector[N] y;", files("d.jsonl", `{"y": [1, 2]}`), Options{}, `column "y" holds lists`},
+		{"ragged lists", "int N; matrix[N, 2] y;", files("d.jsonl", "{\"y\": [1, 2]}\n{\"y\": [1]}"), Options{}, "d.jsonl:2: the list in column"},
+		{"an id past 32 bits", "int N; array[N] int u64;", files("t", parquetOfEveryType(t)), drop, "u64[1] is 18446744073709551611"},
 		{"R dump", "int N;", files("d.data.R", "N <- 1"), Options{}, "R's dump format"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -126,7 +167,7 @@ func TestLabels(t *testing.T) {
 }
 
 func TestGroupsThatLookAlikeAreNoted(t *testing.T) {
-	for _, twin := range []string{"josé", "José.", "Jose\u0301"} {
+	for _, twin := range []string{"josé", "José."} {
 		bound, err := Bind(parse(t, groupModel), files("d.csv", "county,y\nJosé,1\n"+twin+",2\n"), Options{})
 		if err != nil || !strings.Contains(strings.Join(bound.Warnings, "\n"), `column "county" has both`) {
 			t.Errorf("%q: got %+v, %v", twin, bound, err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
 )
 
@@ -36,7 +37,10 @@ func (b *binder) findLevels() error {
 		coding := b.Labels.Codes[v.Name]
 		levels := b.Earlier.Levels[coding.Levels]
 		if levels == nil {
-			levels = slices.Sorted(maps.Keys(texts[coding.Levels]))
+			var err error
+			if levels, err = b.orderLevels(v, texts[coding.Levels]); err != nil {
+				return declared(v.Decl, fmt.Errorf("%s: column %q: %w", v.sheet.Name(), v.columns[0].Name(), err))
+			}
 		}
 		b.Labels.Levels[coding.Levels] = levels
 		last := coding.First + len(levels) - 1
@@ -52,6 +56,17 @@ func (b *binder) findLevels() error {
 	return nil
 }
 
+// orderLevels returns the distinct texts in the order of their codes.
+func (b *binder) orderLevels(v *binding, texts map[string]int) ([]string, error) {
+	var spellings table.Spellings
+	isRespelling := func(text string) bool { return spellings.Name(text) != text }
+	levels := slices.DeleteFunc(slices.Sorted(maps.Keys(texts)), isRespelling)
+	if isOrdinalOutcome(b.program.Blocks[syntax.Model], v.Name) && !showOrder(levels) {
+		return nil, fmt.Errorf("%s is an ordered outcome, but its values (%s) do not say their order; number them from 1", v.Name, abridge(levels))
+	}
+	return levels, table.SortLevels(levels)
+}
+
 func (v *binding) countTexts() map[string]int {
 	counts := map[string]int{}
 	for _, c := range v.columns {
@@ -65,18 +80,17 @@ func (v *binding) countTexts() map[string]int {
 // isText reports whether most cells are not numbers. A few numbers among names
 // are names too, but a few words among numbers are mistakes.
 func (v *binding) isText(counts map[string]int) bool {
+	// Only a variable that is declared as a group may have amounts, such as doses of 5% and 10%, for names.
+	lower, _ := literal(v.Type.Lower)
+	isGroup := lower == 1 && v.Type.Upper != nil
 	balance := 0
 	for text, n := range counts {
-		if _, err := strconv.ParseFloat(text, 64); err == nil {
+		if table.IsNumber(text) || !isGroup && table.IsAmount(text) {
 			n = -n
 		}
 		balance += n
 	}
-	// Floats knows more notations, such as TRUE and 1,000.
-	return balance > 0 && slices.ContainsFunc(v.columns, func(c *table.Cells) bool {
-		_, err := c.Floats()
-		return err != nil
-	})
+	return balance > 0
 }
 
 // codingOf starts codes at 1, but at 0 for an outcome declared <lower=0, upper=1>.
@@ -91,21 +105,31 @@ func codingOf(v *binding) Coding {
 	return Coding{v.Name, 1}
 }
 
-// codesOf maps each level to its position.
-func codesOf(levels []string) map[string]int {
-	codes := make(map[string]int, len(levels))
+// A codebook finds a level's position, however the level is spelled.
+type codebook struct {
+	spellings *table.Spellings
+	positions map[string]int
+}
+
+func newCodebook(levels []string) codebook {
+	c := codebook{table.NewSpellings(levels), make(map[string]int, len(levels))}
 	for i, level := range levels {
-		codes[level] = i
+		c.positions[level] = i
 	}
-	return codes
+	return c
+}
+
+func (c codebook) position(text string) (int, bool) {
+	i, ok := c.positions[c.spellings.Known(text)]
+	return i, ok
 }
 
 // encodeText returns the code of each row of c that is used.
 func (b *binder) encodeText(v *binding, c *table.Cells, coding Coding) ([]float64, error) {
 	levels := b.Labels.Levels[coding.Levels]
-	codes, numbers := codesOf(levels), make([]float64, v.sheet.Len())
+	codes, numbers := newCodebook(levels), make([]float64, v.sheet.Len())
 	for _, row := range v.sheet.rows {
-		code, ok := codes[c.Text(row)]
+		code, ok := codes.position(c.Text(row))
 		if !ok {
 			return nil, v.sheet.Errorf(row, "%q in column %q was not in the data that the model was fitted to, which had %s", c.Text(row), c.Name(), abridge(levels))
 		}

@@ -135,7 +135,7 @@ func (b *binder) readColumn(v *binding, c *table.Cells) ([]float64, error) {
 	if coding, ok := b.Labels.Codes[v.Name]; ok {
 		return b.encodeText(v, c, coding)
 	}
-	if c.IsText() {
+	if c.IsText() && !table.IsAmount(c.Text(v.sheet.rows[0])) {
 		return nil, fmt.Errorf("%s: column %q is text, but %s is %s; text binds to an array of ints, as codes", v.sheet.Name(), c.Name(), v.Name, v.Type.Type)
 	}
 	numbers, err := c.Floats()

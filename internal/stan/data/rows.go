@@ -34,7 +34,7 @@ func (b *binder) selectRowsOf(s *sheet) error {
 	}
 	s.rows = make([]int, 0, s.Len())
 	for row := range s.Len() {
-		switch gap := slices.IndexFunc(columns, func(c *table.Cells) bool { return isGap(c, row) }); {
+		switch gap := slices.IndexFunc(columns, func(c *table.Cells) bool { return c.IsGap(row) }); {
 		case gap < 0:
 			s.rows = append(s.rows, row)
 		case !b.DropMissing:
@@ -70,11 +70,11 @@ func (b *binder) alignGroups() error {
 
 // align finds the column of s that names the most levels, and orders the rows by it.
 func (b *binder) align(s *sheet, size string, levels []string) error {
-	codes := codesOf(levels)
+	codes := newCodebook(levels)
 	var key *table.Cells
 	var matches []int
 	for _, c := range s.Columns() {
-		rows := slices.DeleteFunc(slices.Clone(s.rows), func(row int) bool { _, ok := codes[c.Text(row)]; return !ok })
+		rows := slices.DeleteFunc(slices.Clone(s.rows), func(row int) bool { _, ok := codes.position(c.Text(row)); return !ok })
 		if len(rows) > len(matches) {
 			key, matches = c, rows
 		}
@@ -85,7 +85,7 @@ func (b *binder) align(s *sheet, size string, levels []string) error {
 	}
 	s.rows = slices.Repeat([]int{-1}, len(levels))
 	for _, row := range matches {
-		code := codes[key.Text(row)]
+		code, _ := codes.position(key.Text(row))
 		if s.rows[code] >= 0 {
 			return s.Errorf(row, "%q appears again, but a variable of length %s needs a table with one row for each group", key.Text(row), size)
 		}
@@ -96,6 +96,3 @@ func (b *binder) align(s *sheet, size string, levels []string) error {
 	}
 	return nil
 }
-
-// isGap takes NaN for a gap too, since NumPy and MATLAB write gaps so.
-func isGap(c *table.Cells, row int) bool { return c.Missing(row) || c.IsNaN(row) }
