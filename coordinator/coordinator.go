@@ -83,6 +83,8 @@ func Run(ctx context.Context, checked *job.Job, options Options) (Result, error)
 		return Result{}, badinput.Wrap(err)
 	}
 	defer removeTemp()
+	ctx, releasePipes := store.WithPipes(ctx, options.Stdin)
+	defer releasePipes()
 
 	// The command passes a display of its own, so that it can add lines to it.
 	display, ok := options.Progress.(*progress.Display)

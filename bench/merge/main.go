@@ -8,6 +8,7 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"log"
@@ -59,7 +60,7 @@ func measure(bayesq string, chains, draws, variables int, budget int64) error {
 		return fmt.Errorf("%.0f MiB over the budget", held-float64(budget))
 	}
 	for name, want := range map[string]int{"draws.parquet": chains * draws, "summary.parquet": variables} {
-		f, err := table.OpenParquetFile(filepath.Join(out, name))
+		f, err := table.OpenParquetFile(context.Background(), filepath.Join(out, name))
 		if err != nil {
 			return err
 		}

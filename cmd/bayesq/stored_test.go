@@ -127,7 +127,7 @@ type chains map[string][2][]float64
 
 func (s storedRun) draws() chains {
 	s.Helper()
-	t, err := table.Load(filepath.Join(s.out, "draws.parquet"))
+	t, err := table.Load(s.Context(), filepath.Join(s.out, "draws.parquet"))
 	failOn(s.T, err)
 	floats := func(name string) []float64 {
 		column, err := t.Column(name)

@@ -48,7 +48,7 @@ func classify(ctx context.Context, p *printer, args []string, o classifyOptions)
 	}
 	batches := model.Schema.ReadStream("standard input", p.in)
 	if len(args) == 2 && args[1] != "-" {
-		batches = model.Schema.ReadFile(args[1])
+		batches = model.Schema.ReadFile(ctx, args[1])
 	}
 	rows := newPredictionRows(p, model, o.explain > 0)
 	visit := rows.add

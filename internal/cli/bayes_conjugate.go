@@ -57,7 +57,7 @@ func (m conjugateModel) command(a *app, cmd *cobra.Command) (*cobra.Command, *ex
 		if cmd.Flags().Changed("sigma") {
 			o.sigma = m.sigma
 		}
-		answer, err := m.answer(p, o)
+		answer, err := m.answer(ctx, p, o)
 		if err != nil {
 			return badinput.Wrap(err)
 		}
@@ -78,7 +78,7 @@ func (m conjugateModel) command(a *app, cmd *cobra.Command) (*cobra.Command, *ex
 	return cmd, &o.columns
 }
 
-func (m conjugateModel) observations(o conjugateOptions) (*exact.Observations, error) {
+func (m conjugateModel) observations(ctx context.Context, o conjugateOptions) (*exact.Observations, error) {
 	totals, err := m.totals()
 	switch {
 	case err != nil:
@@ -90,7 +90,7 @@ func (m conjugateModel) observations(o conjugateOptions) (*exact.Observations, e
 	case o.data == "":
 		return totals, nil
 	}
-	t, err := table.Load(o.data)
+	t, err := table.Load(ctx, o.data)
 	if err != nil {
 		return nil, err
 	}
@@ -106,11 +106,11 @@ type conjugateAnswer struct {
 	warnings []string
 }
 
-func (m conjugateModel) answer(p *printer, o conjugateOptions) (*conjugateAnswer, error) {
+func (m conjugateModel) answer(ctx context.Context, p *printer, o conjugateOptions) (*conjugateAnswer, error) {
 	if o.predict < 1 || o.predict > limits.PredictedObservations {
 		return nil, fmt.Errorf("--predict must be from 1 to %d, got %d", limits.PredictedObservations, o.predict)
 	}
-	observations, err := m.observations(o)
+	observations, err := m.observations(ctx, o)
 	if err != nil {
 		return nil, err
 	}

@@ -21,8 +21,8 @@ func bayesTableCommand(a *app) *cobra.Command {
 			"  keyhole,small,yes,234 keyhole,small,no,36 keyhole,large,yes,55 keyhole,large,no,25 > stones.csv",
 			"bayesq bayes table stones.csv --of success --given treatment --by stone --weight patients"),
 		Args: cobra.ExactArgs(1),
-	}, func(_ context.Context, p *printer, args []string) error {
-		t, err := table.Load(args[0])
+	}, func(ctx context.Context, p *printer, args []string) error {
+		t, err := table.Load(ctx, args[0])
 		if err != nil {
 			return badinput.Wrap(err)
 		}

@@ -209,7 +209,7 @@ func openDraws(ctx context.Context, args []string) (set *draws.Set, criteria dra
 		}
 		return r.Set, r.Criteria(), lost, nil
 	}
-	if set, err = draws.OpenFiles(args...); err != nil {
+	if set, err = draws.OpenFiles(ctx, args...); err != nil {
 		return nil, criteria, nil, err
 	}
 	return set, draws.Criteria{MaxRHat: sampling.DefaultMaxRHat, MinESS: float64(sampling.ESSPerChain * len(set.Chains))}, nil, nil

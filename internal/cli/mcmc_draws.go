@@ -18,7 +18,7 @@ func openFit(ctx context.Context, args []string) (*fitted.Fit, error) {
 	if namesRun(args) {
 		return openFittedRun(ctx, args[0])
 	}
-	set, err := draws.OpenFiles(args...)
+	set, err := draws.OpenFiles(ctx, args...)
 	if err != nil {
 		return nil, err
 	}

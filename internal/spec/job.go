@@ -3,9 +3,8 @@ package spec
 
 import (
 	"cmp"
-	"io"
+	"context"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/files/archive"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/spec/keys"
 )
@@ -64,17 +64,9 @@ func (Ordered[T]) IsOrderedMap() {}
 
 // Load reads and checks a job file, which may be of any of the kinds. It fills in the one that it names.
 func Load(kinds []Spec, path string, settings ...Setting) (*Job, error) {
-	f, err := os.Open(path)
+	data, err := store.ReadInput(context.Background(), "job", path, limits.JobFileBytes)
 	if err != nil {
 		return nil, badinput.Wrap(err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, limits.JobFileBytes+1))
-	if err != nil {
-		return nil, badinput.Wrap(err)
-	}
-	if len(data) > limits.JobFileBytes {
-		return nil, badinput.Errorf("%s is too large for a job file, which may have %d MiB", path, limits.JobFileBytes>>20)
 	}
 	j, err := parse(path, data)
 	if err == nil {
@@ -141,6 +133,9 @@ func parse(path string, data []byte) (*Job, error) {
 	if err != nil {
 		return nil, badinput.Wrap(err)
 	}
+	if isUnnamed(path) {
+		return &Job{Dir: ".", doc: doc}, nil
+	}
 	return &Job{Name: stem(path), Dir: filepath.Dir(path), doc: doc}, nil
 }
 
@@ -204,8 +199,11 @@ func (j *Job) Paths() []string {
 func stem(path string) string {
 	name := archive.TrimExt(filepath.Base(path))
 	name = strings.TrimSuffix(name, filepath.Ext(name))
-	if strings.Trim(name, "-./") == "" || strings.ContainsAny(name, "*?[{") {
+	if strings.Trim(name, "-./") == "" || strings.ContainsAny(name, "*?[{") || isUnnamed(path) {
 		return ""
 	}
 	return name
 }
+
+// isUnnamed reports whether a path is that of a stream, which has no name or folder that means anything.
+func isUnnamed(path string) bool { return path == store.Stdin || textio.IsStream(path) }

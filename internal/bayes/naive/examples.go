@@ -129,7 +129,7 @@ func (e *Examples) Values(row int) []bayes.Value {
 // appendWords appends the words of a text, or a category unless it is missing.
 func (s Schema) appendWords(words [][]byte, kind bayes.Kind, cell []byte) [][]byte {
 	if isText(kind) {
-		return ngram.Tokenizer{Kind: s.Tokenizer, Lowercase: s.Lowercase}.Append(words, cell)
+		return ngram.Tokenizer{Kind: s.Tokenizer, Lowercase: s.Lowercase, Normalize: s.Normalize}.Append(words, cell)
 	} else if len(cell) > 0 {
 		return append(words, cell)
 	}

@@ -3,6 +3,7 @@ package naive
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,9 +19,9 @@ import (
 const batchBytes = 4 << 20
 
 // ReadFile yields the examples of a table in batches, and stops after an error.
-func (s Schema) ReadFile(path string) iter.Seq2[*Examples, error] {
+func (s Schema) ReadFile(ctx context.Context, path string) iter.Seq2[*Examples, error] {
 	return func(yield func(*Examples, error) bool) {
-		reader, err := table.Open(path)
+		reader, err := table.Open(ctx, path)
 		if err != nil {
 			yield(nil, err)
 			return

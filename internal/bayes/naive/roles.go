@@ -26,7 +26,7 @@ func InferSchema(t *table.Table, roles Roles) (s Schema, notes []string, err err
 	if err != nil {
 		return Schema{}, nil, err
 	}
-	s.Label = roles.Label
+	s.Label, s.Normalize = roles.Label, true
 	for _, c := range t.Columns() {
 		kind, given := kinds[c]
 		if !given {

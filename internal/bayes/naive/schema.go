@@ -16,6 +16,7 @@ type Schema struct {
 	Features  []bayes.Feature `json:"features"`
 	Tokenizer ngram.TokenKind `json:"tokenizer"`
 	Lowercase bool            `json:"lowercase"`
+	Normalize bool            `json:"normalize,omitempty"` // as in ngram.Tokenizer
 }
 
 // category spells booleans one way, since R, pandas and Parquet each have their own.

@@ -63,8 +63,8 @@ func ParseParquet(name string, data []byte) (*File, error) {
 }
 
 // OpenParquetFile opens a user's Parquet file. The caller closes it.
-func OpenParquetFile(path string) (*File, error) {
-	file, err := store.OpenFile(context.Background(), path)
+func OpenParquetFile(ctx context.Context, path string) (*File, error) {
+	file, err := store.OpenFile(ctx, path)
 	if err != nil {
 		return nil, err
 	}

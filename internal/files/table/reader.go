@@ -35,9 +35,9 @@ type source interface {
 	fill(t *Table, selected []int, maxBytes int) error
 }
 
-// Load reads a whole table from a file.
-func Load(path string) (*Table, error) {
-	r, err := Open(path)
+// Load reads a whole table from a file, a pipe or S3.
+func Load(ctx context.Context, path string) (*Table, error) {
+	r, err := Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -55,8 +55,8 @@ func Parse(name string, data []byte) (*Table, error) {
 }
 
 // Open reads the header of a table. The caller closes the Reader.
-func Open(path string) (*Reader, error) {
-	file, err := store.OpenFile(context.Background(), path)
+func Open(ctx context.Context, path string) (*Reader, error) {
+	file, err := store.OpenFile(ctx, path)
 	if err != nil {
 		return nil, err
 	}

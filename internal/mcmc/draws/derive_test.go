@@ -19,7 +19,7 @@ func TestDeriveIsTheSameInAnyMemory(t *testing.T) {
 	if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	set, err := OpenFiles(path)
+	set, err := OpenFiles(t.Context(), path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -169,7 +169,7 @@ func TestParquetRoundTrips(t *testing.T) {
 	if err := errors.Join(s.WriteParquet(t.Context(), &file, s.ParquetParts()[0], 0), os.WriteFile(path, file.Bytes(), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	back := must(OpenFiles(path))
+	back := must(OpenFiles(t.Context(), path))
 	defer back.Close()
 	if diff := cmp.Diff(must(s.Read(t.Context(), 0, 1)), must(back.Read(t.Context(), 0, 1)), cmpopts.EquateNaNs()); diff != "" || len(back.Chains) != 4 {
 		t.Errorf("%d chains (-written +read):\n%s", len(back.Chains), diff)
@@ -222,7 +222,7 @@ func TestFilesOfOtherPrograms(t *testing.T) {
 		"JSON Lines":                  {`{"chain": 1, "a[2,1]": 1} {"chain": 2, "a[2,1]": 3} {"chain": 1, "a[2,1]": 2} {"chain": 2, "a[2,1]": 4}`},
 		"a file for each chain":       {"a.2.1\n1\n2\n", "a.2.1\n3\n4\n5\n"},
 	} {
-		s := must(OpenFiles(writeFiles(t, texts...)...))
+		s := must(OpenFiles(t.Context(), writeFiles(t, texts...)...))
 		got := s.ByChain(must(s.Named(t.Context(), "a[2,1]")))
 		if !cmp.Equal(got, [][]float64{{1, 2}, {3, 4}}) || s.Chains[1].ID != 2 || len(s.Where(func(c Column) bool { return c.Role == Parameter })) != 1 {
 			t.Errorf("%s: draws %v of %v in %v", name, got, s.Columns, s.Chains)
@@ -234,14 +234,14 @@ func TestFilesOfOtherPrograms(t *testing.T) {
 		"repeats an iteration": {"run,draw,x\n1,1,5\n2,1,6\n"},
 		"whole numbers":        {"chain,x\n1.5,1\n"},
 	} {
-		if _, err := OpenFiles(writeFiles(t, texts...)...); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+		if _, err := OpenFiles(t.Context(), writeFiles(t, texts...)...); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
 func TestAColumnOfListsIsAVector(t *testing.T) {
-	s := must(OpenFiles(writeFiles(t, `[{"b": [1, 2]}, {"b": [3, 4]}]`)...))
+	s := must(OpenFiles(t.Context(), writeFiles(t, `[{"b": [1, 2]}, {"b": [3, 4]}]`)...))
 	if got := must(s.Named(t.Context(), "b[2]")); !slices.Equal(got, []float64{2, 4}) {
 		t.Errorf("b[2] is %v", got)
 	}

@@ -45,14 +45,14 @@ type fileSource struct {
 
 // OpenFiles reads draws from Parquet files, CmdStan's CSV files, or any tables with a column for each
 // variable. A file with no chain column is one chain. The caller closes the set.
-func OpenFiles(paths ...string) (*Set, error) {
+func OpenFiles(ctx context.Context, paths ...string) (*Set, error) {
 	source := new(fileSource)
 	s := &Set{source: source}
 	for i, path := range paths {
 		if slices.Contains(paths[:i], path) {
 			return nil, errors.Join(badinput.Errorf("%s is given twice", path), s.Close())
 		}
-		if err := source.add(s, path); err != nil {
+		if err := source.add(ctx, s, path); err != nil {
 			return nil, errors.Join(badinput.Wrap(err), s.Close())
 		}
 	}
@@ -89,8 +89,8 @@ func (source *fileSource) Close() (err error) {
 	return err
 }
 
-func (source *fileSource) add(s *Set, path string) error {
-	f, err := openFile(path)
+func (source *fileSource) add(ctx context.Context, s *Set, path string) error {
+	f, err := openFile(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -108,9 +108,9 @@ func (source *fileSource) add(s *Set, path string) error {
 	return err
 }
 
-func openFile(path string) (*file, error) {
+func openFile(ctx context.Context, path string) (*file, error) {
 	if strings.EqualFold(filepath.Ext(path), ".parquet") && !store.IsPipe(path) {
-		p, err := table.OpenParquetFile(path)
+		p, err := table.OpenParquetFile(ctx, path)
 		if err != nil {
 			return nil, err
 		}
@@ -121,7 +121,7 @@ func openFile(path string) (*file, error) {
 			return nil, err
 		}
 	}
-	t, err := table.Load(path)
+	t, err := table.Load(ctx, path)
 	if err != nil {
 		return nil, err
 	}

@@ -65,7 +65,7 @@ func OpenRunWith(ctx context.Context, folder *run.Folder, readJournal func() (*r
 		return nil, err
 	}
 	if !folder.Begun() {
-		r.Set, err = OpenFiles(folder.Path(PartName(sampling.DrawsStem, 0)))
+		r.Set, err = OpenFiles(ctx, folder.Path(PartName(sampling.DrawsStem, 0)))
 		if next := PartName(sampling.DrawsStem, 1); err == nil && folder.Has(context.Background(), next) {
 			r.Notes = append(r.Notes, fmt.Sprintf("Without the run's hidden .bayesq, the columns from %s on are left out; name that file to read it.", next))
 		}
