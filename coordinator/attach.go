@@ -41,7 +41,7 @@ func (s *session) attach(ctx context.Context) error {
 }
 
 func (s *session) startWorkers() error {
-	for _, path := range append(slices.Clone(s.Files), s.TempDir) {
+	for _, path := range append(slices.DeleteFunc(slices.Clone(s.Files), store.IsPipe), s.TempDir) {
 		canonical, err := store.Canonical(path)
 		if err != nil {
 			return err

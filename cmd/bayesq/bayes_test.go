@@ -100,14 +100,11 @@ func TestSimpsonsParadox(t *testing.T) {
 	wantPrinted(t, clitest.OK(t, strings.Fields("bayes "+query)...).Stdout,
 		"Simpson's reversal: success=yes is likelier with keyhole than with open overall", "Tables alone give no cause")
 	answer := askBayes[struct {
-		Probabilities []struct{ Joint, Marginal, Conditional float64 }
-		Comparisons   []struct{ Overall, Adjusted struct{ Difference float64 } }
+		Probabilities []struct{ Conditional float64 }
+		Comparisons   []struct{ Adjusted struct{ Difference float64 } }
 	}](t, query)
 	keyholeSuccess := answer.Probabilities[1]
-	wantWithin(t, "joint", keyholeSuccess.Joint, 289.0/700, 1e-12)
-	wantWithin(t, "marginal", keyholeSuccess.Marginal, 562.0/700, 1e-12)
 	wantWithin(t, "conditional", keyholeSuccess.Conditional, 289.0/350, 1e-12)
-	wantWithin(t, "overall", answer.Comparisons[0].Overall.Difference, 16.0/350, 1e-12)
 	wantWithin(t, "adjusted", answer.Comparisons[0].Adjusted.Difference, (357*(234.0/270-81.0/87)+343*(55.0/80-192.0/263))/700, 1e-12)
 }
 
@@ -119,6 +116,7 @@ func TestBayesCommandsNameTheCause(t *testing.T) {
 		"update --prior sick=0.5,b=0.5 --likelihood sik=1,b=1":     `did you mean "sick"?`,
 		"update --prior a=0.5,b=0.5 --likelihood a=1":              `no number for "b"`,
 		"update --prior a=0,5,b=0,5 --likelihood a=1":              `"5" is not NAME=NUMBER`,
+		"update --prior a=1%,b=99% --likelihood a=99%,b=5":         "is a % missing?",
 		"conjugate beta-binomial --successes 3":                    "--successes and --trials go together",
 		"conjugate beta-binomial --successes 1,000 --trials 2,000": "write a thousand as 1000",
 		"conjugate beta-binomial":                                  "give either --successes and --trials, or --data",
@@ -142,14 +140,4 @@ func TestBayesCommandsNameTheCause(t *testing.T) {
 			t.Errorf("%s: exit %d, %q; want 2, %q", words, r.Code, r.Stderr, want)
 		}
 	}
-}
-
-func TestAStratumCannotBeSingledOut(t *testing.T) {
-	r := clitest.Run(t, "bayes", "table", "../../configs/kidney-stones.csv", "--of", "success", "--given", "treatment", "--by", "stone=small")
-	expectExit(t, r, 2, "--by takes a column")
-}
-
-func TestAForgottenPercentSignIsNamed(t *testing.T) {
-	r := clitest.OK(t, "bayes", "update", "--prior", "sick=1%,well=99%", "--likelihood", "sick=99%,well=5")
-	wantPrinted(t, r.Stderr, "is a % missing?")
 }

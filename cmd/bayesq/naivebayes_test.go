@@ -129,7 +129,7 @@ func TestClassifyRefusesInputThatIsNeitherLinesNorATable(t *testing.T) {
 	dir, _ := trainNaiveBayes(t, tableFile(t, "label,message\na,free prize\nb,lunch today\n"), "--text message")
 	for input, want := range map[string]string{
 		"{\"body\": \"free prize\"}\n": "standard input:1: this is JSON",
-		"free prize\ncaf\xe9\n":           "standard input:2: this is not UTF-8",
+		"free prize\ncaf\xe9\n":        "standard input:2: this is not UTF-8",
 	} {
 		expectExit(t, clitest.RunInput(t, input, "bayes", "classify", dir), 2, want, `a table with the column "message"`)
 	}

@@ -29,11 +29,6 @@ func bayesUpdateCommand(a *app) *cobra.Command {
 		if err != nil {
 			return badinput.Wrap(err)
 		}
-		for i, step := range steps {
-			if strings.Contains(likelihoods[i], "%") && slices.Max(step.Likelihood) > 1 {
-				p.warn("--likelihood %s has a value above 1 among percentages; is a %% missing?", likelihoods[i])
-			}
-		}
 		return printSteps(p, names, steps)
 	})
 	cmd.Flags().StringVar(&prior, "prior", "", "The probability of each hypothesis, such as sick=1%,well=99% or a=1/3,b=2/3.")
@@ -55,7 +50,11 @@ func updateBelief(prior string, likelihoods []string) (names []string, steps []b
 	}
 	steps = make([]bayes.Step, len(likelihoods))
 	for i, text := range likelihoods {
-		if values, err = parseNumbersFor(names, text); err == nil {
+		values, err = parseNumbersFor(names, text)
+		if err == nil && strings.Contains(text, "%") && slices.Max(values) > 1 {
+			err = errors.New("a value among percentages is above 1; is a % missing?")
+		}
+		if err == nil {
 			steps[i], err = belief.Update(values)
 		}
 		if err != nil {

@@ -133,7 +133,7 @@ func parse(path string, data []byte) (*Job, error) {
 	if err != nil {
 		return nil, badinput.Wrap(err)
 	}
-	if isUnnamed(path) {
+	if store.IsPipe(path) { // which has no name or folder that means anything
 		return &Job{Dir: ".", doc: doc}, nil
 	}
 	return &Job{Name: stem(path), Dir: filepath.Dir(path), doc: doc}, nil
@@ -199,11 +199,8 @@ func (j *Job) Paths() []string {
 func stem(path string) string {
 	name := archive.TrimExt(filepath.Base(path))
 	name = strings.TrimSuffix(name, filepath.Ext(name))
-	if strings.Trim(name, "-./") == "" || strings.ContainsAny(name, "*?[{") || isUnnamed(path) {
+	if strings.Trim(name, "-./") == "" || strings.ContainsAny(name, "*?[{") || store.IsPipe(path) {
 		return ""
 	}
 	return name
 }
-
-// isUnnamed reports whether a path is that of a stream, which has no name or folder that means anything.
-func isUnnamed(path string) bool { return path == store.Stdin || textio.IsStream(path) }

@@ -55,10 +55,11 @@ func (s Schema) CountShard(in io.Reader) (*bayes.Counts, error) {
 	counts, values, cells := bayes.NewCounts(s.Features), make([]bayes.Value, len(s.Features)), make([]bytes.Buffer, len(s.Features))
 	var label bytes.Buffer
 	for {
-		r.text(&label)
-		if errors.Is(r.err, io.EOF) && label.Len() == 0 {
+		_, r.err = r.in.Peek(1)
+		if errors.Is(r.err, io.EOF) {
 			return counts, nil
 		}
+		r.text(&label)
 		for f, feature := range s.Features {
 			if feature.Kind == bayes.Gaussian {
 				values[f].Number = math.Float64frombits(r.varint())

@@ -17,8 +17,8 @@ func Canonical(location string) (string, error) {
 		return strings.TrimRight(location, "/"), nil
 	}
 	absolute, err := filepath.Abs(location)
-	if err != nil || IsPipe(location) { // whose link leads to no path
-		return absolute, err
+	if err != nil {
+		return "", err
 	}
 	return filepath.EvalSymlinks(absolute)
 }

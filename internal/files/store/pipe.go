@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"sync"
+
+	"github.com/bayesq/bayesq/internal/files/textio"
 )
 
 // Stdin is the location that stands for standard input.
@@ -15,8 +17,7 @@ const Stdin = "-"
 
 // IsPipe reports whether location can be read only once: standard input, a FIFO or a device.
 func IsPipe(location string) bool {
-	info, err := os.Stat(location)
-	return location == Stdin || err == nil && !info.Mode().IsRegular() && !info.IsDir()
+	return location == Stdin || textio.IsStream(location)
 }
 
 // pipes holds what the pipes of one command have given.
