@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/bench/internal/peak"
-	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/files/tablefile"
 )
 
 func main() {
@@ -60,7 +60,7 @@ func measure(bayesq string, chains, draws, variables int, budget int64) error {
 		return fmt.Errorf("%.0f MiB over the budget", held-float64(budget))
 	}
 	for name, want := range map[string]int{"draws.parquet": chains * draws, "summary.parquet": variables} {
-		f, err := table.OpenParquetFile(context.Background(), filepath.Join(out, name))
+		f, err := tablefile.OpenParquet(context.Background(), filepath.Join(out, name))
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,6 +10,16 @@ import (
 
 	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
+
+// pipeOf returns what a shell's <(...) does.
+func pipeOf(t *testing.T, text string) string {
+	r, w, err := os.Pipe()
+	failOn(t, err)
+	t.Cleanup(func() { failOn(t, r.Close()) })
+	_, err = w.WriteString(text)
+	failOn(t, errors.Join(err, w.Close()))
+	return fmt.Sprint("/dev/fd/", r.Fd())
+}
 
 func TestAPipeGivesWhatItsFileGives(t *testing.T) {
 	dir := t.TempDir()
@@ -21,8 +33,8 @@ func TestAPipeGivesWhatItsFileGives(t *testing.T) {
 	}
 	const sample = "mcmc sample MODEL --data DATA --seed 1 -o OUT"
 	for _, c := range []struct{ command, piped, pipe string }{
-		{sample, "DATA", "-"}, {sample, "MODEL", "/dev/stdin"}, {"run JOB -o OUT", "JOB", "/dev/stdin"},
-		{"bayes train DATA --label g -o OUT", "DATA", "-"}, {"bayes table DATA --of g", "DATA", "/dev/stdin"},
+		{sample, "DATA", "-"}, {sample, "MODEL", "-"}, {"run JOB -o OUT", "JOB", pipeOf(t, files["JOB"])},
+		{"bayes train DATA --label g -o OUT", "DATA", "-"}, {"bayes table DATA --of g", "DATA", pipeOf(t, files["DATA"])},
 	} {
 		output := func(pipe string) string {
 			args := strings.Fields(c.command + " --format csv")

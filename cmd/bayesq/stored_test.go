@@ -16,7 +16,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/files/tablefile"
 	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
@@ -127,7 +127,7 @@ type chains map[string][2][]float64
 
 func (s storedRun) draws() chains {
 	s.Helper()
-	t, err := table.Load(s.Context(), filepath.Join(s.out, "draws.parquet"))
+	t, err := tablefile.Load(s.Context(), filepath.Join(s.out, "draws.parquet"))
 	failOn(s.T, err)
 	floats := func(name string) []float64 {
 		column, err := t.Column(name)

@@ -15,7 +15,7 @@ import (
 	bayesjob "github.com/bayesq/bayesq/internal/bayes"
 	"github.com/bayesq/bayesq/internal/bayes/exact"
 	"github.com/bayesq/bayesq/internal/files/store"
-	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/files/tablefile"
 	"github.com/bayesq/bayesq/internal/report"
 	"github.com/bayesq/bayesq/pkg/bayes"
 )
@@ -90,7 +90,7 @@ func (m conjugateModel) observations(ctx context.Context, o conjugateOptions) (*
 	case o.data == "":
 		return totals, nil
 	}
-	t, err := table.Load(ctx, o.data)
+	t, err := tablefile.Load(ctx, o.data)
 	if err != nil {
 		return nil, err
 	}

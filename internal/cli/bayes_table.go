@@ -9,7 +9,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/bayes/exact"
-	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/files/tablefile"
 )
 
 func bayesTableCommand(a *app) *cobra.Command {
@@ -22,7 +22,7 @@ func bayesTableCommand(a *app) *cobra.Command {
 			"bayesq bayes table stones.csv --of success --given treatment --by stone --weight patients"),
 		Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {
-		t, err := table.Load(ctx, args[0])
+		t, err := tablefile.Load(ctx, args[0])
 		if err != nil {
 			return badinput.Wrap(err)
 		}

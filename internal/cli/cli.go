@@ -18,6 +18,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/base/version"
+	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 // The exit codes.
@@ -80,6 +81,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	root.SetErr(stderr)
+	ctx, releasePipes := store.WithPipes(ctx, stdin)
+	defer releasePipes()
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

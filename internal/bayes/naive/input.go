@@ -13,6 +13,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/files/archive"
 	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/files/tablefile"
 	"github.com/bayesq/bayesq/internal/files/textio"
 )
 
@@ -21,7 +22,7 @@ const batchBytes = 4 << 20
 // ReadFile yields the examples of a table in batches, and stops after an error.
 func (s Schema) ReadFile(ctx context.Context, path string) iter.Seq2[*Examples, error] {
 	return func(yield func(*Examples, error) bool) {
-		reader, err := table.Open(ctx, path)
+		reader, err := tablefile.Open(ctx, path)
 		if err != nil {
 			yield(nil, err)
 			return

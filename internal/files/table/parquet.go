@@ -2,7 +2,6 @@ package table
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
-
-	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 // A File is an open Parquet file. The members of its structs are columns with dotted names, such as
@@ -62,13 +59,9 @@ func ParseParquet(name string, data []byte) (*File, error) {
 	return OpenParquet(name, bytes.NewReader(data), int64(len(data)))
 }
 
-// OpenParquetFile opens a user's Parquet file. The caller closes it.
-func OpenParquetFile(ctx context.Context, path string) (*File, error) {
-	file, err := store.OpenFile(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := OpenParquet(path, file, file.Size())
+// OpenParquetFile reads the footer of a file, which closing the File closes, as a failure does.
+func OpenParquetFile(name string, file Input) (*File, error) {
+	f, err := OpenParquet(name, file, file.Size())
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

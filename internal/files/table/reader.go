@@ -3,14 +3,12 @@ package table
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/files/archive"
-	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/textio"
 )
 
@@ -35,16 +33,6 @@ type source interface {
 	fill(t *Table, selected []int, maxBytes int) error
 }
 
-// Load reads a whole table from a file, a pipe or S3.
-func Load(ctx context.Context, path string) (*Table, error) {
-	r, err := Open(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	t, err := r.ReadAll()
-	return t, errors.Join(err, r.Close())
-}
-
 // Parse reads a whole table from memory. The name is for messages.
 func Parse(name string, data []byte) (*Table, error) {
 	r, err := NewReader(name, bytes.NewReader(data))
@@ -54,13 +42,16 @@ func Parse(name string, data []byte) (*Table, error) {
 	return r.ReadAll()
 }
 
-// Open reads the header of a table. The caller closes the Reader.
-func Open(ctx context.Context, path string) (*Reader, error) {
-	file, err := store.OpenFile(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	r, err := NewReader(path, io.NewSectionReader(file, 0, file.Size()))
+// An Input is an open file.
+type Input interface {
+	io.ReaderAt
+	io.Closer
+	Size() int64
+}
+
+// Open reads the header of a table. Closing the Reader closes the file, and so does a failure.
+func Open(name string, file Input) (*Reader, error) {
+	r, err := NewReader(name, io.NewSectionReader(file, 0, file.Size()))
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

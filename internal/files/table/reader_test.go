@@ -223,7 +223,7 @@ func TestParquetFromAnotherWriter(t *testing.T) {
 	_, dir := duckDB(t, nil, `COPY (SELECT -1.25 AS small, -2.5::DECIMAL(30,3) AS wide, 4000000000::UINTEGER AS unsigned,
 		(-3)::TINYINT AS tiny, true AS flag, DATE '2024-02-29' AS day, [1, 2] AS list, NULL::DOUBLE AS gap, 'a' AS word, 0.5::DOUBLE AS half
 		FROM range(3000)) TO 'duck.parquet' (ROW_GROUP_SIZE 2048)`)
-	table, err := Load(t.Context(), filepath.Join(dir, "duck.parquet"))
+	table, err := Parse("t", readFile(t, filepath.Join(dir, "duck.parquet")))
 	must(t, err)
 	var got []string
 	for _, c := range table.Columns() {

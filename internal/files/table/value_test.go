@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,6 +13,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
 )
+
+func readFile(t *testing.T, path string) []byte {
+	content, err := os.ReadFile(path)
+	must(t, err)
+	return content
+}
 
 // cellsOf returns each column as its name and its cells, with ∅ for a missing one.
 func cellsOf(table *Table) (columns []string) {
@@ -47,7 +54,7 @@ func TestEveryParquetTypeInATable(t *testing.T) {
 			"local: 2024-03-01T12:30:45", "uuid: f81d4fae-7dec-41d0-a765-00a0c91e6bf6", "choice: y", `json: {"a": [1, 2]}`, `map: {"k":[1,2]}`, "nest.b.c: 1",
 		},
 	} {
-		table, err := Load(t.Context(), filepath.Join("testdata", file+".parquet"))
+		table, err := Parse(file, readFile(t, filepath.Join("testdata", file+".parquet")))
 		must(t, err)
 		if diff := cmp.Diff(want, cellsOf(table)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", file, diff)
@@ -78,7 +85,7 @@ func TestEveryParquetTypeAsJSON(t *testing.T) {
 		"pandas":        {`{"text":"a","__index_level_0__":7}`, `:2}`, `:4}`},
 		"duckdb":        {`"choice":"y","json":{"a":[1,2]},"map":{"k":[1,2]},"nest":{"b":{"c":1}}}`},
 	} {
-		f, err := OpenParquetFile(t.Context(), filepath.Join("testdata", file+".parquet"))
+		f, err := ParseParquet(file, readFile(t, filepath.Join("testdata", file+".parquet")))
 		must(t, err)
 		got := jsonRows(t, f)
 		must(t, f.Close())

@@ -15,6 +15,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/files/tablefile"
 )
 
 // file is a table of draws from one or more chains.
@@ -110,7 +111,7 @@ func (source *fileSource) add(ctx context.Context, s *Set, path string) error {
 
 func openFile(ctx context.Context, path string) (*file, error) {
 	if strings.EqualFold(filepath.Ext(path), ".parquet") && !store.IsPipe(path) {
-		p, err := table.OpenParquetFile(ctx, path)
+		p, err := tablefile.OpenParquet(ctx, path)
 		if err != nil {
 			return nil, err
 		}
@@ -121,7 +122,7 @@ func openFile(ctx context.Context, path string) (*file, error) {
 			return nil, err
 		}
 	}
-	t, err := table.Load(ctx, path)
+	t, err := tablefile.Load(ctx, path)
 	if err != nil {
 		return nil, err
 	}
