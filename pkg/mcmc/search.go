@@ -54,6 +54,7 @@ const (
 	surveyStream
 	ladderStream
 	labelStream
+	bridgeStream
 )
 
 // Glance climbs from a few widely spread starts, and stops early while they end in one place. If the

@@ -292,7 +292,7 @@ func (s *surveyor) pilot(ctx context.Context, from *peak) (*plot, error) {
 	for i, draw := range draws {
 		ratios[i] = draw.height - m.patch.logProb(nil, draw.q, draw.z)
 	}
-	m.Ceiling, m.logMass = slices.Max(ratios), bridgedLogMass(ratios, s.logRatios(m.patch))
+	m.Ceiling, m.logMass = slices.Max(ratios), bridgedLogMass(ratios, s.logRatios(m.patch), 1)
 	return m, nil
 }
 
@@ -328,25 +328,6 @@ func (s *surveyor) fitPatch(shape metric, draws []peak) Patch {
 		fitted.Ints = append(fitted.Ints, newHistogram(values))
 	}
 	return fitted
-}
-
-// bridgedLogMass returns the log of a density's mass, given the log of its ratio to a patch at equally
-// many draws from each. It solves Bennett's (1976) equation by bisection.
-func bridgedLogMass(inDensity, inPatch []float64) float64 {
-	const reach, halvings = 100, 30
-	low, high := slices.Min(inDensity)-reach, slices.Max(inDensity)+reach
-	for range halvings {
-		middle, balance := (low+high)/2, 0.0
-		for i := range inDensity {
-			balance += vec.InvLogit(inPatch[i]-middle) - vec.InvLogit(middle-inDensity[i])
-		}
-		if balance > 0 {
-			low = middle
-		} else {
-			high = middle
-		}
-	}
-	return low
 }
 
 // weightyModes returns the modes that matter, and whether to temper among them.

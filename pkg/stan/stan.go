@@ -101,6 +101,8 @@ type Model struct {
 	hierarchy    *hierarchy // nil if there are no effects
 	warnings     []string
 
+	hasJacobian, priorOnly bool
+
 	outputs lazy[eval.OutputPlan]
 	prior   lazy[eval.PriorPlan]
 }
@@ -118,7 +120,10 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := Model{program: p, whole: model, outputs: newLazy[eval.OutputPlan](), prior: newLazy[eval.PriorPlan]()}
+	m := Model{
+		program: p, whole: model, hasJacobian: !options.NoJacobian, priorOnly: options.PriorOnly,
+		outputs: newLazy[eval.OutputPlan](), prior: newLazy[eval.PriorPlan](),
+	}
 	if options.PriorOnly {
 		if err := m.requireProper(options.Cancel); err != nil {
 			return nil, err
