@@ -37,6 +37,7 @@ func mcmcCommand(a *app) *cobra.Command {
 		mcmcProbCommand(a),
 		mcmcPPCCommand(a),
 		mcmcCompareCommand(a),
+		mcmcEvidenceCommand(a),
 		mcmcPredictCommand(a),
 		mcmcCheckCommand(a),
 		mcmcLogpCommand(a),

@@ -52,6 +52,9 @@ func withFit(ctx context.Context, p *printer, location string, use func(*fitted.
 
 func warnOfFit(p *printer, location string, fit *fitted.Fit) {
 	p.warnAll(slices.Concat(fit.Notes, fit.Warnings))
+	if fit.PriorOnly {
+		p.note("%s sampled the prior alone, so this is what the model expects before it sees the data.", location)
+	}
 	if fit.Unconverged {
 		p.warn("%s has not converged, so this may be wrong; bayesq mcmc summary says why.", location)
 	}
@@ -105,7 +108,8 @@ func mcmcPPCCommand(a *app) *cobra.Command {
 		Use:   "ppc RUN",
 		Short: "Check the data against what the fitted model simulates",
 		Long: "Set the mean, variance, minimum, maximum and skewness of the data against those of replicated data.\n" +
-			"The replicates are the generated quantity NAME_rep or, without one, are simulated from the statement \"NAME ~ ...\".",
+			"The replicates are the generated quantity NAME_rep or, without one, are simulated from the statement \"NAME ~ ...\".\n" +
+			"After a run with prior_only, this is a prior predictive check.",
 		Example: lines(runMCMCExample,
 			"bayesq mcmc ppc runs/eight-schools --observed y"),
 		Args: cobra.ExactArgs(1),

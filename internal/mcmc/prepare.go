@@ -65,7 +65,7 @@ func (p *mcmcPlan) load(ctx context.Context, su *plan.Setup) error {
 	if err != nil {
 		return err
 	}
-	source.DataName, source.Seed = p.data.Name, uint64(p.spec.Seed)
+	source.DataName, source.Seed, source.PriorOnly = p.data.Name, uint64(p.spec.Seed), p.spec.PriorOnly
 	if p.model, err = program.Load(p.data.JSON, source.LoadOptions(ctx, su.Memory, os.Stderr)); err != nil {
 		return err
 	}

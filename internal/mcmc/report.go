@@ -102,6 +102,9 @@ func (m *mcmcPage) summarize(ctx context.Context) error {
 
 func (m *mcmcPage) addVerdict() {
 	m.Verdict, m.Notes = draws.Headline(m.result), slices.Concat(m.result.Failures, m.Notes)
+	if m.result.PriorOnly {
+		m.Title += " (prior only)"
+	}
 	if !m.result.Converged {
 		m.Tone = report.Bad
 	}

@@ -38,9 +38,9 @@ func (m *mcmcPage) addVariables(ctx context.Context, rows []draws.Row) error {
 		s := m.AddSubsection(name, fmt.Sprintf("R-hat %s, bulk ESS %s, tail ESS %s: %s", report.Fixed(r.RHat, 3), report.Fixed(r.ESSBulk, 0), report.Fixed(r.ESSTail, 0), r.Verdict))
 		s.AddFigure("Trace of "+name, "Healthy chains overlap in one level band, with no drift or flat stretch.", m.withLegend(traceChart(r, chains)))
 		if r.Int {
-			s.AddFigure("Probabilities of "+name, "Each bar is the posterior probability of the values under it.", histogram(name, values, sorted))
+			s.AddFigure("Probabilities of "+name, "Each bar is the "+m.result.Distribution()+" probability of the values under it.", histogram(name, values, sorted))
 		} else {
-			s.AddFigure("Histogram of "+name, "The posterior: the higher the bar, the more plausible the value.", histogram(name, values, sorted))
+			s.AddFigure("Histogram of "+name, "The "+m.result.Distribution()+": the higher the bar, the more plausible the value.", histogram(name, values, sorted))
 		}
 		s.AddFigure("Ranks of "+name, "Chains that agree stay near the dashed line.", m.withLegend(rankChart(sorted, chains)))
 		s.AddFigure("Autocorrelation of "+name, "The sooner it falls to 0, the more each draw is worth.", m.withLegend(autocorrelationChart(chains)))

@@ -55,9 +55,12 @@ func addPredictiveChecks(ctx context.Context, p *report.Page, r *draws.Run, quic
 		return ctx.Err() // nor any data
 	}
 	defer data.Close()
-	names := fit.Checkable()
+	names, title := fit.Checkable(), "Predictive check of "
+	if r.PriorOnly {
+		title = "Prior predictive check of "
+	}
 	for _, name := range names[:min(len(names), mostChecked)] {
-		s := p.AddSection("Predictive check of "+name, "")
+		s := p.AddSection(title+name, "")
 		if data.Size() > budget.dataBytes {
 			s.Text = "For data of this size, run bayesq mcmc ppc."
 			continue

@@ -49,7 +49,7 @@ func EstimateEvidence(ctx context.Context, d Density, chains [][]Point, opts Opt
 	if slices.ContainsFunc(chains, func(chain []Point) bool { return slices.ContainsFunc(chain, misfit) }) {
 		return Evidence{}, errors.New("mcmc: the draws are of another density")
 	}
-	land, err := FindModes(ctx, d, opts, false)
+	land, err := searchWell(ctx, t, opts)
 	if err != nil {
 		return Evidence{}, err
 	}
@@ -73,6 +73,24 @@ func EstimateEvidence(ctx context.Context, d Density, chains [][]Point, opts Opt
 	logMass, se := b.estimate(ctx)
 	return Evidence{logMass + math.Log(land.Labels.Orders()), se, chains, redrawn}, cmp.Or(ctx.Err(), fatal(d))
 }
+
+// searchWell is [FindModes], but goes on to the parts of a thorough search while that is cheap. A fit must not
+// be slowed for the sake of a rare mode, but here nothing else would show one.
+func searchWell(ctx context.Context, t *terrain, opts Options) (*Landscape, error) {
+	glance, err := Glance(ctx, t.own, opts)
+	searches, left := []Search{glance}, searchEffort.on(t)
+	for part := 1; err == nil && part <= SearchParts && (left > 0 || !glance.Settled); part++ {
+		var found Search
+		found, err = SearchPart(ctx, t.own, opts, part)
+		searches, left = append(searches, found), left-found.Evaluations
+	}
+	if err != nil {
+		return nil, err
+	}
+	return Survey(ctx, t.own, opts, false, searches)
+}
+
+var searchEffort = effort{gradients: 4000, operations: 1e9}
 
 // tourAll returns the draws of a few tours.
 func tourAll(ctx context.Context, d Density, land *Landscape, opts Options, draws int) ([][]Point, error) {

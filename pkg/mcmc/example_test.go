@@ -1,6 +1,7 @@
 package mcmc_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 
@@ -31,4 +32,13 @@ func ExampleSample() {
 	}
 	fmt.Printf("mean %.1f\n", sum/float64(len(draws)))
 	// Output: mean 3.0
+}
+
+func ExampleEstimateEvidence() {
+	evidence, err := mcmc.EstimateEvidence(context.Background(), shifted{}, nil, mcmc.Options{Seed: 1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("log integral %.1f\n", evidence.Log) // of 2 √(2π)
+	// Output: log integral 1.6
 }

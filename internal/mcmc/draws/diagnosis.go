@@ -23,7 +23,7 @@ type Diagnosis struct {
 	AcceptanceRate                  float64
 	Chains                          []ChainHealth
 	Modes                           []sampling.Mode
-	Tempered                        bool
+	Tempered, PriorOnly             bool
 }
 
 // ChainHealth is how the sampler fared in one chain. What its columns do not tell is NaN or 0.
@@ -43,7 +43,7 @@ func (s *Set) Diagnose(ctx context.Context, rows []Row, criteria Criteria) (*Dia
 			others = append(others, row)
 		}
 	}
-	d := &Diagnosis{MaxRHat: math.NaN(), MinESSBulk: math.NaN(), MinESSTail: math.NaN()}
+	d := &Diagnosis{PriorOnly: s.PriorOnly, MaxRHat: math.NaN(), MinESSBulk: math.NaN(), MinESSTail: math.NaN()}
 	for i, row := range filter(parameters, func(r Row) bool { return !r.Constant }) {
 		if i == 0 {
 			d.MaxRHat, d.MinESSBulk, d.MinESSTail = row.RHat, row.ESSBulk, row.ESSTail
@@ -73,7 +73,7 @@ func (s *Set) Diagnose(ctx context.Context, rows []Row, criteria Criteria) (*Dia
 // Result returns the part of a run's result that its draws alone tell.
 func (d *Diagnosis) Result() sampling.Result {
 	result := sampling.Result{
-		Converged: len(d.Failures) == 0, Failures: d.Failures, Draws: d.Chains[0].Len, Modes: d.Modes, Tempered: d.Tempered,
+		Converged: len(d.Failures) == 0, Failures: d.Failures, Draws: d.Chains[0].Len, Modes: d.Modes, Tempered: d.Tempered, PriorOnly: d.PriorOnly,
 		MaxRHat: jsonfloat.Float(d.MaxRHat), MinESSBulk: jsonfloat.Float(d.MinESSBulk), MinESSTail: jsonfloat.Float(d.MinESSTail),
 		Divergences: d.Divergences, AcceptanceRate: jsonfloat.Float(d.AcceptanceRate),
 	}
@@ -89,6 +89,9 @@ func (d *Diagnosis) Result() sampling.Result {
 // Headline gives the verdict in a sentence. The result's Failures say the rest.
 func Headline(r sampling.Result) string {
 	size := fmt.Sprintf("%d × %d draws", len(r.Chains), r.Draws)
+	if r.PriorOnly {
+		size += " of the prior alone"
+	}
 	figures := fmt.Sprintf("the largest R-hat is %s, and the smallest ESS %.0f in the bulk and %.0f in the tails", FormatRHat(float64(r.MaxRHat)), r.MinESSBulk, r.MinESSTail)
 	switch undefined := math.IsNaN(float64(r.MaxRHat)); {
 	case undefined && r.Converged:

@@ -258,11 +258,11 @@ func ModesHeadline(r sampling.Result) string {
 	case count < 2:
 		return ""
 	case distinct == 1:
-		return fmt.Sprintf("The posterior has %.6g modes, which are only relabellings of one another. The draws cover them all.", count) + useless
+		return fmt.Sprintf("The %s has %.6g modes, which are only relabellings of one another. The draws cover them all.", r.Distribution(), count) + useless
 	case distinct < count:
-		return fmt.Sprintf("The posterior has %.6g modes: %.0f that differ, and relabellings of those. Tempering gave each its mass.", count, distinct) + useless
+		return fmt.Sprintf("The %s has %.6g modes: %.0f that differ, and relabellings of those. Tempering gave each its mass.", r.Distribution(), count, distinct) + useless
 	}
-	return fmt.Sprintf("The posterior has %.6g modes, and tempering gave each its mass. A mean over them may lie where none does.", count)
+	return fmt.Sprintf("The %s has %.6g modes, and tempering gave each its mass. A mean over them may lie where none does.", r.Distribution(), count)
 }
 
 // ModeRemark says in a few words what sets a mode apart, if anything.

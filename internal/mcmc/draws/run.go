@@ -66,10 +66,14 @@ func OpenRunWith(ctx context.Context, folder *run.Folder, readJournal func() (*r
 	}
 	if !folder.Begun() {
 		r.Set, err = OpenFiles(ctx, folder.Path(PartName(sampling.DrawsStem, 0)))
-		if next := PartName(sampling.DrawsStem, 1); err == nil && folder.Has(context.Background(), next) {
+		if err != nil {
+			return nil, err
+		}
+		r.PriorOnly = r.Spec.PriorOnly
+		if next := PartName(sampling.DrawsStem, 1); folder.Has(ctx, next) {
 			r.Notes = append(r.Notes, fmt.Sprintf("Without the run's hidden .bayesq, the columns from %s on are left out; name that file to read it.", next))
 		}
-		return r, err
+		return r, nil
 	}
 	if r.Manifest, _, err = run.Planned[Manifest](journal, ManifestName); err != nil {
 		return nil, err
@@ -111,7 +115,7 @@ func (r *Run) Warmup() *Set {
 
 func (r *Run) stored(warmup bool) *Set {
 	source := newBatchSource(r.Folder.Blobs())
-	s := &Set{Columns: r.Manifest.Columns, source: source, marks: marks{r.Landscape, source, len(r.Manifest.Columns)}}
+	s := &Set{Columns: r.Manifest.Columns, PriorOnly: r.Spec.PriorOnly, source: source, marks: marks{r.Landscape, source, len(r.Manifest.Columns)}}
 	if r.Spec.ChainSampler() == mcmc.NUTS {
 		s.MaxDepth = r.Spec.MaxDepth
 	}

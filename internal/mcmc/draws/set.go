@@ -108,6 +108,8 @@ type Set struct {
 	Chains  []Chain
 	// MaxDepth is the limit on the tree depth, or 0 if there is none or it is not known.
 	MaxDepth int
+	// PriorOnly is set for draws of a prior.
+	PriorOnly bool
 	// Notes tell the user what was left out.
 	Notes []string
 

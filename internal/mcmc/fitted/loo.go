@@ -46,6 +46,9 @@ type LOO struct {
 // LOO cross-validates over the data variable observed. By default it takes the stored log_lik, or
 // else the only variable that has a plain statement.
 func (f *Fit) LOO(ctx context.Context, observed string) (*LOO, error) {
+	if err := f.requirePosterior(); err != nil {
+		return nil, err
+	}
 	l := &LOO{Run: f.run.Folder.Location, Source: logLikName, KLimit: min(1-1/math.Log10(float64(f.Len())), 0.7)}
 	set := f.Set
 	columns, err := f.Find(logLikName)

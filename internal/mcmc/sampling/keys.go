@@ -19,6 +19,7 @@ type Spec struct {
 	Data         []string            `key:"data,path" help:"Data files: CmdStan JSON, or tables (CSV, TSV, Parquet) whose columns bind to variables by name."`
 	Columns      map[string][]string `key:"columns" help:"Variables to bind to columns of other names, such as {y: log_radon, X: [floor, uranium]}."`
 	Missing      string              `key:"missing" default:"error" enum:"error,drop" help:"What to do with a row that has a gap in a bound column."`
+	PriorOnly    bool                `key:"prior_only" help:"Leave out the likelihood and sample the prior alone, so that ppc gives a prior predictive check."`
 
 	Chains int   `key:"chains" default:"4" min:"1" max:"10000" help:"The number of chains."`
 	Draws  int   `key:"draws,grows" default:"1000" min:"1" max:"1000000000" help:"Draws of each chain, before thinning."`

@@ -15,6 +15,8 @@ const (
 
 // Result is what an MCMC run adds to result.json.
 type Result struct {
+	// PriorOnly is set if the draws are of the prior, and not of the posterior.
+	PriorOnly bool `json:"prior_only,omitempty"`
 	Converged bool `json:"converged"`
 	// Failures say why the run has not converged, and what to try.
 	Failures []string `json:"failures,omitempty"`
@@ -47,4 +49,12 @@ type ChainResult struct {
 	MaxDepthHits        int             `json:"max_depth_hits"`
 	EBFMI               jsonfloat.Float `json:"ebfmi"`
 	GradientEvaluations int64           `json:"gradient_evaluations"`
+}
+
+// Distribution names what the draws are of.
+func (r Result) Distribution() string {
+	if r.PriorOnly {
+		return "prior"
+	}
+	return "posterior"
 }

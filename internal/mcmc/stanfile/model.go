@@ -18,6 +18,7 @@ type Model struct {
 	Locations map[string]string `json:"locations,omitempty"`
 	DataName  string            `json:"data_name,omitempty"`
 	Seed      uint64            `json:"seed"`
+	PriorOnly bool              `json:"prior_only,omitempty"`
 }
 
 // Compile checks the program.
@@ -46,5 +47,5 @@ func (m Model) Whole() (string, error) {
 
 // LoadOptions returns the options with which to load the program, until ctx ends.
 func (m Model) LoadOptions(ctx context.Context, memory int64, printTo io.Writer) stan.LoadOptions {
-	return stan.LoadOptions{DataName: m.DataName, Seed: m.Seed, Memory: memory, Print: printTo, Cancel: ctx.Done()}
+	return stan.LoadOptions{DataName: m.DataName, Seed: m.Seed, PriorOnly: m.PriorOnly, Memory: memory, Print: printTo, Cancel: ctx.Done()}
 }
