@@ -20,7 +20,7 @@ type Point struct {
 type Evidence struct {
 	// Log is its logarithm, and SE the standard error of that.
 	Log, SE float64
-	// Chains are the draws that it rests on. They are new ones if Redrawn is set.
+	// Chains are the draws that it rests on, or that did not settle. They are new ones if Redrawn is set.
 	Chains  [][]Point
 	Redrawn bool
 }
@@ -68,7 +68,7 @@ func EstimateEvidence(ctx context.Context, d Density, chains [][]Point, opts Opt
 		}
 	}
 	if err != nil {
-		return Evidence{}, cmp.Or(fatal(d), err)
+		return Evidence{Chains: chains}, cmp.Or(fatal(d), err)
 	}
 	logMass, se := b.estimate(ctx)
 	return Evidence{logMass + math.Log(land.Labels.Orders()), se, chains, redrawn}, cmp.Or(ctx.Err(), fatal(d))

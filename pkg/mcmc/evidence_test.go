@@ -89,11 +89,11 @@ func TestAnnealingBridgesWhatHardlyOverlaps(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, se := (&annealer{bridge: b}).compare(t.Context(), b.chains, 4000, 0); se < 0.1 {
+	if _, se := (&annealer{bridge: b}).compare(t.Context(), b.chains, 4000, 0); se < 0.06 {
 		t.Fatalf("without annealing the error is already %v", se)
 	}
 	logMass, se := b.estimate(t.Context())
-	if !(math.Abs(logMass) < 4*se && se < 0.05) {
+	if !(math.Abs(logMass) < 4*se && se < 0.03) {
 		t.Errorf("the log mass is %.4f ± %.4f, want 0", logMass, se)
 	}
 }

@@ -1,6 +1,7 @@
 package stan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +102,7 @@ func (m *Model) logPriorMass(ctx context.Context, opts mcmc.Options) (logMass, s
 
 // weighPrior integrates a prior by importance sampling from its plan. Mostly all weights are equal, and the result exact.
 func weighPrior(ctx context.Context, plan *eval.PriorPlan, random *rand.Rand) (logMass, se float64, err error) {
-	const fewest, usual, most, operations, smallError = 32, 2048, 1 << 17, 4e9, 0.003
+	const fewest, usual, most, operations, smallError = 32, 2048, 1 << 17, 4e9, 0.005
 	program, err := plan.TraceRest(graph.Limits{Cancel: ctx.Done()})
 	if err != nil {
 		return 0, 0, err
@@ -143,8 +144,8 @@ func (m *Model) bridgePrior(ctx context.Context, opts mcmc.Options) (logMass, se
 		return 0, 0, err
 	}
 	mass, err := mcmc.EstimateEvidence(ctx, prior.NewInstanceUntil(ctx.Done()), nil, opts)
-	if err == nil {
-		err = m.requireBoundedDraws(mass.Chains)
+	if ctx.Err() == nil {
+		err = cmp.Or(m.requireModerateDraws(mass.Chains), err)
 	}
 	if unsettled := new(mcmc.UnsettledError); errors.As(err, &unsettled) {
 		err = fmt.Errorf("%w on %s, it seems: chains on the prior alone do not settle; give it a built-in distribution, with a scale that is not vast",
@@ -153,19 +154,19 @@ func (m *Model) bridgePrior(ctx context.Context, opts mcmc.Options) (logMass, se
 	return mass.Log, mass.SE, err
 }
 
-// requireBoundedDraws looks for a parameter that ranges over many orders of magnitude. Under a prior
-// such as 1/x only overflow stops it, and the chains converge to that.
-func (m *Model) requireBoundedDraws(chains [][]mcmc.Point) error {
-	const far, wide = 30, 5
+// requireModerateDraws looks for a parameter that goes as far as arithmetic can. Under a prior such as 1/x
+// only overflow stops it, and the chains may converge to that.
+func (m *Model) requireModerateDraws(chains [][]mcmc.Point) error {
+	const far = 30
 	points := slices.Concat(chains...)
 	values := make([]float64, len(points))
-	for i := range m.Dim() {
+	for i := 0; len(points) > 0 && i < m.Dim(); i++ {
 		for j, p := range points {
 			values[j] = p.Position[i]
 		}
 		slices.Sort(values)
 		_, _, logarithmic := m.whole.Describe(i)
-		if logarithmic && max(-mcmc.Quantile(values, 0.01), mcmc.Quantile(values, 0.99)) > far && stat.StdDev(values, nil) > wide {
+		if logarithmic && max(-mcmc.Quantile(values, 0.01), mcmc.Quantile(values, 0.99)) > far {
 			return &mcmc.UnsettledError{Coordinate: i}
 		}
 	}

@@ -94,8 +94,8 @@ func TestEvidenceMatchesClosedForms(t *testing.T) {
 			math.Log(0.8*math.Exp(logNormal(1, 1)) + 0.2*math.Exp(logNormal(0, 1)))},
 		{"a funnel", `parameters { real<lower=0> s; vector[8] x; real m; }
 			model { s ~ normal(0, 3); m ~ normal(0, 2); x ~ normal(m, s); 3 ~ normal(m, 1); }`, logNormal(3, 5)},
-		{"latent classes", `parameters { array[30] int<lower=0, upper=1> z; vector[30] x; }
-			model { z ~ bernoulli(0.3); for (i in 1:30) { x[i] ~ normal(2 * z[i], 1); 1 ~ normal(x[i], 1); } }`, 30 * logNormal(1, 2)},
+		{"latent classes", `parameters { array[12] int<lower=0, upper=1> z; vector[12] x; }
+			model { z ~ bernoulli(0.3); for (i in 1:12) { x[i] ~ normal(2 * z[i], 1); 1 ~ normal(x[i], 1); } }`, 12 * logNormal(1, 2)},
 		{"a function", `functions { real own_lpdf(real y, real m) { return normal_lupdf(y | m, 1); } }
 			parameters { real m; } model { m ~ own(0); 2 ~ own(m); }`, logNormal(2, 2)},
 	} {

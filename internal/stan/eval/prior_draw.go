@@ -100,24 +100,32 @@ func (s *PriorSampler) at(impl library.Impl, y, outside float64) float64 {
 
 func (s *PriorSampler) uniform() float64 { return variate.Uniform(s.call.Rand) }
 
-// logMass returns that of a univariate density between two bounds.
+// tail returns the log of a univariate density's mass above y, or else below.
+func (s *PriorSampler) tail(f *distribution, y float64, above bool) float64 {
+	impl, outside := f.below, 0.0
+	if above {
+		impl = f.above
+	}
+	if above == (y > 0) { // a domain that has ends has them at 0 or 1
+		outside = math.Inf(-1)
+	}
+	if math.IsInf(y, 0) {
+		return outside
+	}
+	return s.at(impl, y, outside)
+}
+
+// tails returns the log of the mass between two bounds as a difference: a tail from one, less what lies beyond
+// the other. They are the upper tails if those are the more exact.
+func (s *PriorSampler) tails(f *distribution, lower, upper float64) (whole, beyond float64, above bool) {
+	if whole = s.tail(f, lower, true); whole < -math.Ln2 {
+		return whole, s.tail(f, upper, true), true
+	}
+	return s.tail(f, upper, false), s.tail(f, lower, false), false
+}
+
 func (s *PriorSampler) logMass(f *distribution, lower, upper float64) float64 {
-	// A domain that has ends has them at 0 or 1.
-	tails := func(y float64) (below, above float64) {
-		below, above = math.Inf(-1), 0
-		if y > 0 {
-			below, above = above, below
-		}
-		if math.IsInf(y, 0) {
-			return below, above
-		}
-		return s.at(f.below, y, below), s.at(f.above, y, above)
-	}
-	less, whole := tails(lower)
-	most, beyond := tails(upper)
-	if less < whole { // the lower tails are the more exact
-		whole, beyond = most, less
-	}
+	whole, beyond, _ := s.tails(f, lower, upper)
 	if math.IsInf(whole, -1) {
 		return whole
 	}
@@ -143,7 +151,7 @@ func coordinate(y float64, bounds []float64) float64 {
 
 // truncated draws from a univariate density between bounds: by rejection, or failing that by bisection.
 func (s *PriorSampler) truncated(p *piece, lower, upper float64) float64 {
-	const tries, halvings = 24, 50
+	const tries, halvings = 32, 40
 	for range tries {
 		if y := s.variate(p).Float(); lower <= y && y <= upper {
 			return y
@@ -159,9 +167,11 @@ func (s *PriorSampler) truncated(p *piece, lower, upper float64) float64 {
 		}
 		return upper - vec.Exp(-t)
 	}
-	wanted, low, high := s.logMass(p.family, lower, upper)+vec.Log(s.uniform()), -float64(logReach), float64(logReach)
+	whole, beyond, above := s.tails(p.family, lower, upper)
+	wanted := whole + vec.Log1p(s.uniform()*(vec.Exp(beyond-whole)-1))
+	low, high := -float64(logReach), float64(logReach)
 	for range halvings {
-		if middle := (low + high) / 2; s.logMass(p.family, lower, element(middle)) < wanted {
+		if middle := (low + high) / 2; above != (s.tail(p.family, element(middle), above) < wanted) {
 			low = middle
 		} else {
 			high = middle
