@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/host"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
@@ -18,8 +19,7 @@ import (
 func (s *session) attach(ctx context.Context) error {
 	if err := s.link.checkStore(ctx, s.StoreBytes); err != nil {
 		if !s.resumed {
-			s.link.forget(ctx)
-			_ = s.folder.Clear(ctx)
+			s.undoStart(ctx)
 		}
 		return err
 	}
@@ -55,6 +55,9 @@ func (s *session) startWorkers() error {
 	options := worker.Options{
 		Slots: s.link.ownSlots, GPUs: s.options.GPUs, Kinds: []string{s.link.kind}, Memory: s.Memory, TempDir: s.TempDir,
 		Store: s.link.storeLocation, AllowRead: s.link.ownReadable, AllowCommands: s.Commands, Workdir: s.Job.Dir,
+	}
+	if s.options.Workers == 0 {
+		options.Cores = machine.Cores()
 	}
 	if !s.Cluster {
 		options.Name = progress.LocalWorker

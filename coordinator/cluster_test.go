@@ -69,15 +69,14 @@ func TestARefusalByNATSEndsTheJobAndNamesTheSetting(t *testing.T) {
 		return "no_auth_user: u\naccounts {A: {jetstream: {" + limits + "}, users: [{user: u, password: p, " + user + "}]}}"
 	}
 	for name, c := range map[string]struct{ config, want string }{
-		"the server is full":        {"jetstream {max_file_store: 4KB}", "max_file_store"},
-		"the account is full":       {account("max_file: 4KB", ""), "max_file"},
-		"streams need a size":       {account("max_bytes_required: true", ""), "max_bytes_required"},
-		"too few streams":           {account("max_streams: 1", ""), "max_streams"},
-		"too few consumers":         {account("max_consumers: 2", ""), "max_consumers"},
-		"no JetStream for us":       {"no_auth_user: u\naccounts {A: {users: [{user: u, password: p}]}}", "turn jetstream on"},
-		"tasks may not be sent":     {account("", `permissions: {publish: {deny: ["bayesq.task.>"]}}`), "bayesq.task."},
-		"an outcome is too large":   {"max_payload: 8KB", "max_payload"},
-		"a checkpoint is too large": {"max_payload: 4KB", "max_payload"},
+		"the server is full":    {"jetstream {max_file_store: 4KB}", "max_file_store"},
+		"the account is full":   {account("max_file: 4KB", ""), "max_file"},
+		"streams need a size":   {account("max_bytes_required: true", ""), "max_bytes_required"},
+		"too few streams":       {account("max_streams: 1", ""), "max_streams"},
+		"too few consumers":     {account("max_consumers: 2", ""), "max_consumers"},
+		"no JetStream for us":   {"no_auth_user: u\naccounts {A: {users: [{user: u, password: p}]}}", "turn jetstream on"},
+		"tasks may not be sent": {account("", `permissions: {publish: {deny: ["bayesq.task.>"]}}`), "bayesq.task."},
+		"a task is too large":   {"max_payload: 330", "max_payload"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -106,7 +106,8 @@ func (f *follower) publish(ctx context.Context) error {
 		return err
 	}
 	data, err := json.Marshal(task.Envelope{
-		ID: f.id, Protocol: task.Protocol, Release: version.Release(), Type: f.task.taskType, Store: f.link.storeLocation, Body: body,
+		ID: f.id, Protocol: task.Protocol, Release: version.Release(), Type: f.task.taskType, Store: f.link.storeLocation,
+		Needs: f.link.needs, Body: body,
 	})
 	if err != nil {
 		return err
@@ -131,7 +132,7 @@ func (f *follower) absorb(ctx context.Context, record task.Record, last bool) (e
 	f.task.running, f.task.declined = record.Running() != nil, record.Declined
 	f.mu.Unlock()
 	if record.Declined != "" && !f.link.cluster {
-		return true, errors.New(record.Declined) // no other worker will come
+		return true, badinput.Errorf("%s", record.Declined) // no other worker will come
 	}
 	f.repairing.RLock()
 	defer f.repairing.RUnlock()

@@ -74,7 +74,7 @@ func (s *session) waitingFor(workers []task.Worker, tasks census) string {
 		return fmt.Sprintf("a worker that takes %s jobs; start one with `bayesq worker --nats %s`", s.link.kind, queue.Redact(s.options.NATS))
 	case tasks.declined != "":
 		return "a worker that accepts the job. " + tasks.declined
-	case !slices.ContainsFunc(workers, func(w task.Worker) bool { return w.Busy < w.Slots }):
+	case !slices.ContainsFunc(workers, func(w task.Worker) bool { return w.HasRoom }):
 		return "a free slot; every worker is busy with other jobs"
 	}
 	return ""

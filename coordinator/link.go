@@ -26,6 +26,7 @@ const surveyWait = 200 * time.Millisecond
 // A link is a run's way to NATS, to its store and to its workers.
 type link struct {
 	kind    string
+	needs   task.Needs
 	folder  *run.Folder
 	cluster bool
 	show    func(progress.Event)
@@ -45,7 +46,7 @@ type link struct {
 
 // connect reaches NATS and the store, before the run folder is touched.
 func (s *session) connect(ctx context.Context) (err error) {
-	l := &link{kind: s.kind.Name(), folder: s.folder, cluster: s.Cluster, show: s.Show, storeLocation: s.options.Store}
+	l := &link{kind: s.kind.Name(), needs: s.EachTask, folder: s.folder, cluster: s.Cluster, show: s.Show, storeLocation: s.options.Store}
 	if l.storeLocation == "" && !l.cluster {
 		l.storeLocation = s.folder.DefaultStore()
 	}
@@ -132,7 +133,7 @@ func (l *link) provideStore(ctx context.Context, bytes int64) error {
 
 // survey returns the workers that take this kind of job.
 func (l *link) survey(ctx context.Context) []task.Worker {
-	workers, err := queue.Survey[task.Worker](ctx, l.queue, queue.Workers, task.Survey{Run: l.folder.ID, Store: l.storeLocation}, surveyWait)
+	workers, err := queue.Survey[task.Worker](ctx, l.queue, queue.Workers, task.Survey{Run: l.folder.ID, Store: l.storeLocation, Needs: l.needs}, surveyWait)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err == nil {

@@ -183,7 +183,7 @@ func serveNATS(t *testing.T, config string) string {
 	urls := make(chan string, 1)
 	inBackground(t, func(ctx context.Context) error {
 		defer close(urls)
-		return queue.Serve(ctx, options, func(url string) { urls <- url })
+		return queue.Serve(ctx, options, func(_ context.Context, s queue.Server) error { urls <- s.URL(); return nil })
 	})
 	return <-urls
 }
@@ -194,7 +194,7 @@ func joinWorker(t *testing.T, options worker.Options) {
 	inBackground(t, func(ctx context.Context) error { return worker.Run(ctx, options) })
 	q := connectTo(t, options.NATS)
 	await(t, "the worker", func() bool {
-		workers, _ := queue.Survey[task.Worker](t.Context(), q, task.Survey{}, 50*time.Millisecond)
+		workers, _ := queue.Survey[task.Worker](t.Context(), q, queue.Workers, task.Survey{}, 50*time.Millisecond)
 		return len(workers) > 0
 	})
 }

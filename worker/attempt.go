@@ -20,7 +20,7 @@ import (
 type attempt struct {
 	run    string // the id of the run
 	worker string
-	slot   int // from 0
+	grant  grant
 	number int // of this attempt at the task, from 1
 
 	owner     *worker
@@ -48,6 +48,9 @@ type attempt struct {
 	reported time.Time
 	phase    string
 }
+
+// slot returns the number of the first slot that the attempt holds, from 0.
+func (a *attempt) slot() int { return a.grant.slots[0] }
 
 // A blobWriter writes a blob under a name that no other attempt uses.
 type blobWriter struct {
@@ -227,7 +230,7 @@ func (a *attempt) due(phase string, last bool) bool {
 
 func (a *attempt) Slot() plan.Slot {
 	w := a.owner
-	slot := plan.Slot{Run: a.run, Worker: a.worker, Memory: w.Memory / int64(w.Slots), WorkerMemory: w.Memory, Workdir: w.Workdir}
+	slot := plan.Slot{Run: a.run, Worker: a.worker, Memory: w.Memory / int64(w.Slots) * int64(len(a.grant.slots)), WorkerMemory: w.Memory, Workdir: w.Workdir}
 	if a.run == w.host.Run {
 		slot.RunFolder = w.host.Folder
 	}
@@ -236,5 +239,5 @@ func (a *attempt) Slot() plan.Slot {
 
 func (a *attempt) Reserve(ctx context.Context, least int64) (int64, func(), error) {
 	bytes := min(least, a.owner.Memory)
-	return bytes, func() { a.owner.budget.Release(bytes) }, a.owner.budget.Acquire(ctx, bytes)
+	return bytes, func() { a.owner.room.budget.Release(bytes) }, a.owner.room.budget.Acquire(ctx, bytes)
 }

@@ -20,15 +20,19 @@ func (a *attempt) Command(argv []string, env map[string]string) (*exec.Cmd, erro
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = w.Workdir
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), isSecret)
+	if cores := a.envelope.Needs.Cores; cores > 0 {
+		// Numerical libraries would else start a thread for each core of the machine.
+		cmd.Env = append(cmd.Env, "OMP_NUM_THREADS="+strconv.Itoa(cores))
+	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if loadsCode(name) && !slices.Contains(w.AllowEnv, name) && a.run != w.host.Run {
 			return nil, plan.Refuse("the job sets %s, which can change the code that runs, and no --allow-env names it", name)
 		}
 		cmd.Env = append(cmd.Env, name+"="+env[name])
 	}
-	cmd.Env = append(cmd.Env, "BAYESQ_SLOT="+strconv.Itoa(a.slot), "BAYESQ_ATTEMPT="+strconv.Itoa(a.number))
-	if len(w.GPUs) > 0 {
-		cmd.Env = append(cmd.Env, "CUDA_VISIBLE_DEVICES="+w.GPUs[a.slot%len(w.GPUs)])
+	cmd.Env = append(cmd.Env, "BAYESQ_SLOT="+strconv.Itoa(a.slot()), "BAYESQ_ATTEMPT="+strconv.Itoa(a.number))
+	if len(a.grant.gpus) > 0 {
+		cmd.Env = append(cmd.Env, "CUDA_VISIBLE_DEVICES="+strings.Join(a.grant.gpus, ","))
 	}
 	return cmd, nil
 }

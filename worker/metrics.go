@@ -18,13 +18,12 @@ import (
 type metrics struct {
 	queue    atomic.Pointer[queue.Queue]
 	draining atomic.Bool
-	busy     atomic.Int64
 
 	registry       *prometheus.Registry
 	tasks, seconds *prometheus.CounterVec
 }
 
-func newMetrics(slots int, memory int64) *metrics {
+func newMetrics(r *room) *metrics {
 	m := &metrics{registry: prometheus.NewRegistry()}
 	factory := promauto.With(prometheus.WrapRegistererWithPrefix("bayesq_worker_", m.registry))
 	gauge := func(name, help string, value func() float64) {
@@ -39,9 +38,9 @@ func newMetrics(slots int, memory int64) *metrics {
 		}
 		return 0
 	})
-	gauge("slots", "Tasks that the worker can run at once.", func() float64 { return float64(slots) })
-	gauge("slots_busy", "Tasks that the worker is running.", func() float64 { return float64(m.busy.Load()) })
-	gauge("memory_budget_bytes", "Memory that the slots share.", func() float64 { return float64(memory) })
+	gauge("slots", "Tasks that the worker can run at once.", func() float64 { return float64(len(r.held)) })
+	gauge("slots_busy", "Slots that tasks hold.", func() float64 { return float64(r.busy()) })
+	gauge("memory_budget_bytes", "Memory that the slots share.", func() float64 { return float64(r.memory) })
 	m.tasks = counter("tasks_total", "Attempts, by type of task and by how they ended.")
 	m.seconds = counter("task_seconds_total", "Time in attempts that have ended.")
 	return m

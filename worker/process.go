@@ -2,8 +2,6 @@ package worker
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,27 +11,12 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/version"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
-	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
 // process sees one delivery through to its end. It frees the slot before it
 // stores the outcome, so that the next task does not wait for the server's disk.
-func (w *worker) process(taking, alive context.Context, delivery *queue.Delivery, slot int, free chan<- int) {
-	a := &attempt{
-		owner: w, delivery: delivery, id: strings.ToLower(rand.Text()[:10]), stopNews: make(chan struct{}, 1),
-		worker: w.Name, slot: slot, stopAsked: make(chan struct{}, 1),
-	}
-	// A field of another version may fail to decode; the ones that name the task still do.
-	decodeErr := json.Unmarshal(delivery.Data(), &a.envelope)
-	id := a.envelope.ID
-	if !task.IsName(id.Run) || !task.IsName(id.Name) || id.Generation < 0 {
-		w.Log.Warn("dropped a message that is not a task", "error", decodeErr)
-		delivery.Ack()
-		free <- slot
-		return
-	}
-	a.run = id.Run
+func (w *worker) process(taking, alive context.Context, a *attempt) {
 	a.alive, a.abandon = context.WithCancelCause(alive)
 	defer a.abandon(nil)
 	ctx, interrupt := context.WithCancelCause(a.alive)
@@ -43,7 +26,6 @@ func (w *worker) process(taking, alive context.Context, delivery *queue.Delivery
 	go a.keepAlive(interrupt)
 
 	started := time.Now()
-	w.metrics.busy.Add(1)
 	out, err := a.perform(ctx)
 	if a.temp != "" {
 		_ = os.RemoveAll(a.temp)
@@ -52,14 +34,14 @@ func (w *worker) process(taking, alive context.Context, delivery *queue.Delivery
 		err = context.Cause(ctx)
 	}
 	a.ended = time.Now().UTC()
-	w.metrics.busy.Add(-1)
-	free <- slot
+	w.running.Add(-1)
+	w.room.release(a.grant)
 	w.logEnd(a, a.settle(alive, out, err), a.ended.Sub(started), err)
 }
 
 func (w *worker) logEnd(a *attempt, end string, took time.Duration, err error) {
 	w.metrics.count(w.handlers[a.envelope.Type].Type, end, took)
-	details := []any{"task", a.envelope.ID, "slot", a.slot, "took", took.Round(time.Millisecond)}
+	details := []any{"task", a.envelope.ID, "slot", a.slot(), "took", took.Round(time.Millisecond)}
 	if err != nil {
 		details = append(details, "reason", err)
 	}
@@ -97,7 +79,10 @@ func (a *attempt) perform(ctx context.Context) (any, error) {
 	} else if !known {
 		return nil, plan.Refuse("it knows no task of type %q", envelope.Type)
 	}
-	var err error
+	err := w.room.lacks(envelope.Needs)
+	if err != nil {
+		return nil, plan.Refuse("%w", err)
+	}
 	if a.store, err = w.storeOf(ctx, a.run, envelope.Store); err != nil {
 		return nil, plan.Refuse("%w", err)
 	}
@@ -119,6 +104,9 @@ func (a *attempt) perform(ctx context.Context) (any, error) {
 	}
 	out, err := h.Run(ctx, a, body.Input)
 	a.ran = !errors.As(err, new(plan.Refusal))
+	if a.ran {
+		w.declined.Delete(a.run)
+	}
 	if ctx.Err() == nil || err == nil {
 		if damage := a.audit.Settle(a.alive); damage != nil {
 			return nil, damage
@@ -145,7 +133,7 @@ func (a *attempt) claim(ctx context.Context, body task.Body) (task.Record, error
 			return true
 		}
 		r.Attempts = append(r.Attempts, task.Attempt{
-			ID: a.id, Generation: a.envelope.ID.Generation, Worker: a.worker, Slot: a.slot, Started: now, Ended: now,
+			ID: a.id, Generation: a.envelope.ID.Generation, Worker: a.worker, Slot: a.slot(), Started: now, Ended: now,
 		})
 		return true
 	})

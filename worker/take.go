@@ -38,22 +38,20 @@ func (w *worker) work(ctx context.Context, q *queue.Queue) error {
 	w.stop = stopTaking
 	var running sync.WaitGroup
 	running.Go(func() { w.watchClock(taking) })
-	free := make(chan int, w.Slots)
-	for slot := range w.Slots {
-		free <- slot
-	}
 	w.Log.Info("worker ready", "name", w.Name, "release", version.Release(), "slots", w.Slots, "memory", w.Memory, "kinds", strings.Join(w.Kinds, ","))
-	for turn := 0; taking.Err() == nil; turn++ {
-		select {
-		case <-taking.Done():
-		case slot := <-free:
-			delivery, err := w.next(taking, turn)
-			if err != nil {
-				stopTaking(err)
-				break
-			}
-			running.Go(func() { w.process(taking, alive, delivery, slot, free) })
+	for turn := 0; taking.Err() == nil; {
+		if !w.room.has(task.Needs{}) {
+			w.awaitRelease(taking)
+			continue
 		}
+		delivery, err := w.next(taking, turn)
+		if err != nil {
+			stopTaking(err)
+		} else if a := w.admit(taking, delivery); a != nil {
+			w.running.Add(1)
+			running.Go(func() { w.process(taking, alive, a) })
+		}
+		turn++
 	}
 	w.metrics.draining.Store(true)
 	defer time.AfterFunc(drainTime, die).Stop()
@@ -105,10 +103,7 @@ func (w *worker) expectWork(kinds ...string) {
 			w.maybeWork[kind] = true
 		}
 	}
-	select {
-	case w.wake <- struct{}{}:
-	default:
-	}
+	signal(w.wake)
 }
 
 // next waits for a task. Each turn starts from another kind, so that none starves.
@@ -144,7 +139,7 @@ func (w *worker) take(ctx context.Context, kind string) (*queue.Delivery, error)
 	if w.host.Run == "" {
 		return w.queue.Take(ctx, kind)
 	}
-	return w.queue.TakeOf(ctx, kind, w.host.Run, int(w.metrics.busy.Load()))
+	return w.queue.TakeOf(ctx, kind, w.host.Run, int(w.running.Load()))
 }
 
 // recheck makes the attempts of a run look at once at whether they should go on.
@@ -155,10 +150,7 @@ func (w *worker) recheck(run string) {
 	defer w.mu.Unlock()
 	for a := range w.attempts {
 		if a.run == run {
-			select {
-			case a.stopNews <- struct{}{}:
-			default:
-			}
+			signal(a.stopNews)
 		}
 	}
 }
@@ -169,10 +161,7 @@ func (w *worker) askToStop(id task.ID) {
 	defer w.mu.Unlock()
 	for a := range w.attempts {
 		if a.envelope.ID == id {
-			select {
-			case a.stopAsked <- struct{}{}:
-			default:
-			}
+			signal(a.stopAsked)
 		}
 	}
 }

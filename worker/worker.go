@@ -13,9 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/machine"
@@ -42,6 +41,9 @@ type Options struct {
 	Name string
 	// Slots is the number of tasks run at once: by default one a GPU, else one a core.
 	Slots int
+	// Cores is what the slots share, for tasks that state how many they need: by default the machine's,
+	// or as many as the slots if those are given and GPUs are not.
+	Cores int
 	// GPUs holds values of CUDA_VISIBLE_DEVICES, which the slots take in turn.
 	GPUs []string
 	// Kinds are the kinds of job to take; by default all.
@@ -77,8 +79,10 @@ type worker struct {
 	readable store.AllowList
 	handlers map[string]plan.Handler
 	cache    cache
-	declined sync.Map            // by run, the reason that was last logged
-	budget   *semaphore.Weighted // the bytes of Memory that tasks have reserved, of whichever jobs
+	declined sync.Map // by run, the reason that was last logged
+	room     *room
+	running  atomic.Int64 // the tasks that hold slots
+	passedOn task.ID      // the last task that was left to a worker with more room
 	metrics  *metrics
 
 	// stop ends the taking of tasks, for a cause that Run returns.
@@ -144,7 +148,7 @@ func newWorker(o Options) (*worker, error) {
 		handlers: map[string]plan.Handler{}, wake: make(chan struct{}, 1),
 		maybeWork: map[string]bool{}, attempts: map[*attempt]bool{}, lastBusy: time.Now(),
 	}
-	if o.Slots < 0 || o.Memory < 0 || o.IdleExit < 0 {
+	if o.Slots < 0 || o.Cores < 0 || o.Memory < 0 || o.IdleExit < 0 {
 		return nil, errors.New("a worker's slots, memory and idle time cannot be negative")
 	}
 	for _, kind := range kinds.All {
@@ -168,9 +172,14 @@ func newWorker(o Options) (*worker, error) {
 	if o.Memory == 0 {
 		o.Memory = machine.DefaultMemory()
 	}
+	if len(o.GPUs) == 0 {
+		o.Cores = cmp.Or(o.Cores, o.Slots)
+	}
+	o.Cores = cmp.Or(o.Cores, machine.Cores())
 	o.Slots = cmp.Or(o.Slots, len(o.GPUs), machine.Cores())
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	w.Options, w.budget, w.metrics = o, semaphore.NewWeighted(o.Memory), newMetrics(o.Slots, o.Memory)
+	w.Options, w.room = o, newRoom(o)
+	w.metrics = newMetrics(w.room)
 	return w, w.openPlaces()
 }
 
@@ -200,7 +209,7 @@ func (w *worker) openPlaces() (err error) {
 func (w *worker) describe(survey task.Survey) task.Worker {
 	reply := task.Worker{
 		Name: w.Name, Release: version.Release(), Kinds: w.Kinds,
-		Slots: w.Slots, Busy: int(w.metrics.busy.Load()), AllowRead: w.readable,
+		Slots: w.Slots, Busy: w.room.busy(), HasRoom: w.room.has(survey.Needs), AllowRead: w.readable,
 	}
 	if survey.Run != "" && !w.serves(survey.Run) {
 		reply.Kinds = nil

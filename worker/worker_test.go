@@ -33,16 +33,27 @@ type rig struct {
 
 var testID = task.ID{Run: "run", Name: "task"}
 
-func newRig(t *testing.T, run func(context.Context, plan.Attempt, probe.SleepIn) (probe.SleepOut, error)) *rig {
+type sleeper = func(context.Context, plan.Attempt, probe.SleepIn) (probe.SleepOut, error)
+
+// rigOn enters the job in a queue.
+func rigOn(t *testing.T, q *queue.Queue) *rig {
+	r := &rig{t: t, queue: q, records: make(chan task.Record, 100)}
+	_, err := queue.Update(t.Context(), q, queue.JobKey(testID.Run), func(j *task.Job, _ bool) bool { j.State = task.JobRunning; return true })
+	ok(t, errors.Join(err, q.Store(testID.Run).Reserve(t.Context(), 0)))
+	_, err = queue.Listen(q, queue.RunTopic(testID.Run), func(n task.Notice) { r.records <- *n.Record })
+	ok(t, err)
+	return r
+}
+
+func newRig(t *testing.T, run sleeper) *rig { return newRigWith(t, Options{Slots: 1}, run) }
+
+func newRigWith(t *testing.T, options Options, run sleeper) *rig {
 	q, err := queue.Embed(t.Context(), t.TempDir())
 	ok(t, err)
 	t.Cleanup(q.Close)
-	r := &rig{t: t, queue: q, records: make(chan task.Record, 100)}
-	_, err = queue.Update(t.Context(), q, queue.JobKey(testID.Run), func(j *task.Job, _ bool) bool { j.State = task.JobRunning; return true })
-	ok(t, err)
-	_, err = queue.Listen(q, queue.RunTopic(testID.Run), func(n task.Notice) { r.records <- *n.Record })
-	ok(t, err)
-	w, err := newWorker(Options{Slots: 1, Kinds: []string{probe.Sleep.Kind}})
+	r := rigOn(t, q)
+	options.Kinds = []string{probe.Sleep.Kind}
+	w, err := newWorker(options)
 	ok(t, err)
 	w.handlers[probe.Sleep.String()] = plan.Handle(probe.Sleep, run)
 	ctx, cancel := context.WithCancel(context.Background())
@@ -54,9 +65,14 @@ func newRig(t *testing.T, run func(context.Context, plan.Attempt, probe.SleepIn)
 }
 
 func (r *rig) publish(release string, attempts ...task.Attempt) {
-	body, _ := task.Pack(task.Body{Input: json.RawMessage("{}"), Attempts: attempts}, r.queue.InlineBytes(), nil)
-	data, _ := json.Marshal(task.Envelope{ID: testID, Protocol: task.Protocol, Release: release, Type: probe.Sleep.String(), Body: body})
-	ok(r.t, r.queue.Publish(r.t.Context(), probe.Sleep.Kind, testID.String(), data))
+	r.send(task.Envelope{ID: testID, Release: release}, task.Body{Input: json.RawMessage("{}"), Attempts: attempts})
+}
+
+func (r *rig) send(envelope task.Envelope, body task.Body) {
+	envelope.Protocol, envelope.Type = task.Protocol, probe.Sleep.String()
+	envelope.Body, _ = task.Pack(body, r.queue.InlineBytes(), nil)
+	data, _ := json.Marshal(envelope)
+	ok(r.t, r.queue.Publish(r.t.Context(), probe.Sleep.Kind, envelope.ID.String(), data))
 }
 
 func (r *rig) await(done func(task.Record) bool) task.Record {
@@ -153,8 +169,8 @@ func TestCommandsAreClosedByDefaultAndGetNoSecrets(t *testing.T) {
 	for _, name := range []string{"NATS_TOKEN", "NATS_CREDS", "BAYESQ_NATS", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"} {
 		t.Setenv(name, "hush")
 	}
-	w := &worker{Options: Options{AllowCommands: [][]string{{"python3", "train.py"}}, GPUs: []string{"4", "7"}}}
-	a := &attempt{owner: w, run: "run", slot: 1, number: 2}
+	w := &worker{Options: Options{AllowCommands: [][]string{{"python3", "train.py"}}}}
+	a := &attempt{owner: w, run: "run", grant: grant{slots: []int{1}, gpus: []string{"7"}}, number: 2}
 	cmd, err := a.Command([]string{"python3", "train.py", "; echo"}, map[string]string{"OMP_NUM_THREADS": "1"})
 	ok(t, err)
 	env := strings.Join(cmd.Env, " ")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/spec"
 )
@@ -35,6 +36,8 @@ type Setup struct {
 type Needs struct {
 	// Slots raises the default number of workers of a local run.
 	Slots int
+	// EachTask is what each of the job's tasks needs of its worker.
+	EachTask task.Needs
 	// StoreBytes estimates the job's bulk data.
 	StoreBytes int64
 	// Inputs are the fingerprints with which alone the run may be resumed.

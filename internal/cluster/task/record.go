@@ -112,6 +112,7 @@ func (j Job) Attached() bool { return time.Now().Before(j.AttachedUntil) }
 type Survey struct {
 	Run   string `json:"run,omitempty"`
 	Store string `json:"store,omitempty"`
+	Needs Needs  `json:"needs,omitzero"`
 }
 
 // A Worker is one answer to a Survey.
@@ -122,6 +123,8 @@ type Worker struct {
 	Slots     int      `json:"slots"`
 	Busy      int      `json:"busy"`
 	AllowRead []string `json:"allow_read,omitempty"`
+	// HasRoom reports whether a task with the survey's needs could start now.
+	HasRoom bool `json:"has_room"`
 	// StoreProblem says why the worker does not see the run's store.
 	StoreProblem string `json:"store_problem,omitempty"`
 }

@@ -60,7 +60,15 @@ type Envelope struct {
 	Type     string `json:"type"`
 	// Store is the coordinator's --store, for messages; empty if NATS holds the blobs.
 	Store string       `json:"store,omitempty"`
+	Needs Needs        `json:"needs,omitzero"`
 	Body  Packed[Body] `json:"body"`
+}
+
+// Needs is what a task must have to itself on a worker. One that states nothing takes a slot.
+type Needs struct {
+	Cores  int   `json:"cores,omitempty"`
+	Memory int64 `json:"memory,omitempty"`
+	GPUs   int   `json:"gpus,omitempty"`
 }
 
 // Body is the input of a task, and what the run folder knows of earlier attempts.
