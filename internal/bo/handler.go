@@ -19,6 +19,7 @@ import (
 	"github.com/bayesq/bayesq/internal/bo/testfunc"
 	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/cluster/run"
 )
 
 func runTrial(ctx context.Context, a plan.Attempt, in trialIn) (out trialOut, err error) {
@@ -83,7 +84,7 @@ func runTrialCommand(ctx context.Context, a plan.Attempt, in trialIn) (out trial
 		}
 	}
 	if a.Slot().RunFolder != "" {
-		live, err := createLiveLog(filepath.Join(a.Slot().RunFolder, study.LogName(in.Number)))
+		live, err := run.CreateLive(ctx, a.Slot().RunFolder, study.LogName(in.Number))
 		if err != nil {
 			return out, err
 		}
@@ -97,7 +98,7 @@ func runTrialCommand(ctx context.Context, a plan.Attempt, in trialIn) (out trial
 		return out, err
 	}
 	out.Result, out.Stderr, out.Masked = report.Result, report.Stderr, true
-	out.Written = writtenFiles(a, in, stamps)
+	out.Written = writtenFiles(ctx, a, in, stamps)
 	out.Log, err = a.PutKept("log", report.Log)
 	return out, err
 }
@@ -122,16 +123,4 @@ func sendNews(a plan.Attempt) (stop func()) {
 // started afresh never meets the checkpoints of an earlier one.
 func trialDir(a plan.Attempt, number int) (string, error) {
 	return filepath.Abs(filepath.Join(cmp.Or(a.Slot().RunFolder, a.Slot().Workdir), "trials", a.Slot().Run, strconv.Itoa(number)))
-}
-
-// createLiveLog opens the file in which a local trial can be watched, until the coordinator replaces it.
-func createLiveLog(path string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return nil, err
-	}
-	// The log of an earlier try may be a hard link to a kept blob, so it must not be truncated.
-	if err := os.Remove(path); err != nil && !os.IsNotExist(err) {
-		return nil, err
-	}
-	return os.Create(path)
 }

@@ -51,7 +51,7 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	if p.files, err = named.Find(ctx, su.Job.Dir, spec.LiteralCommand()); err != nil {
 		return nil, su.Job.Errorf("command", "%w", err)
 	}
-	su.Preloaded.Store(filesKey(p.files), named.Stamp(su.Job.Dir, p.files))
+	su.Preloaded.Store(filesKey(p.files), named.Stamp(ctx, su.Job.Dir, p.files))
 	return p, nil
 }
 
@@ -113,7 +113,7 @@ func (*studyPlan) OnlyFailures(ctx context.Context, folder *run.Folder) bool {
 	return err == nil && result.Trials > 0 && result.Failed == result.Trials
 }
 
-func (*studyPlan) Outputs() []string { return []string{study.TrialsFile} }
+func (*studyPlan) Outputs() []string { return []string{study.TrialsFile, study.LogName(1)} }
 
 func (p *studyPlan) Partial(ctx context.Context, _ *plan.Run) (any, error) {
 	if p.search == nil {

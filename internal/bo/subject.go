@@ -162,7 +162,7 @@ func checkFiles(ctx context.Context, a plan.Attempt, in trialIn) (named.Stamps, 
 	if err := compare(true); err != nil {
 		return nil, err
 	}
-	return plan.Cached(a, in.FilesKey, func() (named.Stamps, error) { return named.Stamp(dir, in.Files), compare(false) })
+	return plan.Cached(a, in.FilesKey, func() (named.Stamps, error) { return named.Stamp(ctx, dir, in.Files), compare(false) })
 }
 
 // unknownCode returns the code that the command names on this worker, and of which the study has no fingerprint.
@@ -176,8 +176,8 @@ func unknownCode(ctx context.Context, a plan.Attempt, in trialIn) ([]named.File,
 }
 
 // writtenFiles names the files, other than code, that no longer have their stamps.
-func writtenFiles(a plan.Attempt, in trialIn, before named.Stamps) (names []string) {
-	after := named.Stamp(a.Slot().Workdir, in.Files)
+func writtenFiles(ctx context.Context, a plan.Attempt, in trialIn, before named.Stamps) (names []string) {
+	after := named.Stamp(ctx, a.Slot().Workdir, in.Files)
 	for _, f := range in.Files {
 		if stamp, stamped := before[f.Name]; !f.Code && stamped && after[f.Name] != stamp {
 			names = append(names, f.Name)

@@ -39,15 +39,15 @@ var (
 // Find returns the files that argv names, as seen from dir. An argument may name one as a whole, as in --config=FILE,
 // as a module after -m, or within a line for a shell. The caller marks placeholders, so that they name no file.
 func Find(ctx context.Context, dir string, argv []string) ([]File, error) {
-	return measureAll(ctx, dir, list(dir, argv))
+	return measureAll(ctx, dir, list(ctx, dir, argv))
 }
 
 // FindCode is Find for the files that are code.
 func FindCode(ctx context.Context, dir string, argv []string) ([]File, error) {
-	return measureAll(ctx, dir, slices.DeleteFunc(list(dir, argv), func(f File) bool { return !f.Code }))
+	return measureAll(ctx, dir, slices.DeleteFunc(list(ctx, dir, argv), func(f File) bool { return !f.Code }))
 }
 
-func list(dir string, argv []string) (files []File) {
+func list(ctx context.Context, dir string, argv []string) (files []File) {
 	hasScript := false
 	all := words(argv)
 	for i, word := range all {
@@ -55,7 +55,7 @@ func list(dir string, argv []string) (files []File) {
 			word = strings.ReplaceAll(word, ".", "/") + ".py"
 		}
 		file := File{Name: word}
-		if i == 0 || !file.exists(dir) || slices.ContainsFunc(files, func(f File) bool { return f.Name == word }) {
+		if i == 0 || !file.exists(ctx, dir) || slices.ContainsFunc(files, func(f File) bool { return f.Name == word }) {
 			continue
 		}
 		extension := strings.ToLower(filepath.Ext(word))
@@ -64,7 +64,7 @@ func list(dir string, argv []string) (files []File) {
 		file.Code = isScript || slices.Contains(settingsExtensions, extension)
 		files = append(files, file)
 	}
-	if program := (File{Name: argv[0], Code: true, Program: true}); program.isOwn(dir, hasScript) {
+	if program := (File{Name: argv[0], Code: true, Program: true}); program.isOwn(ctx, dir, hasScript) {
 		files = slices.Insert(files, 0, program)
 	}
 	return files
@@ -93,8 +93,8 @@ func words(argv []string) (all []string) {
 }
 
 // isOwn reports whether a program is the user's own, and not something installed that merely starts it.
-func (f File) isOwn(dir string, hasScript bool) bool {
-	if !f.exists(dir) || interpreter.MatchString(filepath.Base(f.Name)) {
+func (f File) isOwn(ctx context.Context, dir string, hasScript bool) bool {
+	if !f.exists(ctx, dir) || interpreter.MatchString(filepath.Base(f.Name)) {
 		return false
 	}
 	beside := filepath.Base(f.Name) != f.Name && !filepath.IsAbs(f.Name)
@@ -113,14 +113,14 @@ func (f File) path(dir string) string {
 }
 
 // exists passes over folders, pipes and devices, and names such as /dev/stdout, which may lead to any file.
-func (f File) exists(dir string) bool {
-	info, err := os.Stat(f.path(dir))
+func (f File) exists(ctx context.Context, dir string) bool {
+	info, err := os.Stat(store.LocalPath(ctx, f.path(dir)))
 	return err == nil && info.Mode().IsRegular() && !strings.HasPrefix(f.Name, "/dev/") && !strings.HasPrefix(f.Name, "/proc/")
 }
 
 // Measure returns the fingerprint of the file's copy in dir, or "" if there is none.
 func (f File) Measure(ctx context.Context, dir string) (string, error) {
-	info, err := os.Stat(f.path(dir))
+	info, err := os.Stat(store.LocalPath(ctx, f.path(dir)))
 	switch {
 	case err != nil:
 		return "", nil
@@ -134,10 +134,10 @@ func (f File) Measure(ctx context.Context, dir string) (string, error) {
 type Stamps map[string]string
 
 // Stamp returns the stamps of the files in dir.
-func Stamp(dir string, files []File) Stamps {
+func Stamp(ctx context.Context, dir string, files []File) Stamps {
 	stamps := make(Stamps)
 	for _, f := range files {
-		if info, err := os.Stat(f.path(dir)); err == nil {
+		if info, err := os.Stat(store.LocalPath(ctx, f.path(dir))); err == nil {
 			stamps[f.Name] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 		}
 	}
