@@ -145,8 +145,8 @@ func (m Model) withDensity(model *eval.Model, cancel <-chan struct{}) (*Model, e
 	m.model, m.density, m.hierarchy, m.warnings = model, density, newHierarchy(effects), nil
 	if density.Slow() {
 		m.warnings = append(m.warnings, fmt.Sprintf(
-			"%s: a loop, a size, a recursion or an assigned index here depends on a parameter, "+
-				"so the model is interpreted for every gradient: the answers are right, but come many times slower", stoppedAt))
+			"%s: a size within this bound depends on a parameter, so the model is not vectorised; "+
+				"compute the bound in a function that returns a real", stoppedAt))
 	}
 	return &m, nil
 }

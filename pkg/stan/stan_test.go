@@ -79,8 +79,12 @@ func TestAnEmptyProgramCompilesWithAWarning(t *testing.T) {
 	}
 }
 
-func TestTheSlowPathIsNamedInAWarning(t *testing.T) {
+func TestOnlyABoundCanKeepAModelFromBeingTraced(t *testing.T) {
 	m := mustLoad(t, "parameters { real<lower=0> x; }\nmodel { real y = x;\nwhile (y > 1) y /= 2;\ntarget += y; }", stan.LoadOptions{})
+	if w := m.Warnings(); w != nil {
+		t.Errorf("warnings %q", w)
+	}
+	m = mustLoad(t, "parameters {\nvector[2] v;\nreal<lower=sum(v[1:1 + (v[1] > 0)])> x; }", stan.LoadOptions{})
 	if w := m.Warnings(); len(w) != 1 || !strings.HasPrefix(w[0], "m.stan:3:") {
 		t.Errorf("warnings %q", w)
 	}

@@ -22,7 +22,8 @@ func (m *Model) inputRange(i int) graph.Interval {
 // slowAt is the statement that forced it.
 func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f *frame) graph.Vec) (p *graph.Program, slowAt syntax.Pos, err error) {
 	var traced *frame
-	options.Budget = m.budget
+	options.Budget, s.plain = m.budget, options.Slow
+	choice := &regions{constants: m.constants.values}
 	p, err = graph.Trace(inputs, func(g *graph.Graph, x graph.Vec) (outputs graph.Vec) {
 		f := m.newFrame(g, s)
 		if g.Recording() {
@@ -34,7 +35,7 @@ func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f
 		if inputs > m.Inputs() {
 			f.variates = &variates{seed: x.Elems()[m.Inputs()]}
 		}
-		f.placing(func() {
+		f.tracing(choice, func() {
 			m.constrain(f, x)
 			outputs = body(f)
 		})

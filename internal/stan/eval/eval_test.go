@@ -18,6 +18,10 @@ import (
 )
 
 func load(source string, printed *strings.Builder) (*Model, error) {
+	return loadAs(false, source, printed)
+}
+
+func loadAs(plain bool, source string, printed *strings.Builder) (*Model, error) {
 	program, err := syntax.Parse("m.stan", source, nil)
 	if err == nil {
 		err = check.Program(program, standard.Table())
@@ -29,7 +33,7 @@ func load(source string, printed *strings.Builder) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := Options{Jacobian: true, Rand: rand.New(rand.NewPCG(1, 1))}
+	options := Options{Jacobian: true, Plain: plain, Rand: rand.New(rand.NewPCG(1, 1))}
 	if printed != nil {
 		options.Print = printed
 	}
@@ -148,13 +152,12 @@ func randomInput(m *Model, r *rand.Rand) []float64 {
 	return x
 }
 
-// A program takes the slow path if and only if it has a "// slow" comment.
 func TestControlFlowOnParameters(t *testing.T) {
 	for _, c := range cases(t, "testdata/branches.txtar") {
 		t.Run(c.Name, func(t *testing.T) {
 			compiled, accepted := comparePaths(t, string(c.Data), 60)
-			if wantSlow := strings.Contains(string(c.Data), "// slow"); compiled == wantSlow {
-				t.Errorf("compiled is %v", compiled)
+			if !compiled {
+				t.Error("it was not traced")
 			}
 			if accepted < 10 {
 				t.Errorf("only %d points were accepted", accepted)

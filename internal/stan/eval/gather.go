@@ -34,7 +34,6 @@ type gatheredDensity struct {
 // gathered returns a statement that adds e to the target as plain does, but gathers its rounds if it can.
 func (c *compiler) gathered(e syntax.Expr, plain stmt) stmt {
 	call, isCall := e.(*syntax.Call)
-	isContainer := func(arg syntax.Expr) bool { return !arg.Info().Type.IsScalar() }
 	if !isCall || c.loops == 0 || call.Callee.User != nil || familyOf(call) == call.Callee.Name || slices.ContainsFunc(call.Args, isContainer) {
 		return plain
 	}
@@ -101,6 +100,7 @@ func (g *gathering) addToTarget() {
 // notice: it reads the target, or has an effect that the density's rejection should prevent.
 func (m *machine) needNoneGathered() {
 	if m.gatherings != nil {
+		m.active = nil // no region would help
 		m.g.Abandon()
 	}
 }

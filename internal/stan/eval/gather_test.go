@@ -67,7 +67,7 @@ func TestGatheredRoundsMatchThePlainEvaluator(t *testing.T) {
 		"rejected":             {"x[n] ~ normal(0, 1.5 + a + x[n]);", 1},
 		"truncated":            {"x[n] ~ normal(mu, 1 + s) T[0, ];", 1},
 		"some under a mask":    {"if (g == 1 || a > 0) x[n] ~ cauchy(mu, s);", 1},
-		"left by a break":      {"if (n > 2 && a > 0) break; x[n] ~ cauchy(mu, s);", 1},
+		"left by a break":      {"if (n > N - 2 && a > 0) break; x[n] ~ cauchy(mu, s);", 1},
 		"through two calls":    {"prior_lp(mu, s); prior_lp(a, 2);", 2},
 	} {
 		for _, rounds := range []int{4, mostGathered + 1} {

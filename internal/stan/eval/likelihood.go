@@ -122,7 +122,7 @@ func (l *likelihood) load(f *frame) int {
 // focus turns to observation i.
 func (l *likelihood) focus(f *frame, i int) {
 	for _, arg := range l.parts {
-		f.hold(arg.part, part(f.values[arg.whole.Slot], i))
+		f.hold(arg.part, firstIndexed(f.values[arg.whole.Slot], i))
 	}
 }
 
@@ -172,8 +172,8 @@ func (f *frame) hold(v *syntax.Variable, value library.Value) {
 	}
 }
 
-// part returns what the first index of v selects, counted from 0.
-func part(v library.Value, i int) library.Value {
+// firstIndexed returns what the first index of v selects, counted from 0.
+func firstIndexed(v library.Value, i int) library.Value {
 	if v.Base == types.Matrix && len(v.Dims) == 2 {
 		return library.Value{Vec: v.Row(i), Dims: v.Dims[1:], Base: types.RowVector}
 	}

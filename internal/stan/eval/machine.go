@@ -3,7 +3,9 @@
 // and loops, indexing and calls leave nothing behind but their arithmetic.
 //
 // The syntax tree is compiled to closures once, and these are safe to run on
-// any number of machines at a time.
+// any number of machines at a time. Where nothing is recorded, loops and functions
+// run as scripts of the register machine, which fall back on the closures (script.go).
+// What a trace cannot unroll becomes one node that runs such a script (region.go).
 package eval
 
 import (
@@ -13,6 +15,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/register"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 )
 
@@ -32,6 +35,10 @@ type settings struct {
 	gather bool
 	// findEffects gives a trace an effectSearch.
 	findEffects bool
+	// plain keeps the register machine out of it, so that the run can serve as a reference.
+	plain bool
+	// valuesOnly tells a trace that nobody will ask for its gradient.
+	valuesOnly bool
 }
 
 // A machine is the state of one run, on one graph.
@@ -55,6 +62,13 @@ type machine struct {
 	calling   *callSite // the library function that is running, if any
 	calls     []*library.Call
 	callDepth int // how many of calls are in use
+
+	regions *regions // nil unless the graph is recording
+	active  []*part  // the parts that a trace is inside, outermost first
+
+	frames     []*frame // for the calls of scripts
+	frameDepth int      // how many of frames are in use
+	entries    uint8    // into functions
 }
 
 func newMachine(g *graph.Graph, s settings) *machine {
@@ -75,12 +89,18 @@ type frame struct {
 
 	function *function
 	caller   *frame
+	site     *callSite
 	depth    int
 	entered  graph.Real // the mask at the call
 
 	jumps
 	result   library.Value
 	returned bool
+
+	// A script that is running has its scalars in cells, and what its loops run over in held.
+	code  *code
+	cells []register.Cell
+	held  []library.Value
 }
 
 func (m *machine) newFrame(slots int) *frame {
@@ -134,13 +154,13 @@ func (f *frame) pathTo(site int) *callPath {
 
 // catch runs body, and returns its rejection with the place where it arose.
 func (m *machine) catch(body func()) error {
-	depth := m.callDepth
+	depth, frameDepth, active := m.callDepth, m.frameDepth, len(m.active)
 	err := graph.Catch(body)
 	if err == nil {
 		return nil
 	}
 	calling := m.calling
-	m.calling, m.callDepth = nil, depth
+	m.calling, m.callDepth, m.frameDepth, m.active = nil, depth, frameDepth, m.active[:active]
 	var placed *syntax.Error
 	switch {
 	case errors.As(err, &placed) || errors.As(err, new(selfContained)) || errors.Is(err, graph.ErrCanceled):

@@ -150,10 +150,16 @@ type loop struct {
 	site  int
 	entry graph.Real
 	outer jumps
+	// doubtful counts the rounds after a break or a return that depends on a parameter.
+	doubtful int
 }
 
+// mostDoubtful rounds run under masks. Those are vector operations, and so cost a fraction of real
+// branching, but all of them run, where a loop with many more was probably meant to be left early.
+const mostDoubtful = 32
+
 func (f *frame) startLoop(site int) loop {
-	l := loop{f, site, f.mask, f.jumps}
+	l := loop{frame: f, site: site, entry: f.mask, outer: f.jumps}
 	f.broke = stopped
 	return l
 }
@@ -161,6 +167,12 @@ func (f *frame) startLoop(site int) loop {
 // round runs the body once, and reports whether the loop goes on.
 func (l *loop) round(body stmt) bool {
 	l.g.HeedCancel()
+	if l.mask != l.entry {
+		l.doubtful++
+	}
+	if l.doubtful > mostDoubtful {
+		l.needNumber(l.mask)
+	}
 	start, left := l.mask, l.breaks+l.returns
 	l.continued = stopped
 	l.run(body)

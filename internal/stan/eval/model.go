@@ -68,6 +68,8 @@ type Options struct {
 	Memory int64
 	// Earlier, if set, gives the variables that the data lack.
 	Earlier *data.Set
+	// Plain keeps the register machine out of the transformed data and of the outputs that are not traced.
+	Plain bool
 	// Fit, if set, gives the summaries of the data.
 	Fit *Fit
 }
@@ -76,20 +78,24 @@ type Options struct {
 func NewModel(program *syntax.Program, table *library.Table, set *data.Set, options Options) (*Model, error) {
 	m := &Model{
 		compiler: &compiler{table: table, functions: map[*syntax.Func]*function{}, fit: options.Fit},
-		settings: settings{print: options.Print, jacobian: options.Jacobian},
+		settings: settings{print: options.Print, jacobian: options.Jacobian, plain: options.Plain},
 		budget:   graph.NewBudget(options.Memory),
 	}
 	for kind := range m.blocks {
 		b := &m.blocks[kind]
-		for i := range program.Blocks[kind] {
-			b.steps = append(b.steps, m.compiler.stmts(program.Blocks[kind][i:i+1]))
+		for i := 0; i < len(program.Blocks[kind]); {
+			end := i + 1
+			if syntax.BlockKind(kind) == syntax.Model {
+				end = len(program.Blocks[kind]) // its variables are local, so a region may hold any of them
+			}
+			b.steps, i = append(b.steps, m.compiler.stmts(program.Blocks[kind][i:end])), end
 		}
 		for _, d := range program.Decls(syntax.BlockKind(kind)) {
 			b.variables = append(b.variables, &variable{Decl: d, t: m.compiler.sizedType(d.Type)})
 		}
 	}
 	m.noteWrites(program.Blocks[syntax.GeneratedQuantities])
-	f := newMachine(m.newGraph(options.Cancel), settings{print: options.Print, rand: options.Rand}).newFrame(program.Slots)
+	f := newMachine(m.newGraph(options.Cancel), settings{print: options.Print, rand: options.Rand, plain: options.Plain}).newFrame(program.Slots)
 	m.constants = f
 	err := f.catch(func() {
 		for _, v := range m.blocks[syntax.Data].variables {

@@ -34,6 +34,7 @@ type Observer struct {
 func (m *Model) NewObserver(program *syntax.Program, outcome string, cancel <-chan struct{}) *Observer {
 	o := &Observer{model: m, program: program, outcome: m.constant(outcome), slots: program.Slots}
 	c := &compiler{table: m.compiler.table, functions: map[*syntax.Func]*function{}, fit: m.compiler.fit}
+	c.substituted = map[syntax.Stmt]stmt{}
 	c.substitute = func(s syntax.Stmt) stmt {
 		t := asTilde(s)
 		if t != nil && outcomeOf(t) == outcome {
@@ -135,7 +136,7 @@ func (o *Observer) observe(f *frame, l *likelihood, places library.Value) {
 		l.focus(f, i)
 		observation := places
 		if len(l.parts) > 0 {
-			observation = part(places, i)
+			observation = firstIndexed(places, i)
 		}
 		if o.simulating {
 			o.store(l, observation, l.simulate(f))

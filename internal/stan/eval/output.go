@@ -20,16 +20,22 @@ type OutputPlan struct {
 	branched []variateSpan
 }
 
+// Generated quantities run once a draw, so a trace of long loops would cost more than it saves.
+const spareValues, valuesPerColumn = 1 << 19, 32
+
 // PlanOutputs traces as many of the output blocks as can be traced.
 // It fails only if options.Cancel is closed.
 func (m *Model) PlanOutputs(options graph.Options) (*OutputPlan, error) {
 	s := m.settings
-	s.jacobian = false
+	s.jacobian, s.valuesOnly = false, true
 	for blocks := len(syntax.OutputBlocks); blocks >= 2; blocks-- {
 		var branched []variateSpan
 		p, _, err := m.trace(m.Inputs()+1, s, options, func(f *frame) graph.Vec {
 			var columns []graph.Real
 			for _, kind := range syntax.OutputBlocks[:blocks] {
+				if kind == syntax.GeneratedQuantities {
+					f.g.Constrict(spareValues + valuesPerColumn*len(m.Columns))
+				}
 				if kind != syntax.Parameters {
 					m.blocks[kind].run(f)
 				}
@@ -71,7 +77,7 @@ type Output struct {
 
 // NewOutput returns an Output that follows the plan, until cancel is closed.
 func (p *OutputPlan) NewOutput(cancel <-chan struct{}) *Output {
-	f := p.model.newFrame(p.model.newGraph(cancel), settings{print: p.model.settings.print})
+	f := p.model.newFrame(p.model.newGraph(cancel), settings{print: p.model.settings.print, plain: p.model.settings.plain})
 	p.model.blankOutputs(f)
 	o := &Output{OutputPlan: p, frame: f}
 	if p.program != nil {

@@ -19,7 +19,8 @@ type compiler struct {
 	sites     int
 	loops     int // around the statement being compiled
 	// substitute, if set, may return what to run in place of a statement.
-	substitute func(syntax.Stmt) stmt
+	substitute  func(syntax.Stmt) stmt
+	substituted map[syntax.Stmt]stmt // what it has returned
 	// bodies replace those of some functions.
 	bodies map[*syntax.Func]syntax.Stmt
 	fit    *Fit // nil unless the data are new
@@ -32,14 +33,24 @@ func (c *compiler) newSites(n int) int {
 }
 
 func (c *compiler) stmts(list []syntax.Stmt) stmt {
-	body, places := make([]stmt, len(list)), make([]syntax.Pos, len(list))
-	for i, s := range list {
-		body[i], places[i] = c.bareStmt(s), s.Position()
+	parts := make([]*part, len(list))
+	for i := range list {
+		parts[i] = c.part(list[i:])
 	}
 	return func(f *frame) {
-		for i, s := range body {
-			f.statement = &places[i]
-			f.run(s)
+		for _, p := range parts {
+			f.statement = &p.pos
+			switch {
+			case f.mask == stopped:
+			case f.regions != nil && f.regions.chosen[p.rest] && f.outline(p.rest):
+				return
+			case f.regions != nil:
+				f.tracePart(p)
+			case p.loop && f.scripted():
+				p.script.runStatements(f)
+			default:
+				f.run(p.body)
+			}
 		}
 	}
 }
@@ -64,6 +75,7 @@ func (c *compiler) loopBody(s syntax.Stmt) stmt {
 func (c *compiler) bareStmt(s syntax.Stmt) stmt {
 	if c.substitute != nil {
 		if other := c.substitute(s); other != nil {
+			c.substituted[s] = other
 			return other
 		}
 	}
@@ -260,14 +272,19 @@ func (c *compiler) decl(d *syntax.Decl) stmt {
 	}
 	initialise := func(*frame) {}
 	if d.Init != nil {
-		name := &syntax.Variable{ExprInfo: syntax.ExprInfo{Pos: d.Pos, Type: d.Type.Type}, Name: d.Name, Slot: d.Slot}
-		initialise = c.assign(name, d.Init)
+		initialise = c.stmt(initialiser(d))
 	}
 	return func(f *frame) {
 		f.declaredUnder[d.Slot] = f.mask
 		create(f)
 		initialise(f)
 	}
+}
+
+// initialiser returns the assignment of a declaration's initial value.
+func initialiser(d *syntax.Decl) *syntax.Assign {
+	name := &syntax.Variable{ExprInfo: syntax.ExprInfo{Pos: d.Pos, Type: d.Type.Type}, Name: d.Name, Slot: d.Slot}
+	return &syntax.Assign{Pos: d.Pos, Target: name, Value: d.Init}
 }
 
 func unassigned(base types.Base) graph.Real {

@@ -28,6 +28,8 @@ type block struct {
 	sizes     []int
 	varies    []bool
 	outputs   int
+	// region is set if it runs some of the program's own code, which may reject or print whether or not its outputs are used.
+	region bool
 }
 
 func (b *block) kernel(cancel <-chan struct{}) Kernel {
@@ -57,6 +59,13 @@ func (g *Graph) Block(n int, newKernel func(varies []bool) Kernel, in ...Vec) Ve
 	default:
 		g.recordBlock(b, out, in)
 	}
+	return Vec{g, out}
+}
+
+// Region is [Graph.Block] in a trace, for code that runs at every evaluation that gets here, and takes any time.
+func (g *Graph) Region(n int, newKernel func(varies []bool) Kernel, in Vec) Vec {
+	out := g.alloc(n)
+	g.recordBlock(&block{newKernel: newKernel, outputs: n, sizes: []int{in.Len()}, varies: []bool{true}, region: true}, out, []Vec{in})
 	return Vec{g, out}
 }
 

@@ -120,7 +120,7 @@ func (c *compiler) markLive() {
 	for id, n := range c.nodes {
 		f := &c.facts[id]
 		f.live = make([]bool, n.n)
-		if n.op == opCheck || n.op == opInput || n.op == opBlock && n.block.outputs == 0 {
+		if n.op == opCheck || n.op == opInput || n.op == opBlock && (n.block.outputs == 0 || n.block.region) {
 			fill(f.live, true)
 		}
 		for lane, w := range f.weights {

@@ -74,10 +74,16 @@ func (c *compiler) emit() *code {
 	return e.code
 }
 
+// regionCost is a guess: a few dozen rounds of a short loop.
+const regionCost = 2500
+
 // cost estimates the arithmetic operations of a batch, forward and in reverse.
 func (b batch) cost() int {
 	switch n := b.node; n.op {
 	case opBlock:
+		if n.block.region {
+			return regionCost + 4*len(n.table)
+		}
 		// Most are matrix algorithms, which take k³ steps on k² elements.
 		size := float64(len(n.table) + n.n)
 		return int(size * math.Sqrt(size))

@@ -13,10 +13,11 @@ import (
 type Graph struct {
 	nodes []*node
 	terms []Real // their sum, with constant, is the target
-	tape  *tape  // if set, operations go there and not into nodes
+	tape  *Tape  // if set, operations go there and not into nodes
 	room  int    // how many more values the trace may hold
 
 	limits     Limits
+	everyCheck bool             // even those that only NaN and infinities fail are recorded
 	magnitudes map[Real]float64 // what [Graph.Magnitude] has found
 
 	constant float64
@@ -231,7 +232,7 @@ func (g *Graph) Value(r Real) float64 {
 	case r.Known():
 		return r.Float()
 	case g.tape != nil:
-		return g.tape.value(r)
+		return g.tape.Value(r)
 	}
 	panic(abort{errDynamic})
 }
@@ -249,13 +250,21 @@ func (g *Graph) AddTarget(v Vec) {
 		v = Where(g.Scalar(g.mask), v.Sum(), g.Const(0))
 	}
 	for _, r := range v.elems {
-		if r.Known() {
-			g.constant += r.Float()
-		} else {
-			g.terms = append(withRoom(g.terms, 1), r)
-		}
+		g.AddTerm(r)
 	}
 }
+
+// AddTerm adds r to the target, whatever the mask.
+func (g *Graph) AddTerm(r Real) {
+	if r.Known() {
+		g.constant += r.Float()
+	} else {
+		g.terms = append(withRoom(g.terms, 1), r)
+	}
+}
+
+// Constrict lets a trace hold at most so many more values.
+func (g *Graph) Constrict(values int) { g.room = min(g.room, values) }
 
 // Target returns the target so far.
 func (g *Graph) Target() Vec {

@@ -25,6 +25,7 @@ type Primitive struct {
 	binary     func(a, b float64) (y, da, db float64)
 	wideBinary func(y, da, db, a, b []float64)
 	unary      func(x float64) (y, dy float64)
+	value      func(x float64) float64 // unary without the derivative
 	wide       func(y, dy, x []float64)
 	flat       bool // every derivative is 0
 }
@@ -65,6 +66,12 @@ func Step(arity int, f func(x []float64) float64) *Primitive {
 // builtIn gives p an instruction of its own.
 func (p *Primitive) builtIn(o op) *Primitive {
 	p.op = o
+	return p
+}
+
+// withValue spares a Unary primitive its derivative where that is not needed.
+func (p *Primitive) withValue(value func(x float64) float64) *Primitive {
+	p.value = value
 	return p
 }
 
@@ -151,7 +158,7 @@ var (
 
 	lgamma = Unary(func(x float64) (y, dy float64) {
 		return vec.Lgamma(x), vec.Digamma(x)
-	}).WithKernel(vec.LgammaTo)
+	}).WithKernel(vec.LgammaTo).withValue(vec.Lgamma)
 
 	expm1 = Unary(func(x float64) (y, dy float64) {
 		return vec.Expm1(x), vec.Exp(x)
@@ -218,6 +225,8 @@ func (g *Graph) undo(p *Primitive, out, x []Real) bool {
 func (g *Graph) fold(p *Primitive, y []float64, operands [][]Real) {
 	a := floats(operands[0])
 	switch {
+	case len(y) == 1 && p.value != nil:
+		y[0] = p.value(a[0])
 	case len(y) == 1 && p.unary != nil:
 		y[0], _ = p.unary(a[0])
 	case len(y) == 1 && p.binary != nil:

@@ -40,22 +40,44 @@ func Trace(inputs int, f Function, options Options) (*Program, error) {
 	if options.Slow {
 		return p, nil
 	}
-	g := &Graph{limits: options.Limits, room: p.budget.traceRoom(), site: new(Site)}
-	var outputs Vec
-	err := run(func() {
-		x := g.alloc(inputs)
-		g.grow(g.newNode(opInput), x[:inputs-p.ints])
-		g.grow(g.newNode(opInput), x[inputs-p.ints:])
-		outputs = f(g, g.Vec(x))
-	})
-	switch {
-	case errors.Is(err, errDynamic):
-	case err != nil:
-		return nil, err
-	default:
-		p.code = compile(g, outputs.elems)
+	for {
+		g := &Graph{limits: options.Limits, room: p.budget.traceRoom(), site: new(Site)}
+		var outputs Vec
+		err := run(func() {
+			x := g.alloc(inputs)
+			g.grow(g.newNode(opInput), x[:inputs-p.ints])
+			g.grow(g.newNode(opInput), x[inputs-p.ints:])
+			outputs = f(g, g.Vec(x))
+		})
+		switch {
+		case errors.Is(err, errRetry):
+			continue
+		case errors.Is(err, errDynamic):
+		case err != nil:
+			return nil, err
+		default:
+			p.code = compile(g, outputs.elems)
+		}
+		return p, nil
 	}
-	return p, nil
+}
+
+// Retry ends a trace, and makes [Trace] call its Function anew, which must then do something else.
+func (g *Graph) Retry() { panic(abort{errRetry}) }
+
+// Abandons runs body on a graph that is recording, and reports whether it gave up for want of a number.
+// The caller must then call [Graph.Retry] or [Graph.Abandon].
+func (g *Graph) Abandons(body func()) (abandoned bool) {
+	defer func() {
+		p := recover()
+		ended, ok := p.(abort)
+		abandoned = ok && errors.Is(ended.err, errDynamic)
+		if p != nil && !abandoned {
+			panic(p)
+		}
+	}()
+	body()
+	return false
 }
 
 // run calls f, and returns the rejection or abort that ended it.
@@ -120,50 +142,38 @@ func (p *Program) NewUnchecked(cancel <-chan struct{}) Machine {
 type slowMachine struct {
 	program         *Program
 	cancel          <-chan struct{}
-	tape            tape
+	graph           Graph
+	tape            Tape
 	x, adj, outputs []float64
-	target          Real
-	results         []Real
+	results         []Real // the target, and then the outputs
+	weights         []float64
 }
 
 func (m *slowMachine) Forward(x []float64) (float64, error) {
 	m.x = append(m.x[:0], x...)
-	g := &Graph{tape: &m.tape, limits: Limits{m.cancel, m.program.budget}, room: m.program.budget.traceRoom()}
-	m.tape.reset(g)
+	g, reals := &m.graph, len(x)-m.program.ints
 	err := run(func() {
-		inputs := g.Consts(m.x)
-		for i, xi := range m.x[:len(x)-m.program.ints] {
-			inputs.elems[i] = m.tape.push(xi)
-		}
-		m.results = m.program.function(g, inputs).elems
-		m.target = g.Target().elems[0]
+		inputs := g.Restart(&m.tape, Limits{m.cancel, m.program.budget}, m.x[:reals])
+		outputs := m.program.function(g, g.Concat(inputs, g.Consts(m.x[reals:])))
+		m.results = append(append(m.results[:0], g.Target().elems[0]), outputs.elems...)
 	})
 	if err != nil {
 		return 0, err
 	}
-	return m.tape.value(m.target), nil
+	return m.tape.Value(m.results[0]), nil
 }
 
 func (m *slowMachine) Outputs() []float64 {
 	m.outputs = m.outputs[:0]
-	for _, r := range m.results {
-		m.outputs = append(m.outputs, m.tape.value(r))
+	for _, r := range m.results[1:] {
+		m.outputs = append(m.outputs, m.tape.Value(r))
 	}
 	return m.outputs
 }
 
 func (m *slowMachine) Reverse(grad, outAdj []float64) {
-	m.adj = append(m.adj[:0], make([]float64, len(m.tape.values))...)
-	seed := func(r Real, weight float64) {
-		if !r.Known() {
-			m.adj[r.lane()] += weight
-		}
-	}
-	seed(m.target, 1)
-	for i, weight := range outAdj {
-		seed(m.results[i], weight)
-	}
-	m.tape.reverse(m.adj)
+	m.weights = append(append(m.weights[:0], 1), outAdj...)
+	m.adj = m.tape.Gradient(m.adj, m.results[:len(m.weights)], m.weights)
 	copy(grad, m.adj)
 }
 

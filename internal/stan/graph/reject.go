@@ -12,6 +12,8 @@ var ErrTooLarge = errors.New("the model takes more memory than it may, by this s
 
 var errDynamic = errors.New("control flow depends on an input")
 
+var errRetry = errors.New("the trace is to start again")
+
 // abort is the panic that ends a trace whatever branch it is in.
 type abort struct{ err error }
 
@@ -81,7 +83,7 @@ func (v Vec) check(lo, hi float64, fatal bool, explain func(i int, x float64) st
 			Reject(err)
 		}
 	}
-	if lo <= -math.MaxFloat64 && hi >= math.MaxFloat64 {
+	if lo <= -math.MaxFloat64 && hi >= math.MaxFloat64 && !g.everyCheck {
 		return
 	}
 	if !traced {

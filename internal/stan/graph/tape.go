@@ -6,11 +6,12 @@ import (
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
-// A tape is plain reverse-mode differentiation: it computes each value at
+// A Tape is plain reverse-mode differentiation: it computes each value at
 // once, and notes its derivative in each operand. A handle's lane is its
-// position on the tape.
-type tape struct {
+// position on the tape. Position 0 stands for every constant.
+type Tape struct {
 	g      *Graph
+	inputs int
 	values []float64
 	edges  []edge // in the order of their results
 	blocks []tapedBlock
@@ -29,35 +30,120 @@ type tapedBlock struct {
 	numbers  [][]float64
 }
 
-func (t *tape) reset(g *Graph) {
-	t.g, t.values, t.edges, t.blocks = g, t.values[:0], t.edges[:0], t.blocks[:0]
+// Restart empties g, and makes it compute on the tape t, or with numbers alone if that is nil. It returns
+// the inputs x as values of g.
+func (g *Graph) Restart(t *Tape, l Limits, x []float64) Vec {
+	g.tape, g.limits, g.room, g.terms, g.constant = t, l, l.Budget.traceRoom(), g.terms[:0], 0
+	inputs := g.Consts(x)
+	if t == nil {
+		return inputs
+	}
+	t.g, t.values, t.edges, t.blocks = g, append(append(t.values[:0], 0), x...), t.edges[:0], t.blocks[:0]
+	t.inputs = len(x)
+	for i := range x {
+		inputs.elems[i] = handle(0, 1+i)
+	}
+	return inputs
 }
 
-func (t *tape) value(r Real) float64 {
+// Tape returns the tape that g computes on, or nil.
+func (g *Graph) Tape() *Tape { return g.tape }
+
+// OnTape returns the value at a position of a tape.
+func OnTape(position int32) Real { return handle(0, int(position)) }
+
+// TapePosition is the inverse of [OnTape].
+func (r Real) TapePosition() int32 { return int32(r.lane()) }
+
+// Link notes the derivative of the next value in the one at a position.
+func (t *Tape) Link(position int32, partial float64) {
+	if position != 0 {
+		t.edges = append(t.edges, edge{int32(len(t.values)), position, partial})
+	}
+}
+
+// Push adds a value, and returns its position. A loop that calls it must call [Graph.HeedLimits] now and then.
+func (t *Tape) Push(x float64) int32 {
+	t.values = append(t.values, x)
+	return int32(len(t.values) - 1)
+}
+
+// Full reports whether [Tape.PushInRoom] must wait for [Tape.Reserve].
+func (t *Tape) Full() bool { return len(t.values) == cap(t.values) || len(t.edges)+2 > cap(t.edges) }
+
+// Reserve makes room for a value of two operands.
+func (t *Tape) Reserve() { t.values, t.edges = slices.Grow(t.values, 1), slices.Grow(t.edges, 2) }
+
+// PushInRoom is two Links and a Push, without a call.
+func (t *Tape) PushInRoom(x float64, a int32, da float64, b int32, db float64) int32 {
+	position, n := int32(len(t.values)), len(t.edges)
+	t.values = t.values[:position+1]
+	t.values[position] = x
+	edges := t.edges[:n+2]
+	edges[n] = edge{position, a, da}
+	if a != 0 {
+		n++
+	}
+	edges[n] = edge{position, b, db}
+	if b != 0 {
+		n++
+	}
+	t.edges = t.edges[:n]
+	return position
+}
+
+// Workspace returns room for the arguments and the derivatives of a Primitive, until the next operation of g.
+func (g *Graph) Workspace(arity int) (x, d []float64) { return g.point[:arity], g.partials[:arity] }
+
+// HeedLimits ends an evaluation that has been cancelled, or whose tape has outgrown its room.
+func (g *Graph) HeedLimits() {
+	g.HeedCancel()
+	if g.tape != nil && len(g.tape.values) > g.room {
+		g.outgrow()
+	}
+}
+
+// Gradient returns the derivatives of a weighted sum of some values in the inputs.
+// It uses the memory of adj if that is enough.
+func (t *Tape) Gradient(adj []float64, values []Real, weights []float64) []float64 {
+	adj = slices.Grow(adj[:0], len(t.values))[:len(t.values)]
+	clear(adj)
+	for i, r := range values {
+		if !r.Known() {
+			adj[r.lane()] += weights[i]
+		}
+	}
+	t.reverse(adj)
+	return adj[:copy(adj, adj[1:1+t.inputs])]
+}
+
+// Value returns the number behind r.
+func (t *Tape) Value(r Real) float64 {
 	if r.Known() {
 		return r.Float()
 	}
 	return t.values[r.lane()]
 }
 
-func (t *tape) push(x float64) Real {
-	t.g.spend(1)
-	t.values = append(t.values, x)
-	return handle(0, len(t.values)-1)
+func (t *Tape) push(x float64) Real {
+	if len(t.values) > t.g.room {
+		t.g.outgrow()
+	}
+	return OnTape(t.Push(x))
 }
 
 // link notes the derivative of the next value in operand.
-func (t *tape) link(operand Real, partial float64) {
+func (t *Tape) link(operand Real, partial float64) {
 	if !operand.Known() {
-		t.edges = append(t.edges, edge{int32(len(t.values)), int32(operand.lane()), partial})
+		t.Link(operand.TapePosition(), partial)
 	}
 }
 
-func (t *tape) apply(p *Primitive, out []Real, operands [][]Real, traced Need) {
+func (t *Tape) apply(p *Primitive, out []Real, operands [][]Real, traced Need) {
 	x, d := t.g.point[:p.arity], t.g.partials[:p.arity]
 	for lane := range out {
 		for i := range x {
-			x[i] = t.value(at(operands[i], lane))
+			x[i] = t.Value(at(operands[i], lane))
 		}
 		y := p.eval(x, d, traced)
 		if p.flat {
@@ -73,7 +159,7 @@ func (t *tape) apply(p *Primitive, out []Real, operands [][]Real, traced Need) {
 	}
 }
 
-func (t *tape) reduce(o op, elems []Real) Real {
+func (t *Tape) reduce(o op, elems []Real) Real {
 	x := t.g.Vec(elems).Floats()
 	y, partials := vec.Sum(x), slices.Repeat([]float64{1}, len(x))
 	if o == opLogSumExp {
@@ -85,19 +171,19 @@ func (t *tape) reduce(o op, elems []Real) Real {
 	return t.push(y)
 }
 
-func (t *tape) linear(out []Real, a []float64, x []Real) {
+func (t *Tape) linear(out []Real, a []float64, x []Real) {
 	for row := range out {
 		sum := 0.0
 		for col, r := range x {
 			coef := a[col*len(out)+row]
-			sum += float64(coef * t.value(r))
+			sum += float64(coef * t.Value(r))
 			t.link(r, coef)
 		}
 		out[row] = t.push(sum)
 	}
 }
 
-func (t *tape) block(b *block, out []Real, in []Vec) {
+func (t *Tape) block(b *block, out []Real, in []Vec) {
 	taped := tapedBlock{kernel: b.kernel(t.g.limits.Cancel), first: len(t.values), n: len(out), edges: len(t.edges)}
 	copies := make([]Vec, len(in)) // the caller may overwrite its inputs before the reverse pass
 	for i, v := range in {
@@ -113,7 +199,7 @@ func (t *tape) block(b *block, out []Real, in []Vec) {
 }
 
 // reverse carries the adjoints in adj back to the start of the tape.
-func (t *tape) reverse(adj []float64) {
+func (t *Tape) reverse(adj []float64) {
 	end := len(t.edges)
 	for _, b := range slices.Backward(t.blocks) {
 		propagate(adj, t.edges[b.edges:end])

@@ -17,7 +17,16 @@ func (c *compiler) takeTiled() (groups [][]batch) {
 		return nil // the cones of integer inputs need every lane kept
 	}
 	lanesOf := make([][]int32, len(c.nodes)) // nil unless the node may be tiled
+	lastRegion := 0                          // a check before it may be what keeps its loop from running for ever
+	for _, n := range c.nodes {
+		if n.op == opBlock && n.block.region {
+			lastRegion = n.id
+		}
+	}
 	for _, b := range c.runs {
+		if b.node.op == opCheck && b.node.id < lastRegion {
+			continue
+		}
 		if n := b.node; len(b.lanes) >= fewestTiled && !c.facts[n.id].cyclic && (n.op.isElementwise() || n.op == opLinear) {
 			lanesOf[n.id] = b.lanes
 		}
