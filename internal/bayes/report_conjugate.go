@@ -94,10 +94,10 @@ func addParameter(s *report.Section, analyses []exact.Analysis, i int) {
 func densityChart(names []string, beliefs []bayes.Marginal) *plot.Chart {
 	const widest = 8
 	last := beliefs[len(beliefs)-1]
-	lo, hi := bulk(last)
+	lo, hi := plotRange(last)
 	reach := widest * (hi - lo)
 	for _, b := range beliefs {
-		if from, to := bulk(b); to-from < reach {
+		if from, to := plotRange(b); to-from < reach {
 			lo, hi = min(lo, from), max(hi, to)
 		}
 	}
@@ -113,8 +113,8 @@ func densityChart(names []string, beliefs []bayes.Marginal) *plot.Chart {
 	return chart
 }
 
-// bulk returns the range worth drawing: all but the far tails, and less of heavy ones.
-func bulk(b bayes.Distribution) (lo, hi float64) {
+// plotRange returns the range worth drawing: all but the far tails, and less of heavy ones.
+func plotRange(b bayes.Distribution) (lo, hi float64) {
 	const tail, reach = 5e-4, 6 // interquartile ranges
 	lower, upper := b.Quantile(0.25), b.Quantile(0.75)
 	return max(b.Quantile(tail), lower-reach*(upper-lower)), min(b.Quantile(1-tail), upper+reach*(upper-lower))
@@ -130,7 +130,7 @@ func densityCurve(b bayes.Distribution, lo, hi float64) (xs, densities []float64
 		}
 	}
 	spread(b.Quantile(tail), b.Quantile(1-tail))
-	from, to := bulk(b)
+	from, to := plotRange(b)
 	spread(from, to)
 	spread(b.Quantile(0.4), b.Quantile(0.6))
 	slices.Sort(xs)

@@ -36,7 +36,7 @@ func NewClassifier(c *Counts, alpha float64) (*Classifier, error) {
 	if len(c.examples) < 2 || slices.Contains(c.examples, 0) {
 		return nil, fmt.Errorf("need examples of two or more classes, got %q", c.Labels())
 	}
-	c.settle()
+	c.buildCells()
 	m := &Classifier{counts: c, alpha: alpha, unseen: make([][]float64, len(c.features)), normals: fitNormals(c)}
 	for _, n := range c.examples {
 		m.base = append(m.base, math.Log(float64(n)))

@@ -112,7 +112,7 @@ func TestMergedShardsFollowTheDefinition(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			counts.settle() // as reading them does
+			counts.buildCells() // as reading them does
 			e := randomExample(rng)
 			counts.Add(e.label, e.values)
 			train = append(train, e)

@@ -204,9 +204,9 @@ func (m DirichletMultinomial) Update(d Data) (Conjugate, error) {
 	return DirichletMultinomial{m.Categories, floats.AddTo(make([]float64, k), m.Alpha, d.Counts)}, nil
 }
 
-// rests returns, for each category, the sum of the others' Alpha. It does not
+// sumsOfOthers returns, for each category, the sum of the others' Alpha. It does not
 // subtract from the total, which could round a small one to 0.
-func (m DirichletMultinomial) rests() []float64 {
+func (m DirichletMultinomial) sumsOfOthers() []float64 {
 	rests, before, after := make([]float64, len(m.Alpha)), 0.0, 0.0
 	for i := range rests {
 		j := len(rests) - 1 - i
@@ -219,7 +219,7 @@ func (m DirichletMultinomial) rests() []float64 {
 
 // Marginals returns the distribution of each category's probability.
 func (m DirichletMultinomial) Marginals() (marginals []Marginal) {
-	for i, rest := range m.rests() {
+	for i, rest := range m.sumsOfOthers() {
 		marginals = append(marginals, Marginal{"p[" + m.Categories[i] + "]", newBeta(m.Alpha[i], rest)})
 	}
 	return marginals
@@ -227,7 +227,7 @@ func (m DirichletMultinomial) Marginals() (marginals []Marginal) {
 
 // Predict describes each category's count in n more observations.
 func (m DirichletMultinomial) Predict(n int) (summaries []Summary) {
-	for i, rest := range m.rests() {
+	for i, rest := range m.sumsOfOthers() {
 		summaries = append(summaries, summarize("count["+m.Categories[i]+"]", betaBinomial{n, m.Alpha[i], rest}))
 	}
 	return summaries

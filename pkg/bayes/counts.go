@@ -80,15 +80,15 @@ func (c *Counts) Add(label string, values []Value) {
 		if feature.Kind == Bernoulli {
 			words = t.firstSightings(words, c.added)
 		}
-		t.turnTo(class)
+		t.selectClass(class)
 		t.addOne(words)
 	}
 }
 
-// settle readies the counts for reading. It changes nothing if they are ready.
-func (c *Counts) settle() {
+// buildCells readies the counts for reading. It changes nothing if they are ready.
+func (c *Counts) buildCells() {
 	for f := range c.tallies {
-		c.tallies[f].settle()
+		c.tallies[f].buildCells()
 	}
 }
 
@@ -105,7 +105,7 @@ type Statistic struct {
 // Statistics yields every entry, in an order that depends only on the order in
 // which they were added.
 func (c *Counts) Statistics() iter.Seq[Statistic] {
-	c.settle()
+	c.buildCells()
 	return func(yield func(Statistic) bool) {
 		for class, label := range c.labels {
 			if !yield(Statistic{Label: label, Count: c.examples[class]}) {
@@ -154,7 +154,7 @@ func (c *Counts) AddStatistics(statistics iter.Seq[Statistic]) error {
 		} else {
 			word[0] = append(word[0][:0], s.Value...)
 			id := t.ids(word[:])[0]
-			t.turnTo(class)
+			t.selectClass(class)
 			t.add(id, s.Count)
 		}
 	}

@@ -69,7 +69,7 @@ func (c *Counts) AddEncoded(data []byte) error {
 		t := &c.tallies[f]
 		words := w.numberWords(&t.words)
 		for i, list := range w.Lists {
-			t.turnTo(classes[i])
+			t.selectClass(classes[i])
 			for word, count := range countsIn(list) {
 				t.add(words[word], count)
 			}

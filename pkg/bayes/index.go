@@ -118,7 +118,7 @@ func (x *index) appendIDs(ids []int32, words [][]byte) []int32 {
 		for i, word := range batch {
 			found := &fetched[i]
 			if k := &keys[i]; found.head != k.head || found.tail != k.tail || k.tail == longTail {
-				found = x.admit(word, *k)
+				found = x.findOrAdd(word, *k)
 			}
 			ids = append(ids, found.id)
 		}
@@ -126,8 +126,8 @@ func (x *index) appendIDs(ids []int32, words [][]byte) []int32 {
 	return ids
 }
 
-// admit returns the slot of a word, which it numbers if that is new.
-func (x *index) admit(word []byte, k slot) *slot {
+// findOrAdd returns the slot of a word, which it numbers if that is new.
+func (x *index) findOrAdd(word []byte, k slot) *slot {
 	s := x.slotOf(word, k)
 	if s.tail == 0 {
 		*s = slot{k.head, k.tail, int32(x.len())}

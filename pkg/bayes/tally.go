@@ -62,8 +62,8 @@ func (t *tally) ids(words [][]byte) []int32 {
 	return t.scratch
 }
 
-// turnTo readies the tally to count any of its words in a class.
-func (t *tally) turnTo(class int32) {
+// selectClass readies the tally to count any of its words in a class.
+func (t *tally) selectClass(class int32) {
 	if class != t.class {
 		t.flush()
 	}
@@ -118,7 +118,7 @@ func (t *tally) flush() {
 	list := &t.lists[t.class]
 	distinct := len(list.data) == 0
 	if len(list.data) > mostRepeats*list.summed {
-		t.reopen()
+		t.unpackList()
 		distinct = true
 	}
 	for _, word := range t.touched {
@@ -131,8 +131,8 @@ func (t *tally) flush() {
 	}
 }
 
-// reopen moves the current class's list back into the dense counts.
-func (t *tally) reopen() {
+// unpackList moves the current class's list back into the dense counts.
+func (t *tally) unpackList() {
 	list := &t.lists[t.class]
 	for word, count := range countsIn(list.data) {
 		t.add(word, count)
@@ -140,15 +140,15 @@ func (t *tally) reopen() {
 	list.data = list.data[:0]
 }
 
-// settle makes the cells: one for each word and class, in the order of the words and then the classes.
-func (t *tally) settle() {
+// buildCells makes the cells: one for each word and class, in the order of the words and then the classes.
+func (t *tally) buildCells() {
 	if t.starts != nil {
 		return
 	}
 	ends := make([]int, t.words.len()+2)
 	for class := range t.lists {
-		t.turnTo(int32(class))
-		t.reopen()
+		t.selectClass(int32(class))
+		t.unpackList()
 		for _, word := range t.touched {
 			ends[word+2]++
 		}

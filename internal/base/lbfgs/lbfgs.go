@@ -79,8 +79,8 @@ func (p *Problem) project(x []float64) {
 	}
 }
 
-// hold zeroes the entries of v whose coordinates cannot follow the gradient.
-func (p *Problem) hold(v, x, grad []float64) {
+// zeroAtBounds zeroes the entries of v whose coordinates cannot follow the gradient.
+func (p *Problem) zeroAtBounds(v, x, grad []float64) {
 	for i := range p.Low {
 		if x[i] <= p.Low[i] && grad[i] <= 0 || x[i] >= p.High[i] && grad[i] >= 0 {
 			v[i] = 0
@@ -91,7 +91,7 @@ func (p *Problem) hold(v, x, grad []float64) {
 // ascent sets d to the step to try, by the two-loop recursion, and reports whether it leads up.
 func (p *Problem) ascent(d, x, grad []float64, history []secant) bool {
 	copy(d, grad)
-	p.hold(d, x, grad)
+	p.zeroAtBounds(d, x, grad)
 	var weights [memory]float64
 	for k, s := range slices.Backward(history) {
 		weights[k] = vec.Dot(s.step, d) / s.curvature
@@ -110,7 +110,7 @@ func (p *Problem) ascent(d, x, grad []float64, history []secant) bool {
 	for k, s := range history {
 		vec.Axpy(d, weights[k]-vec.Dot(s.fall, d)/s.curvature, s.step)
 	}
-	p.hold(d, x, grad)
+	p.zeroAtBounds(d, x, grad)
 	return vec.Dot(d, grad) > 0
 }
 

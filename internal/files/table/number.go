@@ -63,7 +63,7 @@ func (n *notation) observe(cell string) {
 		return
 	}
 	mark := strings.LastIndexAny(cell, ".,")
-	if mark < 0 || (cell[mark] == '.' && n.point) || (cell[mark] == ',' && n.comma) || twoWays(cell) {
+	if mark < 0 || (cell[mark] == '.' && n.point) || (cell[mark] == ',' && n.comma) || hasAmbiguousMark(cell) {
 		return
 	}
 	if _, err := n.parse(cell); err == nil && strings.IndexByte(cell, cell[mark]) == mark {
@@ -71,8 +71,8 @@ func (n *notation) observe(cell string) {
 	}
 }
 
-// twoWays reports whether the only mark in a number may or may not be decimal.
-func twoWays(cell string) bool {
+// hasAmbiguousMark reports whether the only mark in a number may or may not be decimal.
+func hasAmbiguousMark(cell string) bool {
 	mark := strings.IndexAny(cell, ".,")
 	return mark >= 0 && mark == len(cell)-4 && isGrouped(cell)
 }
@@ -80,7 +80,7 @@ func twoWays(cell string) bool {
 func (n notation) parse(cell string) (float64, error) {
 	x, err := strconv.ParseFloat(cell, 64)
 	switch {
-	case err == nil && (n.isDecimal('.') || !twoWays(cell)):
+	case err == nil && (n.isDecimal('.') || !hasAmbiguousMark(cell)):
 		return x, nil
 	case strings.EqualFold(cell, "true"):
 		return 1, nil
@@ -91,7 +91,7 @@ func (n notation) parse(cell string) (float64, error) {
 	}
 	cell = typography.Replace(cell)
 	switch {
-	case twoWays(cell):
+	case hasAmbiguousMark(cell):
 		if mark := cell[len(cell)-4]; n.isGrouping(mark) {
 			cell = strings.Replace(cell, string(mark), "", 1)
 		} else if !n.isDecimal(mark) {

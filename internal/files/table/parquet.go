@@ -94,8 +94,10 @@ func (f *File) Close() error {
 // Names returns the names of the columns, in order, without lists and maps.
 func (f *File) Names() []string { return f.names }
 
-// HasLists reports whether any column is a list or a map, which only a [Reader] serves.
-func (f *File) HasLists() bool { return len(f.all) > len(f.names) }
+// IsAllNumbers reports whether every column holds single numbers.
+func (f *File) IsAllNumbers() bool {
+	return !slices.ContainsFunc(f.all, func(name string) bool { return !f.Has(name) || !f.columns[name].decoder.class.isNumber() })
+}
 
 // TextColumns returns the names of the columns that hold text, or bytes that may be text.
 func (f *File) TextColumns() []string {

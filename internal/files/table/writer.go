@@ -75,7 +75,7 @@ func (w *Writer) WriteRowGroup(cols ...Column) error {
 // the column's slices.
 func (w *Writer) WriteColumn(c Column) error {
 	if w.err == nil {
-		w.err = w.admit(c)
+		w.err = w.checkNext(c)
 	}
 	chunk := format.ColumnMetaData{
 		Type:           c.physical,
@@ -102,8 +102,8 @@ func (w *Writer) WriteColumn(c Column) error {
 	return nil
 }
 
-// admit checks that c may come next, and records it if the schema is still open.
-func (w *Writer) admit(c Column) error {
+// checkNext checks that c may come next, and records it if the schema is still open.
+func (w *Writer) checkNext(c Column) error {
 	i := len(w.group.Columns)
 	switch {
 	case i > 0 && int64(c.rows) != w.group.NumRows:

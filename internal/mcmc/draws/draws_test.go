@@ -220,6 +220,7 @@ func TestFilesOfOtherPrograms(t *testing.T) {
 		"CmdStan with saved warm-up":  {fmt.Sprintf(cmdStan, 1, 2), fmt.Sprintf(cmdStan, 3, 4)},
 		"shuffled rows":               {"Chain;Draw;a[2,1]\r\n1;1;4\r\n0;0;1\r\n1;0;3\r\n0;1;2\r\n"},
 		"JSON Lines":                  {`{"chain": 1, "a[2,1]": 1} {"chain": 2, "a[2,1]": 3} {"chain": 1, "a[2,1]": 2} {"chain": 2, "a[2,1]": 4}`},
+		"a column of text":            {"chain,model,a.2.1\n1,m,1\n1,m,2\n2,m,3\n2,m,4\n"},
 		"a file for each chain":       {"a.2.1\n1\n2\n", "a.2.1\n3\n4\n5\n"},
 	} {
 		s := must(OpenFiles(t.Context(), writeFiles(t, texts...)...))

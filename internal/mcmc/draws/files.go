@@ -22,6 +22,7 @@ import (
 type file struct {
 	path    string
 	names   []string // as the file has them
+	texts   []string // the columns that hold no draws
 	rows    int
 	skip    int // leading rows of warm-up
 	column  func(name string) ([]float64, error)
@@ -104,6 +105,9 @@ func (source *fileSource) add(ctx context.Context, s *Set, path string) error {
 		return fmt.Errorf("%s has other columns than %s; give files of one model only, or the run folder", path, source.files[0].path)
 	}
 	s.Columns, s.MaxDepth = columns, f.cmdStan.maxDepth
+	if len(f.texts) > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("%s: the columns %q hold one text throughout, and are left out.", path, f.texts))
+	}
 	chains, err := f.splitChains()
 	source.chains = append(source.chains, chains...)
 	return err
@@ -115,7 +119,7 @@ func openFile(ctx context.Context, path string) (*file, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !p.HasLists() {
+		if p.IsAllNumbers() {
 			return parquetFile(path, p), nil
 		}
 		if err := p.Close(); err != nil {
@@ -148,6 +152,11 @@ func tableFile(t *table.Table) (*file, error) {
 	f := &file{path: t.Name(), rows: t.Len(), cmdStan: readCmdStanSettings(t.Preamble())}
 	byName := map[string]*table.Cells{}
 	for _, c := range t.Columns() {
+		// Text that varies is refused when it is read, since it may tell chains, models or variables apart.
+		if !c.IsList() && c.IsText() && len(slices.Compact(c.Strings())) == 1 {
+			f.texts = append(f.texts, c.Name())
+			continue
+		}
 		elements, err := c.Spread()
 		if err != nil {
 			return nil, err

@@ -95,7 +95,7 @@ func (s *Set) Summarize(ctx context.Context, columns []int, opts SummaryOptions)
 				for j := next.Add(1) - 1; j < int64(len(block)); j = next.Add(1) - 1 {
 					summary := summarizer.Summarize(s.ByChain(values[j]), probabilities(opts.Level)...)
 					column := s.Columns[block[j]]
-					out[j] = Row{column, summary, opts.Judge(column, summary), block[j], lean(values[j], divergent, summary.Quantiles)}
+					out[j] = Row{column, summary, opts.Judge(column, summary), block[j], meanOffset(values[j], divergent, summary.Quantiles)}
 				}
 			})
 		}
@@ -129,7 +129,8 @@ func (s *Set) divergentDraws(ctx context.Context) ([]int, error) {
 	return places, err
 }
 
-func lean(values []float64, places []int, quantiles []float64) float64 {
+// meanOffset says where the values at some places lie on average: -1 at the low quantile, 0 at the median and 1 at the high.
+func meanOffset(values []float64, places []int, quantiles []float64) float64 {
 	low, median, high := quantiles[0], quantiles[1], quantiles[2]
 	sum := 0.0
 	for _, i := range places {

@@ -82,7 +82,7 @@ func (c *checker) truncation(s *syntax.Tilde) syntax.Stmt {
 			t.tail = c.tailName(s.Density, "_lccdf", "_ccdf_log")
 		}
 	}
-	return t.unless("min", "<", s.Lower, t.unless("max", ">", s.Upper, t.renormalize()))
+	return t.withinBound("min", "<", s.Lower, t.withinBound("max", ">", s.Upper, t.renormalize()))
 }
 
 func (c *checker) truncationBound(e syntax.Expr, discrete bool) syntax.Expr {
@@ -113,8 +113,8 @@ type truncation struct {
 	tail         string      // the log CDF, or the log CCDF if upper is nil
 }
 
-// unless runs otherwise, unless some y lies beyond the bound.
-func (t truncation) unless(extreme, beyond string, bound syntax.Expr, otherwise syntax.Stmt) syntax.Stmt {
+// withinBound runs otherwise, unless some y lies beyond the bound.
+func (t truncation) withinBound(extreme, beyond string, bound syntax.Expr, otherwise syntax.Stmt) syntax.Stmt {
 	if bound == nil {
 		return otherwise
 	}

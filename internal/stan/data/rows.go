@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -58,11 +59,42 @@ func (b *binder) alignGroups() error {
 	done := map[*sheet]bool{}
 	for _, v := range b.bindings {
 		size := lengthName(v.Decl)
-		if levels := b.Labels.Levels[size]; levels != nil && !done[v.sheet] {
-			done[v.sheet] = true
-			if err := b.align(v.sheet, size, levels); err != nil {
-				return declared(v.Decl, err)
-			}
+		if size == "" || done[v.sheet] {
+			continue
+		}
+		var err error
+		if levels := b.Labels.Levels[size]; levels != nil {
+			done[v.sheet], err = true, b.align(v.sheet, size, levels)
+		} else if key := b.groupNumbers(v.sheet, size); key != nil {
+			done[v.sheet], err = true, v.sheet.sortBy(key)
+		}
+		if err != nil {
+			return declared(v.Decl, err)
+		}
+	}
+	return nil
+}
+
+// groupNumbers returns the column of s that is named as one by which another table gives groups from 1 to size.
+func (b *binder) groupNumbers(s *sheet, size string) *table.Cells {
+	for _, v := range b.bindings {
+		if key, ok := s.Lookup(v.columns[0].Name()); ok && v.sheet != s && variableName(v.Type.Upper) == size && !key.IsText() {
+			return key
+		}
+	}
+	return nil
+}
+
+// sortBy puts the rows in the order of a column that numbers them from 1.
+func (s *sheet) sortBy(key *table.Cells) error {
+	numbers, err := key.Floats()
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(s.rows, func(a, b int) int { return cmp.Compare(numbers[a], numbers[b]) })
+	for i, row := range s.rows {
+		if numbers[row] != float64(i+1) {
+			return s.Errorf(row, "column %q has %q where group %d was due; the table needs one complete row for each group, numbered from 1", key.Name(), key.Text(row), i+1)
 		}
 	}
 	return nil
@@ -80,8 +112,7 @@ func (b *binder) align(s *sheet, size string, levels []string) error {
 		}
 	}
 	if key == nil {
-		b.notef("%s has no column of group names, so its rows are taken to be in the order %s", s.Name(), abridge(levels))
-		return nil
+		return fmt.Errorf("%s has no column that says which row is which group; add one with the names %s", s.Name(), abridge(levels))
 	}
 	s.rows = slices.Repeat([]int{-1}, len(levels))
 	for _, row := range matches {
