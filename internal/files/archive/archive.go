@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	bzip2writer "github.com/dsnet/compress/bzip2"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
@@ -30,19 +31,19 @@ const zstdWindow = 1 << 31
 
 // A format is a kind of compressed file. It is known by its first bytes, because standard input has no name.
 type format struct {
-	name  string
-	magic *regexp.Regexp // over the first bytes in hexadecimal
-	open  func(io.Reader) (io.Reader, error)
+	name, ext string
+	magic     *regexp.Regexp // over the first bytes in hexadecimal
+	open      func(io.Reader) (io.Reader, error)
 }
 
 var formats = []format{
-	{"gzip", regexp.MustCompile(`^1f8b`), func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
-	{"zstd", regexp.MustCompile(`^(28b52ffd|5.2a4d18)`), func(r io.Reader) (io.Reader, error) {
+	{"gzip", ".gz", regexp.MustCompile(`^1f8b`), func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
+	{"zstd", ".zst", regexp.MustCompile(`^(28b52ffd|5.2a4d18)`), func(r io.Reader) (io.Reader, error) {
 		// With one thread it starts no goroutine, so needs no Close.
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdWindow))
 	}},
-	{"bzip2", regexp.MustCompile(`^425a683.(314159265359|177245385090)`), func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
-	{"xz", regexp.MustCompile(`^fd377a585a00`), func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }},
+	{"bzip2", ".bz2", regexp.MustCompile(`^425a683.(314159265359|177245385090)`), func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
+	{"xz", ".xz", regexp.MustCompile(`^fd377a585a00`), func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }},
 }
 
 // TrimExt returns the name of a file without the extension of an archive, if it has one.
@@ -82,7 +83,7 @@ func Decompress(name string, r io.Reader) (io.Reader, error) {
 	if kind == nil {
 		return buffered, nil
 	}
-	a := &archiveReader{name: name, kind: kind.name, source: source}
+	a := &archiveReader{name: name, kind: kind, source: source}
 	var err error
 	if a.content, err = kind.open(buffered); err != nil {
 		return nil, a.explain(err)
@@ -105,9 +106,10 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 }
 
 type archiveReader struct {
-	name, kind string
-	source     *watchedReader
-	content    io.Reader
+	name    string
+	kind    *format
+	source  *watchedReader
+	content io.Reader
 }
 
 func (a *archiveReader) Read(p []byte) (int, error) {
@@ -122,7 +124,7 @@ func (a *archiveReader) explain(err error) error {
 	if a.source.err != nil {
 		return fmt.Errorf("%s: %w", a.name, a.source.err)
 	}
-	return badinput.Errorf("%s: the %s archive is truncated or damaged (%v); copy or download it again", a.name, a.kind, err)
+	return badinput.Errorf("%s: the %s archive is truncated or damaged (%v); copy or download it again", a.name, a.kind.name, err)
 }
 
 // Compress returns a writer that compresses as the name's extension says, if it says anything.
@@ -136,7 +138,15 @@ func Compress(name string, w io.Writer) (io.WriteCloser, error) {
 	case ".xz":
 		return xz.NewWriter(w)
 	case ".bz2":
-		return nil, badinput.Errorf("%s: bzip2 can be read but not written; use .gz, .zst or .xz", name)
+		return bzip2writer.NewWriter(w, nil)
+	}
+	return plainWriter{w}, nil
+}
+
+// CompressLike is Compress in the format of content, which Decompress returned.
+func CompressLike(content io.Reader, w io.Writer) (io.WriteCloser, error) {
+	if a, ok := content.(*archiveReader); ok {
+		return Compress(a.kind.ext, w)
 	}
 	return plainWriter{w}, nil
 }

@@ -11,6 +11,7 @@ import (
 type TextColumn struct {
 	source *delimitedSource
 	cell   int
+	idCell int // or -1
 	header []byte
 	// ahead holds the lines that the scanner has been given, from the one after line.
 	ahead bytes.Buffer
@@ -20,12 +21,14 @@ type TextColumn struct {
 // A TextRow is a row of a TextColumn.
 type TextRow struct {
 	Cell string
+	ID   string
 	Raw  []byte // lasts until the next row is read
 	Line int
 }
 
 // OpenTextColumn reads the header of text, which is in UTF-8 and ends its lines in LF or CRLF.
-func OpenTextColumn(name string, text io.Reader, column string) (*TextColumn, error) {
+// If it has a column named id, the rows have that cell too.
+func OpenTextColumn(name string, text io.Reader, column, id string) (*TextColumn, error) {
 	sample, err := io.ReadAll(io.LimitReader(text, sampleBytes))
 	if err != nil {
 		return nil, readError(name, err)
@@ -41,6 +44,10 @@ func OpenTextColumn(name string, text io.Reader, column string) (*TextColumn, er
 	}
 	c.source = source.(*delimitedSource)
 	c.cell, c.header = c.source.named[i], bytes.Clone(c.lastRecord())
+	c.idCell = -1
+	if i := find(names, id); i >= 0 {
+		c.idCell = c.source.named[i]
+	}
 	return c, nil
 }
 
@@ -53,7 +60,11 @@ func (c *TextColumn) Next() (TextRow, error) {
 	c.source.gaps = nil // an empty row has no text
 	switch s := c.source.scanner; {
 	case err == nil:
-		return TextRow{r.cells[c.cell], c.lastRecord(), r.line}, nil
+		row := TextRow{Cell: r.cells[c.cell], Raw: c.lastRecord(), Line: r.line}
+		if c.idCell >= 0 {
+			row.ID = r.cells[c.idCell]
+		}
+		return row, nil
 	case !errors.Is(err, io.EOF) && s.lines.Err() == nil && s.line == s.record.line:
 		return TextRow{Raw: c.lastRecord(), Line: s.line}, err
 	}

@@ -4,6 +4,7 @@ package corpus
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -20,6 +21,7 @@ import (
 // Format says how to find the text in a file. The zero value reads lines of UTF-8.
 type Format struct {
 	TextField   string `json:",omitempty"` // of JSON Lines or a table; "text" if empty
+	IDField     string `json:",omitempty"` // fills in Record.ID, where there is such a field
 	Encoding    string `json:",omitempty"` // a WHATWG label
 	SkipInvalid bool   `json:",omitempty"` // count and skip lines that cannot be read
 	WholeRows   bool   `json:",omitempty"` // fill in Record.Raw for Parquet too
@@ -54,6 +56,7 @@ func (f Format) field() string {
 type Range struct {
 	Start, End int64
 	Bytes      int64 // a guess at the size of the text
+	Before     int64 `json:",omitempty"` // the lines before Start, if they have been counted
 }
 
 // compressionRatio is a typical ratio of text to its archive. It only sizes tasks.
@@ -84,9 +87,25 @@ func Cut(name string, file store.File, format Format, size int64) ([]Range, erro
 	ranges := make([]Range, n)
 	for i := range n {
 		start, end := total*i/n, total*(i+1)/n
-		ranges[i] = Range{start, end, end - start}
+		ranges[i] = Range{Start: start, End: end, Bytes: end - start}
 	}
 	return ranges, nil
+}
+
+// Lines returns how many lines start in a range of a file of text that Cut has divided.
+func Lines(name string, file store.File, part Range) (int64, error) {
+	head, err := readHead(name, file)
+	if err != nil {
+		return 0, err
+	}
+	r, err := openRange(name, file, part, head, Format{})
+	for err == nil {
+		_, err = r.read(true)
+	}
+	if errors.Is(err, io.EOF) {
+		return r.line - part.Before, nil
+	}
+	return 0, err
 }
 
 func readHead(name string, file store.File) ([]byte, error) {

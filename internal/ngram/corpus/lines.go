@@ -25,7 +25,7 @@ type lineReader struct {
 	in          *bufio.Reader
 	offset, end int64     // of the next byte; lines that start at end or later are another reader's
 	before      io.Reader // the lines before this range, read only to number a bad line
-	line        int64     // within the range
+	line        int64     // as in Record
 	midLine     bool
 	skipped     int64
 	lacksField  string      // the problem of the first record that was skipped for its text field
@@ -47,8 +47,8 @@ func (r *lineReader) Next() (Record, error) {
 		if err != nil {
 			return Record{}, err
 		}
-		var problem string
-		if record.Text, problem = r.decode(record); problem == "" {
+		problem := r.decode(&record)
+		if problem == "" {
 			return record, nil
 		}
 		if err := r.reject(record, problem); err != nil {
@@ -161,28 +161,28 @@ func (r *lineReader) skipLine() error {
 	return nil
 }
 
-// decode returns the text of a line, or what is wrong with it and a remedy.
-func (r *lineReader) decode(line Record) (text []byte, problem string) {
-	raw := line.Raw
-	if !utf8.Valid(raw) {
-		return nil, "the text is not UTF-8; set encoding (such as --encoding latin1 or gb18030)"
+// decode finds the text of a line, or returns what is wrong with it and a remedy.
+func (r *lineReader) decode(line *Record) (problem string) {
+	if !utf8.Valid(line.Raw) {
+		return "the text is not UTF-8; set encoding (such as --encoding latin1 or gb18030)"
 	}
-	if r.transcoded && bytes.ContainsRune(raw, utf8.RuneError) {
-		return nil, fmt.Sprintf("the text is not %s; set another encoding", r.format.Encoding)
+	if r.transcoded && bytes.ContainsRune(line.Raw, utf8.RuneError) {
+		return fmt.Sprintf("the text is not %s; set another encoding", r.format.Encoding)
 	}
 	if !r.isJSON {
-		return raw, ""
+		line.Text = line.Raw
+		return ""
 	}
-	text, problem = textOfRecord(raw, r.format.field())
+	problem = r.format.decodeJSON(line)
 	if problem == "" && r.format.SkipInvalid {
 		r.hasField.Store(true)
 	}
-	return text, problem
+	return problem
 }
 
-// textOfRecord returns a field of a JSON object. Those of nested objects have dotted names.
-func textOfRecord(raw []byte, field string) (text []byte, problem string) {
-	raw = bytes.TrimPrefix(raw, utf8Mark) // joining files leaves one amid the lines
+// decodeJSON finds the text and the id among the fields of a JSON object. Those of nested objects have dotted names.
+func (f Format) decodeJSON(line *Record) (problem string) {
+	raw, field := bytes.TrimPrefix(line.Raw, utf8Mark), f.field() // joining files leaves a mark amid the lines
 	var found jsonl.Value
 	var names []string
 	err := jsonl.Fields(raw, func(name string, value jsonl.Value) {
@@ -191,18 +191,22 @@ func textOfRecord(raw []byte, field string) (text []byte, problem string) {
 		} else if found == nil {
 			names = append(names, name)
 		}
+		if name == f.IDField && name != "" {
+			line.ID = value.Text()
+		}
 	})
 	switch {
 	case err != nil:
-		return nil, "not a JSON object; write one object to a line"
+		return "not a JSON object; write one object to a line"
 	case found == nil:
-		return nil, fmt.Sprintf("the record has no field %q; %s to one of: %s", field, setTextField, strings.Join(names, ", "))
+		return fmt.Sprintf("the record has no field %q; %s to one of: %s", field, setTextField, strings.Join(names, ", "))
 	case string(found) == "NaN": // how pandas leaves out a text
-		return nil, ""
+		return ""
 	case !found.IsString() && !found.IsNull():
-		return nil, fmt.Sprintf("the field %q is not text; %s to one that is", field, setTextField)
+		return fmt.Sprintf("the field %q is not text; %s to one that is", field, setTextField)
 	}
-	return []byte(found.Text()), ""
+	line.Text = []byte(found.Text())
+	return ""
 }
 
 func (r *lineReader) errorf(line int64, format string, args ...any) error {

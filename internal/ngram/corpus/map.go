@@ -33,7 +33,7 @@ func Map[T any](ctx context.Context, r Reader, threads int, work func(texts [][]
 		texts := make([][]byte, len(batch))
 		for i := range batch {
 			m := &batch[i]
-			m.Text, m.problem = r.decode(m.Record)
+			m.problem = r.decode(&m.Record)
 			texts[i] = m.Text
 		}
 		for i, result := range work(texts) {

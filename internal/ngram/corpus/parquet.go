@@ -53,34 +53,57 @@ type parquetReader struct {
 	file       *table.File
 	group, end int         // the row groups that are left
 	rows       *table.Rows // of group, once it is begun
+	ids        []string    // of the rows of group that are left, if there is such a column
 	row        int64       // in the file, from 1
 	skipped    int64
 }
 
-func openParquet(name string, file store.File, part Range, format Format) (Reader, error) {
-	f, err := openWithText(name, file, format)
+func (u *unpacker) readParquet(out io.Writer, name string, file store.File, part Range) error {
+	f, err := openWithText(name, file, u.format)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	end := min(part.End, int64(f.RowGroups()))
-	r := &parquetReader{name: name, format: format, file: f, group: int(min(part.Start, end)), end: int(end)}
+	r := &parquetReader{name: name, format: u.format, file: f, group: int(min(part.Start, end)), end: int(end)}
 	for group := range r.group {
 		r.row += int64(f.RowGroupLen(group))
 	}
-	return r, nil
+	in := Input{Reader: r, Name: name, Form: Parquet}
+	if out == nil {
+		return u.use(in)
+	}
+	var kept rowSet
+	in.Keep = func(r Record) error {
+		kept.add(r.Line - 1)
+		return nil
+	}
+	if err := u.use(in); err != nil {
+		return err
+	}
+	return f.CopyRows(out, kept.has)
 }
 
 func (r *parquetReader) Skipped() int64 { return r.skipped }
 func (r *parquetReader) waiting() bool  { return false }
 
-func (r *parquetReader) nextWhole() (Record, error)            { return r.Next() }
-func (r *parquetReader) decode(record Record) ([]byte, string) { return record.Text, "" }
-func (r *parquetReader) reject(Record, string) error           { return nil }
+func (r *parquetReader) nextWhole() (Record, error)  { return r.Next() }
+func (r *parquetReader) decode(*Record) string       { return "" }
+func (r *parquetReader) reject(Record, string) error { return nil }
+
+func (r *parquetReader) beginGroup() (err error) {
+	r.rows = r.file.Rows(r.group, r.format.field())
+	if r.file.Has(r.format.IDField) {
+		r.ids, err = table.AppendRowGroup[string](nil, r.file, r.group, r.format.IDField)
+	}
+	return badinput.Wrap(err)
+}
 
 func (r *parquetReader) Next() (Record, error) {
 	for r.group < r.end {
 		if r.rows == nil {
-			r.rows = r.file.Rows(r.group, r.format.field())
+			if err := r.beginGroup(); err != nil {
+				return Record{}, err
+			}
 		}
 		text, row, err := r.rows.Next(r.format.WholeRows)
 		if errors.Is(err, io.EOF) {
@@ -90,8 +113,12 @@ func (r *parquetReader) Next() (Record, error) {
 			return Record{}, badinput.Wrap(err)
 		}
 		r.row++
+		record := Record{Raw: row, Text: text, Line: r.row}
+		if len(r.ids) > 0 {
+			record.ID, r.ids = r.ids[0], r.ids[1:]
+		}
 		if utf8.Valid(text) {
-			return Record{Raw: row, Text: text, Line: r.row}, nil
+			return record, nil
 		}
 		if !r.format.SkipInvalid {
 			return Record{}, badinput.Errorf("%s: row %d is not UTF-8, the only encoding of Parquet text; skip such rows with skip_invalid (--skip-invalid)", r.name, r.row)

@@ -17,8 +17,9 @@ var utf8Mark = []byte("\ufeff")
 type Record struct {
 	Raw  []byte // as written, with its line ending; a Parquet row as a line of JSON
 	Text []byte
-	Line int64 // or row; from 1, within the range
-	More bool  // a long line goes on in the next record; it was cut at white space
+	ID   string // under Format.IDField
+	Line int64  // or row; from 1, and within the range unless the lines before it were counted
+	More bool   // a long line goes on in the next record; it was cut at white space
 }
 
 // A Reader yields the records of one input.
@@ -28,9 +29,9 @@ type Reader interface {
 	// Skipped counts the records passed over under Format.SkipInvalid.
 	Skipped() int64
 
-	// nextWhole is Next for Map. It never cuts a line, and may leave Text for decode, which is safe on any goroutine.
+	// nextWhole is Next for Map. It never cuts a line, and may leave Text and ID for decode, which is safe on any goroutine.
 	nextWhole() (Record, error)
-	decode(Record) (text []byte, problem string)
+	decode(*Record) (problem string)
 	// reject counts a record that has a problem, or returns the error for it.
 	reject(r Record, problem string) error
 	// waiting reports whether the next record needs more input.
@@ -43,34 +44,34 @@ type Input struct {
 	Name   string
 	Form   Form
 	Header []byte // the line of column names of a Delimited file, as written
+	// Keep, under Copy, adds a record to the copy.
+	Keep func(Record) error
 }
 
 // Read calls use with a range that Cut returned or, if the file is a tar, with each of
 // its members. It returns the members that it passed over, as [Find] does in a folder.
-func Read(name string, file store.File, part Range, format Format, use func(Input) error) (none PassedOver, _ error) {
-	head, err := readHead(name, file)
-	if err != nil {
-		return none, err
-	}
-	var in Input
-	switch {
-	case table.IsParquet(head):
-		in.Form = Parquet
-		in.Reader, err = openParquet(name, file, part, format)
-	case part.Start == 0 && part.End == file.Size():
-		return ReadStream(name, io.NewSectionReader(file, 0, file.Size()), format, use)
-	default:
-		in.Form = format.formOf(name, head)
-		in.Reader, err = openRange(name, file, part, head, format)
-	}
-	if err != nil {
-		return none, err
-	}
-	in.Name = name
-	return none, use(in)
+func Read(name string, file store.File, part Range, format Format, use func(Input) error) (PassedOver, error) {
+	return Copy(nil, name, file, part, format, use)
 }
 
-func openRange(name string, file store.File, part Range, head []byte, format Format) (_ Reader, err error) {
+func (u *unpacker) readFile(out io.Writer, name string, file store.File, part Range) error {
+	head, err := readHead(name, file)
+	switch {
+	case err != nil:
+		return err
+	case table.IsParquet(head):
+		return u.readParquet(out, name, file, part)
+	case part.Start == 0 && part.End == file.Size():
+		return u.read(out, name, io.NewSectionReader(file, 0, file.Size()), 0)
+	}
+	lines, err := openRange(name, file, part, head, u.format)
+	if err != nil {
+		return err
+	}
+	return u.use(Input{Reader: lines, Name: name, Form: u.format.formOf(name, head), Keep: keepLines(out)})
+}
+
+func openRange(name string, file store.File, part Range, head []byte, format Format) (_ *lineReader, err error) {
 	section := func(from, to int64) io.Reader {
 		if textio.EndsLinesInCR(head) {
 			return textio.CRToLF(io.NewSectionReader(file, from, to-from))
@@ -80,10 +81,12 @@ func openRange(name string, file store.File, part Range, head []byte, format For
 	// Start a byte early, to see whether a line starts exactly at Start.
 	from := max(part.Start-1, 0)
 	r := newLineReader(name, section(from, file.Size()), format.formOf(name, head), format)
-	r.offset, r.end = from, part.End
+	r.offset, r.end, r.line = from, part.End, part.Before
 	if part.Start > 0 {
 		err = r.skipLine()
-		r.before = section(0, r.offset)
+		if part.Before == 0 {
+			r.before = section(0, r.offset)
+		}
 	} else if bytes.HasPrefix(head, utf8Mark) {
 		r.offset, r.end = int64(len(utf8Mark)), max(r.end, int64(len(utf8Mark))+1) // the first line starts at the mark
 		_, err = r.in.Discard(len(utf8Mark))

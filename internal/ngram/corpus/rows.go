@@ -22,16 +22,16 @@ func explainTable(err error) error {
 func (r *rowReader) Skipped() int64 { return r.skipped }
 func (r *rowReader) waiting() bool  { return false }
 
-func (r *rowReader) nextWhole() (Record, error)            { return r.Next() }
-func (r *rowReader) decode(record Record) ([]byte, string) { return record.Text, "" }
-func (r *rowReader) reject(Record, string) error           { return nil }
+func (r *rowReader) nextWhole() (Record, error)  { return r.Next() }
+func (r *rowReader) decode(*Record) string       { return "" }
+func (r *rowReader) reject(Record, string) error { return nil }
 
 func (r *rowReader) Next() (Record, error) {
 	for {
 		row, err := r.rows.Next()
 		switch {
 		case err == nil:
-			return Record{Raw: row.Raw, Text: []byte(row.Cell), Line: int64(row.Line)}, nil
+			return Record{Raw: row.Raw, Text: []byte(row.Cell), ID: row.ID, Line: int64(row.Line)}, nil
 		case errors.Is(err, io.EOF) || row.Line == 0:
 			return Record{}, err
 		case !r.format.SkipInvalid:

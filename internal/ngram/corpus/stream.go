@@ -3,11 +3,16 @@ package corpus
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"math"
 	"os"
 	"path"
+	"slices"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/transform"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/files/archive"
@@ -19,11 +24,11 @@ import (
 // ReadStream is [Read] for all of a stream.
 func ReadStream(name string, stream io.Reader, format Format, use func(Input) error) (PassedOver, error) {
 	u := unpacker{format: format, use: use}
-	err := u.read(name, stream, 0)
+	err := u.read(nil, name, stream, 0)
 	return u.passedOver, err
 }
 
-// An unpacker finds the inputs in a stream.
+// An unpacker finds the inputs in a stream. Its methods pack the records that are kept into out, unless that is nil.
 type unpacker struct {
 	format     Format
 	use        func(Input) error
@@ -33,11 +38,22 @@ type unpacker struct {
 // deepestTar bounds tars within tars.
 const deepestTar = 4
 
-func (u *unpacker) read(name string, stream io.Reader, depth int) error {
-	stream, err := archive.Decompress(name, stream)
+func (u *unpacker) read(out io.Writer, name string, stream io.Reader, depth int) error {
+	content, err := archive.Decompress(name, stream)
 	if err != nil {
 		return err
 	}
+	if out == nil {
+		return u.readContent(nil, name, content, depth)
+	}
+	compressed, err := archive.CompressLike(content, out)
+	if err != nil {
+		return err
+	}
+	return errors.Join(u.readContent(compressed, name, content, depth), compressed.Close())
+}
+
+func (u *unpacker) readContent(out io.Writer, name string, stream io.Reader, depth int) error {
 	head, stream, err := textio.Head(stream)
 	switch {
 	case err != nil:
@@ -45,40 +61,45 @@ func (u *unpacker) read(name string, stream io.Reader, depth int) error {
 	case isTar(head) && depth == deepestTar:
 		return badinput.Errorf("%s: this tar lies within %d others; unpack them", name, depth)
 	case isTar(head):
-		return u.readTar(name, stream, depth)
+		return u.readTar(out, name, stream, depth)
 	case table.IsParquet(head):
-		return u.readParquet(name, stream)
+		return u.readParquetStream(out, name, stream)
 	}
 	if err := unreadable(name, head); err != nil {
 		return err
 	}
-	return u.readText(name, stream, isUTF16(head) || bytes.HasPrefix(head, utf8Mark))
+	return u.readText(out, name, stream, isUTF16(head) || bytes.HasPrefix(head, utf8Mark))
 }
 
-func (u *unpacker) readTar(name string, stream io.Reader, depth int) error {
+func (u *unpacker) readTar(out io.Writer, name string, stream io.Reader, depth int) error {
 	explain := func(err error) error {
 		if errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return badinput.Errorf("%s: the tar archive is truncated or damaged (%v); copy or download it again", name, err)
 		}
 		return err
 	}
+	copied := tar.NewWriter(cmp.Or(out, io.Discard))
 	for members := tar.NewReader(stream); ; {
 		header, err := members.Next()
 		if errors.Is(err, io.EOF) {
-			return checkTarEnd(name, stream)
+			return cmp.Or(checkTarEnd(name, stream), copied.Close())
 		} else if err != nil {
 			return explain(err)
 		}
 		member := path.Clean("/" + header.Name)[1:]
 		_, hidden := hiddenPart(member)
+		read := func(out io.Writer) error { return u.read(out, name+"/"+member, members, depth+1) }
 		switch isFile := header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeGNUSparse; {
 		case header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader:
 		case !isFile || hidden || isNotText(member, false):
 			u.passedOver.addName(name + "/" + member)
+		case out == nil:
+			err = read(nil)
 		default:
-			if err := u.read(name+"/"+member, members, depth+1); err != nil {
-				return explain(err)
-			}
+			err = copyMember(copied, header, read)
+		}
+		if err != nil {
+			return explain(err)
 		}
 	}
 }
@@ -98,28 +119,21 @@ func checkTarEnd(name string, rest io.Reader) error {
 	}
 }
 
-// readParquet goes through a temporary file, because Parquet is read from its end.
-func (u *unpacker) readParquet(name string, stream io.Reader) error {
-	temp, err := os.CreateTemp("", "bayesq-*.parquet")
-	if err != nil {
-		return err
-	}
-	if os.Remove(temp.Name()) != nil { // Windows removes only a closed file
-		defer func() { _ = os.Remove(temp.Name()) }()
-	}
-	defer func() { _ = temp.Close() }()
-	if _, err := io.Copy(temp, stream); err != nil {
-		return err
-	}
-	file, err := store.FromOS(temp)
-	if err != nil {
-		return err
-	}
-	_, err = Read(name, file, Range{End: math.MaxInt64}, u.format, u.use)
-	return err
+// readParquetStream goes through a temporary file, because Parquet is read from its end.
+func (u *unpacker) readParquetStream(out io.Writer, name string, stream io.Reader) error {
+	return withTempFile(func(temp *os.File) error {
+		if _, err := io.Copy(temp, stream); err != nil {
+			return err
+		}
+		file, err := store.FromOS(temp)
+		if err != nil {
+			return err
+		}
+		return u.readParquet(out, name, file, Range{End: math.MaxInt64})
+	})
 }
 
-func (u *unpacker) readText(name string, stream io.Reader, marked bool) error {
+func (u *unpacker) readText(out io.Writer, name string, stream io.Reader, marked bool) error {
 	enc, err := u.format.encoding()
 	if err != nil {
 		return err
@@ -140,17 +154,37 @@ func (u *unpacker) readText(name string, stream io.Reader, marked bool) error {
 	if textio.EndsLinesInCR(head) {
 		stream = textio.CRToLF(stream)
 	}
+	in := Input{Name: name, Form: form}
+	lines := newLineReader(name, stream, form, u.format)
+	in.Reader, lines.transcoded = lines, enc != nil && !marked
 	if form == Delimited && len(head) > 0 {
-		rows, err := table.OpenTextColumn(name, stream, u.format.field())
+		rows, err := table.OpenTextColumn(name, stream, u.format.field(), u.format.IDField)
 		if err != nil {
 			return explainTable(err)
 		}
-		return u.use(Input{&rowReader{rows: rows, format: u.format}, name, form, rows.Header()})
+		in.Reader, in.Header = &rowReader{rows: rows, format: u.format}, rows.Header()
 	}
-	lines := newLineReader(name, stream, form, u.format)
-	lines.transcoded = enc != nil && !marked
-	if err := u.use(Input{Reader: lines, Name: name, Form: form}); err != nil {
+	if out == nil {
+		err = u.use(in)
+	} else {
+		err = u.copyText(out, in, enc, marked)
+	}
+	return cmp.Or(err, lines.checkField())
+}
+
+// copyText writes text that the same settings will read: in its encoding or, if it had a byte-order mark, in UTF-8 with one.
+func (u *unpacker) copyText(out io.Writer, in Input, enc encoding.Encoding, marked bool) (err error) {
+	start := in.Header
+	if marked {
+		start = slices.Concat(utf8Mark, start)
+	} else if enc != nil {
+		encoded := transform.NewWriter(out, enc.NewEncoder())
+		defer func() { err = cmp.Or(err, encoded.Close()) }()
+		out = encoded
+	}
+	if _, err := out.Write(start); err != nil {
 		return err
 	}
-	return lines.checkField()
+	in.Keep = keepLines(out)
+	return u.use(in)
 }
