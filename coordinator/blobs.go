@@ -49,6 +49,10 @@ func (b *blobs) Publish(ctx context.Context, blob task.Blob, name string) error 
 	return b.link.folder.Adopt(ctx, name, b.storeOf(blob), blob)
 }
 
+func (b *blobs) PublishJoined(ctx context.Context, blobs []task.Blob, name string) error {
+	return b.link.folder.Adopt(ctx, name, b.store, blobs...)
+}
+
 func (b *blobs) Release(ctx context.Context, blobs ...task.Blob) {
 	deleted := map[string]bool{"": true}
 	for _, blob := range blobs {

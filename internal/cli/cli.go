@@ -106,7 +106,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root := group("bayesq", "Bayesian inference, n-gram models and Bayesian optimization, on a laptop or a cluster",
 		runMCMCExample, a.runCommand())
 	for _, kind := range kindUIs() {
-		root.AddCommand(kind.command(a))
+		if kind.command != nil {
+			root.AddCommand(kind.command(a))
+		}
 	}
 	root.AddCommand(a.reportCommand(), a.serverCommand(), a.workerCommand(), a.jobsCommand(), a.initCommand(), a.schemaCommand(), a.versionCommand())
 	root.Version = version.Release()

@@ -10,7 +10,8 @@ import (
 
 // A kindUI is the face of one kind of job.
 type kindUI struct {
-	kind    string
+	kind string
+	// command is nil if another kind's holds those of this one.
 	command func(*app) *cobra.Command
 	// summarize ends a job: its result, its verdict, its files, and what to run next.
 	summarize func(ctx context.Context, p *printer, f *run.Folder) error
@@ -22,6 +23,7 @@ func kindUIs() []kindUI {
 	return []kindUI{
 		mcmcUI(),
 		ngramUI(),
+		ngramFilterUI(),
 		boUI(),
 		naiveBayesUI(),
 		probeUI(),

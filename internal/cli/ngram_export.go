@@ -10,21 +10,8 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	ngramjob "github.com/bayesq/bayesq/internal/ngram"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/scoring"
 )
-
-// readModel calls use with the stored form of a model, without indexing it.
-func readModel(ctx context.Context, location string, use func(lmfile.Source) error) error {
-	model, err := findModel(ctx, location)
-	if err != nil {
-		return modelError(ctx, err)
-	}
-	defer model.Close()
-	source, err := model.Source()
-	if err != nil {
-		return modelError(ctx, err)
-	}
-	return use(source)
-}
 
 func withCounts(location string, source lmfile.Source) (*lmfile.Run, error) {
 	if run, ok := source.(*lmfile.Run); ok {
@@ -40,7 +27,7 @@ func ngramTopCommand(a *app) *cobra.Command {
 		Example: lines(runNGramExample,
 			"bayesq ngram top runs/ngram --order 2 --top 20"),
 	}, func(ctx context.Context, p *printer, args []string) error {
-		return readModel(ctx, args[0], func(source lmfile.Source) error {
+		return scoring.ReadModel(ctx, args[0], func(source lmfile.Source) error {
 			run, err := withCounts(args[0], source)
 			if err != nil {
 				return err
@@ -82,7 +69,7 @@ func ngramExportCommand() *cobra.Command {
 			if len(args) == 2 {
 				out = args[1]
 			}
-			return readModel(cmd.Context(), args[0], func(source lmfile.Source) error {
+			return scoring.ReadModel(cmd.Context(), args[0], func(source lmfile.Source) error {
 				write, err := exporter(cmd.Context(), as, args[0], source)
 				if err != nil {
 					return err

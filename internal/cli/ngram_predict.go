@@ -10,6 +10,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
+	"github.com/bayesq/bayesq/internal/ngram/scoring"
 	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
@@ -116,13 +117,13 @@ func ngramCorrectCommand(a *app) *cobra.Command {
 			return badinput.Errorf("correct needs a model of words, and this one has tokenizer: chars")
 		}
 		out := p.recordRows("corrected", "text")
-		err := mapText(ctx, p, &in, files, corpus.Each(func(text []byte) string {
+		err := scoring.Map(ctx, in.text(p, files), corpus.Each(func(text []byte) string {
 			var corrected strings.Builder
 			for line := range strings.Lines(string(text)) {
 				corrected.WriteString(model.Correct(line, typos))
 			}
 			return corrected.String()
-		}), func(from textFile, batch []corpus.Mapped[string]) (err error) {
+		}), func(from scoring.File, batch []corpus.Mapped[string]) (err error) {
 			for _, r := range batch {
 				corrected := strings.TrimRight(r.Result, "\r\n")
 				if p.isTable() {

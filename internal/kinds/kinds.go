@@ -12,6 +12,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/probe"
 	"github.com/bayesq/bayesq/internal/mcmc"
 	"github.com/bayesq/bayesq/internal/ngram"
+	"github.com/bayesq/bayesq/internal/ngram/filter"
 	"github.com/bayesq/bayesq/internal/report"
 	"github.com/bayesq/bayesq/internal/spec"
 )
@@ -20,6 +21,7 @@ import (
 var All = []plan.Kind{
 	mcmc.Kind,
 	ngram.Kind,
+	filter.Kind,
 	bo.Kind,
 	bayes.Kind,
 	probe.Kind,

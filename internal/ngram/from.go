@@ -48,11 +48,12 @@ func (in *ngramInputs) openEarlier(ctx context.Context, spec *Spec) (runs earlie
 				return nil, nil, err
 			}
 		}
-		for _, name := range earlier.Files() {
-			in.paths[folder.Path(name)] = folder.Path(name)
-			if err := in.su.NoteFile(ctx, fmt.Sprintf("%s of run %d in from", name, i+1), folder.Path(name)); err != nil {
-				return nil, nil, err
-			}
+		files, paths := earlier.Files(), earlier.Files()
+		for f, name := range files {
+			paths[f] = folder.Path(name)
+		}
+		if err := in.Note(ctx, paths, func(f int) string { return fmt.Sprintf("%s of run %d in from", files[f], i+1) }); err != nil {
+			return nil, nil, err
 		}
 		runs, pieces = append(runs, earlier), append(pieces, estimate.CountPieces(earlier, folder.Path)...)
 	}

@@ -6,20 +6,18 @@ import (
 	"io"
 	"runtime"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/task"
-	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/ngram/estimate"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/shards"
 )
 
 type ngramPlan struct {
-	shards  estimate.Plan
+	layout  estimate.Plan
 	options estimate.Options
-	paths   map[string]string // of the inputs, by their names in the shards
+	inputs  *shards.Inputs
 	arpa    bool
 }
 
@@ -62,14 +60,13 @@ func (*ngramPlan) published(ctx context.Context, s *plan.Run, result *estimate.R
 }
 
 func (p *ngramPlan) train(ctx context.Context, s *plan.Run) (*estimate.Result, error) {
-	return estimate.Train(ctx, &ngramCluster{s, p.paths, map[string][]task.Source{}}, p.shards, p.options)
+	return estimate.Train(ctx, &ngramCluster{s, p.inputs}, p.layout, p.options)
 }
 
 // ngramCluster is the coordinator as the stages of estimation see it.
 type ngramCluster struct {
 	s      *plan.Run
-	paths  map[string]string
-	shared map[string][]task.Source
+	inputs *shards.Inputs
 }
 
 func (c *ngramCluster) Run(ctx context.Context, st estimate.Stage) ([]estimate.Outcome, error) {
@@ -84,69 +81,23 @@ func (c *ngramCluster) Run(ctx context.Context, st estimate.Stage) ([]estimate.O
 		}
 		shown.LargestFirst = st.Tasks[0].Scan == nil // files are read in their order
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	if st.Each != nil {
-		group.Go(func() error {
-			for _, i := range shown.Order(len(ins)) {
-				outcome, err := plan.Submit(c.s, estimateTask, shown.TaskName(i), ins[i]).Wait(ctx)
-				if err == nil {
-					err = st.Each(i, outcome)
-				}
-				if err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+	if st.Each == nil {
+		return plan.RunAll(ctx, c.s, estimateTask, shown, ins)
 	}
-	var outcomes []estimate.Outcome
-	group.Go(func() (err error) {
-		outcomes, err = plan.RunAll(ctx, c.s, estimateTask, shown, ins)
-		return err
-	})
-	err = group.Wait()
-	return outcomes, err
+	return shards.RunEach(ctx, c.s, estimateTask, shown, ins, st.Each)
 }
 
 func (c *ngramCluster) withInputs(ctx context.Context, tasks []estimate.Task) ([]estimateIn, error) {
+	names := make([][]string, len(tasks))
+	for i, t := range tasks {
+		names[i] = t.Inputs()
+	}
+	sources, err := c.inputs.Share(ctx, c.s, names)
 	ins := make([]estimateIn, len(tasks))
 	for i, t := range tasks {
-		ins[i] = estimateIn{Task: t, Inputs: map[string][]task.Source{}}
-		for _, name := range t.Inputs() {
-			if _, ok := c.shared[name]; !ok {
-				blocks, err := c.share(ctx, c.paths[name])
-				if err != nil {
-					return nil, err
-				}
-				c.shared[name] = blocks
-			}
-			ins[i].Inputs[name] = c.shared[name]
-		}
+		ins[i] = estimateIn{t, sources[i]}
 	}
-	return ins, nil
-}
-
-// share gives workers a file. One that must be uploaded goes in blocks, so that
-// a task fetches only those that it reads.
-func (c *ngramCluster) share(ctx context.Context, path string) ([]task.Source, error) {
-	const firstBlock, smallestBlock, mostBlocks = 64 << 10, 2 << 20, 512
-	f, err := store.OpenFile(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	var blocks []task.Source
-	for offset, size := int64(0), int64(firstBlock); offset < f.Size(); {
-		block, err := c.s.Share(ctx, path, offset, min(size, f.Size()-offset))
-		if err != nil {
-			return nil, err
-		}
-		blocks, offset, size = append(blocks, block), offset+block.Size, max(smallestBlock, f.Size()/mostBlocks)
-		if block.Blob.IsZero() {
-			size = f.Size()
-		}
-	}
-	return blocks, nil
+	return ins, err
 }
 
 func (c *ngramCluster) Release(ctx context.Context, blobs ...task.Blob) { c.s.Release(ctx, blobs...) }

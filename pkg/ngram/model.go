@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"sync"
@@ -51,6 +52,9 @@ func Open(ctx context.Context, path string) (*Model, error) {
 
 // Close unmaps the index. No other call may be under way, or be made afterwards.
 func (m *Model) Close() error { return m.index.Close() }
+
+// WriteTo writes the model as one file, which [Open] of the same release maps into memory at once.
+func (m *Model) WriteTo(w io.Writer) (int64, error) { return m.index.WriteTo(w) }
 
 // Order returns the length of the longest n-grams.
 func (m *Model) Order() int { return len(m.index.Ngrams) }

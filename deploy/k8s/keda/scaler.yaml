@@ -35,6 +35,14 @@ spec:
         consumer: bo
         lagThreshold: "4"
     - type: nats-jetstream
+      name: ngram-filter
+      metadata:
+        natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222
+        account: $G
+        stream: BAYESQ_TASKS
+        consumer: ngram-filter
+        lagThreshold: "4"
+    - type: nats-jetstream
       name: naive-bayes
       metadata:
         natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222

@@ -45,6 +45,8 @@ type Blobs interface {
 	Read(ctx context.Context, blob task.Blob) ([]byte, error)
 	// Publish makes a blob a file of the run folder.
 	Publish(ctx context.Context, blob task.Blob, name string) error
+	// PublishJoined makes one file of several scratch blobs.
+	PublishJoined(ctx context.Context, blobs []task.Blob, name string) error
 	// Release deletes scratch blobs early. One that turns out to be needed is computed again.
 	Release(ctx context.Context, blobs ...task.Blob)
 	// Upload puts data in the store for workers to read, unless it is there.

@@ -161,12 +161,20 @@ func FingerprintFile(ctx context.Context, location string) (string, error) {
 	}
 	defer f.Close()
 	if info, err := os.Stat(location); err == nil && info.Size() > 1<<30 {
-		return fmt.Sprintf("%d-t%d", info.Size(), info.ModTime().Unix()), nil
+		return FingerprintByTime(info), nil
 	}
 	var blob Blob
 	_, err = io.Copy(blob.Measurer(), io.NewSectionReader(f, 0, f.Size()))
 	return blob.Fingerprint(), err
 }
+
+// FingerprintByTime is a fingerprint that needs no reading, and that a copy of the file does not share.
+func FingerprintByTime(info fs.FileInfo) string {
+	return fmt.Sprintf("%d-t%d", info.Size(), info.ModTime().Unix())
+}
+
+// IsByTime reports whether FingerprintByTime made a fingerprint.
+func IsByTime(fingerprint string) bool { return strings.Contains(fingerprint, "-t") }
 
 // ReadInput returns a user's file, as OpenFile finds it, of at most so many bytes. what names its purpose, for the error.
 func ReadInput(ctx context.Context, what, path string, most int64) ([]byte, error) {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/files/store"
-	"github.com/bayesq/bayesq/internal/files/textio"
 )
 
 // Stdin is the pattern for standard input, and StdinName its name in messages.
@@ -207,5 +206,10 @@ func findObjects(ctx context.Context, pattern string) (Found, error) {
 	return l.screen(), err
 }
 
-// IsStream reports whether a file that Find returned can be read only once, from its start.
-func IsStream(name string) bool { return name == Stdin || textio.IsStream(name) }
+// NameOf returns what messages call a file that Find returned.
+func NameOf(file string) string {
+	if file == Stdin {
+		return StdinName
+	}
+	return file
+}

@@ -52,7 +52,7 @@ func (c *folderCluster) Run(ctx context.Context, stage Stage) (outcomes []Outcom
 		}
 		outcomes = append(outcomes, throughJSON(out))
 		if stage.Each != nil {
-			check(stage.Each(i, outcomes[i]))
+			check(stage.Each(ctx, i, outcomes[i]))
 		}
 	}
 	return outcomes, nil

@@ -15,44 +15,19 @@ type Plan struct {
 	MinWordMemory      int64 // what the vocabulary may take, however small the budget
 }
 
-// TextBytes returns about how much text the pieces hold.
-func TextBytes(pieces []Piece) (total int64) {
-	for _, p := range pieces {
-		total += p.Bytes
-	}
-	return total
-}
-
-// ShardBytes returns how much text a task should take, of a corpus of the given size.
-// Larger shards combine more repeats before the shuffle, and smaller ones use more workers.
-func ShardBytes(total int64) int64 {
-	const smallest, usual, fewestShards, mostShards = 1 << 20, 8 << 20, 16, 2048
-	return max(min(total/fewestShards+1, usual), total/mostShards, smallest)
-}
-
 // NewPlan groups pieces, cut to about shardBytes where they could be, into shards.
 func NewPlan(text, dev, vocab []Piece, shardBytes int64) Plan {
 	const chunkWords, bytesPerSampleStep, sparsestSample, minWordMemory = 1 << 18, 1 << 20, 61, 32 << 20
 	return Plan{
-		Corpus: group(text, shardBytes), Dev: group(dev, shardBytes), Vocab: group(vocab, shardBytes),
-		BatchBytes: 2 * shardBytes, ChunkWords: chunkWords, SampleEvery: int(min(TextBytes(text)/bytesPerSampleStep+1, sparsestSample)),
+		Corpus: corpus.Shards(text, shardBytes), Dev: corpus.Shards(dev, shardBytes), Vocab: corpus.Shards(vocab, shardBytes),
+		BatchBytes: 2 * shardBytes, ChunkWords: chunkWords, SampleEvery: int(min(corpus.TextBytes(text)/bytesPerSampleStep+1, sparsestSample)),
 		MinWordMemory: minWordMemory,
 	}
 }
 
-func group(pieces []Piece, shardBytes int64) (shards [][]Piece) {
-	const mostPieces = 1000
-	var size int64
-	for _, p := range pieces {
-		last := len(shards) - 1
-		size += p.Bytes
-		if last < 0 || size > shardBytes || len(shards[last]) == mostPieces {
-			shards, size = append(shards, []Piece{p}), p.Bytes
-		} else {
-			shards[last] = append(shards[last], p)
-		}
-	}
-	return shards
+// TextPieces returns pieces of text as a plan takes them.
+func TextPieces(text []corpus.Piece) []Piece {
+	return each(text, func(p corpus.Piece) Piece { return Piece{File: p.File, Range: p.Range} })
 }
 
 // CountPieces returns the files that hold an earlier run's records, under the names that locate gives them.

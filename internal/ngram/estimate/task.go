@@ -18,6 +18,7 @@ package estimate
 import (
 	"math"
 
+	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
@@ -73,7 +74,7 @@ func (t Task) Bytes() (total int64) {
 	var blobs []Blob
 	switch {
 	case t.Scan != nil:
-		return TextBytes(t.Scan.Pieces)
+		return corpus.TextBytes(t.Scan.Pieces)
 	case t.Count != nil:
 		blobs = []Blob{t.Count.Batch.Blob}
 	case t.Merge != nil:

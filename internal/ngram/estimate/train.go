@@ -32,8 +32,8 @@ type Options struct {
 type Stage struct {
 	Name, Title string
 	Tasks       []Task
-	// Each, unless nil, takes the outcomes one at a time, in any order, while other tasks still run.
-	Each func(task int, outcome Outcome) error
+	// Each, unless nil, takes the outcomes, several at a time and in any order, while other tasks still run.
+	Each func(ctx context.Context, task int, outcome Outcome) error
 }
 
 // A Cluster runs tasks, and keeps what they write.
@@ -317,14 +317,8 @@ func (t *training) write(ctx context.Context) error {
 		}
 		tasks = append(tasks, Task{Write: &writeTask{t.model(p), t.tree(p), rows}})
 	}
-	t.Summary.Ngrams = make([]int64, t.Order)
-	tops := slices.Repeat([]lmfile.Top{{K: summaryTop}}, t.Order)
-	_, err := t.cluster.Run(ctx, Stage{"write", "Writing the model", t.complete(tasks), func(task int, outcome Outcome) error {
+	outcomes, err := t.cluster.Run(ctx, Stage{"write", "Writing the model", t.complete(tasks), func(ctx context.Context, task int, outcome Outcome) error {
 		for _, part := range outcome.Written {
-			t.Summary.Ngrams[part.Order-1] += part.Rows
-			for _, g := range part.Top {
-				tops[part.Order-1].Add(g)
-			}
 			if err := t.cluster.Publish(ctx, part.File, lmfile.PartFile(part.Order, max(task-1, 0))); err != nil {
 				return err
 			}
@@ -337,6 +331,16 @@ func (t *training) write(ctx context.Context) error {
 	}})
 	if err != nil {
 		return err
+	}
+	t.Summary.Ngrams = make([]int64, t.Order)
+	tops := slices.Repeat([]lmfile.Top{{K: summaryTop}}, t.Order)
+	for _, outcome := range outcomes {
+		for _, part := range outcome.Written {
+			t.Summary.Ngrams[part.Order-1] += part.Rows
+			for _, g := range part.Top {
+				tops[part.Order-1].Add(g)
+			}
+		}
 	}
 	return t.spellTop(ctx, each(tops, func(top lmfile.Top) []lmfile.Gram { return top.Sorted() }))
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"io"
 	"slices"
 	"unsafe"
 
@@ -56,6 +57,7 @@ type Index struct {
 	ids            Table
 	starts, follow []uint32
 	stamp          string
+	data           []byte // the whole file
 	release        func() error
 }
 
@@ -92,6 +94,9 @@ func (x *Index) IDs(dst []uint32, words [][]byte) []uint32 {
 // Followers returns the words that make a bigram with the given one.
 func (x *Index) Followers(id uint32) []uint32 { return x.follow[x.starts[id]:x.starts[id+1]] }
 
+// WriteTo writes the index as a file that Load maps.
+func (x *Index) WriteTo(w io.Writer) (int64, error) { return bytes.NewReader(x.data).WriteTo(w) }
+
 // Close unmaps the file. Nothing of the index may be used afterwards.
 func (x *Index) Close() error {
 	release := x.release
@@ -125,8 +130,8 @@ const alignment = 64
 
 func aligned(offset int) int { return (offset + alignment - 1) &^ (alignment - 1) }
 
-func parse(data []byte) (*Index, error) {
-	data, ok := bytes.CutSuffix(data, []byte(mark))
+func parse(whole []byte) (*Index, error) {
+	data, ok := bytes.CutSuffix(whole, []byte(mark))
 	if !ok || len(data) < 4 {
 		return nil, errNotIndex
 	}
@@ -146,7 +151,7 @@ func parse(data []byte) (*Index, error) {
 		arrays, from = append(arrays, data[from:to]), aligned(to)
 	}
 	x := &Index{
-		Header: f.Header, Traits: f.Traits, stamp: f.Stamp,
+		Header: f.Header, Traits: f.Traits, stamp: f.Stamp, data: whole,
 		Words:    lmfile.Words{Text: arrays[textArray], Ends: view[uint32](arrays[endsArray])},
 		Unigrams: view[Unigram](arrays[unigramsArray]),
 		ids:      Table{view[uint32](arrays[idsArray]), f.Shapes[0]},

@@ -1,0 +1,208 @@
+// Package shards takes the files of a corpus to the tasks of a job: it finds, fingerprints and cuts them on
+// the coordinator, and opens them on a worker, whether or not that may read them where they are.
+package shards
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/ngram/corpus"
+)
+
+// Inputs are the files of one job, under the names that its tasks and messages give them.
+type Inputs struct {
+	su    *plan.Setup
+	paths map[string]string // by name
+	// checksummed counts the bytes that were read for fingerprints.
+	checksummed int64
+}
+
+// NewInputs returns a job's inputs, of which there are none yet.
+func NewInputs(su *plan.Setup) *Inputs { return &Inputs{su: su, paths: map[string]string{}} }
+
+// AtOnce calls do for each number below n, several at a time, because each may wait for S3.
+func AtOnce(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	const requests = 16
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requests)
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	interrupted := ctx.Err()
+	return cmp.Or(group.Wait(), interrupted)
+}
+
+// Find fingerprints the files that the patterns of a key name, and returns their names.
+func (in *Inputs) Find(ctx context.Context, key string, patterns []string) ([]string, error) {
+	found, err := corpus.Find(ctx, patterns)
+	if err != nil {
+		return nil, err
+	}
+	if others := found.PassedOver(); others.Count > 0 {
+		in.su.Warn("%s", others)
+	}
+	names := make([]string, len(found.Files))
+	for i, path := range found.Files {
+		names[i] = corpus.NameOf(path)
+		if _, known := in.paths[names[i]]; !known && store.IsPipe(path) {
+			if err := in.savePipe(names[i], path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return names, in.Note(ctx, names, func(i int) string { return fmt.Sprintf("%s file %d (%s)", key, i+1, filepath.Base(names[i])) })
+}
+
+// Path returns where an input is on the coordinator.
+func (in *Inputs) Path(name string) string { return cmp.Or(in.paths[name], name) }
+
+// checksumBytes is the most that a coordinator reads for fingerprints. Further files go by their size and time.
+const checksumBytes = 1 << 30
+
+// Note fingerprints files, so that the run is not resumed with others, and lets this process's workers read them.
+func (in *Inputs) Note(ctx context.Context, names []string, label func(i int) string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	folder, err := run.At(ctx, in.su.Out)
+	if err != nil {
+		return err
+	}
+	recorded := folder.Inputs[min(len(in.su.Inputs), len(folder.Inputs)):]
+	inputs := make([]run.Input, len(names))
+	for i, name := range names {
+		inputs[i].Label = label(i)
+		in.su.Files = append(in.su.Files, in.Path(name))
+		if _, isCopy := in.paths[name]; isCopy || store.IsURL(name) {
+			continue
+		}
+		info, err := os.Stat(name)
+		if err != nil {
+			return err
+		}
+		in.checksummed += info.Size()
+		// A run goes on with the sort of fingerprint that it began with.
+		byContent := i < len(recorded) && !store.IsByTime(recorded[i].Fingerprint)
+		if in.checksummed > checksumBytes && !byContent {
+			inputs[i].Fingerprint = store.FingerprintByTime(info)
+		}
+	}
+	err = AtOnce(ctx, len(names), func(ctx context.Context, i int) (err error) {
+		if inputs[i].Fingerprint == "" {
+			inputs[i].Fingerprint, err = store.FingerprintFile(ctx, in.Path(names[i]))
+		}
+		return err
+	})
+	in.su.Inputs = append(in.su.Inputs, inputs...)
+	return err
+}
+
+// savePipe copies a pipe to a file, which tasks can read by ranges and more than once.
+func (in *Inputs) savePipe(name, path string) error {
+	if path == corpus.Stdin {
+		return in.Save(name, cmp.Or[io.Reader](in.su.Stdin, os.Stdin))
+	}
+	pipe, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer pipe.Close()
+	return in.Save(name, pipe)
+}
+
+// Save makes an input of text that is in no file.
+func (in *Inputs) Save(name string, text io.Reader) error {
+	f, err := os.CreateTemp(in.su.TempDir, "input-*")
+	if err != nil {
+		return err
+	}
+	in.paths[name], in.su.Files = f.Name(), append(in.su.Files, f.Name())
+	_, err = io.Copy(f, text)
+	return errors.Join(err, f.Close())
+}
+
+// Open opens an input on the coordinator.
+func (in *Inputs) Open(ctx context.Context, name string) (store.File, error) {
+	return store.OpenFile(ctx, in.Path(name))
+}
+
+// Read calls use with the records of a whole input, on the coordinator.
+func (in *Inputs) Read(ctx context.Context, name string, format corpus.Format, use func(corpus.Input) error) error {
+	f, err := in.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = corpus.Read(name, f, corpus.Range{End: f.Size()}, format, use)
+	return err
+}
+
+// Whole is the size at which Cut gives one piece for each file.
+const Whole = math.MaxInt64
+
+// Cut divides inputs into pieces of about size bytes of text. An empty file has none.
+func (in *Inputs) Cut(ctx context.Context, names []string, format corpus.Format, size int64) ([]corpus.Piece, error) {
+	pieces := make([][]corpus.Piece, len(names))
+	err := AtOnce(ctx, len(names), func(ctx context.Context, i int) error {
+		f, err := in.Open(ctx, names[i])
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		ranges, err := corpus.Cut(names[i], f, format, size)
+		for _, r := range ranges {
+			pieces[i] = append(pieces[i], corpus.Piece{File: names[i], Range: r})
+		}
+		return err
+	})
+	return slices.Concat(pieces...), err
+}
+
+// TryFirstRecords finds a wrong text_field or encoding before there is a run folder to replace. Under
+// skip_invalid it also tries each file that is cut in ranges, of which no task sees whether any record is good.
+func (in *Inputs) TryFirstRecords(ctx context.Context, pieces []corpus.Piece, format corpus.Format) error {
+	for i, piece := range pieces {
+		isCut := piece.Start == 0 && i+1 < len(pieces) && pieces[i+1].Start > 0
+		if i > 0 && (!format.SkipInvalid || !isCut) {
+			continue
+		}
+		if _, err := in.HasRecord(ctx, piece.File, format, 1, func(corpus.Record) bool { return true }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errEnough = errors.New("enough records have been read")
+
+// HasRecord reports whether one of the first records of an input is as wanted.
+func (in *Inputs) HasRecord(ctx context.Context, name string, format corpus.Format, first int, wanted func(corpus.Record) bool) (found bool, _ error) {
+	err := in.Read(ctx, name, format, func(records corpus.Input) error {
+		for ; first > 0 && !found; first-- {
+			record, err := records.Next()
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			found = wanted(record)
+		}
+		return errEnough
+	})
+	if errors.Is(err, errEnough) {
+		return found, nil
+	}
+	return found, err
+}

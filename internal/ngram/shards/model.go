@@ -1,0 +1,62 @@
+package shards
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/ngram/corpus"
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+)
+
+// A Model is an input that is a run folder or one file.
+type Model struct {
+	Location string
+	// Run is the summary of a run folder, and Files are the inputs that hold its files, by their names in it.
+	Run   *lmfile.Summary   `json:",omitempty"`
+	Files map[string]string `json:",omitempty"`
+}
+
+// FindModel fingerprints a model, which label names in messages.
+func (in *Inputs) FindModel(ctx context.Context, label, location string) (Model, error) {
+	folder, err := run.Open(ctx, location)
+	if err != nil {
+		return in.findModelFile(ctx, label, location)
+	}
+	trained, err := lmfile.OpenRun(location, func(name string) (lmfile.File, error) { return folder.OpenFile(ctx, name) })
+	if err != nil {
+		return Model{}, err
+	}
+	m := Model{location, &trained.Summary, map[string]string{}}
+	names, paths := trained.Files(), trained.Files()
+	for i, name := range names {
+		paths[i], m.Files[name] = folder.Path(name), folder.Path(name)
+	}
+	return m, in.Note(ctx, paths, func(i int) string { return fmt.Sprintf("%s of %s", names[i], label) })
+}
+
+func (in *Inputs) findModelFile(ctx context.Context, label, location string) (Model, error) {
+	name := corpus.NameOf(location)
+	if store.IsPipe(location) {
+		if err := in.savePipe(name, location); err != nil {
+			return Model{}, err
+		}
+	}
+	f, err := in.Open(ctx, name)
+	if err != nil {
+		return Model{}, fmt.Errorf("%w; a model is the folder of a run, such as runs/NAME, or an ARPA file", err)
+	}
+	defer f.Close()
+	return Model{Location: name}, in.Note(ctx, []string{name}, func(int) string { return label })
+}
+
+// Names returns the inputs that hold the model.
+func (m Model) Names() []string {
+	if m.Run == nil {
+		return []string{m.Location}
+	}
+	return slices.Sorted(maps.Values(m.Files))
+}
