@@ -175,24 +175,6 @@ func CopyBlob(ctx context.Context, w io.Writer, s Store, b Blob) error {
 // Verify returns a *DamageError if b is not intact in s.
 func Verify(ctx context.Context, s Store, b Blob) error { return CopyBlob(ctx, io.Discard, s, b) }
 
-// Transfer puts b, checked, into dst under name, durably. Between folders of
-// one file system it links a whole blob instead of copying it.
-func Transfer(ctx context.Context, dst Store, name string, src Store, b Blob) error {
-	from, fromDir := src.(Dir)
-	to, toDir := dst.(Dir)
-	if fromDir && toDir {
-		if size, err := from.Size(ctx, b.Name); err == nil && size == b.Size {
-			if err := Verify(ctx, src, b); err != nil {
-				return err
-			}
-			if to.link(from.Locate(b.Name), name) == nil {
-				return nil
-			}
-		}
-	}
-	return Write(ctx, dst, name, Durable, func(w io.Writer) error { return CopyBlob(ctx, w, src, b) })
-}
-
 // An Audit remembers the blobs that were opened but not read to their end.
 // A decoder may choke on corrupt bytes before the checksum is reached; the
 // audit then tells that from a real failure.

@@ -23,8 +23,9 @@ import (
 
 const (
 	s3Scheme = "s3://"
-	// s3PartSize is the memory that an upload holds. S3 takes 10,000 parts, so a blob may reach 156 GiB.
-	s3PartSize = 16 << 20
+	// s3PartSize is the memory that an upload holds at first. S3 takes 10,000 parts, so they double in size
+	// after every s3PartsOfOneSize, which reaches S3's own limit of 5 TB.
+	s3PartSize, s3PartsOfOneSize = 16 << 20, 1200
 )
 
 // IsURL reports whether a location is in S3.
@@ -129,12 +130,13 @@ type s3Writer struct {
 
 func (w *s3Writer) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
-		if len(w.buffer) == s3PartSize {
+		partSize := s3PartSize << (len(w.parts) / s3PartsOfOneSize)
+		if len(w.buffer) == partSize {
 			if err := w.sendPart(); err != nil {
 				return len(p) - len(rest), w.store.fail("write", w.name, err)
 			}
 		}
-		n := min(len(rest), s3PartSize-len(w.buffer))
+		n := min(len(rest), partSize-len(w.buffer))
 		w.buffer, rest = append(w.buffer, rest[:n]...), rest[n:]
 	}
 	return len(p), nil
