@@ -67,14 +67,14 @@ func (f *Folder) WriteFile(ctx context.Context, name string, data []byte) error 
 	return f.Write(ctx, name, store.Bytes(data))
 }
 
-// Adopt makes a file of a blob in another store.
-func (f *Folder) Adopt(ctx context.Context, name string, from store.Store, blob task.Blob) error {
+// Adopt makes a file of blobs in another store, one after another.
+func (f *Folder) Adopt(ctx context.Context, name string, from store.Store, blobs ...task.Blob) error {
 	before, err := f.makeRoom(ctx, name)
 	if err == nil {
-		err = f.mark(ctx, name, blob.Fingerprint(), before)
+		err = f.mark(ctx, name, store.Joined(blobs...).Fingerprint(), before)
 	}
 	if err == nil {
-		err = store.Transfer(ctx, f.files, name, from, blob)
+		err = store.Transfer(ctx, f.files, name, from, blobs...)
 	}
 	if err != nil {
 		f.written.Delete(name)

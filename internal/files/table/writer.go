@@ -132,25 +132,26 @@ func (w *Writer) writePage(c Column, from, to int) (int64, error) {
 	}
 	// parquet-go's own Snappy codec searches harder, which takes three times as long on numbers.
 	w.compressed = s2.EncodeSnappy(w.compressed[:cap(w.compressed)], body)
+	nulls := countTrue(c.null[min(from, len(c.null)):min(to, len(c.null))])
+	return w.writeCompressed(format.DataPageHeader{NumValues: int32(to - from), Encoding: c.encoding(), Statistics: format.Statistics{NullCount: nulls}}, len(body))
+}
+
+// writeCompressed writes w.compressed as a page, whose body had so many bytes. It returns those with the header's.
+func (w *Writer) writeCompressed(page format.DataPageHeader, bodyBytes int) (int64, error) {
+	page.DefinitionLevelEncoding, page.RepetitionLevelEncoding = format.RLE, format.RLE
 	header, err := thrift.Marshal(new(thrift.CompactProtocol), &format.PageHeader{
 		Type:                 format.DataPage,
-		UncompressedPageSize: int32(len(body)),
+		UncompressedPageSize: int32(bodyBytes),
 		CompressedPageSize:   int32(len(w.compressed)),
 		CRC:                  int32(crc32.ChecksumIEEE(w.compressed)),
-		DataPageHeader: thrift.New(format.DataPageHeader{
-			NumValues:               int32(to - from),
-			Encoding:                c.encoding(),
-			DefinitionLevelEncoding: format.RLE,
-			RepetitionLevelEncoding: format.RLE,
-			Statistics:              format.Statistics{NullCount: countTrue(c.null[min(from, len(c.null)):min(to, len(c.null))])},
-		}),
+		DataPageHeader:       thrift.New(page),
 	})
 	if err != nil {
 		return 0, err
 	}
 	w.write(header)
 	w.write(w.compressed)
-	return int64(len(header) + len(body)), w.err
+	return int64(len(header) + bodyBytes), w.err
 }
 
 // EndRowGroup ends the row group that WriteColumn has been adding to.
@@ -190,6 +191,10 @@ func (w *Writer) Close() error {
 			return err
 		}
 	}
+	return w.writeFooter()
+}
+
+func (w *Writer) writeFooter() error {
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
 	if err != nil {
 		return err
