@@ -4,9 +4,13 @@ package jsonl
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"iter"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/bayesq/bayesq/internal/files/textio"
 )
@@ -36,9 +40,39 @@ func (v Value) Text() string {
 	case bytes.IndexByte(v, '\\') < 0:
 		return string(v[1 : len(v)-1])
 	}
-	var text string
-	_ = json.Unmarshal(v, &text) // Fields has checked it
-	return text
+	return string(v.AppendText(make([]byte, 0, len(v))))
+}
+
+// AppendText appends the Text of v to dst. It is several times faster than encoding/json, which checks the string again.
+func (v Value) AppendText(dst []byte) []byte {
+	if !v.IsString() {
+		return append(dst, v.Text()...)
+	}
+	for rest := v[1 : len(v)-1]; ; {
+		plain, escape, found := bytes.Cut(rest, []byte{'\\'})
+		dst = append(dst, plain...)
+		if !found {
+			return dst
+		}
+		if escape[0] != 'u' {
+			dst, rest = append(dst, "\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, escape[0])]), escape[1:]
+			continue
+		}
+		r := hexRune(escape[1:5])
+		rest = escape[5:]
+		if utf16.IsSurrogate(r) && bytes.HasPrefix(rest, []byte(`\u`)) {
+			if pair := utf16.DecodeRune(r, hexRune(rest[2:6])); pair != utf8.RuneError {
+				r, rest = pair, rest[6:]
+			}
+		}
+		dst = utf8.AppendRune(dst, r) // half a pair becomes U+FFFD
+	}
+}
+
+func hexRune(digits []byte) rune {
+	var code [2]byte
+	_, _ = hex.Decode(code[:], digits) // Fields has checked them
+	return rune(code[0])<<8 | rune(code[1])
 }
 
 // Items yields the items of a list.
@@ -112,13 +146,15 @@ func NestedEnd(text []byte) int {
 
 // stringEnd returns the length of the string that text starts with, or of text if it is not closed.
 func stringEnd(text []byte) int {
-	for i := 1; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
+	for end := 1; ; {
+		quote := bytes.IndexByte(text[end:], '"')
+		if quote < 0 {
+			return len(text)
+		}
+		before := text[:end+quote]
+		end += quote + 1
+		if backslashes := len(before) - len(bytes.TrimRight(before, `\`)); backslashes%2 == 0 {
+			return end
 		}
 	}
-	return len(text)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestFieldsComeInOrderByDottedName(t *testing.T) {
@@ -41,6 +42,22 @@ func FuzzFieldsTakesWhatEncodingJSONTakes(f *testing.F) {
 		err := Fields(record, func(_ string, v Value) { v.Text() })
 		if json.Unmarshal(record, &object) == nil && object != nil && err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+func FuzzTextIsThatOfTheStandardDecoder(f *testing.F) {
+	for _, text := range []string{`a\"\\\/\b\f\n\r\t`, `\\`, `\u00e9\ud83d\ude00`, `\ud83d\u0041\ude00\ud83d`, `\\\"\\u0041`} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var want, got string
+		if !utf8.ValidString(text) || json.Unmarshal([]byte(`"`+text+`"`), &want) != nil {
+			return
+		}
+		err := Fields([]byte(`{"a": "`+text+`", "b": "c"}`), func(name string, value Value) { got += value.Text() })
+		if err != nil || got != want+"c" {
+			t.Errorf("%s gave %q and %v, want %q", text, got, err, want)
 		}
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -73,16 +72,16 @@ func find(ctx context.Context, pattern string) (Found, error) {
 	if store.IsURL(pattern) {
 		return findObjects(ctx, pattern)
 	}
-	info, err := os.Stat(pattern)
+	info, err := os.Stat(store.LocalPath(ctx, pattern))
 	switch {
 	case err != nil && strings.ContainsAny(pattern, globCharacters):
-		return findMatches(pattern)
+		return findMatches(ctx, pattern)
 	case errors.Is(err, fs.ErrNotExist):
 		return Found{}, badinput.Errorf("%s: no such file or folder", pattern)
 	case err != nil || !info.IsDir():
 		return Found{Files: []string{pattern}}, err
 	}
-	return findInFolder(pattern)
+	return findInFolder(ctx, pattern)
 }
 
 // A listing is the files under a folder, or those of them that match a glob.
@@ -131,30 +130,33 @@ func (l listing) leftOut(file string) (name string, left bool) {
 	return "", false
 }
 
-func localListing(folder string) listing {
+// localListing takes the folder as the user names it, and its path on this machine.
+func localListing(folder, here string) listing {
 	locate := func(file string) string { return filepath.Join(folder, filepath.FromSlash(file)) }
 	runs := map[string]bool{}
 	return listing{locate: locate, isRun: func(folder string) bool {
 		if _, known := runs[folder]; !known {
-			_, err := os.Stat(locate(path.Join(folder, runMark)))
+			_, err := os.Stat(filepath.Join(here, filepath.FromSlash(folder), runMark))
 			runs[folder] = err == nil
 		}
 		return runs[folder]
 	}}
 }
 
-func findMatches(pattern string) (Found, error) {
+func findMatches(ctx context.Context, pattern string) (Found, error) {
 	folder, glob := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(pattern)))
-	files, err := doublestar.Glob(os.DirFS(folder), glob, doublestar.WithFailOnIOErrors(), doublestar.WithFilesOnly(), doublestar.WithNoHidden())
-	l := localListing(folder)
+	here := store.LocalPath(ctx, folder)
+	files, err := doublestar.Glob(os.DirFS(here), glob, doublestar.WithFailOnIOErrors(), doublestar.WithFilesOnly(), doublestar.WithNoHidden())
+	l := localListing(folder, here)
 	l.files, l.isGlob = files, true
 	return l.screen(), err
 }
 
-func findInFolder(folder string) (Found, error) {
-	l := localListing(folder)
+func findInFolder(ctx context.Context, folder string) (Found, error) {
+	here := store.LocalPath(ctx, folder)
+	l := localListing(folder, here)
 	var others []string
-	err := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(here), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || name == ".":
 			return err
@@ -162,7 +164,7 @@ func findInFolder(folder string) (Found, error) {
 			l.files = append(l.files, name+"/") // stands for all that it holds
 			return fs.SkipDir
 		case entry.IsDir():
-		case entry.Type().IsRegular() || isHidden(entry.Name()) || !isOtherThanFile(l.locate(name)):
+		case entry.Type().IsRegular() || isHidden(entry.Name()) || !isOtherThanFile(filepath.Join(here, name)):
 			l.files = append(l.files, name)
 		default:
 			others = append(others, l.locate(name)+" (a pipe, or a link to a folder)")

@@ -205,7 +205,7 @@ func (f Format) decodeJSON(line *Record) (problem string) {
 	case !found.IsString() && !found.IsNull():
 		return fmt.Sprintf("the field %q is not text; %s to one that is", field, setTextField)
 	}
-	line.Text = []byte(found.Text())
+	line.Text = found.AppendText(make([]byte, 0, len(found)))
 	return ""
 }
 

@@ -42,7 +42,7 @@ func Open(ctx context.Context, location string) (Scorer, error) {
 func OpenModel(ctx context.Context, location string) (_ *ngram.Model, err error) {
 	defer func() { err = modelError(ctx, err) }()
 	if !store.IsURL(location) {
-		return ngram.Open(ctx, location)
+		return ngram.Open(ctx, store.LocalPath(ctx, location))
 	}
 	remote, err := find(ctx, location)
 	if err != nil {

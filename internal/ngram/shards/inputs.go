@@ -56,8 +56,8 @@ func (in *Inputs) Find(ctx context.Context, key string, patterns []string) ([]st
 	names := make([]string, len(found.Files))
 	for i, path := range found.Files {
 		names[i] = corpus.NameOf(path)
-		if _, known := in.paths[names[i]]; !known && store.IsPipe(path) {
-			if err := in.savePipe(names[i], path); err != nil {
+		if _, known := in.paths[names[i]]; !known && isPipe(ctx, path) {
+			if err := in.savePipe(ctx, names[i], path); err != nil {
 				return nil, err
 			}
 		}
@@ -88,7 +88,7 @@ func (in *Inputs) Note(ctx context.Context, names []string, label func(i int) st
 		if _, isCopy := in.paths[name]; isCopy || store.IsURL(name) {
 			continue
 		}
-		info, err := os.Stat(name)
+		info, err := os.Stat(store.LocalPath(ctx, name))
 		if err != nil {
 			return err
 		}
@@ -109,12 +109,16 @@ func (in *Inputs) Note(ctx context.Context, names []string, label func(i int) st
 	return err
 }
 
+func isPipe(ctx context.Context, path string) bool {
+	return path == corpus.Stdin || store.IsPipe(store.LocalPath(ctx, path))
+}
+
 // savePipe copies a pipe to a file, which tasks can read by ranges and more than once.
-func (in *Inputs) savePipe(name, path string) error {
+func (in *Inputs) savePipe(ctx context.Context, name, path string) error {
 	if path == corpus.Stdin {
 		return in.Save(name, cmp.Or[io.Reader](in.su.Stdin, os.Stdin))
 	}
-	pipe, err := os.Open(path)
+	pipe, err := os.Open(store.LocalPath(ctx, path))
 	if err != nil {
 		return err
 	}

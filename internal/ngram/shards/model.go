@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/cluster/run"
-	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
@@ -40,8 +39,8 @@ func (in *Inputs) FindModel(ctx context.Context, label, location string) (Model,
 
 func (in *Inputs) findModelFile(ctx context.Context, label, location string) (Model, error) {
 	name := corpus.NameOf(location)
-	if store.IsPipe(location) {
-		if err := in.savePipe(name, location); err != nil {
+	if isPipe(ctx, location) {
+		if err := in.savePipe(ctx, name, location); err != nil {
 			return Model{}, err
 		}
 	}
