@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"strings"
 	"time"
 
@@ -68,7 +69,7 @@ func (f *Folder) lockLocal() (func(), error) {
 	if !locked {
 		return nil, f.inUse()
 	}
-	f.files.(store.Dir).Sweep(".")
+	f.sweep()
 	return func() { _ = lock.Unlock() }, nil
 }
 
@@ -134,5 +135,17 @@ func pause(ctx context.Context, d time.Duration) error {
 		return ctx.Err()
 	case <-time.After(d):
 		return nil
+	}
+}
+
+// sweep removes what a killed coordinator left half written in a local folder. A file is marked as ours before it is begun.
+func (f *Folder) sweep() {
+	names, _ := f.Written(context.Background()) // what stays does no harm
+	folders := map[string]bool{".": true}
+	for _, name := range names {
+		folders[path.Dir(name)] = true
+	}
+	for folder := range folders {
+		f.files.(store.Dir).Sweep(folder)
 	}
 }
