@@ -103,9 +103,12 @@ func (r *mcmcRun) turnAt(draws int) sampling.Turn {
 func (r *mcmcRun) submitSegment(start segmentStart, turn sampling.Turn, to int, state []byte) plan.Future[sampling.Segment] {
 	name := fmt.Sprintf("chain-%d-draws-%d-%d", start.chain, start.from+1, to)
 	in := sampling.ChainIn{
-		Model: r.manifest.Model, Data: r.dataBlob, Start: r.start(start.chain), Landscape: r.draws.Landscape,
+		Model: r.manifest.Model, Data: r.dataBlob, Start: r.carefulStart(start.chain), Landscape: r.draws.Landscape,
 		Stored: r.stored, Thin: r.spec.Thin, SaveWarmup: r.spec.SaveWarmup, CheckpointEvery: r.spec.CheckpointEvery,
-		From: start.from, To: to, State: state, Ladder: turn.Ladder, Skipped: turn.From - turn.Earlier,
+		From: start.from, To: to, State: state, Ladder: turn.Ladder, Skipped: turn.From - turn.Earlier, Restarts: len(r.draws.Restarts),
+	}
+	if in.Restarts > 0 {
+		name += "-" + draws.RestartName(in.Restarts)
 	}
 	if r.draws.Histories[start.chain-1].Replaced != nil {
 		leader := draws.Leader(r.draws.Histories)
@@ -183,7 +186,8 @@ func (r *mcmcRun) showTempering(queue []queued, target int) {
 func (r *mcmcRun) showRHat(ctx context.Context) {
 	live := r.open(r.host)
 	live.draws.Set = live.draws.Stored()
-	if live.draws.KeepMost(); live.draws.Len() == r.drawsShown {
+	live.draws.KeepMost()
+	if live.draws.Len() == r.drawsShown {
 		return
 	}
 	r.drawsShown = live.draws.Len()

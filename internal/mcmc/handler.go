@@ -52,7 +52,7 @@ type chainRun struct {
 }
 
 func sampleChain(ctx context.Context, a plan.Attempt, in sampling.ChainIn) (sampling.Segment, error) {
-	r := &chainRun{attempt: a, in: in, out: sampling.Segment{Chain: in.Options.Chain, From: in.From, To: in.To, Rerun: in.Rerun, Ladder: in.Ladder, State: in.State}}
+	r := &chainRun{attempt: a, in: in, out: sampling.Segment{Chain: in.Options.Chain, From: in.From, To: in.To, Rerun: in.Rerun, Restarts: in.Restarts, Ladder: in.Ladder, State: in.State}}
 	if err := a.Restore(&r.out); err != nil {
 		return r.out, err
 	}
@@ -199,7 +199,8 @@ func (r *chainRun) iterate() (err error) {
 func (r *chainRun) noteArrival() {
 	const kept = 40
 	// In the coordinates of the metric, so that the two together give the mass of a mode.
-	if logProb := jsonfloat.Float(r.stats.LogProb + r.stats.LogJacobian); len(r.out.Arrival) < kept {
+	logProb := jsonfloat.Float(r.stats.LogProb + r.stats.LogJacobian)
+	if len(r.out.Arrival) < kept {
 		r.out.Arrival = append(r.out.Arrival, logProb)
 	} else {
 		r.out.Arrival[r.out.WarmupIterations%kept] = logProb
@@ -221,7 +222,8 @@ func jsonFloats(values []float64) (floats []jsonfloat.Float) {
 func (r *chainRun) draw(iteration int) []float64 {
 	variate.Reseed(&r.stream, r.in.Options.Seed, r.out.Chain, iteration)
 	if err := r.density.Draw(r.outputs, r.chain.Position(), r.chain.Ints(), r.random); err != nil && !r.warming {
-		if r.out.Rejections++; r.out.Rejection == "" {
+		r.out.Rejections++
+		if r.out.Rejection == "" {
 			r.out.Rejection = err.Error()
 		}
 	}

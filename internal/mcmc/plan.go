@@ -26,13 +26,16 @@ type mcmcRun struct {
 	draws    *draws.Run
 	dataBlob task.Blob
 	failed   map[int]*plan.TaskError // by chain
+	// mayRestart is that of the manifest with which the run began.
+	mayRestart bool
 
 	nextLook   time.Time // at the draws so far
 	drawsShown int
 }
 
 func (p *mcmcPlan) open(s *plan.Run) *mcmcRun {
-	r := &draws.Run{Folder: s.Folder, Spec: p.spec, Manifest: p.manifest, Histories: draws.Histories(s.Journal, p.spec.Chains), Landscape: draws.Landscape(s.Journal)}
+	r := &draws.Run{Folder: s.Folder, Spec: p.spec, Manifest: p.manifest, Landscape: draws.Landscape(s.Journal)}
+	r.ReadHistories(s.Journal)
 	return &mcmcRun{mcmcPlan: p, host: s, draws: r, failed: map[int]*plan.TaskError{}, nextLook: time.Now().Add(lookInterval)}
 }
 
@@ -46,12 +49,20 @@ func (p *mcmcPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) {
 	if err := r.findModes(ctx); err != nil {
 		return plan.Outcome{}, err
 	}
-	for target := p.spec.Draws; ; target = min(2*target, p.spec.MaxDraws) {
+	for target := p.spec.Draws; ; {
 		if err := r.advance(ctx, target); err != nil {
 			return plan.Outcome{}, err
 		}
 		r.draws.Set = r.draws.Stored()
 		r.draws.Keep(draws.Thinned(target, p.spec.Thin), func(chain int) bool { return r.failed[chain] == nil })
+		restarted, err := r.restartIfDivergent(ctx)
+		if err != nil {
+			return plan.Outcome{}, err
+		}
+		if restarted {
+			target = p.spec.Draws
+			continue
+		}
 		parameters, err := r.summarizeParameters(ctx)
 		if err != nil {
 			return plan.Outcome{}, err
@@ -64,6 +75,7 @@ func (p *mcmcPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) {
 			return r.conclude(ctx, parameters)
 		}
 		s.Show(progress.Note(fmt.Sprintf("After %d draws a chain, %s; sampling on.", target, reason)))
+		target = min(2*target, p.spec.MaxDraws)
 	}
 }
 
@@ -88,7 +100,8 @@ func (*mcmcPlan) Outputs() []string {
 func (p *mcmcPlan) Partial(ctx context.Context, s *plan.Run) (any, error) {
 	r := p.open(s)
 	r.draws.Set = r.draws.Stored()
-	if r.draws.KeepMost(); r.draws.Len() == 0 {
+	r.draws.KeepMost()
+	if r.draws.Len() == 0 {
 		return nil, nil
 	}
 	parameters, err := r.summarizeParameters(ctx)
@@ -108,9 +121,11 @@ func (p *mcmcPlan) Partial(ctx context.Context, s *plan.Run) (any, error) {
 func (r *mcmcRun) keepModel(ctx context.Context) (err error) {
 	s := r.host
 	s.Preloaded.Store(modelKey, r.model)
-	if _, err := plan.Decide(ctx, s, draws.ManifestName, func() (draws.Manifest, error) { return r.manifest, nil }); err != nil {
+	first, err := plan.Decide(ctx, s, draws.ManifestName, func() (draws.Manifest, error) { return r.manifest, nil })
+	if err != nil {
 		return err
 	}
+	r.mayRestart = first.MayRestart
 	if r.dataBlob, err = s.Upload(ctx, "data", r.data.JSON); err != nil {
 		return err
 	}
@@ -193,22 +208,33 @@ func (r *mcmcRun) segmentsOf(chain draws.Chain) []sampling.Segment {
 	return slices.DeleteFunc(slices.Clone(r.draws.Histories[chain.ID-1].Segments()), beyond)
 }
 
+// evaluationsOf counts the gradients that a chain's part of the results has taken.
+func (r *mcmcRun) evaluationsOf(chain draws.Chain) (evaluations int64) {
+	byLadder := map[int]int64{}
+	for _, segment := range r.segmentsOf(chain) {
+		evaluations += segment.Evaluations - byLadder[segment.Ladder]
+		byLadder[segment.Ladder] = segment.Evaluations
+	}
+	if replaced := r.draws.Histories[chain.ID-1].Replaced; replaced != nil {
+		evaluations += replaced.Evaluations
+	}
+	return evaluations
+}
+
 func (r *mcmcRun) result(d *draws.Diagnosis) sampling.Result {
 	result := d.Result()
 	result.DroppedRows = r.data.Dropped
 	if land := r.draws.Landscape; land != nil {
 		result.GradientEvaluations = land.Evaluations
 	}
+	for _, restart := range result.Restarts {
+		result.GradientEvaluations += restart.GradientEvaluations
+	}
 	for i, chain := range r.draws.Chains {
-		byLadder := map[int]int64{}
 		for _, segment := range r.segmentsOf(chain) {
 			result.Chains[i].Warmup += segment.WarmupIterations
-			result.Chains[i].GradientEvaluations += segment.Evaluations - byLadder[segment.Ladder]
-			byLadder[segment.Ladder] = segment.Evaluations
 		}
-		if replaced := r.draws.Histories[chain.ID-1].Replaced; replaced != nil {
-			result.Chains[i].GradientEvaluations += replaced.Evaluations
-		}
+		result.Chains[i].GradientEvaluations = r.evaluationsOf(chain)
 		result.GradientEvaluations += result.Chains[i].GradientEvaluations
 	}
 	return result

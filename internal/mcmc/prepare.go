@@ -72,7 +72,7 @@ func (p *mcmcPlan) load(ctx context.Context, su *plan.Setup) error {
 	if len(p.model.Columns()) == 0 {
 		return fmt.Errorf("%s has nothing to sample: declare a parameter or a generated quantity", p.spec.Model)
 	}
-	p.manifest = draws.Manifest{Model: source, Labels: p.data.Labels}
+	p.manifest = draws.Manifest{Model: source, Labels: p.data.Labels, MayRestart: true}
 	su.NoteInput("the model", []byte(source.Source))
 	for _, path := range slices.Sorted(maps.Keys(source.Includes)) {
 		su.NoteInput("the included file "+path, []byte(source.Includes[path]))

@@ -1,7 +1,6 @@
 package draws
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -20,6 +19,7 @@ type Diagnosis struct {
 	// Over the parameters that vary; NaN if none does.
 	MaxRHat, MinESSBulk, MinESSTail float64
 	Divergences                     int
+	Restarts                        []sampling.Restart
 	AcceptanceRate                  float64
 	Chains                          []ChainHealth
 	Modes                           []sampling.Mode
@@ -43,7 +43,7 @@ func (s *Set) Diagnose(ctx context.Context, rows []Row, criteria Criteria) (*Dia
 			others = append(others, row)
 		}
 	}
-	d := &Diagnosis{PriorOnly: s.PriorOnly, MaxRHat: math.NaN(), MinESSBulk: math.NaN(), MinESSTail: math.NaN()}
+	d := &Diagnosis{PriorOnly: s.PriorOnly, MaxRHat: math.NaN(), MinESSBulk: math.NaN(), MinESSTail: math.NaN(), Restarts: s.restarts}
 	for i, row := range filter(parameters, func(r Row) bool { return !r.Constant }) {
 		if i == 0 {
 			d.MaxRHat, d.MinESSBulk, d.MinESSTail = row.RHat, row.ESSBulk, row.ESSTail
@@ -66,7 +66,8 @@ func (s *Set) Diagnose(ctx context.Context, rows []Row, criteria Criteria) (*Dia
 		d.Divergences += chain.Divergences
 		d.AcceptanceRate += chain.AcceptanceRate * float64(chain.Len) / float64(s.Len())
 	}
-	d.Warnings = append(s.samplerWarnings(d.Chains, parameters), outputWarnings(others)...)
+	d.Failures = append(s.divergenceFailure(d.Chains, parameters), d.Failures...)
+	d.Warnings = slices.Concat(s.depthWarning(d.Chains), energyWarning(d.Chains), outputWarnings(others))
 	return d, s.diagnoseModes(ctx, d, parameters, criteria)
 }
 
@@ -75,7 +76,7 @@ func (d *Diagnosis) Result() sampling.Result {
 	result := sampling.Result{
 		Converged: len(d.Failures) == 0, Failures: d.Failures, Draws: d.Chains[0].Len, Modes: d.Modes, Tempered: d.Tempered, PriorOnly: d.PriorOnly,
 		MaxRHat: jsonfloat.Float(d.MaxRHat), MinESSBulk: jsonfloat.Float(d.MinESSBulk), MinESSTail: jsonfloat.Float(d.MinESSTail),
-		Divergences: d.Divergences, AcceptanceRate: jsonfloat.Float(d.AcceptanceRate),
+		Divergences: d.Divergences, Restarts: d.Restarts, AcceptanceRate: jsonfloat.Float(d.AcceptanceRate),
 	}
 	for _, c := range d.Chains {
 		result.Chains = append(result.Chains, sampling.ChainResult{
@@ -98,10 +99,12 @@ func Headline(r sampling.Result) string {
 		return fmt.Sprintf("Done: %s. No parameter varies, so there is no convergence to check.", size)
 	case undefined:
 		return fmt.Sprintf("Not converged after %s.", size)
+	case !r.Converged && r.Divergences > strayDivergences(len(r.Chains)*r.Draws, len(r.Restarts)):
+		return fmt.Sprintf("Not converged after %s, of which %d diverged: %s.", size, r.Divergences, figures)
 	case !r.Converged:
 		return fmt.Sprintf("Not converged after %s: %s.", size, figures)
 	case r.Divergences > 0:
-		return fmt.Sprintf("Converged in %s, but %d diverged: %s.", size, r.Divergences, figures)
+		return fmt.Sprintf("Converged in %s, of which a stray %d diverged: %s.", size, r.Divergences, figures)
 	}
 	return fmt.Sprintf("Converged in %s: %s.", size, figures)
 }
@@ -133,42 +136,10 @@ func (s *Set) health(ctx context.Context) ([]ChainHealth, error) {
 	return chains, err
 }
 
-// SamplerWarnings returns those warnings of a Diagnosis that need no summary, and so cost little.
+// SamplerWarnings returns what a Diagnosis can say without a summary, and so at little cost.
 func (s *Set) SamplerWarnings(ctx context.Context) ([]string, error) {
 	chains, err := s.health(ctx)
-	return s.samplerWarnings(chains, nil), err
-}
-
-func (s *Set) samplerWarnings(chains []ChainHealth, parameters []Row) []string {
-	return slices.Concat(s.divergenceWarning(chains, parameters), s.depthWarning(chains), energyWarning(chains))
-}
-
-func (s *Set) divergenceWarning(chains []ChainHealth, parameters []Row) []string {
-	divergences := 0
-	for _, chain := range chains {
-		divergences += chain.Divergences
-	}
-	if divergences == 0 {
-		return nil
-	}
-	text := fmt.Sprintf("%d of %d draws diverged, in %s: the sampler could not follow the posterior there, so the results may be biased.",
-		divergences, s.Len(), chainsWhere(chains, func(c ChainHealth) bool { return c.Divergences > 0 }))
-	advice := " Try target_accept: 0.95, or tighter priors; look for a bound that the declarations leave out."
-	if reals := filter(parameters, func(r Row) bool { return !r.Int }); len(reals) > 0 {
-		culprit := slices.MaxFunc(reals, func(a, b Row) int { return cmp.Compare(math.Abs(a.lean), math.Abs(b.lean)) })
-		// Among many parameters and few divergences, one leans by chance.
-		chance := 0.5 * math.Sqrt(2*math.Log(20*float64(len(reals)))/float64(divergences))
-		switch clear := math.Abs(culprit.lean) > max(0.4, chance); {
-		case clear && culprit.lean < 0 && culprit.Quantiles[0] > 0:
-			advice = fmt.Sprintf(" They gather where %s is small. If it is the scale of other parameters, that is a funnel: write them non-centred, "+
-				"as in vector<offset=mu, multiplier=%[1]s>[J] theta. Otherwise try target_accept: 0.95.", culprit.Name)
-		case clear && culprit.lean < 0:
-			text += fmt.Sprintf(" They gather where %s is low.", culprit.Name)
-		case clear:
-			text += fmt.Sprintf(" They gather where %s is high.", culprit.Name)
-		}
-	}
-	return []string{text + advice}
+	return slices.Concat(s.divergenceFailure(chains, nil), s.depthWarning(chains), energyWarning(chains)), err
 }
 
 func (s *Set) depthWarning(chains []ChainHealth) []string {

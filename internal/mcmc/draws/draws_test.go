@@ -139,7 +139,9 @@ func TestDiagnosisNamesTheCause(t *testing.T) {
 			if d.x = math.Exp(d.x); d.x < 0.1 {
 				d.divergent = 1
 			}
-		}, warning: "gather where x is small"},
+		}, failure: "gather where x is small"},
+		{name: "stray divergences", change: func(d *draw, _, i int) { d.divergent = float64(i / 999) }},
+		{name: "more than stray", change: func(d *draw, _, i int) { d.divergent = float64(i / 998) }, failure: "8 of 4000 draws diverged, in chains 1, 2, 3 and 4, where at most 4 may"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.column.Name = "x"
@@ -158,6 +160,29 @@ func TestDiagnosisNamesTheCause(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestMoreDrawsDoNotUndoEarlyDivergences(t *testing.T) {
+	for _, c := range []struct {
+		name                  string
+		every, last, restarts int
+		want                  bool
+	}{
+		{"eight at the start", 10, 20, 0, true},
+		{"eight far apart", 4000, 8000, 0, false},
+		{"the same after a restart", 4000, 8000, 1, true},
+	} {
+		s := storeDraws(t, []Column{{Name: Divergent, Role: Sampler}}, 8001, 8001, func(_, i int) []float64 {
+			if i > 0 && i <= c.last && i%c.every == 0 {
+				return []float64{1}
+			}
+			return []float64{0}
+		})
+		s.restarts = make([]sampling.Restart, c.restarts)
+		if count, got, err := s.EverDivergedTooOften(t.Context()); count != 8 || got != c.want || err != nil {
+			t.Errorf("%s: %d divergences, %t, %v", c.name, count, got, err)
+		}
 	}
 }
 

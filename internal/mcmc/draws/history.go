@@ -2,6 +2,7 @@ package draws
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -22,15 +23,32 @@ type History struct {
 	ahead, checkpoints map[int]sampling.Segment
 }
 
-// Histories returns the history of each chain of a run, from chain 1 on.
-func Histories(journal *run.Journal, chains int) []History {
+// RestartName returns the name under which the journal has the nth [sampling.Restart], from 1.
+func RestartName(n int) string { return fmt.Sprint("restart-", n) }
+
+// ReadHistories sets the run's Restarts, and the Histories of its chains since the last of those.
+func (r *Run) ReadHistories(journal *run.Journal) {
+	r.Restarts = nil
+	for {
+		// A record that is damaged still says that the chains were started again.
+		restart, found, _ := run.Planned[sampling.Restart](journal, RestartName(len(r.Restarts)+1))
+		if !found {
+			break
+		}
+		r.Restarts = append(r.Restarts, restart)
+	}
+	r.Histories = chainHistories(journal, r.Spec.Chains, len(r.Restarts))
+}
+
+// chainHistories returns the history of each chain, from chain 1 on, after so many restarts.
+func chainHistories(journal *run.Journal, chains, restarts int) []History {
 	histories, reruns := make([]History, chains), map[int]*History{}
 	for i := range histories {
 		histories[i] = emptyHistory()
 	}
 	for _, name := range journal.Names() {
 		segment, state := run.Recorded(journal, sampling.Sample, name)
-		if segment.Chain < 1 || segment.Chain > chains {
+		if segment.Chain < 1 || segment.Chain > chains || segment.Restarts != restarts {
 			continue
 		}
 		h := &histories[segment.Chain-1]

@@ -24,6 +24,8 @@ type Manifest struct {
 	// Columns are the sampler's, all the parameters, and the other outputs that were asked for.
 	Columns []Column    `json:"columns"`
 	Labels  data.Labels `json:"labels,omitzero"`
+	// MayRestart is false in a run of a release whose chains never started again. Such a run keeps its draws.
+	MayRestart bool `json:"may_restart,omitempty"`
 }
 
 // Run is an MCMC run folder as it stood when it was opened. Its Set holds the draws of the results or,
@@ -37,6 +39,7 @@ type Run struct {
 	// Manifest and Histories are empty if the results were copied without the folder's hidden part.
 	Manifest  Manifest
 	Histories []History
+	Restarts  []sampling.Restart
 	// Landscape is nil if the run has not searched for modes.
 	Landscape *mcmc.Landscape
 }
@@ -78,7 +81,8 @@ func OpenRunWith(ctx context.Context, folder *run.Folder, readJournal func() (*r
 	if r.Manifest, _, err = run.Planned[Manifest](journal, ManifestName); err != nil {
 		return nil, err
 	}
-	r.Histories, r.Landscape = Histories(journal, r.Spec.Chains), Landscape(journal)
+	r.ReadHistories(journal)
+	r.Landscape = Landscape(journal)
 	r.Set = r.Stored()
 	if r.Result.Draws > 0 {
 		r.Keep(r.Result.Draws, func(id int) bool {
@@ -115,7 +119,7 @@ func (r *Run) Warmup() *Set {
 
 func (r *Run) stored(warmup bool) *Set {
 	source := newBatchSource(r.Folder.Blobs())
-	s := &Set{Columns: r.Manifest.Columns, PriorOnly: r.Spec.PriorOnly, source: source, marks: marks{r.Landscape, source, len(r.Manifest.Columns)}}
+	s := &Set{Columns: r.Manifest.Columns, PriorOnly: r.Spec.PriorOnly, source: source, restarts: r.Restarts, marks: marks{r.Landscape, source, len(r.Manifest.Columns)}}
 	if r.Spec.ChainSampler() == mcmc.NUTS {
 		s.MaxDepth = r.Spec.MaxDepth
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
@@ -113,8 +114,9 @@ type Set struct {
 	// Notes tell the user what was left out.
 	Notes []string
 
-	source source
-	marks  marks
+	source   source
+	restarts []sampling.Restart // before these draws
+	marks    marks
 }
 
 type source interface {

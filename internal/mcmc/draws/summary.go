@@ -2,7 +2,6 @@ package draws
 
 import (
 	"context"
-	"math"
 	"runtime"
 	"slices"
 	"strconv"
@@ -43,8 +42,7 @@ type Row struct {
 	Verdict Verdict
 
 	index int
-	// lean is where the divergent draws lie on average: 0 at the median, ±1 at the ends of the interval.
-	lean float64
+	lean  float64 // of the divergent draws
 }
 
 // SummaryHeader names the fields of a summary, as [Row.Numbers] orders those between the first and last.
@@ -115,30 +113,4 @@ func (c Criteria) Judge(column Column, s mcmc.Summary) Verdict {
 		return OK
 	}
 	return Failed
-}
-
-// divergentDraws returns the places of the draws whose trajectories diverged.
-func (s *Set) divergentDraws(ctx context.Context) ([]int, error) {
-	flags, err := s.Named(ctx, Divergent)
-	var places []int
-	for i, flag := range flags {
-		if flag > 0 {
-			places = append(places, i)
-		}
-	}
-	return places, err
-}
-
-// meanOffset says where the values at some places lie on average: -1 at the low quantile, 0 at the median and 1 at the high.
-func meanOffset(values []float64, places []int, quantiles []float64) float64 {
-	low, median, high := quantiles[0], quantiles[1], quantiles[2]
-	sum := 0.0
-	for _, i := range places {
-		if offset := values[i] - median; offset > 0 {
-			sum += math.Min(offset/(high-median), 1)
-		} else if offset < 0 {
-			sum += math.Max(offset/(median-low), -1)
-		}
-	}
-	return sum / float64(max(len(places), 1))
 }

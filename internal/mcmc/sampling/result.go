@@ -31,12 +31,20 @@ type Result struct {
 
 	Divergences    int             `json:"divergences"`
 	AcceptanceRate jsonfloat.Float `json:"acceptance_rate"`
-	// GradientEvaluations includes warm-up and the search for modes. Under samplers that use no gradient, it counts densities.
+	Restarts       []Restart       `json:"restarts,omitempty"`
+	// GradientEvaluations includes warm-up, any Restarts and the search for modes. Under samplers that use no gradient, it counts densities.
 	GradientEvaluations int64 `json:"gradient_evaluations"`
 	// Draws is the number stored for each of Chains.
 	Draws       int           `json:"draws"`
 	Chains      []ChainResult `json:"chains"`
 	DroppedRows int           `json:"dropped_rows,omitempty"`
+}
+
+// A Restart tells of draws that were dropped because too many diverged. The chains then started again with more care.
+type Restart struct {
+	Draws               int   `json:"draws"` // of all chains
+	Divergences         int   `json:"divergences"`
+	GradientEvaluations int64 `json:"gradient_evaluations"`
 }
 
 // ChainResult describes a chain whose draws are in the results.

@@ -33,6 +33,8 @@ type ChainIn struct {
 	Skipped int `json:"skipped,omitempty"`
 	// Rerun marks a chain that was started again, where another had ended its warm-up. It replaces the first.
 	Rerun bool `json:"rerun,omitempty"`
+	// Restarts counts the times that all the chains have been started again.
+	Restarts int `json:"restarts,omitempty"`
 }
 
 // Start is the options of a chain, with their Init apart, since JSON cannot hold its NaNs.
@@ -59,12 +61,13 @@ func (in ChainIn) TourOptions() mcmc.Options {
 
 // Segment is a stretch of a chain. As a checkpoint, it has not yet reached To.
 type Segment struct {
-	Chain  int    `json:"chain"`
-	From   int    `json:"from"`
-	To     int    `json:"to"`
-	Rerun  bool   `json:"rerun,omitempty"`
-	State  []byte `json:"state"` // from mcmc.Tour.MarshalBinary
-	Ladder int    `json:"ladder,omitempty"`
+	Chain    int    `json:"chain"`
+	From     int    `json:"from"`
+	To       int    `json:"to"`
+	Rerun    bool   `json:"rerun,omitempty"`
+	Restarts int    `json:"restarts,omitempty"`
+	State    []byte `json:"state"` // from mcmc.Tour.MarshalBinary
+	Ladder   int    `json:"ladder,omitempty"`
 	// Arrival holds the log densities of the last few iterations of warm-up, in no order, with any Jacobian of a funnel.
 	Arrival []jsonfloat.Float `json:"arrival,omitempty"`
 	// ArrivedAt and ArrivedInts are where warm-up ended.
