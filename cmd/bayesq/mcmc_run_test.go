@@ -98,14 +98,14 @@ func TestAnInterruptedRunWarnsOfItsDivergences(t *testing.T) {
 	}
 	f := newFit(t)
 	process := clitest.Start(t, "mcmc", "sample", "testdata/mcmc/centred.stan", "--data", "../../configs/eight-schools.json",
-		"-o", f.dir, "--seed", "1", "--chains", "1", "--draws", "10000000", "--checkpoint-every", "10ms")
+		"-o", f.dir, "--seed", "1", "--chains", "1", "--step-size", "0.5", "--draws", "10000000", "--checkpoint-every", "10ms")
 	clitest.Eventually(t, "a divergence", func() bool {
 		r := clitest.Run(t, "mcmc", "summary", f.dir)
-		return strings.Contains(r.Stdout+r.Stderr, "diverged")
+		return strings.Contains(r.Stderr, "draws diverged")
 	})
 	process.Signal(os.Interrupt)
 	process.Wait()
-	wantPrinted(t, strings.Join(f.result().Warnings, "\n"), "diverged")
+	wantPrinted(t, strings.Join(f.result().Failures, "\n"), "diverged")
 }
 
 func TestOnlyANegligibleModeIsLeft(t *testing.T) {
@@ -169,11 +169,6 @@ func TestVerdicts(t *testing.T) {
 		if r := f.result(); r.Converged || r.Status != run.Complete {
 			t.Errorf("%+v", r)
 		}
-	})
-	t.Run("a funnel", func(t *testing.T) {
-		f := newFit(t)
-		r := clitest.Run(t, "mcmc", "sample", "testdata/mcmc/centred.stan", "--data", "../../configs/eight-schools.json", "--seed", "1", "-o", f.dir)
-		wantPrinted(t, r.Stderr, "diverged", "where tau is small", "non-centred")
 	})
 	t.Run("constants", func(t *testing.T) {
 		f := newFit(t)

@@ -18,8 +18,8 @@ type Stats struct {
 	StepSize float64
 	Depth    int // how often NUTS doubled its trajectory
 	Steps    int // leapfrog steps
-	// Divergent marks a trajectory that became unstable. One that just ran into a point that the density
-	// rejects has not: it ends there, with an infinite EnergyError, and that biases nothing.
+	// Divergent marks a trajectory that became unstable. One that ran into a wall, where the density
+	// jumps to nothing or rejects, has not: it ends there with a vast EnergyError, and that biases nothing.
 	Divergent bool
 	Energy    float64 // the Hamiltonian at the draw
 	// EnergyError is the most that the Hamiltonian rose along the trajectory.
@@ -70,8 +70,7 @@ type Chain struct {
 	tree    tree
 	weights []float64
 	noise   []float64
-	// blocked is set if the latest leapfrog step came to a rejected point at an ordinary speed.
-	blocked bool
+	calm    bool // whether the latest leapfrog step ended at an ordinary speed
 }
 
 // NewChain starts a chain at a point where the density and its gradient are finite.

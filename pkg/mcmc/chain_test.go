@@ -94,25 +94,29 @@ func TestOnlyAnUnstableTrajectoryDiverges(t *testing.T) {
 		grad[0] = -q[0]
 		return -q[0]*q[0]/2 + 0*math.Sqrt(q[0])
 	})
+	cliff := densityOf(1, func(grad, q []float64) float64 {
+		grad[0] = -q[0]
+		return -q[0]*q[0]/2 + math.Copysign(1e6, q[0])
+	})
 	// So long a step flings the first point of a trajectory to where the exponential overflows.
 	steep := densityOf(1, func(grad, q []float64) float64 {
 		grad[0] = 1e4 - math.Exp(q[0])
 		return 1e4*q[0] - math.Exp(q[0])
 	})
 	for _, sampler := range []Sampler{NUTS, HMC} {
-		for density, want := range map[*funcDensity]bool{wall: false, steep: true} {
-			c, rejected := newChain(t, density, Options{Sampler: sampler, StepSize: 0.5, Warmup: NoWarmup, Init: []float64{1}}), 0
+		for density, want := range map[*funcDensity]bool{wall: false, cliff: false, steep: true} {
+			c, abandoned := newChain(t, density, Options{Sampler: sampler, StepSize: 0.5, Warmup: NoWarmup, Init: []float64{1}}), 0
 			for range 100 {
 				stats := step(t, c)
-				if math.IsInf(stats.EnergyError, 1) {
-					rejected++
+				if stats.EnergyError > 1e6 {
+					abandoned++
 				}
 				if stats.Divergent != want {
 					t.Fatalf("%s: %+v, want divergent to be %t", sampler, stats, want)
 				}
 			}
-			if rejected < 10 {
-				t.Errorf("%s: only %d trajectories met a rejected point", sampler, rejected)
+			if abandoned < 10 {
+				t.Errorf("%s: only %d trajectories were abandoned", sampler, abandoned)
 			}
 		}
 	}

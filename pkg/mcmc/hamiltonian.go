@@ -24,7 +24,8 @@ const divergence = 1000
 func (c *Chain) countStep(stats *Stats, energyError float64) {
 	stats.Steps++
 	stats.EnergyError = max(stats.EnergyError, energyError)
-	stats.Divergent = stats.abandoned() && !c.blocked
+	// An instability shows in the momentum, even if it ends in an overflow. A wall shows only in the density.
+	stats.Divergent = stats.abandoned() && !c.calm
 }
 
 // abandoned reports whether the trajectory can go no further.
@@ -45,10 +46,16 @@ func (c *Chain) leapfrog(to, from *phase, force []float64, step float64) float64
 	vec.KickDrift(to.x, to.p, from.x, from.p, force, step)
 	c.metric.push(c.trial.q, c.at.q, to.x)
 	c.evaluate(c.trial)
-	// An unstable trajectory can overflow, and so be rejected too; but it arrives with far more than its share of energy.
-	c.blocked = notFinite(c.trial.logProb) && vec.Dot(to.p, to.p)/2 < float64(divergence+len(to.p))
-	c.metric.pull(force, c.trial.grad)
-	energy := float64(vec.Kick(to.p, force, step)/2) - c.trial.logProb
+	var kinetic float64
+	if notFinite(c.trial.logProb) {
+		kinetic = vec.Dot(to.p, to.p) / 2
+	} else {
+		c.metric.pull(force, c.trial.grad)
+		kinetic = vec.Kick(to.p, force, step) / 2
+	}
+	const ample = 100 // beyond the dimension, which is twice the mean kinetic energy
+	c.calm = kinetic < float64(ample+len(to.p))
+	energy := float64(kinetic) - c.trial.logProb
 	if math.IsNaN(energy) {
 		return math.Inf(1)
 	}
