@@ -92,7 +92,7 @@ func (t *tally) judge(evidence bool) (sheet target.Sheet) {
 	sheet.AtMost("share that exit 0 and are wrong", float64(t.verdicts[wrong])/float64(t.runs), mostWrong)
 	sheet.Judge(t.longest < mostTime, "longest run: %.1f s (most CPU: %.1f s), under %.0f", t.longest.Seconds(), t.longestCPU.Seconds(), mostTime.Seconds())
 	if evidence {
-		sheet.Judge(t.missed == 0 && t.evidences > 0, "log evidence of runs that exit 0: %d of %d within %g and %d standard errors, or rightly refused; the worst is off by %.3f",
+		sheet.Judge(t.missed == 0 && t.evidences > 0, "log evidence: %d of %d within %g and %d standard errors, or rightly refused; the worst is off by %.3f",
 			t.evidences-t.missed, t.evidences, evidenceTolerance, mostErrors, t.worstEvidence)
 	}
 	return sheet

@@ -115,7 +115,8 @@ func (r runner) run(c hardCase, seed int) outcome {
 	o.verdict, o.figures = compare(rows, c.Probabilities)
 	if !run.Converged {
 		o.verdict = unconverged
-	} else if r.evidence {
+	}
+	if r.evidence {
 		o.evidence = r.checkEvidence(out, c.LogEvidence)
 	}
 	return o
