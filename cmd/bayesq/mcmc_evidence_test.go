@@ -51,5 +51,13 @@ func TestPriorOnlyGivesAPriorPredictiveCheck(t *testing.T) {
 	wantPrinted(t, readFile(t, f.dir, "report.html"), "of the prior alone", "Prior predictive check of y")
 	f.refuses("without prior_only", "compare")
 	f.refuses("without prior_only", "evidence")
+
+	// Half of these rates give a count past 2³¹.
+	vague := newFit(t)
+	vague.sample(0, `data { array[2] int y; } parameters { real a; } model { a ~ normal(21.49, 10); y ~ poisson_log(a); }`,
+		"--data", vague.input("counts.csv", "y\n1\n2\n"), "--prior-only")
+	rows, prose = vague.ask("ppc")
+	wantWithin(t, "the log of the median count", math.Log(rows[0].Q50), 21.49-6.745, 1)
+	wantPrinted(t, prose, "of 4000 draws of the prior gave no replicate")
 	newFit(t).sample(2, knownScale, "--data", data, "--prior-only")
 }

@@ -146,6 +146,9 @@ func printCheck(ctx context.Context, p *printer, replicates *fitted.Replicates, 
 	}
 	p.say("\nReplicates of %s are from: %s\np_below and p_above are the shares of them at or beyond the data; under %v is extreme.", replicates.Name, replicates.Source, fitted.ExtremeTail)
 	p.say("%s", surprise)
+	if replicates.Omitted != "" {
+		p.warn("%s", replicates.Omitted)
+	}
 	return nil
 }
 

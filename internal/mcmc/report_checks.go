@@ -108,6 +108,9 @@ func addCheck(ctx context.Context, s *report.Section, fit *fitted.Fit, name stri
 		return err
 	}
 	s.Table, s.Text = table, fmt.Sprintf("%v The replicates, of which bayesq mcmc ppc takes one for every draw, are from: %s", surprise, replicates.Source)
+	if replicates.Omitted != "" {
+		s.AddListing("", replicates.Omitted)
+	}
 	if len(observed) > 1 {
 		s.AddFigure("Observed and simulated "+name, "The data should look like one more of the data sets that the model simulates.", overlayChart(name, sortedSample(observed), shown))
 	}

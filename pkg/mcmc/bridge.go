@@ -18,10 +18,11 @@ import (
 // through densities in between (Neal, 2001). The same equation then holds for the work done on the way (Crooks, 2000).
 type bridge struct {
 	*terrain
-	proposal *mixture
-	fitted   []Point   // in held coordinates, as are the chains
-	chains   [][]Point // the second halves
-	rng      random
+	proposal   *mixture
+	fitted     []Point   // in held coordinates, as are the chains
+	chains     [][]Point // the second halves
+	efficiency float64   // the share of the draws that are effective
+	rng        random
 }
 
 func newBridge(t *terrain, chains [][]Point, seed uint64) (*bridge, error) {
@@ -36,8 +37,8 @@ func newBridge(t *terrain, chains [][]Point, seed uint64) (*bridge, error) {
 			standard[c] = append(standard[c], p)
 		}
 	}
-	efficiency, err := judge(standard)
-	if err != nil {
+	var err error
+	if b.efficiency, err = judge(standard); err != nil {
 		return nil, err
 	}
 	for _, chain := range standard {
@@ -58,7 +59,7 @@ func newBridge(t *terrain, chains [][]Point, seed uint64) (*bridge, error) {
 			return nil, errors.New("mcmc: the density is not finite at one of its draws")
 		}
 	}
-	b.proposal = fitMixture(t, b.fitted, efficiency)
+	b.proposal = fitMixture(t, b.fitted, b.efficiency)
 	return b, nil
 }
 
@@ -86,6 +87,29 @@ func (b *bridge) misses(land *Landscape) bool {
 	return slices.ContainsFunc(land.Modes, func(m Mode) bool {
 		return m.Mass > leastMass && b.logRatio(Point{b.fold(m.Position), m.Ints}) > highest+slack
 	})
+}
+
+// refresh moves every draw a few times, as far as that is cheap, and fits the proposal again. A sampler that
+// is slow to enter the neck of a funnel can pass every check with too few draws there, and that would bias
+// the estimate by more than its error. In the held coordinates there is no neck.
+func (b *bridge) refresh(ctx context.Context) {
+	const mostMoves, operations = 6, 1e9
+	a, points := &annealer{bridge: b}, slices.Concat(b.fitted, slices.Concat(b.chains...))
+	a.tune()
+	moves := min(mostMoves, b.affordable(operations)/int64(len(points)*(a.leaps+1)))
+	if moves == 0 {
+		return
+	}
+	for _, p := range points {
+		if ctx.Err() != nil || !a.standAt(p) {
+			continue
+		}
+		for range moves {
+			a.moveReals(p.Ints, 1)
+		}
+		copy(p.Position, a.at.q)
+	}
+	b.proposal = fitMixture(b.terrain, b.fitted, b.efficiency)
 }
 
 // The work on an estimate goes on while its error is above the first figure and little has been spent,

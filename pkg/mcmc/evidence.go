@@ -70,6 +70,9 @@ func EstimateEvidence(ctx context.Context, d Density, chains [][]Point, opts Opt
 	if err != nil {
 		return Evidence{Chains: chains}, cmp.Or(fatal(d), err)
 	}
+	if b.centred != nil {
+		b.refresh(ctx)
+	}
 	logMass, se := b.estimate(ctx)
 	return Evidence{logMass + math.Log(land.Labels.Orders()), se, chains, redrawn}, cmp.Or(ctx.Err(), fatal(d))
 }

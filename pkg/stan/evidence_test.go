@@ -142,3 +142,21 @@ func TestEvidenceRefusesAnImproperPrior(t *testing.T) {
 		}
 	}
 }
+
+func TestEvidenceSurvivesDrawsThatMissANeck(t *testing.T) {
+	m := modelOf(t, "parameters { real v; vector[5] x; } model { v ~ std_normal(); x ~ normal(0, exp(v)); 1 ~ normal(0, 1); }")
+	chains, random := make([][][]float64, 2), rand.New(rand.NewPCG(1, 1))
+	for len(chains[1]) < 1500 {
+		draw := []float64{random.NormFloat64()}
+		for range 5 {
+			draw = append(draw, math.Exp(draw[0])*random.NormFloat64())
+		}
+		if c := random.IntN(2); draw[0] > -0.5 {
+			chains[c] = append(chains[c], draw)
+		}
+	}
+	got, err := m.Evidence(t.Context(), chains, mcmc.Options{Seed: 1})
+	if want := logNormal(1, 1); err != nil || !(math.Abs(got.Log-want) < 4*got.SE) {
+		t.Errorf("the log evidence is %.4f ± %.4f (%v), want %.4f", got.Log, got.SE, err, want)
+	}
+}

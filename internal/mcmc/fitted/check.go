@@ -3,6 +3,7 @@ package fitted
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -12,6 +13,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/stan/eval"
+	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
@@ -50,6 +52,8 @@ type Replicates struct {
 	Observed eval.Array
 	// Source is the stored variable that they are, or the statements that simulate them.
 	Source string
+	// Omitted says, after a check of a prior, which draws gave no replicate, if any.
+	Omitted string
 
 	fit       *Fit
 	inputs    []int
@@ -168,6 +172,7 @@ func (r *Replicates) Check(ctx context.Context, options CheckOptions, visit func
 		}
 	}
 	var tallies []tally
+	var omitted omissions
 	set, err := r.fit.Derive(ctx, draws.Derivation{
 		Inputs: r.inputs, Outputs: make([]draws.Column, each*len(groups)), Thin: options.Thin,
 		NewWorker: func() func([]float64, draws.Draw) error {
@@ -176,6 +181,11 @@ func (r *Replicates) Check(ctx context.Context, options CheckOptions, visit func
 			tallies = append(tallies, tails)
 			return func(dst []float64, draw draws.Draw) error {
 				err := replicate(values, draw)
+				if err != nil && r.fit.PriorOnly && !errors.Is(err, graph.ErrFatal) {
+					omitted.add(draw, err)
+					copy(dst, slices.Repeat([]float64{math.NaN()}, len(dst)))
+					return nil
+				}
 				describeAll(dst, values)
 				tails.add(r.Observed.Elems, values)
 				if options.Keep != nil && draw.Chain == r.fit.Chains[0].ID {
@@ -189,23 +199,28 @@ func (r *Replicates) Check(ctx context.Context, options CheckOptions, visit func
 		return Surprise{}, withRemedy(err, r.remedy)
 	}
 	defer set.Close()
+	if omitted.count == set.Len() {
+		return Surprise{}, withRemedy(omitted.reason, r.remedy)
+	}
+	r.Omitted = omitted.describe(set.Len())
 	observed := make([]float64, len(set.Columns))
 	describeAll(observed, r.Observed.Elems)
-	return r.leastExpected(tallies, set.Len()), set.Scan(ctx, everyColumn(set), scanMemory, func(columns []int, values [][]float64) error {
+	return r.leastExpected(tallies, set.Len()-omitted.count), set.Scan(ctx, everyColumn(set), scanMemory, func(columns []int, values [][]float64) error {
 		for j, i := range columns {
 			if g := groups[i/each]; len(g.places) >= fewestValues[i%each] {
-				s := compare(observed[i], values[j])
+				slices.Sort(values[j]) // NaN comes first
+				replicated := values[j][omitted.count:]
+				s := compare(observed[i], replicated)
 				s.Group, s.Name = g.name, statisticNames[i%each]
-				visit(s, values[j])
+				visit(s, replicated)
 			}
 		}
 		return nil
 	})
 }
 
-// compare sorts the replicated statistics, and places the observed one among them.
+// compare places the observed statistic among the replicated ones, which are sorted.
 func compare(observed float64, replicated []float64) Statistic {
-	slices.Sort(replicated)
 	s := Statistic{Observed: observed, Low: mcmc.Quantile(replicated, 0.025), Median: mcmc.Quantile(replicated, 0.5), High: mcmc.Quantile(replicated, 0.975)}
 	// The same counts in another order have the same statistics, but for rounding.
 	tie := 1e-12 * (math.Abs(observed) + s.High - s.Low)

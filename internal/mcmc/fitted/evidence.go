@@ -139,8 +139,8 @@ func (f *Fit) likelihood(ctx context.Context) (*likelihood, error) {
 		value, _ := f.model.Constant(name)
 		l.values[name] = value.Elems
 	}
-	for _, pos := range l.Doubtful {
-		f.Warnings = append(f.Warnings, fmt.Sprintf("%s: this term has no data in it, and is counted as likelihood. If it is part of a prior, write it with \"~\" or an _lpdf function.", pos))
+	for _, doubt := range l.Doubts {
+		f.Warnings = append(f.Warnings, doubt.Error())
 	}
 	return l, nil
 }

@@ -29,8 +29,10 @@ type Split struct {
 
 // A Likelihood describes the terms that are not the prior's.
 type Likelihood struct {
-	// Statements hold those terms. Doubtful are the ones that neither data nor a density mark as likelihood.
-	Statements, Doubtful []syntax.Pos
+	// Statements hold those terms.
+	Statements []syntax.Pos
+	// Doubts say where the program may mean the split otherwise.
+	Doubts []*syntax.Error
 	// Outcomes are the data and transformed data on the left of its densities. Without any they are all that
 	// enter it, and Guessed is set. Transforms reports that one stands there within an expression.
 	Outcomes            []string
@@ -42,6 +44,8 @@ type Likelihood struct {
 // An analysis holds what is known of a program.
 type analysis struct {
 	parameters, constants set
+	cutByData             set // the parameters with a bound that depends on data
+	stated                set // those that have a density of their own
 	bounded               set // the parameters that a flat prior leaves proper
 
 	terms      []*term // in the order in which they first run
@@ -94,6 +98,9 @@ func (a *analysis) declare(program *syntax.Program) *scope {
 	}
 	for _, d := range program.Decls(syntax.Parameters) {
 		a.parameters = a.parameters.union(setOf(d.Slot))
+		if top.exprs(d.Type.Lower, d.Type.Upper).data != "" {
+			a.cutByData = a.cutByData.union(setOf(d.Slot))
+		}
 		if isBounded(d.Type) {
 			a.bounded = a.bounded.union(setOf(d.Slot))
 		}
@@ -162,11 +169,7 @@ func (a *analysis) describeLikelihood(program *syntax.Program) (l Likelihood) {
 		selectors = selectors.union(t.left.reads).union(t.control)
 		l.Transforms = l.Transforms || t.left.computed && t.left.data != "" && a.parametersOf(t.left) == ""
 	}
-	for _, place := range l.Statements {
-		if f := flows[place]; !f.observed && f.data == "" && f.tail == "" {
-			l.Doubtful = append(l.Doubtful, place)
-		}
-	}
+	l.Doubts = a.doubts(l.Statements, flows)
 	l.Guessed = all.outcomes == ""
 	outcomes := cmp.Or(all.outcomes, all.data)
 	for _, d := range constants(program) {

@@ -137,7 +137,6 @@ func (a *analysis) normalised(i int) *term {
 
 // classify decides which terms are the prior's.
 func (a *analysis) classify() {
-	var stated set // the parameters that have a density of their own
 	var handWritten []*term
 	for i, t := range a.terms {
 		if increment, ok := t.stmt.(*syntax.Increment); ok && increment.Jacobian {
@@ -146,14 +145,14 @@ func (a *analysis) classify() {
 		}
 		if t.density != nil {
 			t.prior = !t.flow.observed
-			stated = stated.union(a.statedBy(t))
+			a.stated = a.stated.union(a.statedBy(t))
 			continue
 		}
 		if t.follows = a.normalised(i); t.follows == nil {
 			handWritten = append(handWritten, t)
 		}
 	}
-	a.classifyHandWritten(handWritten, stated)
+	a.classifyHandWritten(handWritten)
 	a.classifyConstants()
 	for _, t := range a.terms {
 		if t.follows != nil {
@@ -173,7 +172,7 @@ func (a *analysis) statedBy(t *term) set {
 // classifyHandWritten judges the terms that are not densities, those of a statement together. One that has
 // no data in it is the prior's if a parameter would otherwise have none, or if it adjusts such a prior or a
 // density of an expression, as a Jacobian does. The rest are likelihood.
-func (a *analysis) classifyHandWritten(terms []*term, stated set) {
+func (a *analysis) classifyHandWritten(terms []*term) {
 	flows := map[syntax.Stmt]flow{}
 	for _, t := range terms {
 		flows[t.stmt] = flows[t.stmt].join(t.flow)
@@ -188,7 +187,7 @@ func (a *analysis) classifyHandWritten(terms []*term, stated set) {
 		case t.prior && t.density != nil && t.left.computed:
 			adjustable = adjustable.union(a.parametersOf(t.left))
 		case hasData(f):
-		case !f.given.within(stated) || hasLikelihood && !parameters.within(stated.union(a.bounded)):
+		case !f.given.within(a.stated) || hasLikelihood && !parameters.within(a.stated.union(a.bounded)):
 			adjustable = adjustable.union(parameters)
 		}
 	}
