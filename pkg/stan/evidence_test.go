@@ -51,6 +51,8 @@ func TestPriorsAreNormalised(t *testing.T) {
 		{"flat correlations", "corr_matrix[3] R;", "", math.Pi * math.Pi / 2},
 		{"a flat factor", "cholesky_factor_corr[3] L;", "", 2 * math.Pi},
 		{"a sum of zero", "sum_to_zero_vector[4] x;", "x ~ normal(0, 2);", math.Exp(logNormal(0, 4))},
+		{"a sum of zero with a scale", "real<lower=0> s; sum_to_zero_vector[4] x;", "s ~ exponential(1); x ~ normal(0, s); target += log(s);", math.Exp(logNormal(0, 1))},
+		{"Jeffreys", "real<lower=0, upper=1> p;", "target += -log(p * (1 - p)) / 2;", math.Pi},
 		{"integers", "int<lower=1, upper=2> k; int<lower=-3, upper=3> j;", "k ~ poisson(4);", 12 * math.Exp(-4) * 7},
 		{"two densities", "real x;", "x ~ normal(0, 1); x ~ normal(1, 2);", math.Exp(logNormal(1, 5))},
 		{"a formula", "vector[2] x;", "target += -dot_self(x) / 2;", 2 * math.Pi},
@@ -133,6 +135,7 @@ func TestEvidenceRefusesAnImproperPrior(t *testing.T) {
 		{"real<lower=0> s;", "", "on s:"},
 		{"real<lower=0> s;", "target += -log(s);", "on s,"},
 		{"real<lower=0> s; vector[3] x;", "target += -2 * log(s); x ~ normal(0, s);", "on s,"},
+		{"real<lower=0, upper=1> p;", "target += -log(p) - log1m(p);", "on p,"},
 		{"vector[2] x;", "x[1] - x[2] ~ std_normal();", "on x["},
 	} {
 		m := modelOf(t, "parameters { real u; "+c.parameters+" } model { u ~ std_normal(); "+c.model+" 1 ~ normal(u, 1); }")
@@ -151,7 +154,8 @@ func TestEvidenceSurvivesDrawsThatMissANeck(t *testing.T) {
 		for range 5 {
 			draw = append(draw, math.Exp(draw[0])*random.NormFloat64())
 		}
-		if c := random.IntN(2); draw[0] > -0.5 {
+		c := random.IntN(2)
+		if draw[0] > -0.5 {
 			chains[c] = append(chains[c], draw)
 		}
 	}

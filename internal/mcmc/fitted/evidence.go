@@ -1,6 +1,7 @@
 package fitted
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -101,7 +102,7 @@ func (f *Fit) parameterDraws(ctx context.Context) ([][][]float64, error) {
 	const enough, fewest, mostValues = 16_000, 2000, 1 << 23
 	columns, err := f.parameters(f.model)
 	if err != nil {
-		return nil, nil //nolint:nilerr // new draws serve
+		return nil, nil // new draws will serve
 	}
 	wanted := min(enough, max(fewest, mostValues/max(len(columns), 1)))
 	step, chains := (f.Len()+wanted-1)/wanted, make([][][]float64, len(f.Chains))
@@ -133,7 +134,7 @@ func (f *Fit) likelihood(ctx context.Context) (*likelihood, error) {
 	}
 	l := &likelihood{split.New(f.program).Likelihood, f.run.Folder.Location, map[string][]float64{}}
 	if len(l.Statements) == 0 {
-		return nil, badinput.Errorf("%s has no likelihood, so there is nothing for its evidence to be of; give data a distribution, as in \"y ~ normal(mu, sigma)\"", f.source.Name)
+		f.Warnings = append(f.Warnings, fmt.Sprintf("%s gives no data a distribution, so its log evidence is 0 whatever its prior.", f.source.Name))
 	}
 	for _, name := range slices.Concat(l.Outcomes, l.Selectors) {
 		value, _ := f.model.Constant(name)
@@ -162,7 +163,7 @@ func (l *likelihood) quote() string {
 	if lines = slices.Compact(lines); len(lines) > most {
 		lines = append(lines[:most], fmt.Sprintf("and %d more", len(lines)-most))
 	}
-	return strings.Join(lines, " ")
+	return cmp.Or(strings.Join(lines, " "), "no statement")
 }
 
 // observations returns the values of all the outcomes, in order of size, since a program may name and arrange them as it likes.

@@ -13,7 +13,7 @@ func (a *analysis) doubts(statements []syntax.Pos, flows map[syntax.Pos]flow) (d
 		case !f.observed && f.data == "" && f.tail == "" && len(statements) > 1:
 			doubts = append(doubts, syntax.Errorf(place,
 				`this term has no data in it, and is counted as likelihood; if it is part of a prior, write it with "~" or an _lpdf function`))
-		case !f.given.within(a.stated):
+		case f.observed && !f.given.within(a.stated):
 			doubts = append(doubts, syntax.Errorf(place,
 				"this term holds a prior too, and is counted as likelihood; give the prior a statement of its own"))
 		}

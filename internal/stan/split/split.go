@@ -2,7 +2,7 @@
 //
 // It cuts what the program adds to the target into terms, and follows what each is made of. A density is
 // the likelihood's if data or a constant stand on the left of its "~" or "|", and otherwise the prior's. A
-// term that normalises a density goes with it. For any other term, see [analysis.classifyHandWritten].
+// term that normalises a density goes with it. For any other term, see classify.go.
 package split
 
 import (
@@ -43,10 +43,10 @@ type Likelihood struct {
 
 // An analysis holds what is known of a program.
 type analysis struct {
-	parameters, constants set
-	cutByData             set // the parameters with a bound that depends on data
-	stated                set // those that have a density of their own
-	bounded               set // the parameters that a flat prior leaves proper
+	parameters, integers, constants set
+	cutByData                       set // the parameters with a bound that depends on data
+	stated                          set // those that have a density of their own
+	bounded                         set // the parameters that a flat prior leaves proper
 
 	terms      []*term // in the order in which they first run
 	byExpr     map[syntax.Expr]*term
@@ -100,6 +100,9 @@ func (a *analysis) declare(program *syntax.Program) *scope {
 		a.parameters = a.parameters.union(setOf(d.Slot))
 		if top.exprs(d.Type.Lower, d.Type.Upper).data != "" {
 			a.cutByData = a.cutByData.union(setOf(d.Slot))
+		}
+		if d.Type.Type.HasInts() {
+			a.integers = a.integers.union(setOf(d.Slot))
 		}
 		if isBounded(d.Type) {
 			a.bounded = a.bounded.union(setOf(d.Slot))

@@ -15,7 +15,7 @@ const declarations = `functions {
   real partial_lpdf(array[] real part, int from, int to, real m) { return normal_lupdf(part | m, 1); }
 }
 data { int N; int used; vector[N] y; vector[N] x; array[N] real a; real limit; }
-parameters { real m; real<lower=0> s; real<lower=0, upper=1> p; real<lower=limit> hidden; }
+parameters { real m; real<lower=0> s; real<lower=0, upper=1> p; real<lower=limit> hidden; array[N] int<lower=0, upper=1> z; }
 model {
 `
 
@@ -41,8 +41,23 @@ func TestTermsFallOnTheirSide(t *testing.T) {
 		{"a formula without data", `
 			target += 5 * cos(p); // likelihood`, "", ""},
 		{"a formula for a bounded parameter", `
-			target += 3 * log(p); // likelihood doubt
+			target += -log(p) / 2;
 			y ~ normal(p, 1); // likelihood`, "y", ""},
+		{"a formula in a count", `
+			target += N * log(p); // likelihood doubt
+			y ~ normal(p, 1); // likelihood`, "y", ""},
+		{"the Jacobian of residuals", `
+			s ~ exponential(1);
+			(y[1] - m) / s ~ std_normal(); // likelihood
+			target += -log(s); // likelihood doubt`, "y", ""},
+		{"a formula for integers", `
+			for (n in 1:N) target += log(z[n] ? p : 1 - p);
+			for (n in 1:N) y[n] ~ normal(z[n], 1); // likelihood`, "y", "N"},
+		{"a mixture over a box", `
+			target += log_mix(0.5, normal_lpdf(p | 0, 0.1), normal_lpdf(p | 1, 0.1)); // likelihood`, "", ""},
+		{"a density of an expression, and no data", `
+			m ~ normal(0, 9);
+			square(m) ~ normal(4, 1); // likelihood`, "", ""},
 		{"some of the data", `
 			for (n in 1:used) y[n] ~ normal(m, s); // likelihood`, "y", "used"},
 		{"a sum in parts", `
