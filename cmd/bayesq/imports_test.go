@@ -53,7 +53,7 @@ var onlyImportedBy = map[string][]string{
 	"internal/cluster/queue":   {"worker", "coordinator", "internal/cli", "internal/cluster/host"},
 	"internal/testing/clitest": {"internal/testing", "bench"},
 	"github.com/nats-io":       {"internal/cluster/queue", "internal/base/machine"},
-	"github.com/minio":         {"internal/files/store", "internal/testing/clitest"},
+	"github.com/aws":           {"internal/files/store", "internal/testing/clitest"},
 	"github.com/spf13":         {"internal/cli"},
 	"go.yaml.in":               {"internal/spec/keys", "internal/testing/clitest"},
 	"golang.org/x/term":        {"internal/base/progress", "internal/cli"},

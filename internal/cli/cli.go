@@ -46,6 +46,9 @@ type app struct {
 // Main runs the command with the process's own arguments, streams and signals, and returns its exit code.
 func Main() int {
 	machine.CollectSmallHeapsRarely()
+	store.Waiting = func(cause error, patience time.Duration) {
+		fmt.Fprintf(os.Stderr, "Waiting up to %v for S3: %v\n", patience, cause)
+	}
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
 	signals := make(chan os.Signal, 2)

@@ -24,7 +24,15 @@ func Wrap(err error) error {
 	return marked{err}
 }
 
+type passing struct{ error }
+
+func (p passing) Unwrap() error { return p.error }
+
+// Passing marks a failure that may be gone at the next try, such as an outage. It is not
+// bad input even when it comes from reading an input, since a scheduler would not try again.
+func Passing(err error) error { return passing{err} }
+
 // Is reports whether err, or any error that it wraps, is bad input.
 func Is(err error) bool {
-	return errors.As(err, new(marked))
+	return errors.As(err, new(marked)) && !errors.As(err, new(passing))
 }

@@ -12,7 +12,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
@@ -55,8 +54,6 @@ type Folder struct {
 	Warn func(format string, args ...any)
 
 	files store.Tree
-	// ousted is set if another coordinator has taken the folder over.
-	ousted atomic.Bool
 	// written has the fingerprint of each file that this process has written, by name.
 	written sync.Map
 }
@@ -118,8 +115,13 @@ func Open(ctx context.Context, location string) (*Folder, error) {
 		return f, err
 	}
 	// Results that were copied without the hidden folder can still be read.
-	if !f.Has(ctx, ResultFile) || !f.Has(ctx, JobFile) {
-		return nil, badinput.Errorf("%s is not a run folder: it has no %s and %s", location, JobFile, ResultFile)
+	for _, name := range []string{ResultFile, JobFile} {
+		_, err := f.files.Size(ctx, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, badinput.Errorf("%s is not a run folder: it has no %s and %s", location, JobFile, ResultFile)
+		} else if err != nil {
+			return nil, badinput.Wrap(err)
+		}
 	}
 	return f, nil
 }
@@ -291,8 +293,5 @@ func (f *Folder) writeJSON(ctx context.Context, name string, value any) error {
 
 // writeState writes a file of the hidden folder, durably.
 func (f *Folder) writeState(ctx context.Context, name string, data []byte) error {
-	if err := f.checkHeld(); err != nil {
-		return err
-	}
 	return store.Write(ctx, f.files, name, store.Durable, store.Bytes(data))
 }

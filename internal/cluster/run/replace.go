@@ -33,9 +33,6 @@ func (f *Folder) CheckReplaceable(ctx context.Context, inputs []string) error {
 // Clear removes the run, and nothing that is the user's. The caller holds the lock.
 func (f *Folder) Clear(ctx context.Context) error {
 	// The identity goes first, so that a crash cannot leave half a run to be resumed.
-	if err := f.checkHeld(); err != nil {
-		return err
-	}
 	if err := f.files.Delete(ctx, identityFile); err != nil {
 		return err
 	}
@@ -120,9 +117,6 @@ func (f *Folder) Restore(ctx context.Context) error {
 
 // DiscardShelved deletes the runs that this one has replaced.
 func (f *Folder) DiscardShelved(ctx context.Context) error {
-	if err := f.checkHeld(); err != nil {
-		return err
-	}
 	return f.files.DeleteAll(ctx, replacedDir)
 }
 
@@ -143,12 +137,7 @@ func (f *Folder) lastShelf(ctx context.Context) (int, error) {
 // moveInSteps moves files and folders from one folder to another, a step at a time.
 func (f *Folder) moveInSteps(ctx context.Context, from, to string, steps ...[]string) error {
 	for _, names := range steps {
-		err := store.Each(names, func(name string) error {
-			if err := f.checkHeld(); err != nil {
-				return err
-			}
-			return f.files.Move(ctx, path.Join(from, name), path.Join(to, name))
-		})
+		err := store.Each(names, func(name string) error { return f.files.Move(ctx, path.Join(from, name), path.Join(to, name)) })
 		if err != nil {
 			return err
 		}

@@ -99,9 +99,6 @@ func CreateLive(ctx context.Context, location, name string) (*os.File, error) {
 
 // mark notes that a file is ours if it has any of the fingerprints: first the one that it is about to get, then its present one.
 func (f *Folder) mark(ctx context.Context, name, next, present string) error {
-	if err := f.checkHeld(); err != nil {
-		return err
-	}
 	f.written.Store(name, next)
 	return store.Write(ctx, f.files, marker(name), store.Volatile, store.Bytes([]byte(strings.TrimSpace(next+" "+present))))
 }
@@ -124,9 +121,6 @@ func (f *Folder) fingerprint(ctx context.Context, name string) (string, error) {
 
 // makeRoom sees to it that nothing of the user's is at name, and returns the fingerprint of what is there, if anything.
 func (f *Folder) makeRoom(ctx context.Context, name string) (string, error) {
-	if err := f.checkHeld(); err != nil {
-		return "", err
-	}
 	if fingerprint, ok := f.written.Load(name); ok && !f.IsLocal() {
 		return fingerprint.(string), nil // looking again would cost three round trips
 	}

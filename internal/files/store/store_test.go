@@ -60,6 +60,7 @@ func TestS3(t *testing.T) {
 	if got := must(io.ReadAll(io.NewSectionReader(f, 1, 3))); string(got) != "ord" {
 		t.Errorf("read %q by URL", got)
 	}
+	checkFaults(t, bucket)
 }
 
 // checkStore holds the three stores to one contract.
@@ -96,6 +97,11 @@ func checkStore(t *testing.T, s store.Store, size int) {
 	if tree, is := s.(store.Tree); is {
 		if diff := cmp.Diff([]store.Info{{Name: "dir/big", Size: int64(size)}, {Name: "dirt", Size: 5}}, must(tree.List(ctx, "di"))); diff != "" {
 			t.Error(diff)
+		}
+		const odd = "a +%2F é"
+		ok(t, errors.Join(tree.Move(ctx, "dir", odd), tree.Move(ctx, odd+"/big", "dir/moved"), tree.Move(ctx, "absent", "dirt")))
+		if !bytes.Equal(must(store.ReadAll(ctx, s, "dir/moved")), data) {
+			t.Error("a moved blob has other bytes")
 		}
 		ok(t, tree.DeleteAll(ctx, "dir"))
 		if diff := cmp.Diff([]store.Info{{Name: "dirt", Size: 5}}, must(tree.List(ctx, ""))); diff != "" {

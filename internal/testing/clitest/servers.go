@@ -14,8 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"go.yaml.in/yaml/v4"
 )
 
@@ -58,22 +59,29 @@ func StartS3(t T) string {
 		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256", "-volume.max=32",
 		fmt.Sprint("-master.port=", port), fmt.Sprint("-volume.port=", port+1), fmt.Sprint("-filer.port=", port+2),
 		"-s3", fmt.Sprint("-s3.port=", port+3), "-s3.port.iceberg=0", "-s3.config="+config)
-	client, err := minio.New(Loopback(port+3), &minio.Options{Creds: credentials.NewStaticV4(s3Key, S3Secret, ""), Region: "us-east-1", MaxRetries: 1})
-	must(t, err)
+	endpoint := "http://" + Loopback(port+3)
+	client := s3.New(s3.Options{
+		BaseEndpoint: &endpoint, UsePathStyle: true, Region: "us-east-1", Retryer: aws.NopRetryer{},
+		Credentials: credentials.NewStaticCredentialsProvider(s3Key, S3Secret, ""),
+	})
 	Eventually(t, "SeaweedFS", func() bool {
 		if weed.Exited() {
 			t.Fatalf("SeaweedFS stopped:\n%s", weed.Stderr())
 		}
 		time.Sleep(100 * time.Millisecond)
 		ctx := context.Background()
-		_ = client.MakeBucket(ctx, "bayesq", minio.MakeBucketOptions{}) // the write below tells
-		_, err := client.PutObject(ctx, "bayesq", "ready", strings.NewReader("ready"), 5, minio.PutObjectOptions{})
+		_, _ = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new("bayesq")}) // the write below tells
+		_, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: new("bayesq"), Key: new("ready"), Body: strings.NewReader("ready")})
 		return err == nil
 	})
-	before := os.Getenv("AWS_ENDPOINT_URL")
-	must(t, os.Setenv("AWS_ENDPOINT_URL", "http://"+Loopback(port+3)))
-	t.Cleanup(func() { _ = os.Setenv("AWS_ENDPOINT_URL", before) })
+	setEndpoint(t, endpoint)
 	return "s3://bayesq"
+}
+
+func setEndpoint(t T, endpoint string) {
+	before := os.Getenv("AWS_ENDPOINT_URL")
+	must(t, os.Setenv("AWS_ENDPOINT_URL", endpoint))
+	t.Cleanup(func() { _ = os.Setenv("AWS_ENDPOINT_URL", before) })
 }
 
 // Token is what the clients of a NATS started from the manifests must give.
