@@ -67,7 +67,8 @@ func explainFull(err error) error {
 func (s *session) windDown(ctx context.Context, failure error, interrupted bool) {
 	s.stopWorkers()
 	answered := s.tasks.drain()
-	if failure == nil || !s.Cluster || !answered {
+	// The tasks of a run that another coordinator has taken over are now its own.
+	if failure == nil || !s.Cluster || !answered || errors.Is(failure, store.ErrOusted) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, lastLook)

@@ -16,10 +16,13 @@ import (
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 
+// turnWait is how long a command waits for others that are changing the same study.
+const turnWait = time.Minute
+
 // Begin begins, at location, a study whose trials are run by hand. If there is one already, it must be the same.
 func Begin(ctx context.Context, location string, j *spec.Job, warn func(string, ...any)) error {
 	given := j.Spec.(*study.Spec)
-	if folder, err := run.Open(ctx, location); err == nil {
+	if folder, err := run.Open(ctx, location); err == nil && folder.Has(ctx, run.JobFile) {
 		return checkSameStudy(ctx, folder, j)
 	}
 	if !j.Given("seed") {
@@ -33,7 +36,25 @@ func Begin(ctx context.Context, location string, j *spec.Job, warn func(string, 
 	if err != nil {
 		return err
 	}
-	folder, err := run.Create(ctx, location, study.TrialsFile)
+	folder, err := run.At(ctx, location)
+	if err == nil && !folder.Begun() {
+		err = folder.CheckRoom(ctx, true, study.TrialsFile)
+	}
+	if err != nil {
+		return err
+	}
+	unlock, err := folder.LockWithin(ctx, turnWait)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if folder.Begun() { // by another, meanwhile
+		return checkSameStudy(ctx, folder, j)
+	}
+	err = folder.CheckRoom(ctx, false, study.TrialsFile)
+	if err == nil {
+		err = folder.Begin(ctx, nil)
+	}
 	if err == nil {
 		err = s.Write(ctx, folder)
 	}
@@ -105,7 +126,12 @@ func changeStudy(ctx context.Context, location string, change func(*study.Study)
 	if err != nil {
 		return nil, err
 	}
-	unlock, err := folder.Lock(ctx)
+	// A study that bayesq runs itself is refused below, and may hold the lock for days.
+	wait, recorded := turnWait, new(study.Spec)
+	if folder.ReadJob(ctx, recorded) == nil && !recorded.Manual() {
+		wait = 0
+	}
+	unlock, err := folder.LockWithin(ctx, wait)
 	if err != nil {
 		return nil, err
 	}

@@ -63,8 +63,11 @@ func describeStudy(ctx context.Context, p *printer, location, file string, setti
 	switch {
 	case file != "":
 		j, err = kinds.Load(file, settings...)
-	case len(settings) == 0 && run.Exists(ctx, location):
-		return nil
+	case len(settings) == 0:
+		if folder, err := run.At(ctx, location); err != nil || run.Exists(ctx, folder.Location) {
+			return err
+		}
+		fallthrough
 	default:
 		j, err = kinds.New("bo", settings...)
 	}

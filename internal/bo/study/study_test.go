@@ -36,7 +36,7 @@ func begin(t *testing.T, keys string) (*Study, *run.Folder) {
 	must(t, err)
 	s, err := New(j.Spec.(*Spec), nil)
 	must(t, err)
-	folder, err := run.Create(t.Context(), filepath.Join(t.TempDir(), "run"))
+	folder, err := run.At(t.Context(), filepath.Join(t.TempDir(), "run"))
 	must(t, err)
 	must(t, folder.WriteJob(t.Context(), j))
 	return s, folder

@@ -60,7 +60,7 @@ func checkExportSparesRuns(t *testing.T, dir string) {
 	refused(t, credulous().Check(ctx, put(t, f.Location, "sub/notes", "mine")), "in a run folder")
 	ok(t, signed().Check(ctx, put(t, f.Location, "page", "signed")))
 	ok(t, credulous().Check(ctx, f.Path("new")))
-	_, err := run.Create(ctx, f.Path(".bayesq/blobs"))
+	_, err := create(ctx, f.Path(".bayesq/blobs"))
 	refused(t, err, "hidden folder")
 }
 

@@ -132,18 +132,6 @@ func Exists(ctx context.Context, location string) bool {
 	return err == nil
 }
 
-// Create returns the run folder at location, and begins a run there if there is none.
-func Create(ctx context.Context, location string, outputs ...string) (*Folder, error) {
-	f, err := At(ctx, location)
-	if err != nil || f.Begun() {
-		return f, err
-	}
-	if err := f.CheckRoom(ctx, false, outputs...); err != nil {
-		return nil, err
-	}
-	return f, f.Begin(ctx, nil)
-}
-
 // Begun reports whether the folder holds a run that can be resumed.
 func (f *Folder) Begun() bool { return f.ID != "" }
 

@@ -6,15 +6,18 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 // anywhere holds what is true of a folder both here and in S3.
 var anywhere = map[string]func(t *testing.T, dir string){
 	"a file of the user's is never replaced":  checkUsersFileStays,
+	"results that are told at once all count": checkTellsAtOnce,
 	"an edit is moved aside":                  checkEditIsKept,
 	"a replaced run comes back whole":         checkShelving,
 	"an export replaces only its own sort":    checkExportReplaces,
@@ -39,7 +42,7 @@ func TestAFolderInS3(t *testing.T) {
 func checkUsersFileStays(t *testing.T, dir string) {
 	ctx := t.Context()
 	put(t, dir, "notes/server.log", "mine")
-	f := must(run.Create(ctx, dir, "notes/1.log"))
+	f := must(create(ctx, dir, "notes/1.log"))
 	put(t, dir, "notes/17.log", "mine")
 	refused(t, f.CheckRoom(ctx, true, "notes/1.log"), "17.log is in the way")
 	refused(t, f.WriteFile(ctx, "notes/17.log", []byte("ours")), "in the way")
@@ -187,4 +190,40 @@ func TestACopyIsARunOfItsOwnAndAMovedRunIsNot(t *testing.T) {
 		t.Errorf("the copy is %+v", copied.Identity)
 	}
 	holds(t, copied.Blobs().Locate("."), "kept/blob", "ours")
+}
+
+func checkTellsAtOnce(t *testing.T, dir string) {
+	const trials = 4
+	atOnce := func(args func(trial int) []string) {
+		var all sync.WaitGroup
+		for i := range trials {
+			all.Go(func() {
+				if result := clitest.Run(t, args(i+1)...); result.Code != 0 {
+					t.Errorf("%v: %s", args(i+1), result.Stderr)
+				}
+			})
+		}
+		all.Wait()
+	}
+	atOnce(func(int) []string { return []string{"bo", "ask", dir, "--param", "x=float:0:1", "--seed", "1"} })
+	atOnce(func(trial int) []string { return []string{"bo", "tell", dir, fmt.Sprint(trial), "0.5"} })
+	var counts struct{ Trials int }
+	result := must(must(run.Open(t.Context(), dir)).Result(t.Context(), &counts))
+	if counts.Trials != trials || result.Status != run.Complete {
+		t.Errorf("with %d trials asked and told, the study has %d and is %s", trials, counts.Trials, result.Status)
+	}
+}
+
+func TestOneProcessHoldsAFolder(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	first, second := must(run.At(ctx, dir)), must(run.At(ctx, dir))
+	unlock := must(first.Lock(ctx))
+	ok(t, first.Begin(ctx, nil))
+	_, err := second.Lock(ctx)
+	refused(t, err, "another bayesq is running")
+	unlock()
+	must(second.Lock(ctx))()
+	if second.ID != first.ID {
+		t.Error("the next holder does not see the run that was begun")
+	}
 }

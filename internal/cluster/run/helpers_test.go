@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,10 +70,18 @@ type toySpec struct {
 func (*toySpec) Kind() string          { return "toy" }
 func (*toySpec) Check(*spec.Job) error { return nil }
 
+func create(ctx context.Context, location string, outputs ...string) (*run.Folder, error) {
+	f := must(run.At(ctx, location))
+	if err := f.CheckRoom(ctx, false, outputs...); err != nil {
+		return nil, err
+	}
+	return f, f.Begin(ctx, nil)
+}
+
 // newRun returns a complete run that has read input, with a result and a plan that both hold text.
 func newRun(t *testing.T, location, input, text string) *run.Folder {
 	t.Helper()
-	f := must(run.Create(t.Context(), location))
+	f := must(create(t.Context(), location))
 	fill(t, f, input, text)
 	return f
 }

@@ -3,8 +3,6 @@ package store
 import (
 	"testing"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
 // Hasten shortens the times of outages and leases for one test, which must not be parallel.
@@ -13,6 +11,3 @@ func Hasten(t *testing.T, patient time.Duration) {
 	patience, longestPause, renewal = patient, 50*time.Millisecond, 100*time.Millisecond
 	t.Cleanup(func() { patience, longestPause, renewal = a, b, c })
 }
-
-// Endpoint returns the server of a store in S3, or "" for AWS.
-func Endpoint(s Tree) string { return aws.ToString(s.(s3).client.api.Options().BaseEndpoint) }

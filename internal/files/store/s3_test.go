@@ -80,7 +80,7 @@ func checkLongOutage(t *testing.T, location string, proxy *clitest.S3Proxy) {
 		{"mcmc", "sample", location + "/m.stan", "-o", t.TempDir()}, {"ngram", "train", location + "/text", "-o", t.TempDir()},
 		{"bayes", "train", location + "/t.csv", "--label", "y", "-o", t.TempDir()}, {"probe", "-o", location}, {"report", location},
 		{"bo", "run", "--function", "branin", "--history", location + "/t.csv", "-o", t.TempDir()}, {"probe", "--store", location, "-o", t.TempDir()},
-		{"ngram", "perplexity", location}, {"bo", "ask", location},
+		{"ngram", "perplexity", location}, {"bo", "ask", location}, {"bo", "tell", location, "1", "0"},
 	} {
 		if result := clitest.Run(t, args...); result.Code != 1 {
 			t.Errorf("%v exits with %d: %s", args, result.Code, result.Stderr)

@@ -68,6 +68,9 @@ services = mine
 s3 =
   endpoint_url = ` + plain.URL + "\n")
 	authority := file(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
+	// The SDK does not apply AWS_ENDPOINT_URL to the services that give credentials.
+	common := fmt.Sprintf("EC2_METADATA_DISABLED=true ACCESS_KEY_ID= SECRET_ACCESS_KEY= REGION= CONFIG_FILE=%s "+
+		"ENDPOINT_URL=%[2]s ENDPOINT_URL_STS=%[2]s ENDPOINT_URL_SSO=%[2]s ENDPOINT_URL_SSO_OIDC=%[2]s ", config, plain.URL)
 	for _, c := range []struct{ settings, bucket, want string }{
 		{"PROFILE=keys", "b", "/eu-north-1/"},
 		{"PROFILE=keys DEFAULT_REGION=sa-east-1", "b", "/sa-east-1/"},
@@ -89,9 +92,8 @@ s3 =
 			if runtime.GOOS == "windows" && c.settings == "PROFILE=process" {
 				t.Skip("needs cat")
 			}
-			// No case may reach the metadata service, or AWS itself.
 			t.Setenv("HOME", t.TempDir())
-			for _, setting := range strings.Fields("EC2_METADATA_DISABLED=true ACCESS_KEY_ID= SECRET_ACCESS_KEY= REGION= CONFIG_FILE=" + config + " ENDPOINT_URL=" + plain.URL + " " + c.settings) {
+			for _, setting := range strings.Fields(common + c.settings) {
 				name, value, _ := strings.Cut("AWS_"+setting, "=")
 				t.Setenv(name, value)
 				if value == "" {
@@ -100,9 +102,7 @@ s3 =
 			}
 			var got []byte
 			s, err := store.At("s3://" + c.bucket)
-			if err == nil && store.Endpoint(s) == "" {
-				t.Fatal("the endpoint was ignored")
-			} else if err == nil {
+			if err == nil {
 				got, err = store.ReadAll(t.Context(), s, "key")
 			}
 			if !strings.Contains(fmt.Sprint(string(got), err), c.want) {

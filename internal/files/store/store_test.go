@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,7 +20,16 @@ import (
 	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
-func TestMain(m *testing.M) { clitest.Main(m) }
+func TestMain(m *testing.M) {
+	clitest.ActAsBayesq()
+	// Should an endpoint be ignored, the request ends here and not at AWS. Those to the loopback address use no proxy.
+	sink := httptest.NewServer(http.NotFoundHandler())
+	defer sink.Close()
+	for name, value := range map[string]string{"HTTP_PROXY": sink.URL, "HTTPS_PROXY": sink.URL, "NO_PROXY": "", "no_proxy": ""} {
+		_ = os.Setenv(name, value)
+	}
+	m.Run()
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
