@@ -41,16 +41,16 @@ func TestAFolderInS3(t *testing.T) {
 
 func checkUsersFileStays(t *testing.T, dir string) {
 	ctx := t.Context()
-	put(t, dir, "notes/server.log", "mine")
-	f := must(create(ctx, dir, "notes/1.log"))
-	put(t, dir, "notes/17.log", "mine")
-	refused(t, f.CheckRoom(ctx, true, "notes/1.log"), "17.log is in the way")
-	refused(t, f.WriteFile(ctx, "notes/17.log", []byte("ours")), "in the way")
-	refused(t, f.Remove(ctx, "notes/17.log"), "in the way")
-	ok(t, f.WriteFile(ctx, "notes/1.log", []byte("ours")))
+	put(t, dir, "logs/server.log", "mine")
+	f := must(create(ctx, dir, "logs/1.log"))
+	put(t, dir, "logs/17.log", "mine")
+	refused(t, f.CheckRoom(ctx, true, "logs/1.log"), "17.log is in the way")
+	refused(t, f.WriteFile(ctx, "logs/17.log", []byte("ours")), "in the way")
+	refused(t, f.Remove(ctx, "logs/17.log"), "in the way")
+	ok(t, f.WriteFile(ctx, "logs/1.log", []byte("ours")))
 	ok(t, f.Clear(ctx))
-	holds(t, dir, "notes/17.log", "mine")
-	holds(t, dir, "notes/1.log", absent)
+	holds(t, dir, "logs/17.log", "mine")
+	holds(t, dir, "logs/1.log", absent)
 }
 
 func checkEditIsKept(t *testing.T, dir string) {
@@ -127,15 +127,15 @@ func TestALiveFileIsOursAndTruncatesNothing(t *testing.T) {
 	f := newRun(t, dir, "in", "ours")
 	blob := must(store.WriteBlob(ctx, f.Blobs(), "kept/log", store.Volatile, store.Bytes([]byte("whole"))))
 	for range 2 {
-		live := must(run.CreateLive(ctx, dir, "notes/1.log"))
+		live := must(run.CreateLive(ctx, dir, "logs/1.log"))
 		must(live.WriteString("so far"))
-		holds(t, dir, "notes/1.log", "so far")
-		ok(t, errors.Join(live.Close(), f.CheckRoom(ctx, false, "notes/1.log"), f.Adopt(ctx, "notes/1.log", f.Blobs(), blob)))
-		holds(t, dir, "notes/1.log", "whole")
-		holds(t, dir, "notes/1.edited-1.log", absent)
+		holds(t, dir, "logs/1.log", "so far")
+		ok(t, errors.Join(live.Close(), f.CheckRoom(ctx, false, "logs/1.log"), f.Adopt(ctx, "logs/1.log", f.Blobs(), blob)))
+		holds(t, dir, "logs/1.log", "whole")
+		holds(t, dir, "logs/1.edited-1.log", absent)
 	}
-	put(t, dir, "notes/2.log", "mine")
-	_, err := run.CreateLive(ctx, dir, "notes/2.log")
+	put(t, dir, "logs/2.log", "mine")
+	_, err := run.CreateLive(ctx, dir, "logs/2.log")
 	refused(t, err, "in the way")
 }
 

@@ -130,8 +130,6 @@ func (f *Folder) makeRoom(ctx context.Context, name string) (string, error) {
 	}
 	marked, err := f.readMarker(ctx, name)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && liveLog.MatchString(name):
-		return "", nil
 	case errors.Is(err, fs.ErrNotExist) && f.Home != "":
 		return "", f.inTheWay(name)
 	case errors.Is(err, fs.ErrNotExist): // it may be ours, in a folder that has lost its markers or never had them all
@@ -215,9 +213,6 @@ func (f *Folder) CheckRoom(ctx context.Context, force bool, outputs ...string) e
 	}
 	return nil
 }
-
-// liveLog matches what a trial writes without CreateLive.
-var liveLog = regexp.MustCompile(`^logs/[0-9]+\.log$`)
 
 var number = regexp.MustCompile(`[0-9]+`)
 
