@@ -116,9 +116,11 @@ func (c *compiler) store(target syntax.Expr) store {
 	base := c.place(x.base)
 	return func(f *frame, v library.Value) {
 		whole := base(f)
-		choices := x.choices(f, &whole)
+		choices := x.choices(f, &whole, new([2]choice))
 		if item, ok := x.item(whole, choices); ok {
 			d.fill(f, item, v)
+		} else if stretch, ok := x.stretch(f, &whole, choices); ok && f.mask == running {
+			d.fill(f, stretch, v)
 		} else {
 			x.scatter(f, d, whole, choices, clone(f.g, v)) // v may be a part of whole
 		}
@@ -139,7 +141,7 @@ func (c *compiler) place(e syntax.Expr) valueExpr {
 			if !x.allSingle {
 				failAt(x.pos, "only the last indexes on the left of an assignment may be ranges or arrays")
 			}
-			item, ok := x.item(whole, x.choices(f, &whole))
+			item, ok := x.item(whole, x.choices(f, &whole, new([2]choice)))
 			if !ok {
 				f.g.Abandon()
 			}

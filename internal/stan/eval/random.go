@@ -97,7 +97,7 @@ func (v *scalarRNG) trace(f *frame, call *library.Call, result types.Type) libra
 		all.branched, all.masks = append(all.branched, these), append(all.masks, f.mask)
 	}
 	all.given = these.end
-	args := []graph.Vec{f.g.Scalar(all.seed), f.g.Vec(span(f.g, these.from, these.end))}
+	args := []graph.Vec{f.g.Scalar(all.seed), f.g.Sequence(these.end-these.from, these.from+1, 1)}
 	for _, arg := range call.Args {
 		args = append(args, arg.Vec)
 	}

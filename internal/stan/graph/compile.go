@@ -23,6 +23,8 @@ type facts struct {
 	live    []bool
 	slots   []int32 // where the live lanes are in a machine's memory
 	varies  bool    // it needs an adjoint
+	depths  []int32 // of its lanes, while its cycle is scheduled
+	mirror  *mirror // of an opDot
 }
 
 // A batch is lanes of one node that can be computed together.
@@ -92,6 +94,17 @@ func (n *node) linearTerms(lane int, scale float64, term func(r Real, coef float
 			}
 		}
 		return true
+	case opDot:
+		coefs, terms := n.sides(lane)
+		if n.windows.lanes[lane].aTraced { // numbers come first, if there are any
+			return false
+		}
+		for i, coef := range floats(coefs) {
+			if coef != 0 {
+				term(terms[i], scale*coef)
+			}
+		}
+		return true
 	case opAdd, opSub, opMul, opDiv:
 	default:
 		return false
@@ -138,6 +151,9 @@ func (c *compiler) markLive() {
 	var buf [MaxArity]Real
 	for i, b := range slices.Backward(c.runs) {
 		live := c.facts[b.node.id].live
+		if b.node.op == opDot {
+			b.node.windows.joinedLane = -1 // a pass may have changed the table
+		}
 		if b.node.op == opBlock && slices.Contains(live, true) {
 			fill(live, true)
 		}

@@ -51,14 +51,15 @@ func (r *routine) addTerm(slot int32, weight float64) {
 // An emitter chooses the instructions for batches.
 type emitter struct {
 	*compiler
-	code    *code
-	numbers map[Real]int32
-	routine *routine
-	scalars *scalarCode // the routine's last step, while it takes more
+	code     *code
+	numbers  map[Real]int32
+	matrices map[*float64][]float64 // by the first of a node's coefs
+	routine  *routine
+	scalars  *scalarCode // the routine's last step, while it takes more
 }
 
 func (c *compiler) emit() *code {
-	e := &emitter{compiler: c, code: &code{constant: c.constant}, numbers: map[Real]int32{}}
+	e := &emitter{compiler: c, code: &code{constant: c.constant}, numbers: map[Real]int32{}, matrices: map[*float64][]float64{}}
 	e.routine = &e.code.main
 	tiled := c.takeTiled()
 	e.assignSlots()
@@ -87,6 +88,12 @@ func (b batch) cost() int {
 		// Most are matrix algorithms, which take k³ steps on k² elements.
 		size := float64(len(n.table) + n.n)
 		return int(size * math.Sqrt(size))
+	case opDot:
+		terms := 0
+		for _, lane := range b.lanes {
+			terms += int(n.windows.lanes[lane].n)
+		}
+		return 2 * terms
 	case opLinear:
 		return 4 * len(b.lanes) * len(n.table)
 	case opExp, opLog, opApply:
@@ -243,13 +250,9 @@ func (e *emitter) emitVector(b batch) {
 	case n.op == opPick:
 		e.add(pickStep(e.result(b), e.argument(b, 0), e.slotsOf(n.table)))
 	case n.op == opLinear:
-		matrix := make([]float64, len(b.lanes)*len(n.table))
-		for i, lane := range b.lanes {
-			for j, coef := range n.row(int(lane)) {
-				matrix[j*len(b.lanes)+i] = coef
-			}
-		}
-		e.add(linearStep(e.result(b), matrix, e.operand(n.table)))
+		e.add(linearStep(e.result(b), e.matrix(b), e.operand(n.table)))
+	case n.op == opDot:
+		e.emitWindows(b)
 	case n.op == opBlock:
 		e.emitBlock(b)
 	default:
@@ -265,6 +268,25 @@ func (e *emitter) emitVector(b batch) {
 			e.add(logSumExpStep(e.result(b), e.operand(elems), ends))
 		}
 	}
+}
+
+// matrix returns the coefficients of a linear batch, column by column. Nodes that share them share this too.
+func (e *emitter) matrix(b batch) []float64 {
+	n, whole := b.node, len(b.lanes) == b.node.n
+	matrix := e.matrices[&n.coefs[0]]
+	if whole && len(matrix) == len(n.coefs) {
+		return matrix
+	}
+	matrix = make([]float64, len(b.lanes)*len(n.table))
+	for i, lane := range b.lanes {
+		for j, coef := range n.row(int(lane)) {
+			matrix[j*len(b.lanes)+i] = coef
+		}
+	}
+	if whole {
+		e.matrices[&n.coefs[0]] = matrix
+	}
+	return matrix
 }
 
 func (e *emitter) emitBlock(b batch) {

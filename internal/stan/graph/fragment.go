@@ -131,6 +131,9 @@ func (n *node) restricted(lanes []bool) *node {
 			part.table = append(part.table, n.segment(lane)...)
 			part.ends = append(part.ends, int32(len(part.table)))
 		}
+		if n.op == opDot {
+			part.addWindow(n.sides(lane))
+		}
 		if n.op == opLinear {
 			part.coefs = append(part.coefs, n.row(lane)...)
 		}

@@ -158,6 +158,8 @@ func (g *Graph) reduce(o op, elems []Real) Real {
 		return Number(logSumExp(floats(elems), floats(g.alloc(len(elems)))))
 	case g.tape != nil:
 		return g.tape.reduce(o, elems)
+	case o == opSum && g.slides(elems):
+		return g.recordWindow(g.Const(1).Broadcast(len(elems)).elems, elems)
 	}
 	n := g.nodeHere(o, nil, 0)
 	g.spend(len(elems) / 2)
@@ -188,9 +190,13 @@ func (g *Graph) linear(a []float64, rows int, x []Real) Vec {
 func (g *Graph) recordLinear(out []Real, a []float64, x []Real) Vec {
 	// Short inner products with ever new vectors, as in x[n] * beta[group[n]],
 	// batch only as products and sums.
-	const patience, short = 8, 64
+	const short = 64
 	here, start := g.candidates(), g.sequence-1
 	defer func() { g.sequence = start + 3 }()
+	if len(out) == 1 && len(*here) >= patience && g.takesWindows(len(x)) {
+		g.sequence = start
+		return g.Scalar(g.recordWindow(reals(a), x))
+	}
 	if len(out) == 1 && len(x) <= short && len(*here) >= patience {
 		return g.Consts(a).Mul(g.Vec(x)).Sum()
 	}
@@ -199,11 +205,15 @@ func (g *Graph) recordLinear(out []Real, a []float64, x []Real) Vec {
 	if fresh {
 		n.table = slices.Clone(x)
 	}
-	g.spend(len(a) / 4)
-	n.coefs = slices.Grow(n.coefs, len(a))
-	for row := range out {
-		for col := range x {
-			n.coefs = append(n.coefs, a[col*len(out)+row])
+	if previous := len(*here) - 2; fresh && previous >= 0 && (*here)[previous].hasMatrix(a, len(x)) {
+		n.coefs = slices.Clip((*here)[previous].coefs) // a loop multiplies by the same matrix again
+	} else {
+		g.spend(len(a) / 4)
+		n.coefs = slices.Grow(n.coefs, len(a))
+		for row := range out {
+			for col := range x {
+				n.coefs = append(n.coefs, a[col*len(out)+row])
+			}
 		}
 	}
 	g.grow(n, out)

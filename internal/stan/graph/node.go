@@ -18,6 +18,7 @@ const (
 	opSum       // of a segment of table
 	opLogSumExp // of a segment of table
 	opBlock
+	opDot // of two windows on table
 	opInput
 )
 
@@ -36,12 +37,13 @@ type node struct {
 	// args holds an element per lane, or just one while all lanes agree.
 	args [][]Real
 
-	table  []Real
-	ends   []int32   // lane i of a reduction reads table[ends[i-1]:ends[i]]
-	coefs  []float64 // a row per lane
-	lo, hi float64
-	fatal  bool // of a check
-	block  *block
+	table   []Real
+	ends    []int32   // lane i of a reduction reads table[ends[i-1]:ends[i]]
+	coefs   []float64 // a row per lane
+	lo, hi  float64
+	fatal   bool // of a check
+	block   *block
+	windows *windows
 }
 
 // extend gives operand i the elements of count further lanes.
@@ -104,9 +106,24 @@ func (n *node) row(lane int) []float64 {
 	return n.coefs[lane*len(n.table) : (lane+1)*len(n.table)]
 }
 
+// hasMatrix reports whether n is linear, with just the rows of the column-major matrix a.
+func (n *node) hasMatrix(a []float64, cols int) bool {
+	if n.op != opLinear || len(n.coefs) != len(a) || len(n.table) != cols {
+		return false
+	}
+	for lane := range n.n {
+		for col, coef := range n.row(lane) {
+			if coef != a[col*n.n+lane] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // shared returns the operands that every lane reads.
 func (n *node) shared() []Real {
-	if n.ends != nil {
+	if n.ends != nil || n.op == opDot {
 		return nil
 	}
 	return n.table
@@ -116,6 +133,9 @@ func (n *node) shared() []Real {
 func (n *node) own(lane int, buf *[MaxArity]Real) []Real {
 	if n.ends != nil {
 		return n.segment(lane)
+	}
+	if n.op == opDot {
+		return n.tracedSides(lane)
 	}
 	for i, arg := range n.args {
 		buf[i] = at(arg, lane)

@@ -56,6 +56,11 @@ func floats(r []Real) []float64 {
 	return unsafe.Slice((*float64)(unsafe.Pointer(unsafe.SliceData(r))), len(r))
 }
 
+// reals is the inverse of floats.
+func reals(x []float64) []Real {
+	return unsafe.Slice((*Real)(unsafe.Pointer(unsafe.SliceData(x))), len(x))
+}
+
 func allKnown(r []Real) bool {
 	for _, x := range r {
 		if !x.Known() {

@@ -80,11 +80,11 @@ func (c *compiler) components(first int) [][]*node {
 // scheduleCycle batches the lanes of a recurrence by their depth in it. One long
 // chain stays scalar; many short ones, as in a sum for each row, become vectors.
 func (c *compiler) scheduleCycle(component []*node) {
-	depths := c.depths(component)
+	c.findDepths(component)
 	start := len(c.runs)
 	for _, n := range component {
 		c.facts[n.id].cyclic = true
-		depth, lanes := depths[n.id], allLanes(n)
+		depth, lanes := c.facts[n.id].depths, allLanes(n)
 		slices.SortFunc(lanes, func(a, b int32) int { return cmp.Or(cmp.Compare(depth[a], depth[b]), cmp.Compare(a, b)) })
 		for len(lanes) > 0 {
 			size := 1
@@ -95,15 +95,17 @@ func (c *compiler) scheduleCycle(component []*node) {
 		}
 	}
 	slices.SortFunc(c.runs[start:], func(a, b batch) int {
-		return cmp.Or(cmp.Compare(depths[a.node.id][a.lanes[0]], depths[b.node.id][b.lanes[0]]), a.node.id-b.node.id)
+		return cmp.Or(cmp.Compare(c.facts[a.node.id].depths[a.lanes[0]], c.facts[b.node.id].depths[b.lanes[0]]), a.node.id-b.node.id)
 	})
+	for _, n := range component {
+		c.facts[n.id].depths = nil
+	}
 }
 
-// depths returns, by node, each lane's longest chain of operands within component.
-func (c *compiler) depths(component []*node) map[int][]int32 {
-	depths := make(map[int][]int32, len(component))
+// findDepths notes each lane's longest chain of operands within component.
+func (c *compiler) findDepths(component []*node) {
 	for _, n := range component {
-		depths[n.id] = make([]int32, n.n)
+		c.facts[n.id].depths = make([]int32, n.n)
 	}
 	// A depth-first search with its own stack, as a chain can be millions long.
 	var pending []Real
@@ -112,7 +114,7 @@ func (c *compiler) depths(component []*node) map[int][]int32 {
 			if r.Known() {
 				continue
 			}
-			if lanes := depths[r.node()]; lanes != nil {
+			if lanes := c.facts[r.node()].depths; lanes != nil {
 				depth = max(depth, lanes[r.lane()])
 				if lanes[r.lane()] == 0 {
 					pending = append(pending, r)
@@ -127,7 +129,7 @@ func (c *compiler) depths(component []*node) map[int][]int32 {
 			for pending = append(pending, handle(root.id, lane)); len(pending) > 0; {
 				top := len(pending) - 1
 				n, lane := c.nodes[pending[top].node()], pending[top].lane()
-				if depths[n.id][lane] != 0 {
+				if c.facts[n.id].depths[lane] != 0 {
 					pending = pending[:top]
 					continue
 				}
@@ -135,12 +137,11 @@ func (c *compiler) depths(component []*node) map[int][]int32 {
 				switch {
 				case len(pending) > top+1:
 				case n.op == opBlock:
-					fill(depths[n.id], depth)
+					fill(c.facts[n.id].depths, depth)
 				default:
-					depths[n.id][lane] = depth
+					c.facts[n.id].depths[lane] = depth
 				}
 			}
 		}
 	}
-	return depths
 }

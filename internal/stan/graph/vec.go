@@ -244,7 +244,7 @@ func (v Vec) MatVec(rows int, x Vec) Vec {
 	case v.Known():
 		return v.g.linear(floats(v.elems), rows, x.elems)
 	case rows == 1:
-		return v.Mul(x).Sum()
+		return v.g.dotOfTraced(v, x)
 	case x.Len() > 0 && (x.Len() <= 4 || v.Len() <= 64):
 		// Unlike a block, products and sums batch across the rounds of a loop.
 		product := v.Slice(0, rows).Mul(x.At(0))

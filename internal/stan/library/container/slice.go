@@ -71,6 +71,9 @@ func reversed(v library.Value) library.Value {
 // submatrix returns the part of m whose first element is (i, j), counted from 1.
 func submatrix(m library.Value, i, j, rows, cols int) library.Value {
 	top, left, stride := span("rows", i, rows, m.Rows()), span("columns", j, cols, m.Cols()), m.Rows()
+	if cols == 1 {
+		return library.Matrix(rows, 1, m.Col(left).Slice(top, top+rows))
+	}
 	return rearranged(m.Vec, rows, cols, func(i, j int) int { return (left+j)*stride + top + i })
 }
 
