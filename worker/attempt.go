@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
@@ -235,6 +236,10 @@ func (a *attempt) Slot() plan.Slot {
 		slot.RunFolder = w.host.Folder
 	}
 	return slot
+}
+
+func (a *attempt) Cores() int {
+	return max(1, min(a.owner.Cores, machine.Cores())/max(1, int(a.owner.running.Load())))
 }
 
 func (a *attempt) Reserve(ctx context.Context, least int64) (int64, func(), error) {

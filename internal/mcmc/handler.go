@@ -15,10 +15,8 @@ import (
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/base/variate"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
-	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 	"github.com/bayesq/bayesq/pkg/stan"
 )
@@ -82,11 +80,12 @@ func afterGrace(ctx context.Context) <-chan struct{} {
 }
 
 func (r *chainRun) start(ctx context.Context) error {
-	model, err := loadModel(ctx, r.attempt, r.in.Model, r.in.Data)
+	model, err := loadModel(ctx, r.attempt, r.in.Given)
 	if err != nil {
 		return err
 	}
 	r.density, r.clock = model.NewInstanceUntil(afterGrace(ctx)), time.Now()
+	r.takeCores()
 	land := cmp.Or(r.in.Landscape, new(mcmc.Landscape))
 	if r.out.State == nil {
 		r.chain, err = mcmc.NewTour(r.density, land, r.in.TourOptions())
@@ -112,24 +111,33 @@ func (r *chainRun) start(ctx context.Context) error {
 }
 
 // loadModel returns the run's model, which a process loads once.
-func loadModel(ctx context.Context, a plan.Attempt, source stanfile.Model, dataBlob task.Blob) (*stan.Model, error) {
+func loadModel(ctx context.Context, a plan.Attempt, given sampling.Given) (*stan.Model, error) {
 	return plan.Cached(a, modelKey, func() (*stan.Model, error) {
-		data, err := a.Read(dataBlob)
+		data, err := a.Read(given.Data)
 		if err != nil {
 			return nil, err
 		}
-		program, err := source.Compile()
+		program, err := given.Model.Compile()
 		if err != nil {
 			return nil, err
 		}
 		slot := a.Slot()
-		model, err := program.Load(data, source.LoadOptions(ctx, slot.WorkerMemory, os.Stderr))
+		options := given.Model.LoadOptions(ctx, slot.WorkerMemory, os.Stderr)
+		if given.Transformed != nil {
+			if options.TransformedData, err = a.Read(*given.Transformed); err != nil {
+				return nil, err
+			}
+		}
+		model, err := program.Load(data, options)
 		if err != nil {
 			return nil, badinput.Errorf("the worker %s cannot load the model: %w", slot.Worker, err)
 		}
 		return model, nil
 	})
 }
+
+// takeCores gives the gradient the threads that the job asks for, or else what the worker can spare now.
+func (r *chainRun) takeCores() { r.density.SetThreads(cmp.Or(r.in.Threads, r.attempt.Cores())) }
 
 // reached returns the number of the chain's latest draw.
 func (r *chainRun) reached() int { return r.in.Skipped + r.chain.Draws() }
@@ -153,6 +161,7 @@ func (r *chainRun) advance(ctx context.Context) error {
 			continue
 		}
 		r.report()
+		r.takeCores()
 		if time.Since(saved) >= r.in.CheckpointEvery {
 			if err := r.checkpoint(); err != nil {
 				return err

@@ -14,7 +14,6 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
-	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 )
@@ -22,10 +21,10 @@ import (
 // mcmcRun is one pass of the coordinator over an MCMC job.
 type mcmcRun struct {
 	*mcmcPlan
-	host     *plan.Run
-	draws    *draws.Run
-	dataBlob task.Blob
-	failed   map[int]*plan.TaskError // by chain
+	host   *plan.Run
+	draws  *draws.Run
+	given  sampling.Given
+	failed map[int]*plan.TaskError // by chain
 	// mayRestart is that of the manifest with which the run began.
 	mayRestart bool
 
@@ -118,7 +117,7 @@ func (p *mcmcPlan) Partial(ctx context.Context, s *plan.Run) (any, error) {
 }
 
 // keepModel puts the model and its data in the run folder, and within reach of the workers.
-func (r *mcmcRun) keepModel(ctx context.Context) (err error) {
+func (r *mcmcRun) keepModel(ctx context.Context) error {
 	s := r.host
 	s.Preloaded.Store(modelKey, r.model)
 	first, err := plan.Decide(ctx, s, draws.ManifestName, func() (draws.Manifest, error) { return r.manifest, nil })
@@ -126,14 +125,28 @@ func (r *mcmcRun) keepModel(ctx context.Context) (err error) {
 		return err
 	}
 	r.mayRestart = first.MayRestart
-	if r.dataBlob, err = s.Upload(ctx, "data", r.data.JSON); err != nil {
+	if err := r.upload(ctx); err != nil {
 		return err
 	}
 	whole, err := r.manifest.Model.Whole()
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.Publish(ctx, r.dataBlob, sampling.DataFile), s.Folder.WriteFile(ctx, sampling.ModelFile, []byte(whole)))
+	return errors.Join(s.Publish(ctx, r.given.Data, sampling.DataFile), s.Folder.WriteFile(ctx, sampling.ModelFile, []byte(whole)))
+}
+
+func (r *mcmcRun) upload(ctx context.Context) (err error) {
+	r.given.Model = r.manifest.Model
+	if r.given.Data, err = r.host.Upload(ctx, "data", r.data.JSON); err != nil {
+		return err
+	}
+	transformed, err := r.model.TransformedData()
+	if transformed == nil || err != nil {
+		return err
+	}
+	blob, err := r.host.Upload(ctx, "transformed-data", transformed)
+	r.given.Transformed = &blob
+	return err
 }
 
 func (r *mcmcRun) summarize(ctx context.Context, memory int64, keep func(draws.Column) bool) ([]draws.Row, error) {

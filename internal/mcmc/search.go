@@ -24,7 +24,7 @@ func (r *mcmcRun) findModes(ctx context.Context) (err error) {
 
 // searchInTasks is [mcmc.FindModes], with a task for each step.
 func (r *mcmcRun) searchInTasks(ctx context.Context) (*mcmc.Landscape, error) {
-	in := sampling.SearchIn{Model: r.manifest.Model, Data: r.dataBlob, Start: r.start(1), Temper: r.spec.Sampler == sampling.Tempered}
+	in := sampling.SearchIn{Given: r.given, Start: r.start(1), Temper: r.spec.Sampler == sampling.Tempered}
 	if !in.Temper {
 		r.host.Show(progress.Status("Looking for modes"))
 		glance, err := plan.Submit(r.host, sampling.Search, sampling.GlanceName, in).Wait(ctx)
@@ -67,7 +67,7 @@ func (r *mcmcRun) announce(land *mcmc.Landscape) {
 // search does a step of the search on a worker. It starts from points that no chain would reach, so
 // it takes a fatal error for a rejection, and leaves it to the chains to meet one that matters.
 func search(ctx context.Context, a plan.Attempt, in sampling.SearchIn) (out sampling.SearchOut, err error) {
-	model, err := loadModel(ctx, a, in.Model, in.Data)
+	model, err := loadModel(ctx, a, in.Given)
 	if err != nil {
 		return out, err
 	}

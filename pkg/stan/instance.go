@@ -51,6 +51,10 @@ func (m *Model) NewInstanceUntil(cancel <-chan struct{}) *Instance {
 // Dim returns the number of unconstrained real parameters.
 func (in *Instance) Dim() int { return in.model.Dim() }
 
+// SetThreads lets a gradient use up to so many threads, if it is long enough to gain from them.
+// It has the same bits with any number. An Instance starts with one.
+func (in *Instance) SetThreads(n int) { in.machine.SetThreads(n) }
+
 // Cost estimates the arithmetic operations in one gradient.
 func (in *Instance) Cost() int { return in.model.density.Cost() }
 

@@ -88,6 +88,8 @@ type LoadOptions struct {
 	NoJacobian bool
 	// PriorOnly leaves out the likelihood: the terms about data. A flat prior without bounds is then refused.
 	PriorOnly bool
+	// TransformedData, if set, is from [Model.TransformedData] for the same program, data and seed. That block is then not run.
+	TransformedData []byte
 	// Cancel, once closed, stops Load with context.Canceled.
 	Cancel <-chan struct{}
 }
@@ -115,7 +117,7 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 	}
 	model, err := eval.NewModel(p.tree, standard.Table(), set, eval.Options{
 		Rand: eval.TransformedDataRand(options.Seed), Print: options.Print, Jacobian: !options.NoJacobian,
-		Cancel: options.Cancel, Memory: options.Memory,
+		Cancel: options.Cancel, Memory: options.Memory, TransformedData: options.TransformedData,
 	})
 	if err != nil {
 		return nil, err
@@ -159,6 +161,15 @@ func (m *Model) outputPlan(cancel <-chan struct{}) (*eval.OutputPlan, error) {
 
 // Warnings returns what the user should know of how the model will run.
 func (m *Model) Warnings() []string { return m.warnings }
+
+// TransformedData returns the values of that block, for [LoadOptions] in another
+// process, or nil if it would sooner compute them than receive them.
+func (m *Model) TransformedData() ([]byte, error) {
+	if !m.whole.WorthSending() {
+		return nil, nil
+	}
+	return m.whole.TransformedData()
+}
 
 // Dim returns the number of unconstrained real parameters.
 func (m *Model) Dim() int { return m.model.Dim }

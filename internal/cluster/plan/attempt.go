@@ -86,6 +86,8 @@ type Progress interface {
 // Machine is what an attempt may use of its worker.
 type Machine interface {
 	Slot() Slot
+	// Cores returns how many the attempt can use just now: an even share of the worker's, among the tasks that it runs.
+	Cores() int
 	// Reserve waits until at least so many bytes of the worker's budget are free, or all of it if that is less.
 	Reserve(ctx context.Context, least int64) (bytes int64, release func(), err error)
 	// TempDir returns a folder that is removed when the attempt ends.

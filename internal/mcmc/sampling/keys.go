@@ -21,11 +21,12 @@ type Spec struct {
 	Missing      string              `key:"missing" default:"error" enum:"error,drop" help:"What to do with a row that has a gap in a bound column."`
 	PriorOnly    bool                `key:"prior_only" help:"Leave out the likelihood and sample the prior alone, so that ppc gives a prior predictive check."`
 
-	Chains int   `key:"chains" default:"4" min:"1" max:"10000" help:"The number of chains."`
-	Draws  int   `key:"draws,grows" default:"1000" min:"1" max:"1000000000" help:"Draws of each chain, before thinning."`
-	Warmup *int  `key:"warmup" min:"0" max:"1000000000" shown:"until it has settled" help:"Warm-up iterations of each chain."`
-	Thin   int   `key:"thin" default:"1" min:"1" max:"1000000000" help:"Keep one draw in this many."`
-	Seed   int64 `key:"seed" help:"The seed of all random numbers."`
+	Chains  int   `key:"chains" default:"4" min:"1" max:"10000" help:"The number of chains."`
+	Draws   int   `key:"draws,grows" default:"1000" min:"1" max:"1000000000" help:"Draws of each chain, before thinning."`
+	Warmup  *int  `key:"warmup" min:"0" max:"1000000000" shown:"until it has settled" help:"Warm-up iterations of each chain."`
+	Thin    int   `key:"thin" default:"1" min:"1" max:"1000000000" help:"Keep one draw in this many."`
+	Threads int   `key:"threads,changes" min:"1" max:"1024" shown:"a share of the worker's idle cores" help:"The most threads for one chain's gradient. The draws do not depend on it."`
+	Seed    int64 `key:"seed" help:"The seed of all random numbers."`
 
 	Sampler      string   `key:"sampler" default:"auto" formerly:"nuts" enum:"auto,nuts,tempered,hmc,metropolis,gibbs" help:"How real parameters move. auto looks for modes, unless init is given, and is tempered if several matter and otherwise nuts. Integer parameters get Gibbs steps under each."`
 	Ladders      int      `key:"ladders" min:"1" max:"1000" shown:"16 over all chains" help:"Under tempering, the independent ladders that make up each chain. Each can use a slot."`

@@ -3,7 +3,6 @@ package sampling
 import (
 	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/cluster/task"
-	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
@@ -19,8 +18,7 @@ const (
 // SearchIn asks for a survey if it has Found, for a part of a thorough search if it has Part, and
 // otherwise for a glance, with its survey if that settles the search.
 type SearchIn struct {
-	Model stanfile.Model `json:"model"`
-	Data  task.Blob      `json:"data"`
+	Given
 	Start
 	Part   int           `json:"part,omitempty"`
 	Found  []mcmc.Search `json:"found,omitempty"`

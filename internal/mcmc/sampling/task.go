@@ -14,8 +14,7 @@ var Sample = task.Type[ChainIn, Segment]{Kind: "mcmc", Name: "sample"}
 
 // ChainIn asks for the draws after From, up to To, of a chain. Both count draws before thinning.
 type ChainIn struct {
-	Model stanfile.Model `json:"model"`
-	Data  task.Blob      `json:"data"`
+	Given
 	Start
 	// Landscape is what the search for modes found, if there was one.
 	Landscape *mcmc.Landscape `json:"landscape,omitempty"`
@@ -24,6 +23,7 @@ type ChainIn struct {
 	Thin            int           `json:"thin"`
 	SaveWarmup      bool          `json:"save_warmup,omitempty"`
 	CheckpointEvery time.Duration `json:"checkpoint_every"`
+	Threads         int           `json:"threads,omitempty"` // 0 leaves it to the worker
 
 	From  int    `json:"from"`
 	To    int    `json:"to"`
@@ -35,6 +35,14 @@ type ChainIn struct {
 	Rerun bool `json:"rerun,omitempty"`
 	// Restarts counts the times that all the chains have been started again.
 	Restarts int `json:"restarts,omitempty"`
+}
+
+// Given is a model with its data.
+type Given struct {
+	Model stanfile.Model `json:"model"`
+	Data  task.Blob      `json:"data"`
+	// Transformed has the transformed data, if they take long to compute.
+	Transformed *task.Blob `json:"transformed,omitempty"`
 }
 
 // Start is the options of a chain, with their Init apart, since JSON cannot hold its NaNs.

@@ -18,10 +18,10 @@ import (
 )
 
 func load(source string, printed *strings.Builder) (*Model, error) {
-	return loadAs(false, source, printed)
+	return loadWith(Options{}, source, printed)
 }
 
-func loadAs(plain bool, source string, printed *strings.Builder) (*Model, error) {
+func loadWith(options Options, source string, printed *strings.Builder) (*Model, error) {
 	program, err := syntax.Parse("m.stan", source, nil)
 	if err == nil {
 		err = check.Program(program, standard.Table())
@@ -33,7 +33,7 @@ func loadAs(plain bool, source string, printed *strings.Builder) (*Model, error)
 	if err != nil {
 		return nil, err
 	}
-	options := Options{Jacobian: true, Plain: plain, Rand: rand.New(rand.NewPCG(1, 1))}
+	options.Jacobian, options.Rand = true, rand.New(rand.NewPCG(1, 1))
 	if printed != nil {
 		options.Print = printed
 	}
@@ -250,5 +250,32 @@ func TestTracedRandomNumbersAreIndependent(t *testing.T) {
 	}
 	if rejected == 0 {
 		t.Error("a negative scale was never rejected")
+	}
+}
+
+func TestTransformedDataCanBeHandedOn(t *testing.T) {
+	const source = `transformed data {
+			int n = 2; array[n] tuple(int, vector[2]) t = {(7, [1, 2]'), (8, [3, not_a_number()]')}; vector[0] none;
+			n = 5; real u = uniform_rng(0, 1); print("computed");
+		}
+		parameters { real<lower=n> x; } generated quantities { real sum_all = t[2].1 + t[2].2[1] + size(t) + size(none) + u + x; }`
+	first := mustLoad(t, source)
+	encoded, err := first.TransformedData()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var printed strings.Builder
+	second, err := loadWith(Options{TransformedData: encoded}, source, &printed)
+	if err != nil || printed.Len() > 0 {
+		t.Fatal(err, printed.String())
+	}
+	var rows [2][2]float64
+	for i, m := range []*Model{first, second} {
+		if err := m.PlainOutputs().NewOutput(nil).Draw(rows[i][:], []float64{0}, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if rows[0] != rows[1] || math.Floor(rows[1][1]) != 19 {
+		t.Errorf("the draws are %v", rows)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/internal/stan/graph"
@@ -25,11 +26,12 @@ type Model struct {
 	// Columns are the outputs, in their order.
 	Columns []Column
 
-	compiler  *compiler
-	blocks    [syntax.GeneratedQuantities + 1]block
-	constants *frame // the data and the transformed data
-	settings  settings
-	budget    *graph.Budget
+	compiler     *compiler
+	blocks       [syntax.GeneratedQuantities + 1]block
+	constants    *frame        // the data and the transformed data
+	transforming time.Duration // how long the latter took
+	settings     settings
+	budget       *graph.Budget
 	// owners names the parameter that each unconstrained one belongs to.
 	owners []owner
 }
@@ -68,6 +70,8 @@ type Options struct {
 	Memory int64
 	// Earlier, if set, gives the variables that the data lack.
 	Earlier *data.Set
+	// TransformedData, if set, is from [Model.TransformedData], and is taken in place of running that block.
+	TransformedData []byte
 	// Plain keeps the register machine out of the transformed data and of the outputs that are not traced.
 	Plain bool
 	// Fit, if set, gives the summaries of the data.
@@ -108,7 +112,7 @@ func NewModel(program *syntax.Program, table *library.Table, set *data.Set, opti
 				graph.Reject(fmt.Errorf("%s: %w", set.Name(), err))
 			}
 		}
-		m.blocks[syntax.TransformedData].run(f)
+		m.transformData(f, options.TransformedData)
 		m.layOut(m.newFrame(f.g, m.settings))
 	})
 	m.settings.keepConstants = len(m.Ints) > 0

@@ -156,7 +156,7 @@ func TestScriptsDrawWhatThePlainEvaluatorDraws(t *testing.T) {
 		var rows [2][]float64
 		var errs [2]error
 		for i, plain := range []bool{false, true} {
-			m, err := loadAs(plain, source, nil)
+			m, err := loadWith(Options{Plain: plain}, source, nil)
 			if err != nil {
 				t.Fatalf("%v\n%s", err, source)
 			}
@@ -184,7 +184,7 @@ func TestScriptsFailInTheSameWords(t *testing.T) {
 		var results [2]string
 		for i, plain := range []bool{false, true} {
 			var printed strings.Builder
-			_, err := loadAs(plain, source, &printed)
+			_, err := loadWith(Options{Plain: plain}, source, &printed)
 			results[i] = fmt.Sprint(printed.String(), err)
 		}
 		if results[0] != results[1] || strings.Contains(results[0], "m.stan:1:16") {

@@ -23,6 +23,7 @@ type facts struct {
 	live    []bool
 	slots   []int32 // where the live lanes are in a machine's memory
 	varies  bool    // it needs an adjoint
+	tiled   bool    // its slots are in the memory of a tile
 	depths  []int32 // of its lanes, while its cycle is scheduled
 	mirror  *mirror // of an opDot
 }

@@ -9,7 +9,7 @@ import (
 // starting with the inputs, and for the numbers that are read like lanes.
 type code struct {
 	main     routine
-	tiles    []*tile    // run after main
+	portions []*portion // run after main
 	cones    []*routine // by integer input; nil where main has to serve
 	initial  []float64  // the memory, with its numbers in place
 	constant float64
@@ -55,6 +55,7 @@ type emitter struct {
 	numbers  map[Real]int32
 	matrices map[*float64][]float64 // by the first of a node's coefs
 	routine  *routine
+	portion  *portion    // the one that the routine is a tile of, if any
 	scalars  *scalarCode // the routine's last step, while it takes more
 }
 
@@ -63,8 +64,16 @@ func (c *compiler) emit() *code {
 	e.routine = &e.code.main
 	tiled := c.takeTiled()
 	e.assignSlots()
+	for runs := c.runs; len(runs) > 0; {
+		together := e.independentBlocks(runs)
+		if together > 1 {
+			e.emitBlocks(runs[:together])
+		} else {
+			e.emitBatch(runs[0])
+		}
+		runs = runs[max(together, 1):]
+	}
 	for _, b := range c.runs {
-		e.emitBatch(b)
 		e.code.cost += b.cost()
 	}
 	e.code.outputs = e.slotsOf(c.outputs)
@@ -189,6 +198,7 @@ type operand struct {
 	slots   []int32 // or these, if set,
 	spans   []span  // in these stretches
 	varies  bool
+	local   bool // the slots are those of a tile
 }
 
 func (e *emitter) operand(elems []Real) operand {
@@ -197,6 +207,10 @@ func (e *emitter) operand(elems []Real) operand {
 	}
 	slots := e.slotsOf(elems)
 	o := operand{first: slots[0], n: len(elems), varies: slices.ContainsFunc(elems, e.varies)}
+	o.local = !elems[0].Known() && e.facts[elems[0].node()].tiled
+	if e.portion != nil && o.varies && !o.local {
+		e.portion.reads = append(e.portion.reads, slots...)
+	}
 	for i, slot := range slots {
 		if slot != o.first+int32(i) {
 			o.slots, o.spans = slots, spansOf(slots)
@@ -223,7 +237,7 @@ func (e *emitter) argument(b batch, i int) operand {
 // result returns the slots that a batch writes, which are consecutive.
 func (e *emitter) result(b batch) operand {
 	f := &e.facts[b.node.id]
-	return operand{first: f.slots[b.lanes[0]], n: len(b.lanes), varies: f.varies}
+	return operand{first: f.slots[b.lanes[0]], n: len(b.lanes), varies: f.varies, local: f.tiled}
 }
 
 func (e *emitter) add(s step) {
@@ -254,7 +268,7 @@ func (e *emitter) emitVector(b batch) {
 	case n.op == opDot:
 		e.emitWindows(b)
 	case n.op == opBlock:
-		e.emitBlock(b)
+		e.add(e.blockCall(b).step)
 	default:
 		var elems []Real
 		ends := make([]int32, len(b.lanes))
@@ -287,16 +301,4 @@ func (e *emitter) matrix(b batch) []float64 {
 		e.matrices[&n.coefs[0]] = matrix
 	}
 	return matrix
-}
-
-func (e *emitter) emitBlock(b batch) {
-	table := b.node.table
-	in := make([]operand, len(b.node.block.sizes))
-	for i, size := range b.node.block.sizes {
-		in[i], table = e.operand(table[:size]), table[size:]
-		in[i].varies = b.node.block.varies[i]
-	}
-	out := e.result(b)
-	out.n = b.node.block.outputs
-	e.add(blockStep(b.node.block, out, in, e.slotOf(table[0])))
 }

@@ -213,8 +213,21 @@ func TestLongDataIsTiled(t *testing.T) {
 		g.AddTarget(kept.Sub(kept.Sum().Sqrt()).Abs())
 		return g.Zeros(0)
 	}
-	if p := checkAgainstTape(t, f, []float64{0.1, -0.4, 0.3, 0.2}); len(p.code.tiles) != 6 {
-		t.Errorf("%d tiles, want 6", len(p.code.tiles))
+	if p := checkAgainstTape(t, f, []float64{0.1, -0.4, 0.3, 0.2}); len(p.code.portions[0].tiles) != 6 {
+		t.Errorf("%d tiles, want 6", len(p.code.portions[0].tiles))
+	}
+}
+
+func TestPortionsOfLongDataMatchTheTape(t *testing.T) {
+	const rows = 30000
+	f := func(g *Graph, x Vec) Vec {
+		r := rand.New(rand.NewPCG(9, 9))
+		eta := g.Consts(normals(r, rows)).Mul(x.Gather(rows, func(int) int { return r.IntN(x.Len()) }))
+		g.AddTarget(eta.Add(x.At(0).Exp()).Log1pExp())
+		return g.Zeros(0)
+	}
+	if p := checkAgainstTape(t, f, []float64{0.1, -0.4, 0.3, 0.2}); len(p.code.portions) < 2 {
+		t.Errorf("%d portions", len(p.code.portions))
 	}
 }
 

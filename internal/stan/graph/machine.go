@@ -14,11 +14,13 @@ type buffer struct{ val, adj []float64 }
 type manner struct {
 	cancel    <-chan struct{}
 	unchecked bool // it goes on whatever fails, and has no effects
+	crew      *crew
 }
 
 // A binder turns a routine's steps into instructions over one machine's memory.
 type binder struct {
 	buffer
+	local buffer // what the routine computes: a tile's own memory, or else the same
 	manner
 	forwards  []func() bool // false rejects the point
 	reverses  []func()      // run last to first
@@ -31,8 +33,8 @@ type binder struct {
 
 func newScratch(n int) []float64 { return make([]float64, n) }
 
-func bind(r *routine, memory buffer, how manner, scratch func(n int) []float64) *binder {
-	b := &binder{buffer: memory, manner: how, terms: r.terms, scratch: scratch}
+func bind(r *routine, memory, local buffer, how manner, scratch func(n int) []float64) *binder {
+	b := &binder{buffer: memory, local: local, manner: how, terms: r.terms, scratch: scratch}
 	for _, step := range r.steps {
 		step(b)
 		if b.afterStep != nil {
@@ -56,13 +58,17 @@ func (b *binder) failCheck(fatal bool) bool {
 
 // read returns an operand's values side by side, gathering them if they are not.
 func (b *binder) read(o operand) buffer {
+	memory := b.buffer
+	if o.local {
+		memory = b.local
+	}
 	switch {
 	case o.numbers != nil || o.n == 0:
 		return buffer{val: o.numbers}
 	case o.slots == nil && o.varies:
-		return buffer{b.val[o.first:][:o.n], b.adj[o.first:][:o.n]}
+		return buffer{memory.val[o.first:][:o.n], memory.adj[o.first:][:o.n]}
 	case o.slots == nil:
-		return buffer{val: b.val[o.first:][:o.n]}
+		return buffer{val: memory.val[o.first:][:o.n]}
 	}
 	x, val, adj := buffer{val: b.scratch(o.n)}, b.val, b.adj
 	b.forward(func() bool {
@@ -80,7 +86,7 @@ func (b *binder) read(o operand) buffer {
 // seed adds the target's weights to the adjoints.
 func (b *binder) seed() {
 	for _, t := range b.terms {
-		adj := b.adj[t.first:][:len(t.weights)]
+		adj := b.local.adj[t.first:][:len(t.weights)]
 		vec.Add(adj, adj, t.weights)
 	}
 }
@@ -104,31 +110,34 @@ func (b *binder) run() (float64, error) {
 	}
 	target := 0.0
 	for _, t := range b.terms {
-		target += vec.DotNonzero(t.weights, b.val[t.first:][:len(t.weights)])
+		target += vec.DotNonzero(t.weights, b.local.val[t.first:][:len(t.weights)])
 	}
 	return target, nil
 }
 
 // A fastMachine runs compiled code.
 type fastMachine struct {
-	program *Program
-	main    *binder
-	tiles   *boundTiles // nil if there are none
-	cones   []*binder
-	outputs []float64
+	program  *Program
+	main     *binder
+	portions []*boundPortion
+	tiles    jobs // one for each portion
+	cones    []*binder
+	outputs  []float64
 }
 
 func newFastMachine(p *Program, how manner) *fastMachine {
+	how.crew = new(crew)
 	memory := buffer{slices.Clone(p.code.initial), make([]float64, len(p.code.initial))}
-	m := &fastMachine{program: p, main: bind(&p.code.main, memory, how, newScratch), outputs: make([]float64, len(p.code.outputs))}
-	if p.code.tiles != nil {
-		m.tiles = bindTiles(p.code.tiles, memory.val, how)
+	m := &fastMachine{program: p, main: bind(&p.code.main, memory, memory, how, newScratch), outputs: make([]float64, len(p.code.outputs))}
+	for _, portion := range p.code.portions {
+		m.portions = append(m.portions, portion.bind(memory.val, how))
 	}
+	m.tiles = jobs{count: len(m.portions), do: func(i int) error { return m.portions[i].run() }}
 	for _, cone := range p.code.cones {
 		if cone == nil {
 			m.cones = append(m.cones, m.main)
 		} else {
-			m.cones = append(m.cones, bind(cone, memory, how, newScratch))
+			m.cones = append(m.cones, bind(cone, memory, memory, how, newScratch))
 		}
 	}
 	return m
@@ -137,10 +146,11 @@ func newFastMachine(p *Program, how manner) *fastMachine {
 func (m *fastMachine) Forward(x []float64) (float64, error) {
 	copy(m.main.val[:m.program.inputs], x)
 	target, err := m.main.run()
-	if err == nil && m.tiles != nil {
-		var share float64
-		share, err = m.tiles.run()
-		target += share
+	if err == nil && m.portions != nil {
+		err = m.main.crew.run(&m.tiles)
+		for _, p := range m.portions {
+			target += p.target
+		}
 	}
 	return target + m.program.code.constant, err
 }
@@ -152,10 +162,9 @@ func (m *fastMachine) Outputs() []float64 {
 
 func (m *fastMachine) Reverse(grad, outAdj []float64) {
 	adj := m.main.adj
-	if m.tiles != nil {
-		copy(adj, m.tiles.adj)
-	} else {
-		clear(adj)
+	clear(adj)
+	for _, p := range m.portions {
+		p.addGradient(adj)
 	}
 	m.main.seed()
 	for i, d := range outAdj {
@@ -169,3 +178,5 @@ func (m *fastMachine) SetInt(i int, value float64) (float64, error) {
 	m.main.val[m.program.inputs-m.program.ints+i] = value
 	return m.cones[i].run()
 }
+
+func (m *fastMachine) SetThreads(n int) { m.main.crew.threads = n }

@@ -119,6 +119,8 @@ type Machine interface {
 	// SetInt changes integer i of the latest Forward. It returns the target up
 	// to terms that do not depend on that integer.
 	SetInt(i int, value float64) (target float64, err error)
+	// SetThreads lets it use up to so many threads, where that pays. No result depends on their number.
+	SetThreads(n int)
 }
 
 // NewMachine returns a Machine for p.
@@ -181,3 +183,5 @@ func (m *slowMachine) SetInt(i int, value float64) (float64, error) {
 	m.x[len(m.x)-m.program.ints+i] = value
 	return m.Forward(m.x)
 }
+
+func (*slowMachine) SetThreads(int) {}

@@ -63,28 +63,3 @@ func linearStep(result operand, matrix []float64, arg operand) step {
 		}
 	}
 }
-
-func blockStep(blk *block, result operand, args []operand, mask int32) step {
-	return func(b *binder) {
-		in, inAdj := make([][]float64, len(args)), make([][]float64, len(args))
-		for i, arg := range args {
-			x := b.read(arg)
-			in[i], inAdj[i] = x.val, x.adj
-		}
-		if b.unchecked && blk.outputs == 0 {
-			return
-		}
-		kernel, y, val := blk.kernel(b.cancel), b.read(result), b.val
-		b.forward(func() bool {
-			if val[mask] != 0 {
-				b.failure = kernel.Forward(y.val, in)
-			}
-			return b.failure == nil || b.unchecked
-		})
-		b.reverse(func() {
-			if val[mask] != 0 && !allZero(y.adj) {
-				kernel.Reverse(inAdj, y.adj, y.val, in)
-			}
-		})
-	}
-}

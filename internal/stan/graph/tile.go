@@ -48,12 +48,14 @@ func (c *compiler) takeTiled() (groups [][]batch) {
 			continue
 		}
 		for _, arg := range b.node.args {
+			// An operand is all of one tiled node, lane by lane, or none of any.
+			first := at(arg, int(b.lanes[0]))
+			aligned := !first.Known() && len(lanesOf[first.node()]) == len(b.lanes)
 			for i, lane := range b.lanes {
-				if r := at(arg, int(lane)); !r.Known() {
-					if source := lanesOf[r.node()]; len(source) != len(b.lanes) || int(source[i]) != r.lane() {
-						lanesOf[r.node()] = nil
-					}
-				}
+				aligned = aligned && at(arg, int(lane)) == handle(first.node(), int(lanesOf[first.node()][i]))
+			}
+			for i := 0; !aligned && i < len(b.lanes); i++ {
+				keepWhole([]Real{at(arg, int(b.lanes[i]))})
 			}
 		}
 	}
@@ -69,80 +71,4 @@ func (c *compiler) takeTiled() (groups [][]batch) {
 		return true
 	})
 	return groups
-}
-
-// A tile is a routine over some lanes of a group, which it keeps in the slots
-// from first to end-1, as do the group's other tiles.
-type tile struct {
-	routine
-	first, end int32
-}
-
-func (e *emitter) emitTiles(group []batch) {
-	first := aligned(int32(len(e.code.initial)))
-	e.code.initial = append(e.code.initial, make([]float64, int(first)-len(e.code.initial))...)
-	for _, b := range group {
-		f := e.prepare(b.node)
-		for i, lane := range b.lanes {
-			f.slots[lane] = int32(len(e.code.initial) + i%tileLanes)
-		}
-		e.code.initial = append(e.code.initial, make([]float64, tileLanes)...)
-		e.code.cost += b.cost()
-	}
-	end := int32(len(e.code.initial))
-	for from := 0; from < len(group[0].lanes); from += tileLanes {
-		t := &tile{first: first, end: end}
-		e.routine, e.scalars = &t.routine, nil
-		for _, b := range group {
-			b.lanes = b.lanes[from:min(from+tileLanes, len(b.lanes))]
-			e.emitVector(b)
-			if f := &e.facts[b.node.id]; f.weights != nil {
-				for _, lane := range b.lanes {
-					t.addTerm(f.slots[lane], f.weights[lane])
-				}
-			}
-		}
-		e.code.tiles = append(e.code.tiles, t)
-	}
-}
-
-// boundTiles run a machine's tiles. Their share of the gradient is ready after
-// the forward pass, and waits in adj.
-type boundTiles struct {
-	tiles   []*tile
-	binders []*binder
-	adj     []float64
-}
-
-func bindTiles(tiles []*tile, val []float64, how manner) *boundTiles {
-	t := &boundTiles{tiles: tiles, adj: make([]float64, len(val))}
-	var buffers [][]float64
-	for _, tile := range tiles {
-		used := 0
-		t.binders = append(t.binders, bind(&tile.routine, buffer{val, t.adj}, how, func(n int) []float64 {
-			if n > tileLanes {
-				return make([]float64, n)
-			}
-			if used++; used > len(buffers) {
-				buffers = append(buffers, make([]float64, tileLanes))
-			}
-			return buffers[used-1][:n]
-		}))
-	}
-	return t
-}
-
-func (t *boundTiles) run() (target float64, err error) {
-	clear(t.adj)
-	for i, b := range t.binders {
-		share, err := b.run()
-		if err != nil {
-			return 0, err
-		}
-		target += share
-		b.seed()
-		b.runReverse()
-		clear(t.adj[t.tiles[i].first:t.tiles[i].end])
-	}
-	return target, nil
 }
