@@ -107,6 +107,10 @@ type Model struct {
 
 	outputs lazy[eval.OutputPlan]
 	prior   lazy[eval.PriorPlan]
+	// These serve the search for modes.
+	components lazy[[]*Model]
+	impatient lazy[Model]
+	labels lazy[labelling]
 }
 
 // Load reads data in CmdStan's JSON, runs the transformed data, and traces the log density.
@@ -145,6 +149,7 @@ func (m Model) withDensity(model *eval.Model, cancel <-chan struct{}) (*Model, e
 		return nil, err
 	}
 	m.model, m.density, m.hierarchy, m.warnings = model, density, newHierarchy(effects), nil
+	m.components, m.impatient, m.labels = newLazy[[]*Model](), newLazy[Model](), newLazy[labelling]()
 	if density.Slow() {
 		m.warnings = append(m.warnings, fmt.Sprintf(
 			"%s: a size within this bound depends on a parameter, so the model is not vectorised; "+

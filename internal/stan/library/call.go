@@ -25,6 +25,8 @@ type Call struct {
 	Func UserFunc
 	// Jacobian is set if _jacobian functions are to add their term to the target.
 	Jacobian bool
+	// Impatient has an ODE solver reject a point that takes far more steps than most do.
+	Impatient bool
 }
 
 // A UserFunc runs a function of the Stan program on args, which belong to g.

@@ -18,6 +18,7 @@ type Impl func(c *Call) Value
 type Table struct {
 	functions map[string]*overloads
 	refusals  map[string]string
+	wrap func(name string, impl Impl) Impl // nil unless the table is Wrapped
 }
 
 type overloads struct {
@@ -43,6 +44,11 @@ func (t *Table) Define(name string, impl Impl, signatures ...string) {
 	for _, text := range signatures {
 		o.texts, o.impls = append(o.texts, text), append(o.impls, impl)
 	}
+}
+
+// Wrapped returns a table that resolves a call to what wrap makes of its definition.
+func (t *Table) Wrapped(wrap func(name string, impl Impl) Impl) *Table {
+	return &Table{t.functions, t.refusals, wrap}
 }
 
 // Refuse records Stan functions that bayesq does not have, and why.
@@ -91,6 +97,9 @@ func (t *Table) Resolve(name string, args []types.Type) Impl {
 		if _, cost, ok := signature.Match(args); ok && (best == nil || cost < cheapest) {
 			best, cheapest = t.functions[name].impls[i], cost
 		}
+	}
+	if best != nil && t.wrap != nil {
+		return t.wrap(name, best)
 	}
 	return best
 }

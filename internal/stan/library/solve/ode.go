@@ -3,6 +3,7 @@ package solve
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
@@ -59,6 +60,10 @@ func (m method) solve(c *library.Call, first, end int, givenControls []library.V
 	n, controls := initial.Len(), m.controls(givenControls)
 	if n == 0 || times.Len() == 0 {
 		graph.Failf("the initial state and the output times must not be empty")
+	}
+	if c.Impatient {
+		const each, shared = 30, 1500 // steps to an output time
+		controls.maxSteps = min(controls.maxSteps, each+shared/math.Sqrt(float64(times.Len())))
 	}
 	library.Finite.Require("the initial state", initial)
 	library.Finite.Require("the initial time", start)
