@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -179,7 +180,9 @@ func (r *chainRun) iterate() (err error) {
 	if r.stats, err = r.chain.Step(); err != nil {
 		return err
 	}
-	if !r.warming && r.density.Rejections() > rejections {
+	// The hotter rungs of a ladder roam far outside the posterior, and what they meet is no news.
+	inPosterior := r.chain.Chain() != nil || math.IsInf(r.stats.EnergyError, 1)
+	if !r.warming && inPosterior && r.density.Rejections() > rejections {
 		noteRejection(&r.out, r.density)
 	}
 	// Iterations of warm-up get negative numbers.

@@ -164,3 +164,46 @@ func (t *terrain) twins(a, b *peak) bool {
 	}
 	return traded
 }
+
+// findLabels has the search count relabellings as one, if some relabelling of its first peak is another mode.
+func (s *searcher) findLabels(p *peak) {
+	labels := s.chooseLabels(p)
+	for k := 1; k < len(labels); k++ {
+		own, _ := s.unfold(p.q)
+		twin := &peak{z: slices.Clone(p.z)}
+		s.own.(Labelled).SwapLabels(own, twin.z, k-1, k)
+		twin.q = s.fold(own)
+		twin.height = s.settleInts(twin.q, twin.z)
+		if !s.joined(twin, p) {
+			s.labels = labels
+			s.checkLabels(p)
+			s.standardise(p.q, p.z)
+			s.weigh(p)
+			return
+		}
+	}
+}
+
+// checkLabels forgets the labels if a relabelling of a peak is not as high. A density may have found
+// its labels by trial, at points where the term that tells them apart was lost in rounding.
+func (t *terrain) checkLabels(p *peak) {
+	if len(t.labels) == 0 {
+		return
+	}
+	const rounding = 1e-9
+	own, _ := t.unfold(p.q)
+	z := slices.Clone(p.z)
+	logProb := func() float64 {
+		t.evaluations++
+		t.SetInts(z)
+		value, _ := t.own.LogProb(nil, own)
+		return value
+	}
+	before := logProb()
+	for k := 1; k < len(t.labels); k++ {
+		t.own.(Labelled).SwapLabels(own, z, k-1, k)
+		if math.Abs(logProb()-before) > rounding*(1000+math.Abs(before)) {
+			t.labels = nil
+		}
+	}
+}

@@ -68,7 +68,7 @@ func (l *ladder) respace(g *leg) {
 }
 
 // betaBetween returns the β that lies a share of the barrier from one rung to the next. The barrier
-// grows with log β, but for next to the foot, where it is linear unless nearly all swaps are refused.
+// grows with log β, but for next to the reference, where it is linear unless nearly all swaps are refused.
 func betaBetween(low, high, share, rate float64) float64 {
 	const steepest, least = 8, 1e-30
 	switch {

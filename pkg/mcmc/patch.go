@@ -17,6 +17,8 @@ type Patch struct {
 	Stretch []float64   `json:"stretch,omitempty"`
 	Spread  []float64   `json:"spread,omitempty"`
 	Ints    []Histogram `json:"ints,omitempty"`
+	// Centring gives the coordinates of all that. Each mode of a funnel needs its own.
+	Centring Centring `json:"centring,omitempty"`
 }
 
 // A Histogram gives the shares of equal bins of integers, from First on. With no bins it is uniform.
@@ -77,6 +79,31 @@ func (t *terrain) newPatch(stored Patch) *patch {
 		p.logShares = append(p.logShares, append(logs, vec.Log(floor)))
 	}
 	return p
+}
+
+// placePatch returns a patch on a terrain of the patch's own coordinates.
+func (t *terrain) placePatch(stored Patch) *patch {
+	return t.withCentring(stored.Centring).newPatch(stored)
+}
+
+// ownLogProb is logProb for a position in the density's own coordinates.
+func (p *patch) ownLogProb(own []float64, z []int) float64 {
+	if p.terrain.centred == nil {
+		return p.logProb(nil, own, z)
+	}
+	held := p.terrain.fold(own)
+	_, logJacobian := p.terrain.unfold(held)
+	if logProb := p.logProb(nil, held, z) - logJacobian; !notFinite(logProb) {
+		return logProb
+	}
+	return -farthest
+}
+
+// drawOwn is draw for a position in the density's own coordinates.
+func (p *patch) drawOwn(own []float64, z []int, rng *random) {
+	p.draw(own, z, rng)
+	unfolded, _ := p.terrain.unfold(own)
+	copy(own, unfolded)
 }
 
 // whiten sets p.x to the standard coordinates of q.

@@ -44,6 +44,24 @@ func (t *terrain) centreAt(own []float64, z []int, seed uint64) {
 	}
 }
 
+// withCentring returns a terrain of the same density in other coordinates. It counts its evaluations apart.
+func (t *terrain) withCentring(centring Centring) *terrain {
+	other := newTerrain(t.own)
+	other.labels = t.labels
+	if centring != nil {
+		other.centred = NewCentred(t.hierarchy(), centring)
+	}
+	return other
+}
+
+// centring returns that of the held coordinates, or nil if they are the density's own.
+func (t *terrain) centring() Centring {
+	if t.centred == nil {
+		return nil
+	}
+	return t.centred.centring
+}
+
 // fold returns the held coordinates of an own position. They are NaN if it has none.
 func (t *terrain) fold(own []float64) []float64 {
 	held := slices.Clone(own)

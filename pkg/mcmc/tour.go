@@ -55,9 +55,6 @@ func allocateTour(d Density, land *Landscape, opts Options) (*Tour, error) {
 		return nil, errors.New("mcmc: the landscape is of another density")
 	}
 	t.terrain.labels = land.Labels
-	if land.Centring != nil {
-		t.terrain.centred = NewCentred(t.terrain.hierarchy(), land.Centring)
-	}
 	if !land.Tempered {
 		return t, nil
 	}
@@ -66,19 +63,6 @@ func allocateTour(d Density, land *Landscape, opts Options) (*Tour, error) {
 		t.ladder, err = newLadder(t.terrain, land, opts)
 	}
 	return t, err
-}
-
-// fits reports whether the landscape has the shape of a terrain.
-func (land *Landscape) fits(t *terrain) bool {
-	labelled, ok := t.own.(Labelled)
-	if len(land.Labels) > 0 && (!ok || labelled.NumLabels() != len(land.Labels)) {
-		return false
-	}
-	if h := t.hierarchy(); land.Centring != nil && (h == nil || !land.Centring.fits(h.Effects())) {
-		return false
-	}
-	return !slices.ContainsFunc(land.Modes, func(m Mode) bool { return len(m.Position) != t.Dim() || len(m.Ints) != t.NumInts() }) &&
-		(len(land.Modes) > 0 || !land.Tempered)
 }
 
 // startInMode returns the options of a chain that starts at a draw from the first mode's patch. Chains
@@ -91,14 +75,15 @@ func (t *Tour) startInMode() Options {
 	var rng random
 	variate.Reseed(&rng.PCG, opts.Seed, ladderStream, opts.Chain)
 	mode := t.land.Modes[0]
-	top, q, grad := t.terrain.fold(mode.Position), make([]float64, len(mode.Position)), make([]float64, len(mode.Position))
-	t.terrain.newPatch(mode.Patch).draw(q, slices.Clone(mode.Ints), &rng)
-	t.terrain.SetInts(mode.Ints)
-	floor := t.terrain.height(nil, top) - float64(10+2*len(q))
+	p := t.terrain.placePatch(mode.Patch)
+	top, q, grad := p.terrain.fold(mode.Position), make([]float64, len(mode.Position)), make([]float64, len(mode.Position))
+	p.draw(q, slices.Clone(mode.Ints), &rng)
+	p.terrain.SetInts(mode.Ints)
+	floor := p.terrain.height(nil, top) - float64(10+2*len(q))
 	const mostTries = 30
 	for range mostTries {
-		if t.terrain.height(grad, q) > floor {
-			own, _ := t.terrain.unfold(q)
+		if p.terrain.height(grad, q) > floor {
+			own, _ := p.terrain.unfold(q)
 			opts.Init, opts.InitInts = slices.Clone(own), intsByIndex(mode.Ints)
 			break
 		}
@@ -116,16 +101,12 @@ func (t *Tour) Step() (stats Stats, err error) {
 		return stats, err
 	}
 	stats = t.ladder.step()
-	_, stats.LogJacobian = t.terrain.unfold(t.ladder.Top.Q)
-	stats.LogProb = t.ladder.Top.Height - stats.LogJacobian
+	stats.LogProb = t.ladder.Top.Height
 	t.present()
 	if !vec.Within(t.q, -farthest, farthest) {
 		return stats, ErrImproper
 	}
-	if failing, ok := t.terrain.own.(interface{ Fatal() error }); ok {
-		return stats, failing.Fatal()
-	}
-	return stats, nil
+	return stats, fatal(t.terrain.own)
 }
 
 // present sets the latest draw.
@@ -133,8 +114,7 @@ func (t *Tour) present() {
 	if t.chain != nil {
 		t.q, t.z = t.chain.Position(), t.chain.Ints()
 	} else {
-		t.q, _ = t.terrain.unfold(t.ladder.Top.Q)
-		t.z, t.mode = t.ladder.Top.Z, t.ladder.mode()
+		t.q, t.z, t.mode = t.ladder.Top.Q, t.ladder.Top.Z, t.ladder.mode()
 	}
 	if len(t.land.Labels) > 0 && t.Draws() > 0 {
 		var rng random

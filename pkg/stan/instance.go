@@ -21,7 +21,7 @@ type Instance struct {
 	machine graph.Machine
 	output  *eval.Output
 	priors  *priorsMachine
-	labels *labelling
+	labels  *labelling
 	x, draw []float64 // inputs: of the density, and of the latest draw
 	fatal   error
 	cancel  <-chan struct{}

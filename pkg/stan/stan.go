@@ -109,8 +109,8 @@ type Model struct {
 	prior   lazy[eval.PriorPlan]
 	// These serve the search for modes.
 	components lazy[[]*Model]
-	impatient lazy[Model]
-	labels lazy[labelling]
+	impatient  lazy[Model]
+	labels     lazy[labelling]
 }
 
 // Load reads data in CmdStan's JSON, runs the transformed data, and traces the log density.

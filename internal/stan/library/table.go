@@ -18,7 +18,7 @@ type Impl func(c *Call) Value
 type Table struct {
 	functions map[string]*overloads
 	refusals  map[string]string
-	wrap func(name string, impl Impl) Impl // nil unless the table is Wrapped
+	wrap      func(name string, impl Impl) Impl // nil unless the table is Wrapped
 }
 
 type overloads struct {

@@ -1,0 +1,132 @@
+package mcmc
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+)
+
+// A pilot is a short chain that shows the shape and the mass of a mode that is far from normal.
+
+// addPilot adds the mode in which a chain from a peak settles, unless that is known, or the chain fails.
+func (s *surveyor) addPilot(ctx context.Context, p *peak) {
+	m, err := s.pilot(ctx, p)
+	if err != nil {
+		return
+	}
+	const looks = 9
+	known := 0
+	for i := range looks {
+		if draw := m.draws[i*len(m.draws)/looks]; s.accountedFor(draw.q, draw.z) {
+			known++
+		}
+	}
+	if 2*known < looks {
+		s.modes = append(s.modes, m)
+	}
+}
+
+// pilotAccept is the rate of acceptance that pilots aim at. Tempering does not tune the step again, and
+// a divergence costs it more than a short step does.
+func (s *surveyor) pilotAccept() float64 { return max(s.opts.TargetAccept, 0.92) }
+
+// pilot runs a short chain from a peak, or from the usual start if that is nil, and fits a mode to its draws.
+func (s *surveyor) pilot(ctx context.Context, from *peak) (*measuredMode, error) {
+	s.pilots++
+	opts := Options{Seed: s.rng.Uint64(), Metric: s.opts.Metric, MaxDepth: s.opts.MaxDepth, StepSize: s.opts.StepSize, TargetAccept: s.pilotAccept()}
+	if opts.Metric == Auto && s.Dim() <= autoDimLimit {
+		opts.Metric = LowRank
+	}
+	if from != nil {
+		opts.Init, opts.InitInts = s.ownPosition(from), intsByIndex(from.z)
+	}
+	c, err := NewChain(pilotDensity{s.plain}, opts)
+	var draws []peak
+	for err == nil && len(draws) < surveyDraws {
+		var stats Stats
+		stats, err = c.Step()
+		err = cmp.Or(err, ctx.Err())
+		if err == nil && c.Draws() > 0 {
+			draws = append(draws, peak{q: slices.Clone(c.Position()), z: slices.Clone(c.Ints()), height: stats.LogProb})
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	fitted := Patch{Scale: c.metric.Scale, Basis: c.metric.Basis, Stretch: c.metric.Stretch, Centring: c.Centring()}
+	m := &measuredMode{top: from, draws: draws}
+	for _, draw := range draws {
+		s.plain.standardise(draw.q, draw.z)
+	}
+	m.patch, m.StepSize = s.fitPatch(fitted, draws), c.stepSize
+	m.Patch = m.patch.Patch
+	ratios, highest := make([]float64, len(draws)), math.Inf(-1)
+	for i, draw := range draws {
+		ratios[i] = draw.height - m.patch.ownLogProb(draw.q, draw.z)
+		// In its own coordinates a funnel is highest in its neck.
+		_, logJacobian := m.patch.terrain.unfold(m.patch.terrain.fold(draw.q))
+		if i == 0 || draw.height+logJacobian > highest {
+			m.Position, m.Ints, highest = draw.q, draw.z, draw.height+logJacobian
+		}
+	}
+	m.Ceiling, m.logMass = slices.Max(ratios), bridgedLogMass(ratios, s.excesses(m.patch), 1)
+	return m, nil
+}
+
+// pilotDensity lets a chain fit a centring of its own. It hides any fatal error, since one met on the way
+// to a peak would stop every pilot.
+type pilotDensity struct{ *terrain }
+
+func (d pilotDensity) Effects() [][]int {
+	if h := d.hierarchy(); h != nil {
+		return h.Effects()
+	}
+	return nil
+}
+
+func (d pilotDensity) Place(dst Places, q []float64) error { return d.hierarchy().Place(dst, q) }
+
+func (d pilotDensity) Coordinates(c Centring) Coordinates { return d.hierarchy().Coordinates(c) }
+
+func (d pilotDensity) Explain(q []float64) error {
+	if explainer, ok := d.own.(Explainer); ok {
+		return explainer.Explain(q)
+	}
+	return nil
+}
+
+func intsByIndex(z []int) map[int]int {
+	ints := map[int]int{}
+	for i, value := range z {
+		ints[i] = value
+	}
+	return ints
+}
+
+// fitPatch completes a patch that has the metric and the centring of a chain, given the chain's draws.
+func (s *surveyor) fitPatch(fitted Patch, draws []peak) *patch {
+	t := s.withCentring(fitted.Centring)
+	var position, standard moments
+	for _, draw := range draws {
+		position.add(t.fold(draw.q))
+	}
+	fitted.Centre, fitted.Spread = position.Mean, slices.Repeat([]float64{1}, s.Dim())
+	p := t.newPatch(fitted)
+	for _, draw := range draws {
+		p.whiten(t.fold(draw.q))
+		standard.add(p.x)
+	}
+	const narrowest = 0.5 // a chain that was stuck must not give a patch of no width
+	for i := range fitted.Spread {
+		fitted.Spread[i] = max(math.Sqrt(standard.variance(i)), narrowest)
+	}
+	values := make([]int, len(draws))
+	for i := range s.NumInts() {
+		for j, draw := range draws {
+			values[j] = draw.z[i]
+		}
+		fitted.Ints = append(fitted.Ints, newHistogram(values))
+	}
+	return t.newPatch(fitted)
+}

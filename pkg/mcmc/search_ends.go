@@ -1,0 +1,152 @@
+package mcmc
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/vec"
+)
+
+// record credits the end of a climb to the peak that it belongs to, or makes it a new one.
+func (s *searcher) record(p *peak, rested bool) {
+	if notFinite(p.height) || s.credit(p) {
+		return
+	}
+	if rested || s.best == nil || p.height > s.best.height {
+		// Along a narrow ridge a climb creeps on without end, and has as good as arrived.
+		const slight = 1
+		before := p.height
+		rested = s.ascend(p, s.scale(), closely) || p.height-before < slight
+		if s.credit(p) {
+			return
+		}
+	}
+	if !rested || !vec.Within(p.q, -farthest, farthest) {
+		s.unfinished = append(s.unfinished, p.height)
+		return
+	}
+	p.climbs = 1
+	s.peaks = append(s.peaks, p)
+	s.weigh(p)
+	if len(s.peaks) == 1 {
+		s.findLabels(p)
+	}
+}
+
+func (s *searcher) weigh(p *peak) {
+	s.measure(p, &s.rng)
+	if s.best == nil || p.logMass() > s.best.logMass() {
+		s.best = p
+	}
+}
+
+// credit looks for a known peak that p is joined to, and reports whether there is one.
+func (s *searcher) credit(p *peak) bool {
+	if s.best == nil {
+		return false
+	}
+	s.checkLabels(p)
+	s.standardise(p.q, p.z)
+	known := s.nearest(p)
+	if !s.joined(p, known) {
+		if known == s.best || !s.joined(p, s.best) {
+			return false
+		}
+		known = s.best
+	}
+	known.climbs++
+	const higher = 0.5
+	if p.height > known.height+higher {
+		// The earlier climb had stopped short.
+		s.ascend(p, known.shape.Scale, closely)
+		s.standardise(p.q, p.z)
+		known.q, known.z, known.height = p.q, p.z, p.height
+		s.weigh(known)
+	}
+	return true
+}
+
+// nearest returns the peak that p is the fewest widths from.
+func (s *searcher) nearest(p *peak) *peak {
+	nearest, least := s.best, math.Inf(1)
+	for _, known := range s.peaks {
+		distance := 0.0
+		for i := 0; i < len(p.q) && distance < least; i++ {
+			widths := (p.q[i] - known.q[i]) / known.shape.Scale[i]
+			distance += float64(widths * widths)
+		}
+		for i := 0; i < len(p.z) && distance < least; i++ {
+			if p.z[i] != known.z[i] {
+				distance++
+			}
+		}
+		if distance < least {
+			nearest, least = known, distance
+		}
+	}
+	return nearest
+}
+
+// margin is how far below the best a peak's log mass must be to be sure that it does not matter. It allows
+// for the error of weighing a peak as if it were normal.
+func (s *searcher) margin() float64 { return 12 + float64(s.Dim())/4 }
+
+// weighty returns the peaks that may matter, the weightiest first.
+func (s *searcher) weighty() []*peak {
+	peaks := slices.Clone(s.peaks)
+	slices.SortStableFunc(peaks, func(a, b *peak) int { return cmp.Compare(b.logMass(), a.logMass()) })
+	peaks = slices.DeleteFunc(peaks, func(p *peak) bool { return s.best.logMass()-p.logMass() > s.margin() })
+	return peaks[:min(len(peaks), mostModes)]
+}
+
+// seesNoTop reports whether most climbs went on rising past every peak.
+func (s *searcher) seesNoTop() bool {
+	if s.best == nil {
+		return true
+	}
+	above := 0
+	for _, height := range s.unfinished {
+		if height > s.best.height {
+			above++
+		}
+	}
+	return above > s.best.climbs
+}
+
+// several reports whether more than one peak may matter.
+func (s *searcher) several() bool { return len(s.peaks) > 1 && len(s.weighty()) > 1 }
+
+// settled reports whether more climbs would hardly find another peak that matters: no other comes near
+// the best, and most end there or the ends have long been repeating.
+func (s *searcher) settled() bool {
+	const repeats = 16
+	if s.seesNoTop() || len(s.peaks) == 1 {
+		return true
+	}
+	ends, once := 0, 0
+	for _, p := range s.peaks {
+		ends += p.climbs
+		if p.climbs == 1 {
+			once++
+		}
+	}
+	if s.several() {
+		return false
+	}
+	return ends >= repeats && 2*s.best.climbs >= ends || s.best.climbs >= 4 && 4*once <= ends && ends >= 2*repeats
+}
+
+func (s *searcher) result() Search {
+	found := Search{Settled: s.settled(), Climbs: s.climbs, Evaluations: s.evaluations}
+	if s.seesNoTop() {
+		return found
+	}
+	for _, p := range s.weighty() {
+		own, _ := s.unfold(p.q)
+		if logMass := p.logMass(); !notFinite(logMass) && !slices.ContainsFunc(own, notFinite) {
+			found.Peaks = append(found.Peaks, Peak{slices.Clone(own), p.z, logMass})
+		}
+	}
+	return found
+}
