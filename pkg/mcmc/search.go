@@ -57,12 +57,13 @@ const (
 // result is not Settled, the parts of a thorough search should follow. Of opts it uses Seed, and Init
 // as the first start.
 func Glance(ctx context.Context, d Density, opts Options) (Search, error) {
-	const fewestClimbs, mostTurns = 4, 128
+	const fewestClimbs, mostTurns, mostProbes = 4, 128, 2
 	s := newSearcher(d, opts, 0)
 	for _, start := range s.componentStarts(0) {
 		s.climb(start)
 	}
-	for turn := 0; ctx.Err() == nil; turn++ {
+	var probed *peak
+	for turn, probes := 0, 0; ctx.Err() == nil; turn++ {
 		spent := turn >= mostTurns || s.evaluations >= glanceEffort.on(s.terrain)
 		// Tempering costs far more than a thorough search, so there is nothing to save once several peaks matter.
 		decided := s.settled() || s.several() || s.evaluations >= secondEffort.on(s.terrain)
@@ -73,6 +74,10 @@ func Glance(ctx context.Context, d Density, opts Options) (Search, error) {
 			s.crossValley()
 		} else {
 			s.climb(s.spreadStart())
+		}
+		if s.best != probed && probes < mostProbes {
+			probed, probes = s.best, probes+1
+			s.probeAxes()
 		}
 	}
 	return s.result(), ctx.Err()
@@ -104,6 +109,7 @@ func SearchPart(ctx context.Context, d Density, opts Options, part int) (Search,
 			s.crossValley()
 		}
 	}
+	s.probeAxes()
 	return s.result(), ctx.Err()
 }
 

@@ -64,7 +64,7 @@ type measuredMode struct {
 	draws []peak
 }
 
-// gather returns the distinct peaks that may matter, the weightiest first.
+// gather returns the distinct peaks that may matter, the weightiest first, and then any halos about them.
 func (s *surveyor) gather(ctx context.Context, found []Peak) ([]*peak, error) {
 	slices.SortStableFunc(found, func(a, b Peak) int { return cmp.Compare(b.LogMass, a.LogMass) })
 	for i, p := range found {
@@ -81,7 +81,14 @@ func (s *surveyor) gather(ctx context.Context, found []Peak) ([]*peak, error) {
 	if s.best == nil {
 		return nil, ctx.Err()
 	}
-	return s.weighty(), ctx.Err()
+	const mostProbed = 4
+	peaks := s.weighty()
+	for _, p := range peaks[:min(len(peaks), mostProbed)] {
+		if halo := s.probeHalo(p); halo != nil {
+			peaks = append(peaks, halo)
+		}
+	}
+	return peaks, ctx.Err()
 }
 
 // measureModes measures a mode for each peak that those before it do not account for.
