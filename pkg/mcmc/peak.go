@@ -27,10 +27,12 @@ const (
 	closely = 1e-6
 )
 
+const mostClimbSteps = 200
+
 // ascend moves p uphill, by turns in its reals and its integers, and reports whether it came to rest.
 func (t *terrain) ascend(p *peak, scale []float64, tolerance float64) (rested bool) {
-	const mostTurns, mostSteps = 20, 300
-	problem := lbfgs.Problem{Eval: t.height, Scale: scale, Tolerance: tolerance, MaxSteps: mostSteps}
+	const mostTurns = 20
+	problem := lbfgs.Problem{Eval: t.height, Scale: scale, Tolerance: tolerance, MaxSteps: mostClimbSteps}
 	for range mostTurns {
 		t.SetInts(p.z)
 		p.height, rested = problem.Maximize(p.q)
@@ -44,6 +46,35 @@ func (t *terrain) ascend(p *peak, scale []float64, tolerance float64) (rested bo
 		}
 	}
 	return rested
+}
+
+// finishClimb takes p the rest of the way up, and reports whether it got there. Along a narrow ridge a climb
+// creeps, so it then goes on in coordinates that suit the curvature, which it leaves as the shape of p.
+func (t *terrain) finishClimb(p *peak, scale []float64, rng *random) (arrived bool) {
+	const mostRounds, slight = 3, 0.5
+	if t.ascend(p, scale, closely) {
+		return true
+	}
+	q, grad := make([]float64, len(p.q)), make([]float64, len(p.q))
+	for round := 0; round < mostRounds && !notFinite(p.height); round++ {
+		t.measure(p, rng)
+		whitened := func(xGrad, x []float64) float64 {
+			p.shape.push(q, p.q, x)
+			height := t.height(grad, q)
+			p.shape.pull(xGrad, grad)
+			return height
+		}
+		x, before := make([]float64, len(q)), p.height
+		problem := lbfgs.Problem{Eval: whitened, Scale: slices.Repeat([]float64{1}, len(q)), Tolerance: closely, MaxSteps: mostClimbSteps}
+		_, rested := problem.Maximize(x)
+		p.shape.push(q, p.q, x)
+		copy(p.q, q)
+		p.height = t.settleInts(p.q, p.z)
+		if rested || p.height-before < slight {
+			return !notFinite(p.height)
+		}
+	}
+	return false
 }
 
 // settleInts gives each integer in turn its likeliest value, and returns the height of a peak there.
@@ -138,7 +169,8 @@ func (t *terrain) measure(p *peak, rng *random) {
 	top := t.height(grad, p.q)
 	// bend stores the product of the negative Hessian with a direction, or 0 at the edge of the support.
 	bend := func(dst, direction []float64) {
-		nudge := 1e-7 * max(1, math.Abs(vec.Dot(direction, p.q))/vec.Dot(direction, direction))
+		length := math.Sqrt(vec.Dot(direction, direction))
+		nudge := 1e-7 * max(1, math.Abs(vec.Dot(direction, p.q))/length) / min(length, 1)
 		copy(moved, p.q)
 		vec.Axpy(moved, nudge, direction)
 		if notFinite(t.height(dst, moved)) {
@@ -191,19 +223,24 @@ func correlationOf(m vec.Matrix) vec.Matrix {
 	return scaled
 }
 
-// probedWidths estimates the width of each coordinate from a few products of the Hessian with random signs.
+// probedWidths estimates the width of each coordinate from products of the Hessian with random signs. Each
+// round scales the Hessian nearer to rows of unit length (Bradley and Murray, 2011).
 func probedWidths(dim int, bend func(dst, direction []float64), rng *random) []float64 {
-	const probes, widest = 8, 10
-	signs, product, widths := make([]float64, dim), make([]float64, dim), make([]float64, dim)
-	for range probes {
-		for i := range signs {
-			signs[i] = float64(2*int(rng.Uint64()&1) - 1)
+	const rounds, probes, widest = 5, 8, 1e3
+	direction, product, squares := make([]float64, dim), make([]float64, dim), make([]float64, dim)
+	widths := slices.Repeat([]float64{1}, dim)
+	for range rounds {
+		clear(squares)
+		for range probes {
+			for i, width := range widths {
+				direction[i] = float64(width * float64(2*int(rng.Uint64()&1)-1))
+			}
+			bend(product, direction)
+			vec.MulAdd(squares, product, product, squares)
 		}
-		bend(product, signs)
-		vec.MulAdd(widths, product, product, widths)
-	}
-	for i, squares := range widths {
-		widths[i] = min(widthOf(math.Sqrt(squares/probes)), widest)
+		for i, width := range widths {
+			widths[i] = min(widthOf(math.Sqrt(squares[i]/probes)/width), widest)
+		}
 	}
 	return widths
 }

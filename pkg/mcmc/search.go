@@ -58,7 +58,7 @@ const (
 // as the first start.
 func Glance(ctx context.Context, d Density, opts Options) (Search, error) {
 	const fewestClimbs, mostTurns, mostProbes = 4, 128, 2
-	s := newSearcher(d, opts, 0)
+	s := newSearcher(d, opts, searchStream, 0)
 	for _, start := range s.componentStarts(0) {
 		s.climb(start)
 	}
@@ -91,13 +91,14 @@ const mostClimbs = 20000
 // the usual size. Some climbs start from a high peak with a few coordinates drawn
 // again, which finds what is right in several coordinates at once.
 func SearchPart(ctx context.Context, d Density, opts Options, part int) (Search, error) {
-	const fewestClimbs = 48
-	s := newSearcher(d, opts, part)
+	const fewestClimbs, usualClimbs, usualGradients = 12, 48, 3000
+	s := newSearcher(d, opts, searchStream, part)
 	for _, start := range s.componentStarts(part) {
 		s.climb(start)
 	}
 	for turn := 0; ctx.Err() == nil; turn++ {
-		if turn > 0 && (s.climbs >= min(max(fewestClimbs, 3*len(s.peaks)), mostClimbs) || s.evaluations >= partEffort.on(s.terrain)) {
+		enough := s.climbs >= max(fewestClimbs, 3*len(s.peaks)) && (s.climbs >= usualClimbs || s.evaluations >= usualGradients)
+		if turn > 0 && (enough || s.climbs >= mostClimbs || s.evaluations >= partEffort.on(s.terrain)) {
 			break
 		}
 		start := s.spreadStart()
@@ -105,7 +106,7 @@ func SearchPart(ctx context.Context, d Density, opts Options, part int) (Search,
 			s.hop(start)
 		}
 		s.climb(start)
-		if len(s.peaks) < fewestClimbs {
+		if len(s.peaks) < usualClimbs {
 			s.crossValley()
 		}
 	}
@@ -134,12 +135,12 @@ type Solving interface {
 	Impatient() Density
 }
 
-func newSearcher(d Density, opts Options, part int) *searcher {
+func newSearcher(d Density, opts Options, stream ...int) *searcher {
 	if solving, ok := d.(Solving); ok {
 		d = solving.Impatient()
 	}
 	s := &searcher{terrain: newTerrain(d), opts: opts}
-	variate.Reseed(&s.rng.PCG, opts.Seed, searchStream, part)
+	variate.Reseed(&s.rng.PCG, opts.Seed, stream...)
 	if bayesian, ok := d.(Bayesian); ok {
 		s.prior = bayesian.Prior()
 	}

@@ -14,10 +14,7 @@ func (s *searcher) record(p *peak, rested bool) {
 		return
 	}
 	if rested || s.best == nil || p.height > s.best.height {
-		// Along a narrow ridge a climb creeps on without end, and has as good as arrived.
-		const slight = 1
-		before := p.height
-		rested = s.ascend(p, s.scale(), closely) || p.height-before < slight
+		rested = s.finishClimb(p, s.scale(), &s.rng)
 		if s.credit(p) {
 			return
 		}
@@ -63,8 +60,24 @@ func (s *searcher) credit(p *peak) bool {
 		s.standardise(p.q, p.z)
 		known.q, known.z, known.height = p.q, p.z, p.height
 		s.weigh(known)
+		s.absorbInto(known)
 	}
 	return true
+}
+
+// absorbInto merges into a peak that has moved the one that it may have come to.
+func (s *searcher) absorbInto(moved *peak) {
+	s.peaks = slices.DeleteFunc(s.peaks, func(other *peak) bool {
+		const sameHeight = 0.5
+		if other == moved || math.Abs(other.height-moved.height) > sameHeight || !s.joined(other, moved) {
+			return false
+		}
+		moved.climbs += other.climbs
+		if other == s.best {
+			s.best = moved
+		}
+		return true
+	})
 }
 
 // nearest returns the peak that p is the fewest widths from.
@@ -134,7 +147,12 @@ func (s *searcher) settled() bool {
 	if s.several() {
 		return false
 	}
-	return ends >= repeats && 2*s.best.climbs >= ends || s.best.climbs >= 4 && 4*once <= ends && ends >= 2*repeats
+	// Where climbs are long, a few must do.
+	spent := s.evaluations >= secondEffort.on(s.terrain)
+	mostAtBest := s.best.climbs > 1 && 2*s.best.climbs >= ends
+	// The share of the ends that were seen once is the chance that the next is new (Good, 1953).
+	repeating := s.best.climbs > 2 && 4*once <= ends
+	return mostAtBest && (spent || ends >= repeats) || repeating && (spent || ends >= 2*repeats)
 }
 
 func (s *searcher) result() Search {

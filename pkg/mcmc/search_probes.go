@@ -91,7 +91,8 @@ func (s *searcher) probeHalo(p *peak) *peak {
 		default:
 			valley = min(valley, logMass)
 		}
-		if notFinite(logMass) {
+		// Not even the widest shell could make up for so low a density.
+		if !(logMass+float64(float64(s.Dim()*(doublings-k))*math.Ln2) > core-s.margin()) {
 			break
 		}
 	}

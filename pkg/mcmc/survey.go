@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/base/variate"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
@@ -18,8 +17,7 @@ func Survey(ctx context.Context, d Density, opts Options, temper bool, searches 
 	if err != nil {
 		return nil, err
 	}
-	s := &surveyor{searcher: &searcher{terrain: newTerrain(d), opts: opts}}
-	variate.Reseed(&s.rng.PCG, opts.Seed, surveyStream)
+	s := &surveyor{searcher: newSearcher(d, opts, surveyStream), plain: newTerrain(d)}
 	land := &Landscape{}
 	var found []Peak
 	for _, search := range searches {
@@ -41,7 +39,7 @@ func Survey(ctx context.Context, d Density, opts Options, temper bool, searches 
 	if land.Tempered {
 		land.Wide, land.TargetAccept = s.widePatch(land.Modes), s.pilotAccept()
 	}
-	land.Labels, land.Evaluations = s.labels, land.Evaluations+s.evaluations
+	land.Labels, land.Evaluations = s.labels, land.Evaluations+s.evaluations+s.plain.evaluations
 	return land, nil
 }
 
@@ -94,8 +92,7 @@ func (s *surveyor) gather(ctx context.Context, found []Peak) ([]*peak, error) {
 // measureModes measures a mode for each peak that those before it do not account for.
 func (s *surveyor) measureModes(ctx context.Context, peaks []*peak) error {
 	const fewestPilots = 8
-	s.plain = s.withCentring(nil)
-	defer func() { s.evaluations += s.plain.evaluations }()
+	s.plain.labels = s.labels
 	budget := s.affordable(4e9)
 	for _, p := range peaks {
 		if err := ctx.Err(); err != nil {
@@ -231,9 +228,6 @@ func (s *surveyor) widePatch(modes []Mode) Patch {
 	const priorDraws = 100
 	dim := s.Dim()
 	var draws [][]float64
-	if bayesian, ok := s.own.(Bayesian); ok {
-		s.prior = bayesian.Prior()
-	}
 	for try := 0; s.prior != nil && try < priorDraws; try++ {
 		p := &peak{q: slices.Clone(modes[try%len(modes)].Position), z: make([]int, s.NumInts())}
 		s.drawPrior(p)

@@ -3,7 +3,6 @@ package solve
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
@@ -62,8 +61,8 @@ func (m method) solve(c *library.Call, first, end int, givenControls []library.V
 		graph.Failf("the initial state and the output times must not be empty")
 	}
 	if c.Impatient {
-		const each, shared = 30, 1500 // steps to an output time
-		controls.maxSteps = min(controls.maxSteps, each+shared/math.Sqrt(float64(times.Len())))
+		const each, shared = 50, 1000 // steps to an output time
+		controls.maxSteps = min(controls.maxSteps, each+shared/float64(times.Len()))
 	}
 	library.Finite.Require("the initial state", initial)
 	library.Finite.Require("the initial time", start)
