@@ -70,7 +70,12 @@ func (s *surveyor) pilot(ctx context.Context, from *peak) (*measuredMode, error)
 			m.Position, m.Ints, highest = draw.q, draw.z, draw.height+logJacobian
 		}
 	}
-	m.Ceiling, m.logMass = slices.Max(ratios), bridgedLogMass(ratios, s.excesses(m.patch), 1)
+	inPatch := s.excesses(m.patch)
+	m.Ceiling, m.logMass = slices.Max(ratios), bridgedLogMass(ratios, inPatch, 1)
+	// The mass lies between the two sets of ratios, which in many dimensions may be far apart.
+	slices.Sort(ratios)
+	slices.Sort(inPatch)
+	m.doubt = (ratios[surveyDraws/2] - inPatch[surveyDraws*3/4]) / 4
 	return m, nil
 }
 

@@ -23,6 +23,10 @@ func (s *searcher) record(p *peak, rested bool) {
 		s.unfinished = append(s.unfinished, p.height)
 		return
 	}
+	s.addPeak(p)
+}
+
+func (s *searcher) addPeak(p *peak) {
 	p.climbs = 1
 	s.peaks = append(s.peaks, p)
 	s.weigh(p)

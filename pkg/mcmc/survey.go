@@ -57,7 +57,9 @@ type measuredMode struct {
 	Mode
 	patch   *patch
 	logMass float64
-	top     *peak // that it was measured from, or nil
+	// doubt is about how far logMass may be off.
+	doubt float64
+	top   *peak // that it was measured from, or nil
 	// draws are those of its pilot chain, if it had one, in the density's own coordinates.
 	draws []peak
 }
@@ -74,7 +76,12 @@ func (s *surveyor) gather(ctx context.Context, found []Peak) ([]*peak, error) {
 		}
 		end := &peak{q: s.fold(p.Position), z: slices.Clone(p.Ints)}
 		end.height = s.settleInts(end.q, end.z)
+		before, unfinished := peak{q: slices.Clone(end.q), z: slices.Clone(end.z), height: end.height}, len(s.unfinished)
 		s.record(end, true)
+		// It was a top in the coordinates of its search, and must not be lost for want of one in these.
+		if len(s.unfinished) > unfinished {
+			s.addPeak(&before)
+		}
 	}
 	if s.best == nil {
 		return nil, ctx.Err()
@@ -194,6 +201,7 @@ func (s *surveyor) normalMode(p *peak) (_ *measuredMode, fits bool) {
 		sum, squares = sum+weight, squares+float64(weight*weight)
 	}
 	m.logMass = m.Ceiling + vec.Log(sum/surveyDraws)
+	m.doubt = m.Ceiling - mostExcess - m.logMass
 	m.StepSize = cmp.Or(s.opts.StepSize, 0.6/math.Sqrt(math.Sqrt(float64(max(len(p.q), 1)))))
 	return m, s.discrete == nil && sum*sum > leastShare*surveyDraws*squares
 }
@@ -205,16 +213,27 @@ func (s *surveyor) weightyModes(temper bool) (modes []Mode, tempered bool) {
 	const negligible, minor = 1e-5, 5e-4
 	s.modes = slices.DeleteFunc(s.modes, func(m *measuredMode) bool { return m == nil || notFinite(m.logMass) })
 	slices.SortStableFunc(s.modes, func(a, b *measuredMode) int { return cmp.Compare(b.logMass, a.logMass) })
-	total := 0.0
+	var kept []*measuredMode
+	total, rivals := 0.0, 0.0
 	for i, m := range s.modes[:min(len(s.modes), mostModes)] {
-		m.Twin = 1 + slices.IndexFunc(s.modes[:i], func(other *measuredMode) bool { return s.twins(m.top, other.top) })
-		m.Mass = vec.Exp(m.logMass - s.modes[0].logMass)
-		if m.Mass > negligible {
-			modes, total = append(modes, m.Mode), total+m.Mass
+		best := s.modes[0]
+		m.Mass = vec.Exp(m.logMass - best.logMass)
+		atMost := m.Mass * vec.Exp(min(max(m.doubt, 0)+max(best.doubt, 0), s.margin()))
+		if atMost < negligible {
+			continue
+		}
+		m.Twin = 1 + slices.IndexFunc(kept, func(other *measuredMode) bool { return s.twins(m.top, other.top) })
+		modes, kept, total = append(modes, m.Mode), append(kept, m), total+m.Mass
+		if i > 0 {
+			rivals += atMost
 		}
 	}
-	if len(modes) == 0 || !temper && total < 1+minor {
-		return modes[:min(len(modes), 1)], false
+	if len(modes) == 0 {
+		return nil, false
+	}
+	if !temper && rivals < minor {
+		modes[0].Mass = 1
+		return modes[:1], false
 	}
 	for i := range modes {
 		modes[i].Mass /= total

@@ -1,0 +1,80 @@
+package mcmc
+
+import (
+	"math"
+	"testing"
+
+	"github.com/bayesq/bayesq/internal/vec"
+)
+
+// bumpMixture offers its bumps as components.
+type bumpMixture struct {
+	*funcDensity
+	parts []bump
+}
+
+func (m bumpMixture) Components() (components []Density) {
+	for _, part := range m.parts {
+		components = append(components, bumps(m.dim, part))
+	}
+	return components
+}
+
+func TestTheComponentsOfAMixtureShowAModeThatNoStartFallsIn(t *testing.T) {
+	for name, parts := range map[string][]bump{
+		"beside the wide one": {{0.7, -1, 2}, {0.3, 2.5, 0.002}},
+		"on top of it":        {{0.7, 0.5, 2}, {0.3, 0.5, 0.002}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := bumpMixture{bumps(12, parts...), parts}
+			land := findModes(t, d, 1, false)
+			if len(land.Modes) != 2 {
+				t.Fatalf("found %d modes", len(land.Modes))
+			}
+			requireMean(t, tourMean(t, d, land, 300, func(tour *Tour) float64 {
+				q := tour.Position()
+				return max(0, math.Copysign(1, 0.1-math.Abs(q[0]-q[1])-math.Abs(q[2]-q[3])))
+			}), 0.3, 0.03)
+		})
+	}
+}
+
+func TestASecondRootIsFoundAmongManyCorrelatedCoordinates(t *testing.T) {
+	const dim = 80
+	rest := ridge(dim-1, 0.99)
+	d := densityOf(dim, func(grad, q []float64) float64 {
+		logProb, _ := rest.LogProb(grad[1:], q[1:])
+		miss := (q[0] + 1) * (q[0] - 90) / 50
+		grad[0] = -miss * (2*q[0] - 89) / 50
+		return logProb - miss*miss/2
+	})
+	for seed := range uint64(3) {
+		found, err := Glance(t.Context(), d, Options{Seed: seed})
+		if err != nil || len(found.Peaks) != 2 || math.Abs(found.Peaks[0].Position[0]+found.Peaks[1].Position[0]-89) > 0.01 {
+			t.Errorf("seed %d: %d peaks, %v", seed, len(found.Peaks), err)
+		}
+	}
+}
+
+// lopsided claims labels, though one mode of its has no relabelled copy.
+type lopsided struct{ *funcDensity }
+
+func (lopsided) NumLabels() int                            { return 2 }
+func (lopsided) SwapLabels(q []float64, _ []int, i, j int) { q[i], q[j] = q[j], q[i] }
+
+func TestLabelsThatOneModeLacksAreDropped(t *testing.T) {
+	centres := [][]float64{{-1, 1}, {1, -1}, {9, 4}}
+	d := lopsided{densityOf(2, func(grad, q []float64) float64 {
+		best, off := math.Inf(-1), make([]float64, 2)
+		for _, centre := range centres {
+			vec.Sub(off, centre, q)
+			if logProb := -8 * vec.Dot(off, off); logProb > best {
+				best = logProb
+				vec.MulScalar(grad, off, 16)
+			}
+		}
+		return best
+	})}
+	land := findModes(t, d, 1, false)
+	requireMean(t, tourMean(t, d, land, 300, firstAbove(6)), 1.0/3, 0.03)
+}
