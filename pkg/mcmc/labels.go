@@ -178,7 +178,7 @@ func (s *searcher) findLabels(p *peak) {
 			s.labels = labels
 			s.checkLabels(p)
 			s.standardise(p.q, p.z)
-			s.weigh(p)
+			s.measure(p, &s.rng)
 			return
 		}
 	}

@@ -15,8 +15,10 @@ type Landscape struct {
 	Modes []Mode `json:"modes,omitempty"`
 	// Labels is set if every mode has copies that are only relabellings of it.
 	Labels Labels `json:"labels,omitempty"`
-	// Tempered says that a Tour tempers. Otherwise it is a plain chain that starts in the one mode.
+	// Tempered says that a Tour tempers. Otherwise it is a plain chain that starts in the one mode: where
+	// chains usually start if that is known to lie in its basin, which Plain says, and else near its top.
 	Tempered bool `json:"tempered,omitempty"`
+	Plain    bool `json:"plain,omitempty"`
 
 	// Wide is a patch that covers the prior and all the modes, and TargetAccept what the modes' step sizes aim at.
 	Wide         Patch   `json:"wide,omitzero"`

@@ -16,7 +16,9 @@ type Search struct {
 	// no top, as a funnel has none.
 	Peaks []Peak `json:"peaks,omitempty"`
 	// Settled reports that more climbs would hardly find more.
-	Settled     bool  `json:"settled,omitempty"`
+	Settled bool `json:"settled,omitempty"`
+	// Plain reports that there is a single peak, and that each climb from where chains usually start came to it.
+	Plain       bool  `json:"plain,omitempty"`
 	Climbs      int   `json:"climbs"`
 	Evaluations int64 `json:"evaluations"`
 }
@@ -73,10 +75,13 @@ func Glance(ctx context.Context, d Density, opts Options) (Search, error) {
 		if turn%2 == 1 {
 			s.crossValley()
 		} else {
-			s.climb(s.spreadStart())
+			usual := s.starts%usualEvery == 0
+			end := s.climb(s.spreadStart())
+			s.strayed = s.strayed || usual && end == nil
 		}
 		if s.best != probed && probes < mostProbes {
 			probed, probes = s.best, probes+1
+			s.probeMirror()
 			s.probeAxes()
 		}
 	}
@@ -110,6 +115,7 @@ func SearchPart(ctx context.Context, d Density, opts Options, part int) (Search,
 			s.crossValley()
 		}
 	}
+	s.probeMirror()
 	s.probeAxes()
 	return s.result(), ctx.Err()
 }
@@ -126,6 +132,8 @@ type searcher struct {
 	climbs, starts int
 	// unfinished holds the heights of the climbs that neither came to rest nor reached a peak.
 	unfinished []float64
+	// strayed is set once a climb from where chains usually start has come to no peak.
+	strayed bool
 }
 
 // Solving is a Density that takes far longer at some points than at others, as one with a differential equation does.
@@ -147,17 +155,17 @@ func newSearcher(d Density, opts Options, stream ...int) *searcher {
 	return s
 }
 
-// climb goes up from a start in the density's own coordinates, and records where it ends.
-func (s *searcher) climb(p *peak) {
+// climb goes up from a start in the density's own coordinates, and returns the peak that it comes to, or nil.
+func (s *searcher) climb(p *peak) *peak {
 	s.climbs++
 	if !s.pullIn(p) {
-		return
+		return nil
 	}
 	if s.centred == nil && s.hierarchy() != nil {
 		s.fitCoordinates(p)
 	}
 	p.q = s.fold(p.q)
-	s.record(p, s.ascend(p, s.scale(), roughly))
+	return s.record(p, s.ascend(p, s.scale(), roughly))
 }
 
 // scale is the best guess at the widths of a peak.

@@ -8,65 +8,90 @@ import (
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
-// record credits the end of a climb to the peak that it belongs to, or makes it a new one.
-func (s *searcher) record(p *peak, rested bool) {
-	if notFinite(p.height) || s.credit(p) {
-		return
+// record credits the end of a climb to the peak that it belongs to, or makes it a new one. It returns
+// that peak, or nil if the climb came to none.
+func (s *searcher) record(p *peak, rested bool) *peak {
+	if notFinite(p.height) {
+		return nil
+	}
+	if known := s.credit(p); known != nil {
+		return known
 	}
 	if rested || s.best == nil || p.height > s.best.height {
 		rested = s.finishClimb(p, s.scale(), &s.rng)
-		if s.credit(p) {
-			return
+		if known := s.credit(p); known != nil {
+			return known
 		}
 	}
-	if !rested || !vec.Within(p.q, -farthest, farthest) {
+	if !rested || !s.measureTop(p) {
 		s.unfinished = append(s.unfinished, p.height)
-		return
+		return nil
 	}
 	s.addPeak(p)
+	return p
 }
 
+// measureTop sets the shape of the end of a climb, and reports whether it is a top. In the neck of a funnel
+// that is not held partly centred, a climb ends only because rounding stops it.
+func (s *searcher) measureTop(p *peak) bool {
+	const narrow, steep = 1e-6, 0.1
+	if !vec.Within(p.q, -farthest, farthest) {
+		return false
+	}
+	s.measure(p, &s.rng)
+	if len(p.q) == 0 || slices.Min(p.shape.Scale) > narrow {
+		return true
+	}
+	grad := make([]float64, len(p.q))
+	s.height(grad, p.q)
+	vec.Mul(grad, grad, p.shape.Scale)
+	return vec.Within(grad, -steep, steep)
+}
+
+// addPeak adds one that has been measured.
 func (s *searcher) addPeak(p *peak) {
 	p.climbs = 1
 	s.peaks = append(s.peaks, p)
-	s.weigh(p)
+	s.rank(p)
 	if len(s.peaks) == 1 {
 		s.findLabels(p)
 	}
 }
 
-func (s *searcher) weigh(p *peak) {
-	s.measure(p, &s.rng)
+func (s *searcher) rank(p *peak) {
 	if s.best == nil || p.logMass() > s.best.logMass() {
 		s.best = p
 	}
 }
 
-// credit looks for a known peak that p is joined to, and reports whether there is one.
-func (s *searcher) credit(p *peak) bool {
+// credit returns the known peak that p is joined to, or nil.
+func (s *searcher) credit(p *peak) *peak {
 	if s.best == nil {
-		return false
+		return nil
 	}
 	s.checkLabels(p)
 	s.standardise(p.q, p.z)
 	known := s.nearest(p)
 	if !s.joined(p, known) {
 		if known == s.best || !s.joined(p, s.best) {
-			return false
+			return nil
 		}
 		known = s.best
 	}
 	known.climbs++
 	const higher = 0.5
-	if p.height > known.height+higher {
-		// The earlier climb had stopped short.
-		s.ascend(p, known.shape.Scale, closely)
-		s.standardise(p.q, p.z)
-		known.q, known.z, known.height = p.q, p.z, p.height
-		s.weigh(known)
+	if p.height <= known.height+higher {
+		return known
+	}
+	// The earlier climb had stopped short.
+	s.ascend(p, known.shape.Scale, closely)
+	s.standardise(p.q, p.z)
+	if s.measureTop(p) {
+		known.q, known.z, known.height, known.shape = p.q, p.z, p.height, p.shape
+		s.rank(known)
 		s.absorbInto(known)
 	}
-	return true
+	return known
 }
 
 // absorbInto merges into a peak that has moved the one that it may have come to.
@@ -164,6 +189,7 @@ func (s *searcher) result() Search {
 	if s.seesNoTop() {
 		return found
 	}
+	found.Plain = len(s.peaks) == 1 && !s.strayed
 	for _, p := range s.weighty() {
 		own, _ := s.unfold(p.q)
 		if logMass := p.logMass(); !notFinite(logMass) && !slices.ContainsFunc(own, notFinite) {

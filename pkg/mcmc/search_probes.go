@@ -10,6 +10,43 @@ import (
 
 // Probes look out from a peak for what climbs from random starts would miss.
 
+// probeMirror climbs from a mirror image of the best peak: a sign that the data cannot tell is the commonest
+// cause of a second mode. Which coordinates change sign with it is not known, so it turns them all, and then
+// turns back each that is better off as it was.
+func (s *searcher) probeMirror() {
+	const mostTried = 48
+	if s.best == nil {
+		return
+	}
+	own, _ := s.unfold(s.best.q)
+	p := &peak{q: slices.Clone(own), z: slices.Clone(s.best.z)}
+	vec.MulScalar(p.q, p.q, -1)
+	s.SetInts(p.z)
+	plain := s.withCentring(nil)
+	height := plain.height(nil, p.q)
+	for _, i := range outerAxes(len(p.q), mostTried) {
+		p.q[i] = -p.q[i]
+		if back := plain.height(nil, p.q); back > height {
+			height = back
+		} else {
+			p.q[i] = -p.q[i]
+		}
+	}
+	s.evaluations += plain.evaluations
+	s.climb(p)
+}
+
+// outerAxes returns the first and the last coordinates, up to so many in all. Programs declare their few
+// scalars before or after their long vectors.
+func outerAxes(dim, most int) (axes []int) {
+	for i := range dim {
+		if i < most/2 || i >= dim-most/2 {
+			axes = append(axes, i)
+		}
+	}
+	return axes
+}
+
 // probeAxes moves from the best peak along one coordinate at a time, by doubling distances, and climbs from
 // where the density rises again. In many dimensions a climb is dear, and few can be had; this finds a second
 // root or a mirror image for a score of gradients a coordinate.
@@ -19,11 +56,7 @@ func (s *searcher) probeAxes() {
 		return
 	}
 	var starts []*peak
-	for i := range s.Dim() {
-		// Programs declare their few scalars before or after their long vectors.
-		if i >= mostAxes/2 && i < s.Dim()-mostAxes/2 {
-			continue
-		}
+	for _, i := range outerAxes(s.Dim(), mostAxes) {
 		for _, side := range []float64{-1, 1} {
 			if start := s.probeAxis(s.best, i, side); start != nil {
 				starts = append(starts, start)

@@ -26,14 +26,17 @@ func (s *searcher) spreadStart() *peak {
 	return p
 }
 
+// usualEvery is how often a start comes from the box in which chains usually start.
+const usualEvery = 4
+
 // spreadPoint draws a point. By its number, it comes from the box in which chains usually start, from
 // the prior, from a wider box, or from that box's diagonal.
 func (s *searcher) spreadPoint(number int) *peak {
 	p := &peak{q: make([]float64, s.Dim()), z: make([]int, s.NumInts())}
 	radii := [...]float64{8, 32, 4, 128, 8, 32, 2048}
 	radius, share := 2.0, 1.0
-	if number%4 != 0 {
-		radius = radii[(number-number/4-1)%len(radii)]
+	if number%usualEvery != 0 {
+		radius = radii[(number-number/usualEvery-1)%len(radii)]
 		// Far out in every coordinate at once, most densities overflow.
 		share = max(2*s.rng.uniform(), 1/float64(max(len(p.q), 1)))
 	}

@@ -78,3 +78,24 @@ func TestLabelsThatOneModeLacksAreDropped(t *testing.T) {
 	land := findModes(t, d, 1, false)
 	requireMean(t, tourMean(t, d, land, 300, firstAbove(6)), 1.0/3, 0.03)
 }
+
+func TestTheNeckOfAFunnelIsNoMode(t *testing.T) {
+	// Eight schools as written, in a density that does not declare its effects.
+	y := []float64{28, 8, -3, 7, -1, 1, 18, 12}
+	d := densityOf(10, func(grad, q []float64) float64 {
+		mu, tau := q[0], vec.Exp(q[1])
+		logProb := -mu*mu/50 - tau*tau/50 - 7*q[1]
+		grad[0], grad[1] = -mu/25, -tau*tau/25-7
+		for j, theta := range q[2:] {
+			z := (theta - mu) / tau
+			logProb -= z*z/2 + (y[j]-theta)*(y[j]-theta)/288
+			grad[0], grad[1], grad[2+j] = grad[0]+z/tau, grad[1]+z*z, (y[j]-theta)/144-z/tau
+		}
+		return logProb
+	})
+	for seed := range uint64(4) {
+		if land := findModes(t, d, seed, false); len(land.Modes) != 0 || land.Evaluations > 30000 {
+			t.Errorf("seed %d: %d modes after %d evaluations", seed, len(land.Modes), land.Evaluations)
+		}
+	}
+}

@@ -18,10 +18,10 @@ func Survey(ctx context.Context, d Density, opts Options, temper bool, searches 
 		return nil, err
 	}
 	s := &surveyor{searcher: newSearcher(d, opts, surveyStream), plain: newTerrain(d)}
-	land := &Landscape{}
+	land := &Landscape{Plain: len(searches) > 0}
 	var found []Peak
 	for _, search := range searches {
-		found = append(found, search.Peaks...)
+		found, land.Plain = append(found, search.Peaks...), land.Plain && search.Plain
 		land.Climbs, land.Evaluations = land.Climbs+search.Climbs, land.Evaluations+search.Evaluations
 	}
 	peaks, err := s.gather(ctx, found)
@@ -30,7 +30,7 @@ func Survey(ctx context.Context, d Density, opts Options, temper bool, searches 
 	case len(peaks) == 1 && !temper:
 		land.Modes = []Mode{{Position: s.ownPosition(peaks[0]), Ints: peaks[0].z, Mass: 1, Patch: s.normalPatch(peaks[0])}}
 	case len(peaks) > 1 || temper:
-		err = s.measureModes(ctx, peaks)
+		err, land.Plain = s.measureModes(ctx, peaks), false
 		land.Modes, land.Tempered = s.weightyModes(temper)
 	}
 	if err != nil {
@@ -76,11 +76,11 @@ func (s *surveyor) gather(ctx context.Context, found []Peak) ([]*peak, error) {
 		}
 		end := &peak{q: s.fold(p.Position), z: slices.Clone(p.Ints)}
 		end.height = s.settleInts(end.q, end.z)
-		before, unfinished := peak{q: slices.Clone(end.q), z: slices.Clone(end.z), height: end.height}, len(s.unfinished)
-		s.record(end, true)
+		before := &peak{q: slices.Clone(end.q), z: slices.Clone(end.z), height: end.height}
 		// It was a top in the coordinates of its search, and must not be lost for want of one in these.
-		if len(s.unfinished) > unfinished {
-			s.addPeak(&before)
+		if s.record(end, true) == nil && !notFinite(before.height) {
+			s.measure(before, &s.rng)
+			s.addPeak(before)
 		}
 	}
 	if s.best == nil {

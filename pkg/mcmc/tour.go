@@ -69,7 +69,7 @@ func allocateTour(d Density, land *Landscape, opts Options) (*Tour, error) {
 // then start apart, as R-hat needs. A draw is pulled in while it lies far lower than that of a normal density would.
 func (t *Tour) startInMode() Options {
 	opts := t.opts
-	if len(t.land.Modes) == 0 || opts.Init != nil || len(opts.InitInts) > 0 {
+	if len(t.land.Modes) == 0 || t.land.Plain || opts.Init != nil || len(opts.InitInts) > 0 {
 		return opts
 	}
 	var rng random
