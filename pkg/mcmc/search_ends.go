@@ -35,7 +35,7 @@ func (s *searcher) record(p *peak, rested bool) *peak {
 // that is not held partly centred, a climb ends only because rounding stops it.
 func (s *searcher) measureTop(p *peak) bool {
 	const narrow, steep = 1e-6, 0.1
-	if !vec.Within(p.q, -farthest, farthest) {
+	if !vec.Within(p.q, -farthest, farthest) || s.roundsAway(p.q) {
 		return false
 	}
 	s.measure(p, &s.rng)

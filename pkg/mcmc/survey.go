@@ -68,7 +68,7 @@ type measuredMode struct {
 func (s *surveyor) gather(ctx context.Context, found []Peak) ([]*peak, error) {
 	slices.SortStableFunc(found, func(a, b Peak) int { return cmp.Compare(b.LogMass, a.LogMass) })
 	for i, p := range found {
-		if ctx.Err() != nil || len(s.peaks) == mostModes || found[0].LogMass-p.LogMass > s.margin() {
+		if ctx.Err() != nil || len(s.peaks) == mostModes || s.best != nil && s.best.logMass()-p.LogMass > s.margin() {
 			break
 		}
 		if i == 0 {

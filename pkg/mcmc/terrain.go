@@ -3,6 +3,8 @@ package mcmc
 import (
 	"math"
 	"slices"
+
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // terrain is a density as the search for modes and tempering move over it: with the effects of any
@@ -82,6 +84,20 @@ func (t *terrain) unfold(held []float64) (own []float64, logJacobian float64) {
 		t.spare[0] = math.NaN()
 	}
 	return t.spare, logJacobian
+}
+
+// roundsAway reports whether the scale of some effect is lost in the rounding of its location. The density then
+// seems flat in what is held of that effect, and so to have a mode of vast width.
+func (t *terrain) roundsAway(held []float64) bool {
+	if t.centred == nil {
+		return false
+	}
+	const nudge = 1.0 / 1024
+	moved := make([]float64, len(held))
+	vec.AddScalar(moved, held, nudge)
+	own, _ := t.unfold(moved)
+	vec.Sub(moved, moved, t.fold(own))
+	return !vec.Within(moved, -nudge/4, nudge/4)
 }
 
 // height returns the log density, or -Inf where either that or the gradient is not finite.
