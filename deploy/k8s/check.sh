@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Validates the manifests against a real Kubernetes API server on loopback. No pod runs.
 # Needs etcd, kube-apiserver, kubectl and openssl. If KEDA_CRD names KEDA's
-# keda.sh_scaledobjects.yaml, the ScaledObject is validated too; otherwise it is left out.
+# keda.sh_scaledjobs.yaml, the ScaledJob is validated too; otherwise it is left out.
 set -euo pipefail
 cd "$(dirname "$0")"
 dir=$(mktemp -d)
@@ -29,11 +29,13 @@ k apply -f base/namespace.yaml
 validate() { k apply --dry-run=server --warnings-as-errors -f -; }
 if [[ -n ${KEDA_CRD:-} ]]; then
   k create -f "$KEDA_CRD"
-  k wait --for=condition=established crd/scaledobjects.keda.sh
+  # kubectl wait fails on a definition that has no conditions yet.
+  k wait --for='jsonpath={.status.acceptedNames.kind}=ScaledJob' crd/scaledjobs.keda.sh
+  k wait --for=condition=established crd/scaledjobs.keda.sh
 fi
 for folder in base job keda; do
   kubectl kustomize $folder |
-    awk -v keep="${KEDA_CRD:-}" 'BEGIN { RS = ORS = "\n---\n" } keep || !/kind: ScaledObject/' | validate
+    awk -v keep="${KEDA_CRD:-}" 'BEGIN { RS = ORS = "\n---\n" } keep || !/kind: ScaledJob/' | validate
 done
 
 if kubectl kustomize base | sed 's/runAsNonRoot: true/runAsNonRoot: false/' | validate >/dev/null 2>&1; then

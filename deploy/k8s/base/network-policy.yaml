@@ -39,4 +39,10 @@ spec:
     # S3 over HTTPS. Narrow this to your endpoint, or change the port for one inside the cluster.
     - to:
         - ipBlock: {cidr: 0.0.0.0/0, except: [169.254.0.0/16]}
+        - ipBlock: {cidr: "::/0", except: ["fd00:ec2::/32", "fe80::/10"]}
       ports: [{port: 443}]
+    # The agent of EKS Pod Identity. The node's own role, at 169.254.169.254, stays out of reach.
+    - to:
+        - ipBlock: {cidr: 169.254.170.23/32}
+        - ipBlock: {cidr: "fd00:ec2::23/128"}
+      ports: [{port: 80}]

@@ -6,6 +6,19 @@ resources:
   - ../base
   - scaler.yaml
 patches:
+  # The Deployment only lends its template to the Jobs.
   - target: {kind: Deployment, name: worker}
     patch: |-
-      - {op: remove, path: /spec/replicas}
+      - {op: replace, path: /spec/replicas, value: 0}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: --idle-exit=5m}
+  # A budget in percent needs a controller that has a number of replicas.
+  - patch: |-
+      $patch: delete
+      apiVersion: policy/v1
+      kind: PodDisruptionBudget
+      metadata: {name: worker, namespace: bayesq}
+replacements:
+  - source: {kind: Deployment, name: worker, fieldPath: spec.template}
+    targets:
+      - select: {kind: ScaledJob, name: worker}
+        fieldPaths: [spec.jobTargetRef.template]

@@ -1,13 +1,18 @@
+# Scaling a Deployment down stops pods whatever they are doing. So each worker is a Job, which ends when it is idle.
 apiVersion: keda.sh/v1alpha1
-kind: ScaledObject
+kind: ScaledJob
 metadata:
   name: worker
 spec:
-  scaleTargetRef: {name: worker}
-  minReplicaCount: 0
+  jobTargetRef:
+    template: {} # that of the Deployment: see kustomization.yaml
   maxReplicaCount: 32
   pollingInterval: 15
-  cooldownPeriod: 300
+  successfulJobsHistoryLimit: 3
+  failedJobsHistoryLimit: 3
+  # A change to this file leaves the running workers alone.
+  rollout: {strategy: gradual}
+  scalingStrategy: {multipleScalersCalculation: sum}
   # A consumer's lag is its tasks that are queued or running. The threshold is the slots of one worker.
   triggers:
     - type: nats-jetstream
