@@ -17,6 +17,7 @@ import (
 
 // attach enters the run in the queue, and starts this process's own workers.
 func (s *session) attach(ctx context.Context) error {
+	s.link.needs = s.EachTask
 	if err := s.link.checkStore(ctx, s.StoreBytes); err != nil {
 		if !s.resumed {
 			s.undoStart(ctx)
@@ -41,12 +42,9 @@ func (s *session) attach(ctx context.Context) error {
 }
 
 func (s *session) startWorkers() error {
-	for _, path := range append(slices.DeleteFunc(slices.Clone(s.Files), store.IsPipe), s.TempDir) {
-		canonical, err := store.Canonical(path)
-		if err != nil {
-			return err
-		}
-		s.link.ownReadable = append(s.link.ownReadable, canonical)
+	var err error
+	if s.link.ownReadable, err = store.Allow(append(slices.Clone(s.Files), s.TempDir)); err != nil {
+		return err
 	}
 	own := host.Host{Queue: s.link.queue, Run: s.folder.ID, Preloaded: &s.Preloaded}
 	if s.folder.IsLocal() {

@@ -20,12 +20,15 @@ import (
 var errComplete = errors.New("the run is complete")
 
 // begin checks the job and takes the run folder. Unless the run is complete
-// already, it then joins the queue and records the job.
+// already or is left to a service, it then joins the queue and records the job.
 func (s *session) begin(ctx context.Context) (p plan.Plan, err error) {
 	if s.folder, err = run.At(ctx, s.options.Out); err != nil {
 		return nil, err
 	}
 	s.folder.Warn = s.Warn
+	if err := s.findService(ctx); err != nil {
+		return nil, err
+	}
 	recorded, err := s.recordedJob(ctx)
 	if err != nil {
 		return nil, err
@@ -34,13 +37,16 @@ func (s *session) begin(ctx context.Context) (p plan.Plan, err error) {
 	if recorded != nil {
 		s.keepFormerDefaults(recorded)
 	}
-	if p, err = s.kind.Prepare(ctx, s.Setup); err != nil {
+	if p, err = s.kind.Prepare(s.delegate.noteInputs(ctx), s.Setup); err != nil {
 		return nil, badinput.Wrap(err)
+	}
+	if s.delegate.hasJob() {
+		return p, s.checkDetached(ctx, p, recorded)
 	}
 	if recorded != nil {
 		// A job that was mended as its error advised may replace a run that holds no results.
 		err = s.checkResume(ctx, p, recorded)
-		if badinput.Is(err) && s.holdsNoResults(ctx, p) {
+		if badinput.Is(err) && s.sitting == nil && s.holdsNoResults(ctx, p) {
 			recorded, err = nil, nil
 		}
 	}
@@ -58,6 +64,9 @@ func (s *session) begin(ctx context.Context) (p plan.Plan, err error) {
 	}
 	if err := s.takeFolder(ctx, recorded != nil); err != nil {
 		return nil, explainFull(err)
+	}
+	if s.delegate != nil {
+		return p, nil
 	}
 	return p, s.attach(ctx)
 }
@@ -206,7 +215,7 @@ func (s *session) takeFolder(ctx context.Context, resuming bool) error {
 	for _, name := range s.journal.Damaged() {
 		s.Warn("the journal's entry for %s was damaged, so that task runs again", name)
 	}
-	if resuming {
+	if resuming && s.sitting == nil {
 		s.Show(progress.Note("Resuming " + s.folder.Location + "."))
 	}
 	return nil
@@ -216,11 +225,11 @@ func (s *session) resume(ctx context.Context) (err error) {
 	if s.journal, err = s.folder.Journal(ctx); err != nil {
 		return err
 	}
-	if err := s.journal.CheckWhole(ctx); err != nil {
+	if err := errors.Join(s.journal.CheckWhole(ctx), s.folder.TakeBack(ctx)); err != nil {
 		return err
 	}
-	// A run that keeps to its own folder and process cannot meet its original.
-	if (s.Cluster || !s.link.storeIsFolder()) && s.folder.MayBeCopy() {
+	// A run that keeps to its own folder and process cannot meet its original, and a service's has the id of its job.
+	if (s.Cluster || !s.link.storeIsFolder()) && s.sitting == nil && s.folder.MayBeCopy() {
 		if err := s.folder.Separate(ctx); err != nil {
 			return err
 		}
@@ -231,6 +240,11 @@ func (s *session) resume(ctx context.Context) (err error) {
 
 // startAfresh begins a new run. With --force the old one is shelved, since input may yet be refused by a task.
 func (s *session) startAfresh(ctx context.Context) (err error) {
+	if s.replaced != nil {
+		if err := s.replaced.Cancel(ctx, s.replaced.run); err != nil {
+			return err
+		}
+	}
 	if s.folder.Begun() && !s.folder.MayBeCopy() {
 		s.link.forget(ctx)
 	}

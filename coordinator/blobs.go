@@ -101,7 +101,7 @@ func (b *blobs) uploadOnce(key string, upload func() (task.Blob, error)) (task.B
 }
 
 func (b *blobs) Share(ctx context.Context, path string, offset, size int64) (task.Source, error) {
-	canonical, err := store.Canonical(path)
+	canonical, err := store.Canonical(store.LocalPath(ctx, path))
 	if err != nil {
 		return task.Source{}, err
 	}

@@ -7,14 +7,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/base/badinput"
-	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/service"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/report"
@@ -31,6 +29,9 @@ type Options struct {
 
 	// NATS is the URL of a cluster; by default the server is inside this process.
 	NATS string
+	// Detach hands the job to the cluster's coordinator service, and returns once that has it.
+	// Running the job again without Detach waits for its end, and brings its results to Out.
+	Detach bool
 	// Lease is how long a silent worker keeps its task, and Replicas the number of copies of each stream.
 	// They apply if this process is the first to use the cluster: by default 30 s, and 3 if it has several nodes.
 	Lease    time.Duration
@@ -61,51 +62,48 @@ type Result struct {
 	Folder string
 	// Shortfall, if not empty, says why results that were written should not be trusted.
 	Shortfall string
+	// Detached is the job's id if Run has left it with a coordinator service.
+	Detached string
 }
 
 // ErrCancelled is the end of a job that `bayesq jobs cancel` stopped.
-var ErrCancelled = errors.New("the job was cancelled")
+var ErrCancelled = service.ErrCancelled
 
 // Run runs a job, or resumes it if the run folder holds an earlier start.
 // If ctx ends, it records what is done so far and returns ctx's error.
 // A Stan model's print statements go to standard error.
 func Run(ctx context.Context, checked *job.Job, options Options) (Result, error) {
-	j := (*spec.Opaque)(checked).Job()
-	if options.Workers < 0 || options.Memory < 0 {
-		return Result{}, badinput.Errorf("the number of workers and the memory budget cannot be negative")
-	}
-	options.Out = cmp.Or(options.Out, filepath.Join("runs", cmp.Or(j.Name, j.Spec.Kind())))
-	if options.Memory == 0 {
-		options.Memory = machine.DefaultMemory()
-	}
-	tempDir, removeTemp, err := machine.TempDir(options.TempDir)
-	if err != nil {
-		return Result{}, badinput.Wrap(err)
-	}
-	defer removeTemp()
-	ctx, releasePipes := store.WithPipes(ctx, options.Stdin)
-	defer releasePipes()
-
 	// The command passes a display of its own, so that it can add lines to it.
 	display, ok := options.Progress.(*progress.Display)
 	if !ok {
 		display = progress.NewDisplay(cmp.Or(options.Progress, io.Discard), options.Progress == nil)
 		defer display.Close()
 	}
-	kind, err := kinds.Named(j.Spec.Kind())
-	if err != nil {
+	tracker := new(progress.Tracker)
+	s := &session{options: options, tracker: tracker}
+	return s.run(ctx, (*spec.Opaque)(checked).Job(), func(event progress.Event) {
+		tracker.Show(event)
+		display.Show(event)
+	})
+}
+
+func (s *session) run(ctx context.Context, j *spec.Job, show func(progress.Event)) (Result, error) {
+	defer s.close()
+	if err := s.open(j, show); err != nil {
 		return Result{}, err
 	}
-	s := newSession(kind, &plan.Setup{
-		Messages: &plan.Messages{Show: display.Show}, Job: j, Out: options.Out, Stdin: options.Stdin,
-		Memory: options.Memory, TempDir: tempDir, Cluster: options.NATS != "",
-	}, options)
-	defer s.close()
+	ctx, releasePipes := store.WithPipes(ctx, s.options.Stdin)
+	defer releasePipes()
 	p, err := s.begin(ctx)
-	if errors.Is(err, errComplete) {
+	switch {
+	case errors.Is(err, errComplete):
 		return s.recall(ctx)
-	} else if err != nil {
+	case err != nil:
 		return Result{}, cmp.Or(ctx.Err(), err)
+	case s.delegate != nil:
+		return s.leaveToService(ctx)
+	case s.sitting != nil:
+		s.sitting.Begun()
 	}
 	outcome, err := s.execute(ctx, p)
 	return s.finish(ctx, p, outcome, err)
@@ -121,7 +119,7 @@ func (s *session) recall(ctx context.Context) (Result, error) {
 	if err == nil && !s.folder.Has(ctx, run.ReportFile) {
 		err = report.Write(ctx, s.folder, kinds.Describe)
 	}
-	return Result{s.folder.Location, result.Shortfall}, err
+	return Result{Folder: s.folder.Location, Shortfall: result.Shortfall}, err
 }
 
 // execute runs the plan, again and again if it meets damaged blobs.

@@ -52,7 +52,7 @@ func (s *session) finish(interruptible context.Context, p plan.Plan, outcome pla
 	if err := report.Write(ctx, s.folder, kinds.Describe); err != nil {
 		s.Warn("could not write %s: %v", run.ReportFile, err)
 	}
-	return Result{s.folder.Location, outcome.Shortfall}, explainFull(failure)
+	return Result{Folder: s.folder.Location, Shortfall: outcome.Shortfall}, explainFull(failure)
 }
 
 func explainFull(err error) error {
@@ -93,4 +93,5 @@ func (s *session) clearUp(ctx context.Context) {
 	if err := errors.Join(s.journal.Prune(ctx), s.folder.DiscardShelved(ctx)); err != nil {
 		s.Warn("could not remove intermediate files: %v", err)
 	}
+	s.removeReplaced(ctx)
 }

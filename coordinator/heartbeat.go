@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -53,17 +54,16 @@ func (s *session) renew(ctx context.Context) error {
 	if err := s.link.provideStore(ctx, s.StoreBytes); store.IsFull(err) {
 		return err
 	}
+	workers := s.link.survey(ctx)
+	s.tasks.widen()
+	waitingFor := s.waitingFor(workers, s.tasks.census())
 	cancelled := false
-	if err := s.updateJob(ctx, func(j *task.Job) { cancelled = j.State == task.JobCancelled }); err != nil {
-		return err
-	}
+	err := s.updateJob(ctx, func(j *task.Job) { cancelled, j.Progress.WaitingFor = j.State == task.JobCancelled, waitingFor })
 	if cancelled {
 		return ErrCancelled
 	}
-	workers := s.link.survey(ctx)
-	s.tasks.widen()
-	s.Show(progress.Waiting(s.waitingFor(workers, s.tasks.census())))
-	return nil
+	s.Show(progress.Waiting(waitingFor))
+	return err
 }
 
 func (s *session) waitingFor(workers []task.Worker, tasks census) string {
@@ -71,7 +71,7 @@ func (s *session) waitingFor(workers []task.Worker, tasks census) string {
 	case tasks.active == 0 || tasks.running > 0 && len(workers) > 0:
 		return ""
 	case len(workers) == 0:
-		return fmt.Sprintf("a worker that takes %s jobs; start one with `bayesq worker --nats %s`", s.link.kind, queue.Redact(s.options.NATS))
+		return fmt.Sprintf("a worker that takes %s jobs; start one with `bayesq worker --nats %s`", s.link.kind, cmp.Or(queue.Redact(s.options.NATS), "URL"))
 	case tasks.declined != "":
 		return "a worker that accepts the job. " + tasks.declined
 	case !slices.ContainsFunc(workers, func(w task.Worker) bool { return w.HasRoom }):
@@ -86,7 +86,10 @@ func (s *session) updateJob(ctx context.Context, change func(*task.Job)) error {
 	fresh := task.Job{
 		Run: s.folder.ID, Kind: s.link.kind, Name: s.Job.Name, Folder: s.folder.Location, Store: s.options.Store,
 		State: task.JobRunning, Started: s.folder.Started, AttachedUntil: time.Now().Add(6*s.link.queue.Tick() + 2*time.Second).UTC(),
-		Planned: tasks.planned, Done: tasks.done, Waiting: tasks.waiting, LastError: tasks.lastError,
+		Planned: tasks.planned, Done: tasks.done, Waiting: tasks.waiting, LastError: tasks.lastError, Progress: s.tracker.Summary(),
+	}
+	if s.sitting != nil {
+		fresh.Service, fresh.Folder = s.sitting.Service, s.sitting.Folder
 	}
 	_, err := queue.Update(ctx, s.link.queue, queue.JobKey(s.folder.ID), func(j *task.Job, found bool) bool {
 		if found {

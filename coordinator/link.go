@@ -46,7 +46,10 @@ type link struct {
 
 // connect reaches NATS and the store, before the run folder is touched.
 func (s *session) connect(ctx context.Context) (err error) {
-	l := &link{kind: s.kind.Name(), needs: s.EachTask, folder: s.folder, cluster: s.Cluster, show: s.Show, storeLocation: s.options.Store}
+	if s.link != nil {
+		return nil
+	}
+	l := &link{kind: s.kind.Name(), folder: s.folder, cluster: s.Cluster, show: s.Show, storeLocation: s.options.Store}
 	if l.storeLocation == "" && !l.cluster {
 		l.storeLocation = s.folder.DefaultStore()
 	}
@@ -56,12 +59,15 @@ func (s *session) connect(ctx context.Context) (err error) {
 		}
 	}
 	l.ownSlots = cmp.Or(s.options.Workers, len(s.options.GPUs))
-	if l.cluster {
+	switch {
+	case s.sitting != nil:
+		l.queue = s.sitting.Queue
+	case l.cluster:
 		l.queue, err = queue.Connect(ctx, queue.Options{
 			URL: s.options.NATS, Lease: s.options.Lease, Replicas: s.options.Replicas, Patience: 3 * time.Second, Trouble: l.showTrouble,
 			Warn: func(text string) { l.show(progress.Warning(text)) },
 		})
-	} else {
+	default:
 		l.ownSlots = cmp.Or(l.ownSlots, max(machine.Cores(), s.Slots))
 		l.queue, err = queue.Embed(ctx, filepath.Join(s.TempDir, "nats"))
 	}
@@ -69,7 +75,9 @@ func (s *session) connect(ctx context.Context) (err error) {
 		return err
 	}
 	s.link = l
-	s.onClose(l.queue.Close)
+	if s.sitting == nil {
+		s.onClose(l.queue.Close)
+	}
 	// An autoscaler watches the queue of every kind, and takes a missing one for an error.
 	for _, kind := range kinds.Names() {
 		if l.cluster || kind == l.kind {

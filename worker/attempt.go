@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -19,10 +20,11 @@ import (
 
 // An attempt is one run of a task. It implements plan.Attempt, which describes its exported methods.
 type attempt struct {
-	run    string // the id of the run
-	worker string
-	grant  grant
-	number int // of this attempt at the task, from 1
+	run     string // the id of the run
+	worker  string
+	grant   grant
+	workdir string // if it is not the worker's
+	number  int    // of this attempt at the task, from 1
 
 	owner     *worker
 	id        string
@@ -197,11 +199,11 @@ func (a *attempt) pack(out any) (task.Packed[task.Result], error) {
 	})
 }
 
-func (a *attempt) Report(chain progress.Chain) {
+func (a *attempt) Report(chain progress.Chain, units int64) {
 	if a.due(chain.Phase, chain.Done == chain.Total) {
 		sent := chain
 		sent.Worker = a.worker
-		a.notify(task.Notice{Chain: &sent})
+		a.notify(task.Notice{Chain: &sent, Advance: units})
 	}
 }
 
@@ -231,7 +233,7 @@ func (a *attempt) due(phase string, last bool) bool {
 
 func (a *attempt) Slot() plan.Slot {
 	w := a.owner
-	slot := plan.Slot{Run: a.run, Worker: a.worker, Memory: w.Memory / int64(w.Slots) * int64(len(a.grant.slots)), WorkerMemory: w.Memory, Workdir: w.Workdir}
+	slot := plan.Slot{Run: a.run, Worker: a.worker, Memory: w.Memory / int64(w.Slots) * int64(len(a.grant.slots)), WorkerMemory: w.Memory, Workdir: cmp.Or(a.workdir, w.Workdir)}
 	if a.run == w.host.Run {
 		slot.RunFolder = w.host.Folder
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"maps"
 	"os/exec"
 	"slices"
@@ -18,7 +19,7 @@ func (a *attempt) Command(argv []string, env map[string]string) (*exec.Cmd, erro
 		return nil, plan.Refuse("no --allow-command matches %q", strings.Join(argv[:min(len(argv), 2)], " "))
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir = w.Workdir
+	cmd.Dir = cmp.Or(a.workdir, w.Workdir)
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), isSecret)
 	if cores := a.envelope.Needs.Cores; cores > 0 {
 		// Numerical libraries would else start a thread for each core of the machine.

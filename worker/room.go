@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
@@ -48,7 +48,7 @@ func (r *room) lacks(needs task.Needs) error {
 	case needs.GPUs > gpus:
 		return fmt.Errorf("each task needs %d GPUs, and it has %d; see its --gpus", needs.GPUs, gpus)
 	case needs.Memory > r.memory:
-		return fmt.Errorf("each task needs %s of memory, and its budget is %s; see its --memory", progress.Bytes(needs.Memory), progress.Bytes(r.memory))
+		return fmt.Errorf("each task needs %s of memory, and its budget is %s; see its --memory", machine.FormatSize(needs.Memory), machine.FormatSize(r.memory))
 	}
 	return nil
 }

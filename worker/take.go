@@ -146,6 +146,7 @@ func (w *worker) take(ctx context.Context, kind string) (*queue.Delivery, error)
 func (w *worker) recheck(run string) {
 	w.cache.forget(run)
 	w.declined.Delete(run)
+	defer w.removeFiles(run)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for a := range w.attempts {

@@ -58,6 +58,8 @@ type Options struct {
 	// AllowCommands holds the leading arguments of the commands that tasks may run, in Workdir.
 	AllowCommands [][]string
 	Workdir       string
+	// AllowFiles lets a job bring files, among which its commands then run. So it can run any code that they name.
+	AllowFiles bool
 	// AllowEnv lets tasks set variables, such as PYTHONPATH, that change which code a command runs.
 	AllowEnv []string
 	// AllowRead holds the files, folders and s3:// prefixes that tasks may read.
@@ -84,6 +86,8 @@ type worker struct {
 	running  atomic.Int64 // the tasks that hold slots
 	passedOn task.ID      // the last task that was left to a worker with more room
 	metrics  *metrics
+
+	unpacking sync.Mutex // held while a job's files are unpacked or removed
 
 	// stop ends the taking of tasks, for a cause that Run returns.
 	stop context.CancelCauseFunc
@@ -119,15 +123,7 @@ func Run(ctx context.Context, options Options) error {
 	defer stop()
 	q, err := queue.Connect(ctx, queue.Options{
 		URL: w.NATS, Lease: w.Lease, Replicas: w.Replicas, Patience: cmp.Or(w.IdleExit, math.MaxInt64/2),
-		Warn: func(text string) { w.Log.Warn(text) },
-		Trouble: func(err error) {
-			if err != nil {
-				w.Log.Warn("waiting for NATS", "error", err)
-			} else {
-				w.Log.Info("NATS is back")
-			}
-		},
-	})
+	}.LoggingTo(w.Log))
 	if err == nil {
 		defer q.Close()
 		// Every kind, taken or not, so that a cluster has one lease.
@@ -190,12 +186,8 @@ func (w *worker) openPlaces() (err error) {
 			return fmt.Errorf("--store: %w", err)
 		}
 	}
-	for _, location := range w.AllowRead {
-		canonical, err := store.Canonical(location)
-		if err != nil {
-			return fmt.Errorf("--allow-read: %w", err)
-		}
-		w.readable = append(w.readable, canonical)
+	if w.readable, err = store.Allow(w.AllowRead); err != nil {
+		return fmt.Errorf("--allow-read: %w", err)
 	}
 	if _, err := os.Stat(cmp.Or(w.Workdir, ".")); err != nil {
 		return fmt.Errorf("--workdir: %w", err)

@@ -122,7 +122,8 @@ func TestCheckpointsOutliveWorkerAndAllOfNATS(t *testing.T) {
 	after := awaitStep(t, out, before.Step+1)
 	// A task that began again would have counted its checkpoints on from the journal's, but its steps from 0.
 	var slept probe.SleepOut
-	if failOn(t, json.Unmarshal(after.Result.Value, &slept)); slept.Steps != after.Step || len(after.Attempts) != 2 {
+	failOn(t, json.Unmarshal(after.Result.Value, &slept))
+	if slept.Steps != after.Step || len(after.Attempts) != 2 {
 		t.Errorf("checkpoint %d is at step %d, after the attempts %+v", after.Step, slept.Steps, after.Attempts)
 	}
 
@@ -134,7 +135,8 @@ func TestCheckpointsOutliveWorkerAndAllOfNATS(t *testing.T) {
 		job.Signal(os.Interrupt)
 		return job.Exited()
 	})
-	if expectExit(t, job.Wait(), 130); strings.Contains(job.Stderr(), "Detached") {
+	expectExit(t, job.Wait(), 130)
+	if strings.Contains(job.Stderr(), "go on") {
 		t.Errorf("it waited:\n%s", job.Stderr())
 	}
 }
@@ -148,11 +150,11 @@ func TestDetachCancelAndRemove(t *testing.T) {
 	awaitStep(t, out, 1)
 	expectExit(t, clitest.Run(t, "jobs", "rm", out, "--nats", c.URL), 2, "cancel")
 	job.Signal(os.Interrupt)
-	expectExit(t, job.Wait(), 130, "Detached")
+	expectExit(t, job.Wait(), 130, "The tasks already queued go on, and the rest of the job waits")
 	detachedAt := journalAt(t, out).Entry("sleep-0").Step
 	clitest.Eventually(t, "the task to go on alone", func() bool {
 		j := statusOf(t, c.URL).Jobs[0]
-		return j.State == "detached" && j.Tasks[0].Worker == "w1" && j.Tasks[0].Checkpoints > detachedAt
+		return j.State == "waiting" && j.Tasks[0].Worker == "w1" && j.Tasks[0].Checkpoints > detachedAt
 	})
 
 	job = clitest.Start(t, args...)
@@ -191,7 +193,8 @@ func TestNoJobStarvesAnother(t *testing.T) {
 			big := clitest.Start(t, withFlags(hog, "-o", out, "--nats", c.URL)...)
 			clitest.Eventually(t, "the big job to start", func() bool { return len(journalAt(t, out).Names()) > 0 })
 			small := clitest.Start(t, "probe", "--tasks", "1", "--sleep", "0", "-o", t.TempDir(), "--nats", c.URL)
-			if expectExit(t, small.Wait(), 0); big.Exited() {
+			expectExit(t, small.Wait(), 0)
+			if big.Exited() {
 				t.Errorf("the big job ended:\n%s", big.Stderr())
 			}
 		})
@@ -236,7 +239,8 @@ func TestTheFirstWorkerSetsTheLeaseOfEveryKind(t *testing.T) {
 	q, err := queue.Connect(t.Context(), queue.Options{URL: cluster.URL})
 	failOn(t, err)
 	defer q.Close()
-	if failOn(t, q.Declare(t.Context(), "ngram")); q.Lease() != 3*time.Second {
+	failOn(t, q.Declare(t.Context(), "ngram"))
+	if q.Lease() != 3*time.Second {
 		t.Errorf("the lease of another kind is %v", q.Lease())
 	}
 }

@@ -17,7 +17,8 @@ func TestEveryFault(t *testing.T) {
 	options := faults.Options{Seed: *faultSeed, Manifests: manifests, Nodes: 1}
 	options.Faults = options.Kinds()
 	report := faults.Run(t, options)
-	if t.Logf("%+v", report); report.Interrupted == 0 {
+	t.Logf("%+v", report)
+	if report.Interrupted == 0 {
 		t.Error("no fault interrupted a task")
 	}
 }

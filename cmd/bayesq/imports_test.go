@@ -50,9 +50,9 @@ var neverImports = map[string][]string{
 
 // onlyImportedBy lists the packages that alone may import another.
 var onlyImportedBy = map[string][]string{
-	"internal/cluster/queue":   {"worker", "coordinator", "internal/cli", "internal/cluster/host"},
+	"internal/cluster/queue":   {"worker", "coordinator", "internal/cli", "internal/cluster/host", "internal/cluster/service", "internal/cluster/jobs"},
 	"internal/testing/clitest": {"internal/testing", "bench"},
-	"github.com/nats-io":       {"internal/cluster/queue", "internal/base/machine"},
+	"github.com/nats-io":       {"internal/cluster/queue"},
 	"github.com/aws":           {"internal/files/store", "internal/testing/clitest"},
 	"github.com/spf13":         {"internal/cli"},
 	"go.yaml.in":               {"internal/spec/keys", "internal/testing/clitest"},

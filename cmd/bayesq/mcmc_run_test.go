@@ -270,7 +270,8 @@ func TestCheckAndLogp(t *testing.T) {
 		"bad.stan:1:9":       {"mcmc", "check", f.input("bad.stan", "model { x ~ normal(0, 1); }")},
 	} {
 		r := clitest.Run(t, args...)
-		if wantPrinted(t, r.Stderr, want); r.Code != 2 {
+		wantPrinted(t, r.Stderr, want)
+		if r.Code != 2 {
 			t.Errorf("%v exits with %d", args, r.Code)
 		}
 	}

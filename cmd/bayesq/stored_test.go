@@ -281,7 +281,8 @@ func checkFinishedStudy(s storedRun) {
 
 	var asHistory []storedTrial
 	s.ok("run", s.path("bo.yaml"), "-o", s.path("next"), "--set", "trials=1", "--set", "history="+filepath.Join(s.out, "trials.parquet"))
-	if s.decode(&asHistory, "bo", "trials", s.path("next")); len(asHistory) != 11 {
+	s.decode(&asHistory, "bo", "trials", s.path("next"))
+	if len(asHistory) != 11 {
 		s.Errorf("with the study as its history, another has %+v", asHistory)
 	}
 }

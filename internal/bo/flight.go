@@ -70,7 +70,7 @@ func (b *search) input(number int) trialIn {
 		Number: number, Command: b.spec.Command, Env: b.spec.PrivateEnv(), Values: b.study.Values(point),
 		ParamsJSON: b.study.ParamsJSON(point), ValuePattern: b.spec.ValuePattern, Timeout: b.spec.Timeout,
 		Files:    slices.DeleteFunc(slices.Clone(b.subject.Files), func(f named.File) bool { return isIgnored(b.spec, f.Name) }),
-		FilesKey: b.filesKey,
+		FilesKey: b.filesKey, Archive: b.archive,
 	}
 }
 

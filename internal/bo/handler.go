@@ -55,6 +55,11 @@ func runTrialCommand(ctx context.Context, a plan.Attempt, in trialIn) (out trial
 	if err != nil {
 		return out, err
 	}
+	if !in.Archive.IsZero() {
+		if err := a.Enter(in.Archive); err != nil {
+			return out, err
+		}
+	}
 	values := map[string]string{study.TrialPlaceholder: strconv.Itoa(in.Number), study.TrialDirPlaceholder: dir}
 	maps.Copy(values, in.Values)
 	spec := study.Spec{Command: in.Command, Env: in.Env}

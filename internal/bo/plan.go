@@ -22,6 +22,8 @@ type studyPlan struct {
 	history []study.Trial
 	// files are what the command names, as they are now.
 	files []named.File
+	// shipped are the files that go to the workers.
+	shipped []string
 	// ignoresOthers says that ignore_changes is not what it was in the last sitting.
 	ignoresOthers bool
 	// search is the latest call of run.
@@ -41,6 +43,9 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 		su.NoteInput("the history", data)
 	}
 	su.Slots = spec.Parallel
+	if err := stateNeeds(su, spec); err != nil {
+		return nil, err
+	}
 	p := &studyPlan{spec: spec, history: history}
 	if len(spec.Command) == 0 {
 		return p, nil
@@ -48,7 +53,10 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	if err := admitCommand(su, spec); err != nil {
 		return nil, err
 	}
-	if p.files, err = named.Find(ctx, su.Job.Dir, spec.LiteralCommand()); err != nil {
+	if p.shipped, err = listShipped(ctx, su, spec); err != nil {
+		return nil, err
+	}
+	if p.files, err = named.Find(ctx, su.Job.Dir, slices.Concat(spec.LiteralCommand(), p.shipped)); err != nil {
 		return nil, su.Job.Errorf("command", "%w", err)
 	}
 	su.Preloaded.Store(filesKey(p.files), named.Stamp(ctx, su.Job.Dir, p.files))
@@ -94,6 +102,9 @@ func admitCommand(su *plan.Setup, spec *study.Spec) error {
 func (p *studyPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) {
 	var err error
 	if p.search, err = newSearch(s, p); err != nil {
+		return plan.Outcome{}, err
+	}
+	if p.search.archive, err = uploadShipped(ctx, s, p.shipped); err != nil {
 		return plan.Outcome{}, err
 	}
 	if err := p.search.takeUp(ctx, p); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 
@@ -27,9 +28,10 @@ const (
 
 // A search keeps a study's slots filled until its budget is spent.
 type search struct {
-	host  *plan.Run
-	spec  *study.Spec
-	study *study.Study
+	archive task.Blob // the files that the study brings
+	host    *plan.Run
+	spec    *study.Spec
+	study   *study.Study
 	// giveUps counts the times that the study stopped because its first trials all failed. Those failures
 	// were most likely a broken command's, so each time the trials get new names, and run again.
 	giveUps int
@@ -135,6 +137,7 @@ func (b *search) run(ctx context.Context) error {
 		if err := b.fillSlots(ctx); err != nil {
 			return err
 		}
+		b.showOverall()
 		if len(b.flights) == 0 {
 			return b.giveUpIfHopeless(ctx, b.study.Spent())
 		}
@@ -142,6 +145,14 @@ func (b *search) run(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+func (b *search) showOverall() {
+	overall := progress.Overall{Total: int64(b.spec.Trials), Unit: "trials", Done: int64(max(b.study.Spent()-len(b.flights)-len(b.waiting), 0))}
+	if best, ok := b.study.Best(); ok {
+		overall.Best = fmt.Sprintf("%.6g", best.Value)
+	}
+	b.host.Show(overall)
 }
 
 // restore takes the outcome of a trial from the journal, if it is there and not yet in the study.

@@ -33,6 +33,8 @@ type trialIn struct {
 	// Files are the study's copies of what the command names. FilesKey changes when the study accepts other ones.
 	Files    []named.File `json:"files,omitempty"`
 	FilesKey string       `json:"files_key,omitempty"`
+	// Archive holds the files among which the command runs, if the study brings any.
+	Archive task.Blob `json:"archive,omitzero"`
 	// Avoid names the workers that must leave the trial to others.
 	Avoid []string `json:"avoid,omitempty"`
 }

@@ -113,7 +113,7 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(kind.command(a))
 		}
 	}
-	root.AddCommand(a.reportCommand(), a.serverCommand(), a.workerCommand(), a.jobsCommand(), a.initCommand(), a.schemaCommand(), a.versionCommand())
+	root.AddCommand(a.reportCommand(), a.serverCommand(), a.coordinatorCommand(), a.workerCommand(), a.jobsCommand(), a.initCommand(), a.schemaCommand(), a.versionCommand())
 	root.Version = version.Release()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

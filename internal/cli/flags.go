@@ -2,9 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"math"
 	"os"
 	"runtime/debug"
 	"strconv"
@@ -14,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 )
 
@@ -59,20 +58,9 @@ func (b *byteSize) Type() string   { return "SIZE" }
 func (b *byteSize) String() string { return strconv.FormatInt(int64(*b), 10) }
 
 func (b *byteSize) Set(text string) error {
-	text = strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(text), "B"), "I")
-	unit := 1.0
-	for i, suffix := range []string{"K", "M", "G", "T"} {
-		if number, ok := strings.CutSuffix(text, suffix); ok {
-			text, unit = number, math.Pow(1024, float64(i+1))
-			break
-		}
-	}
-	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if size := number * unit; err == nil && size >= 1<<20 && size < 1<<60 {
-		*b = byteSize(size)
-		return nil
-	}
-	return errors.New("it must be a size of at least 1M, such as 256M or 4G")
+	size, err := machine.ParseSize(text)
+	*b = byteSize(size)
+	return err
 }
 
 // clusterFlags select a cluster.
@@ -114,7 +102,8 @@ func (l *leaseFlag) String() string { return strings.TrimPrefix(time.Duration(*l
 
 func (l *leaseFlag) Set(text string) error {
 	lease, err := time.ParseDuration(text)
-	if *l = leaseFlag(lease); err != nil || lease < queue.MinLease {
+	*l = leaseFlag(lease)
+	if err != nil || lease < queue.MinLease {
 		return fmt.Errorf("it must be a time of at least %v, such as 30s", queue.MinLease)
 	}
 	return nil

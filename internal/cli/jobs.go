@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/coordinator"
+	"github.com/bayesq/bayesq/internal/base/progress"
+	"github.com/bayesq/bayesq/internal/cluster/jobs"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
-	"github.com/bayesq/bayesq/internal/cluster/task"
-	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 const exampleCluster = " --nats nats://127.0.0.1:4222"
@@ -21,167 +21,129 @@ const exampleCluster = " --nats nats://127.0.0.1:4222"
 func (a *app) jobsCommand() *cobra.Command {
 	var storeLocation string
 	rm := a.onJobs(&cobra.Command{
-		Use: "rm JOB...", Short: "Remove a job from NATS and the store; its run folder stays",
+		Use: "rm JOB...", Short: "Remove a job from the cluster, with the run of a detached one; your own run folder stays",
 		Example: "bayesq jobs rm eight-schools" + exampleCluster, Args: cobra.MinimumNArgs(1),
-	}, func(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job) error {
-		return removeJobs(ctx, p, q, jobs, storeLocation)
+	}, func(ctx context.Context, p *printer, _ *queue.Queue, found []jobs.Job) error {
+		return removeJobs(ctx, p, found, storeLocation)
 	})
 	rm.Flags().StringVar(&storeLocation, "store", "", "The job's store, if it has one: a `DIR` or an s3:// URL.")
-	cmd := group("jobs", "See and stop the jobs on a cluster", "bayesq jobs list"+exampleCluster,
+	cmd := group("jobs", "See, fetch and stop the jobs on a cluster", "bayesq jobs list"+exampleCluster,
 		a.onJobs(&cobra.Command{
-			Use: "list", Short: "List the jobs that have not completed",
+			Use: "list", Short: "List the jobs, with their progress",
 			Example: "bayesq jobs list" + exampleCluster, Args: cobra.NoArgs,
 		}, listJobs),
 		a.onJobs(&cobra.Command{
 			Use: "status [JOB]...", Short: "Show the tasks, the last error and the workers",
 			Example: "bayesq jobs status" + exampleCluster,
 		}, showJobs),
+		a.fetchCommand(),
 		a.onJobs(&cobra.Command{
 			Use: "cancel JOB...", Short: "Stop a job and its running tasks; running it again resumes it",
 			Example: "bayesq jobs cancel eight-schools" + exampleCluster, Args: cobra.MinimumNArgs(1),
 		}, cancelJobs),
 		rm)
-	cmd.Long = "See and stop the jobs on a cluster. JOB is an id, a name or a run folder, as `jobs list` shows them."
+	cmd.Long = "See, fetch and stop the jobs on a cluster. JOB is an id, a name or a run folder, as `jobs list` shows them."
 	return cmd
 }
 
 // onJobs completes a command that acts on the jobs that its arguments name, or on all.
-func (a *app) onJobs(cmd *cobra.Command, act func(context.Context, *printer, *queue.Queue, []task.Job) error) *cobra.Command {
+func (a *app) onJobs(cmd *cobra.Command, act func(context.Context, *printer, *queue.Queue, []jobs.Job) error) *cobra.Command {
 	cluster := addClusterFlags(cmd)
 	return a.printCommand(cmd, func(ctx context.Context, p *printer, args []string) error {
-		options, err := cluster.options()
-		if err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, fmt.Errorf("NATS at %s does not answer", queue.Redact(options.URL)))
-		defer cancel()
-		q, err := queue.Connect(ctx, options)
+		q, found, err := findJobs(ctx, cluster, args)
 		if err != nil {
 			return err
 		}
 		defer q.Close()
-		jobs, err := findJobs(ctx, q, args)
-		if err != nil {
-			return err
-		}
-		return act(ctx, p, q, jobs)
+		return act(ctx, p, q, found)
 	})
 }
 
-func findJobs(ctx context.Context, q *queue.Queue, names []string) ([]task.Job, error) {
-	runs, err := q.Runs(ctx)
+func findJobs(ctx context.Context, cluster *clusterFlags, names []string) (*queue.Queue, []jobs.Job, error) {
+	options, err := cluster.options()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var all, named []task.Job
-	for _, run := range runs {
-		if j, found, err := queue.Get[task.Job](ctx, q, queue.JobKey(run)); err != nil {
-			return nil, err
-		} else if found && j.Run == run && task.IsName(run) {
-			all = append(all, j)
-		}
-	}
-	slices.SortFunc(all, func(a, b task.Job) int { return a.Started.Compare(b.Started) })
-	if len(names) == 0 {
-		return all, nil
-	}
-	for _, name := range names {
-		matches := slices.DeleteFunc(slices.Clone(all), func(j task.Job) bool {
-			return name != j.Run && name != j.Name && strings.TrimRight(name, "/") != strings.TrimRight(j.Folder, "/")
-		})
-		if len(matches) == 0 {
-			return nil, badinput.Errorf("the cluster has no job %q; see `bayesq jobs list`", name)
-		} else if len(matches) > 1 {
-			return nil, badinput.Errorf("%d jobs are called %q; give an id, such as %s", len(matches), name, matches[0].Run)
-		}
-		named = append(named, matches[0])
-	}
-	return named, nil
-}
-
-func jobState(j task.Job) string {
-	if j.State == task.JobRunning && !j.Attached() {
-		return "detached"
-	}
-	return string(j.State)
-}
-
-func listJobs(_ context.Context, p *printer, _ *queue.Queue, jobs []task.Job) error {
-	var rows [][]any
-	for _, j := range jobs {
-		rows = append(rows, []any{j.Run, j.Name, j.Kind, jobState(j), j.Done, j.Planned, j.Started, j.Folder})
-	}
-	return p.table([]string{"id", "name", "kind", "state", "done", "tasks", "started", "folder"}, rows)
-}
-
-// A jobStatus, with its tasks and the workers, is the JSON of `jobs status`. Scripts rely on it,
-// so it shares no struct with the queue's messages, which any release may change.
-type jobStatus struct {
-	Run       string       `json:"id"`
-	Name      string       `json:"name"`
-	Kind      string       `json:"kind"`
-	State     string       `json:"state"`
-	Done      int          `json:"done"`
-	Planned   int          `json:"planned"`
-	Started   time.Time    `json:"started"`
-	Folder    string       `json:"folder"`
-	Store     string       `json:"store,omitempty"`
-	LastError string       `json:"last_error,omitempty"`
-	Tasks     []taskStatus `json:"tasks"`
-}
-
-type workerStatus struct {
-	Name    string   `json:"name"`
-	Busy    int      `json:"busy"`
-	Slots   int      `json:"slots"`
-	Release string   `json:"release"`
-	Kinds   []string `json:"kinds"`
-}
-
-// A taskStatus describes a task that is queued or running.
-type taskStatus struct {
-	Task        string `json:"task"`
-	State       string `json:"state"`
-	Worker      string `json:"worker"`
-	Attempts    int    `json:"attempts"`
-	Checkpoints int    `json:"checkpoints"`
-	Note        string `json:"note"`
-}
-
-func statusOf(ctx context.Context, q *queue.Queue, j task.Job) (jobStatus, error) {
-	status := jobStatus{
-		Run: j.Run, Name: j.Name, Kind: j.Kind, State: jobState(j), Done: j.Done, Planned: j.Planned,
-		Started: j.Started, Folder: j.Folder, Store: j.Store, LastError: j.LastError, Tasks: []taskStatus{},
-	}
-	ids, err := q.Queued(ctx, j.Kind, j.Run)
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, fmt.Errorf("NATS at %s does not answer", queue.Redact(options.URL)))
+	defer cancel()
+	q, err := queue.Connect(ctx, options)
 	if err != nil {
-		return status, err
+		return nil, nil, err
 	}
-	slices.Sort(ids)
-	for _, id := range ids {
-		record, _, err := queue.Get[task.Record](ctx, q, queue.TaskKey(id))
-		if err != nil {
-			return status, err
-		}
-		t := taskStatus{Task: strings.Split(id, ".")[1], State: "queued", Attempts: len(record.Attempts), Checkpoints: record.Step}
-		if running := record.Running(); running != nil {
-			t.State, t.Worker = "running", running.Worker
-		} else if record.Declined != "" {
-			t.State, t.Note = "declined", record.Declined
-		} else if t.Attempts > 0 {
-			t.Note = record.Attempts[t.Attempts-1].Error
-		}
-		status.Tasks = append(status.Tasks, t)
+	found, err := jobs.Find(ctx, q, names)
+	if err != nil {
+		q.Close()
 	}
-	return status, nil
+	return q, found, err
 }
 
-func showJobs(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job) error {
-	statuses := []jobStatus{}
-	var rows [][]any
-	for _, j := range jobs {
-		status, err := statusOf(ctx, q, j)
+func (a *app) fetchCommand() *cobra.Command {
+	var out string
+	var force, quiet bool
+	cmd := &cobra.Command{
+		Use: "fetch JOB", Short: "Wait for a detached job, and bring its run folder here",
+		Example: "bayesq jobs fetch eight-schools -o runs/schools" + exampleCluster, Args: cobra.ExactArgs(1),
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&out, "out", "o", "", "The run folder: a `DIR` or an s3:// URL. (default runs/NAME)")
+	flags.BoolVar(&force, "force", false, "Replace another run in the run folder.")
+	flags.BoolVarP(&quiet, "quiet", "q", false, "Show no progress.")
+	p, cluster := a.printerFor(cmd), addClusterFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		q, found, err := findJobs(ctx, cluster, args)
 		if err != nil {
+			return err
+		}
+		defer q.Close()
+		client, err := found[0].Client()
+		if err != nil {
+			return err
+		}
+		out, display := cmp.Or(out, found[0].DefaultFolder()), progress.NewDisplay(a.stderr, quiet)
+		result, err := client.FetchTo(ctx, found[0].Run, out, force, display.Show)
+		display.Close()
+		if result == nil {
+			return cmp.Or(ctx.Err(), err)
+		} else if err != nil {
+			err = fmt.Errorf("%w\n%s has the run as far as it got", err, out)
+		}
+		return a.concludeRun(ctx, p, result.Kind, coordinator.Result{Folder: out, Shortfall: result.Shortfall}, err)
+	}
+	return cmd
+}
+
+func listJobs(_ context.Context, p *printer, _ *queue.Queue, found []jobs.Job) error {
+	var rows [][]any
+	for _, j := range found {
+		s := j.Status()
+		rows = append(rows, []any{s.Run, s.Name, s.Kind, s.State, s.Done, s.Planned, s.Started, s.Folder, s.Progress, s.Best, s.TimeLeft, s.WaitingFor})
+	}
+	header := []string{"id", "name", "kind", "state", "done", "tasks", "started", "folder", "progress", "best", "time_left", "waiting_for"}
+	if !p.isTable() {
+		return p.table(header, rows)
+	}
+	// A screen has no room for all of it.
+	for i, row := range rows {
+		rows[i] = slices.Concat(row[:4], row[8:11], row[6:8])
+	}
+	if err := p.table(slices.Concat(header[:4], header[8:11], header[6:8]), rows); err != nil {
+		return err
+	}
+	for _, j := range found {
+		if s := j.Status(); s.WaitingFor != "" {
+			p.say("%s is waiting for %s", s.Run, tableText(s.WaitingFor))
+		}
+	}
+	return nil
+}
+
+func showJobs(ctx context.Context, p *printer, q *queue.Queue, found []jobs.Job) (err error) {
+	statuses := []jobs.Status{}
+	var rows [][]any
+	for _, j := range found {
+		status := j.Status()
+		if status.Tasks, err = j.Tasks(ctx); err != nil {
 			return err
 		}
 		statuses = append(statuses, status)
@@ -189,23 +151,25 @@ func showJobs(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job) 
 			rows = append(rows, []any{j.Run, t.Task, t.State, t.Worker, t.Attempts, t.Checkpoints, t.Note})
 		}
 	}
-	workers, err := surveyWorkers(ctx, q)
+	workers, err := jobs.Workers(ctx, q)
 	if err != nil {
 		return err
 	}
 	if p.isJSON() {
 		return p.json(struct {
-			Jobs    []jobStatus    `json:"jobs"`
-			Workers []workerStatus `json:"workers"`
+			Jobs    []jobs.Status       `json:"jobs"`
+			Workers []jobs.WorkerStatus `json:"workers"`
 		}{statuses, workers})
 	}
-	for _, j := range statuses {
-		p.say("%s", tableText(fmt.Sprintf("Job %s (%s, %s) is %s: %d of %d tasks done.", j.Run, j.Name, j.Kind, j.State, j.Done, j.Planned)))
-		if j.LastError != "" {
-			p.say("  Last error: %s", tableText(j.LastError))
+	for _, s := range statuses {
+		p.say("%s", tableText(fmt.Sprintf("Job %s (%s, %s) is %s.", s.Run, s.Name, s.Kind, s.State)))
+		for _, line := range [][2]string{{"Waiting for", s.WaitingFor}, {"Done", s.Progress}, {"So far", s.Best}, {"Time left", s.TimeLeft}, {"Last error", s.LastError}} {
+			if line[1] != "" {
+				p.say("  %s: %s", line[0], tableText(line[1]))
+			}
 		}
 	}
-	if len(jobs) == 0 {
+	if len(found) == 0 {
 		p.say("No job is on the cluster.")
 	}
 	if len(rows) > 0 || p.format == formatCSV {
@@ -217,17 +181,7 @@ func showJobs(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job) 
 	return showWorkers(p, workers)
 }
 
-func surveyWorkers(ctx context.Context, q *queue.Queue) ([]workerStatus, error) {
-	replies, err := queue.Survey[task.Worker](ctx, q, queue.Workers, task.Survey{}, 500*time.Millisecond)
-	workers := []workerStatus{}
-	for _, w := range replies {
-		workers = append(workers, workerStatus{w.Name, w.Busy, w.Slots, w.Release, w.Kinds})
-	}
-	slices.SortFunc(workers, func(a, b workerStatus) int { return cmp.Compare(a.Name, b.Name) })
-	return workers, err
-}
-
-func showWorkers(p *printer, workers []workerStatus) error {
+func showWorkers(p *printer, workers []jobs.WorkerStatus) error {
 	p.say("")
 	if len(workers) == 0 {
 		p.say("No worker is connected.")
@@ -240,17 +194,9 @@ func showWorkers(p *printer, workers []workerStatus) error {
 	return p.table([]string{"worker", "busy", "slots", "release", "kinds"}, rows)
 }
 
-func cancelJobs(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job) error {
-	for _, j := range jobs {
-		_, err := queue.Update(ctx, q, queue.JobKey(j.Run), func(j *task.Job, found bool) bool {
-			j.State = task.JobCancelled
-			return found
-		})
-		if err != nil {
-			return err
-		}
-		q.Announce(queue.Stop, j.Run)
-		if err := q.Withdraw(ctx, j.Run); err != nil {
+func cancelJobs(ctx context.Context, p *printer, _ *queue.Queue, found []jobs.Job) error {
+	for _, j := range found {
+		if err := j.Cancel(ctx); err != nil {
 			return err
 		}
 		p.say("Cancelled %s. Its command resumes it; `bayesq jobs rm %[1]s` removes it.", j.Run)
@@ -258,24 +204,13 @@ func cancelJobs(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job
 	return nil
 }
 
-func removeJobs(ctx context.Context, p *printer, q *queue.Queue, jobs []task.Job, storeLocation string) error {
-	for _, j := range jobs {
-		if j.State == task.JobRunning && j.Attached() {
-			return badinput.Errorf("job %s is running, and its coordinator would restore it; `bayesq jobs cancel %[1]s` first", j.Run)
-		}
-		if err := q.Forget(ctx, j.Run); err != nil {
+func removeJobs(ctx context.Context, p *printer, found []jobs.Job, storeLocation string) error {
+	for _, j := range found {
+		dataStays, err := j.Remove(ctx, storeLocation)
+		if err != nil {
 			return err
 		}
-		// The record came from the cluster, so the place that it names is never deleted on its word.
-		if storeLocation != "" {
-			root, err := store.At(storeLocation)
-			if err == nil {
-				err = root.DeleteAll(ctx, j.Run)
-			}
-			if err != nil {
-				return err
-			}
-		} else if j.Store != "" {
+		if dataStays {
 			p.warn("no --store was given, so the job's data stays in %s; delete it yourself", tableText(j.Store+"/"+j.Run))
 		}
 		p.say("Removed %s.", j.Run)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run JOB.yaml",
 		Short: "Run a job file, or resume its run",
 		Long: "Run a job file. The same command again resumes the run, or extends it if draws or trials have grown.\n" +
-			"With --nats, Ctrl-C only detaches: the tasks already queued go on.",
+			"With --nats and --detach the cluster takes the whole job; the same command without --detach then fetches it.",
 		Example: lines("bayesq init mcmc example",
 			"bayesq run example/eight-schools.yaml --set draws=2000 -o runs/schools"),
 		Args:              cobra.ExactArgs(1),
@@ -89,6 +90,7 @@ func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []sp
 	p := a.printerFor(cmd)
 	resources := addResourceFlags(cmd, "the cores; 0 with --nats", "the run folder; with --nats, NATS itself")
 	cluster := addClusterFlags(cmd).withLease(cmd)
+	flags.BoolVar(&options.Detach, "detach", false, "Hand the job to the cluster, print its id and exit. The same command without this fetches the run.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var settings []spec.Setting
 		for _, set := range sets {
@@ -122,28 +124,47 @@ func (a *app) runJob(ctx context.Context, p *printer, j *spec.Job, options coord
 	result, err := coordinator.Run(ctx, (*public.Job)(j.Opaque()), options)
 	stopNotice()
 	display.Close()
-	if result.Folder == "" {
+	switch stopped := err != nil && ctx.Err() != nil; {
+	case result.Detached != "" && err == nil:
+		return a.printDetached(p, result.Detached)
+	case result.Detached != "" && stopped:
+		fmt.Fprintf(a.stderr, "The cluster goes on with job %s to its end. To fetch it:\n  %s\n", result.Detached, a.resumeCommand())
+	case result.Folder == "":
+	case stopped && options.NATS != "":
+		defer fmt.Fprintf(a.stderr, "Interrupted; %s has partial results. The tasks already queued go on, and the rest of the job waits.\n"+
+			"To resume it or, with --detach, to leave all of it to the cluster:\n  %s\n", result.Folder, a.resumeCommand())
+	case stopped:
+		defer fmt.Fprintf(a.stderr, "Interrupted; %s has partial results. To resume:\n  %s\n", result.Folder, a.resumeCommand())
+	case errors.Is(err, coordinator.ErrCancelled):
+		err = fmt.Errorf("%w; %s has partial results. To resume:\n  %s", err, result.Folder, a.resumeCommand())
+	}
+	return a.concludeRun(ctx, p, j.Spec.Kind(), result, err)
+}
+
+// printDetached puts the id alone on standard output, for scripts.
+func (a *app) printDetached(p *printer, id string) error {
+	fmt.Fprintf(a.stderr, "The cluster has the job; `bayesq jobs list` shows its progress. To wait for it and fetch its run:\n  %s\n", a.resumeCommand())
+	if p.isJSON() {
+		return p.json(struct {
+			ID string `json:"id"`
+		}{id})
+	}
+	_, err := fmt.Fprintln(p.out, id)
+	return err
+}
+
+// concludeRun prints what a run folder holds, if the job that ended with err has left one.
+func (a *app) concludeRun(ctx context.Context, p *printer, kind string, result coordinator.Result, err error) error {
+	if result.Folder != "" && (err == nil || p.isJSON()) {
+		err = cmp.Or(err, a.printResult(context.WithoutCancel(ctx), p, kind, result.Folder))
+	}
+	if err != nil || result.Shortfall == "" {
 		return err
 	}
-	if err == nil || p.isJSON() {
-		if printErr := a.printResult(context.WithoutCancel(ctx), p, j.Spec.Kind(), result.Folder); err == nil {
-			err = printErr
-		}
+	if p.isJSON() {
+		p.warn("%s", result.Shortfall)
 	}
-	switch {
-	case err != nil && ctx.Err() != nil && options.NATS != "":
-		fmt.Fprintf(a.stderr, "Detached; the tasks already queued go on, and %s has partial results. To attach again:\n  %s\n", result.Folder, a.resumeCommand())
-	case err != nil && ctx.Err() != nil:
-		fmt.Fprintf(a.stderr, "Interrupted; %s has partial results. To resume:\n  %s\n", result.Folder, a.resumeCommand())
-	case errors.Is(err, coordinator.ErrCancelled):
-		return fmt.Errorf("%w; %s has partial results. To resume:\n  %s", err, result.Folder, a.resumeCommand())
-	case err == nil && result.Shortfall != "":
-		if p.isJSON() {
-			p.warn("%s", result.Shortfall)
-		}
-		return errFellShort
-	}
-	return err
+	return errFellShort
 }
 
 func (a *app) printResult(ctx context.Context, p *printer, kind, location string) error {
@@ -162,12 +183,12 @@ func (a *app) printResult(ctx context.Context, p *printer, kind, location string
 	return err
 }
 
-// resumeCommand returns the command as it was given, without --force and without credentials.
+// resumeCommand returns the command as it was given, without --force, --detach and credentials.
 func (a *app) resumeCommand() string {
 	words, ours := []string{"bayesq"}, true
 	for i, arg := range a.args {
 		ours = ours && arg != "--"
-		if name, _, _ := strings.Cut(arg, "="); name == "--force" && ours {
+		if name, _, _ := strings.Cut(arg, "="); ours && (name == "--force" || name == "--detach") {
 			continue
 		}
 		if url, ok := strings.CutPrefix(arg, "--nats="); ok {

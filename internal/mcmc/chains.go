@@ -33,7 +33,7 @@ func (r *mcmcRun) advance(ctx context.Context, target int) error {
 	var queue []queued
 	for {
 		queue = r.submitSegments(queue, target)
-		r.showTempering(queue, target)
+		r.showDraws(queue, target)
 		if len(queue) == 0 {
 			if !r.rerunLaggards() {
 				return nil
@@ -160,17 +160,14 @@ func (r *mcmcRun) watch(ctx context.Context, queue []queued, target int) (int, e
 			return 0, context.Cause(ctx)
 		}
 		start := time.Now()
-		r.showTempering(queue, target)
+		r.showDraws(queue, target)
 		r.showRHat(ctx)
 		r.nextLook = time.Now().Add(max(lookInterval, costShare*time.Since(start)))
 	}
 }
 
-// showTempering shows the draws of all the ladders as one bar.
-func (r *mcmcRun) showTempering(queue []queued, target int) {
-	if !r.draws.Tempered() {
-		return
-	}
+// showDraws shows how many draws the chains have. Ladders have no bars of their own, and get this one.
+func (r *mcmcRun) showDraws(queue []queued, target int) {
 	stage := progress.Stage{Title: "Tempering", Total: int64(r.spec.Chains * target), Unit: "draws"}
 	for _, history := range r.draws.Histories {
 		stage.Done += int64(min(history.Finished(), target))
@@ -179,7 +176,11 @@ func (r *mcmcRun) showTempering(queue []queued, target int) {
 		stage.Done += q.future.Progress()
 	}
 	stage.Done = min(stage.Done, stage.Total)
-	r.host.Show(stage)
+	r.overall.Done, r.overall.Total, r.overall.Unit = stage.Done, stage.Total, stage.Unit
+	r.host.Show(r.overall)
+	if r.draws.Tempered() {
+		r.host.Show(stage)
+	}
 }
 
 // showRHat passes over any error: the merge will meet it again, and deal with it.
@@ -194,6 +195,7 @@ func (r *mcmcRun) showRHat(ctx context.Context) {
 	rows, _ := live.summarizeParameters(ctx)
 	if rows = slices.DeleteFunc(rows, func(row draws.Row) bool { return math.IsNaN(row.RHat) }); len(rows) > 0 {
 		worst := slices.MaxFunc(rows, func(a, b draws.Row) int { return cmp.Compare(a.RHat, b.RHat) })
+		r.overall.Best = "R-hat " + draws.FormatRHat(worst.RHat)
 		r.host.Show(progress.Status(fmt.Sprintf("R-hat so far %s (%s), in %d draws", draws.FormatRHat(worst.RHat), worst.Title(), r.drawsShown)))
 	}
 }

@@ -296,5 +296,5 @@ func (r *chainRun) report() {
 	if r.warming {
 		event.Phase, event.Done, event.Total = "warm-up", r.out.WarmupIterations, r.out.WarmupIterations+r.chain.WarmupLeft()
 	}
-	r.attempt.Report(event)
+	r.attempt.Report(event, int64(r.chain.Draws()-r.in.From))
 }

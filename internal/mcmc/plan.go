@@ -30,6 +30,7 @@ type mcmcRun struct {
 
 	nextLook   time.Time // at the draws so far
 	drawsShown int
+	overall    progress.Overall
 }
 
 func (p *mcmcPlan) open(s *plan.Run) *mcmcRun {
@@ -169,6 +170,8 @@ func (r *mcmcRun) conclude(ctx context.Context, parameters []draws.Row) (plan.Ou
 	}
 	diagnosis.Failures = append(lost, diagnosis.Failures...)
 	r.warnOf(diagnosis)
+	r.overall.Best = "R-hat " + draws.FormatRHat(diagnosis.MaxRHat)
+	r.host.Show(r.overall)
 	return plan.Outcome{Details: r.result(diagnosis), Shortfall: strings.Join(diagnosis.Failures, "\n"), Partial: len(lost) > 0}, nil
 }
 

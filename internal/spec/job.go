@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -34,7 +35,57 @@ type Job struct {
 	// Dir is the folder of the job file, or "." if there is none.
 	Dir string
 
-	doc *keys.Document
+	doc    *keys.Document
+	origin Origin
+}
+
+// An Origin is all that a job was made of, from which another machine makes it again.
+type Origin struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Path and Text are those of the job file, if there is one.
+	Path     string    `json:"path,omitempty"`
+	Text     []byte    `json:"text,omitempty"`
+	Settings []Setting `json:"settings,omitempty"`
+	// Workdir is the folder to which paths are relative, with slashes.
+	Workdir string `json:"workdir"`
+}
+
+// Origin returns what the job was made of.
+func (j *Job) Origin() Origin {
+	o := j.origin
+	o.Kind, o.Name, o.Workdir, o.Path = j.Spec.Kind(), j.Name, j.Absolute("."), filepath.ToSlash(o.Path)
+	return o
+}
+
+// Absolute returns the absolute name, with slashes, that one of the job's files has on the machine where the job was given.
+func (j *Job) Absolute(name string) string {
+	workdir := j.origin.Workdir
+	if workdir == "" {
+		workdir, _ = os.Getwd() // without one, no relative name can be opened either
+	}
+	return store.Absolute(store.Absolute("", workdir), name)
+}
+
+// Job makes and checks the job.
+func (o Origin) Job(kinds []Spec) (j *Job, err error) {
+	j = &Job{Dir: ".", doc: keys.Empty()}
+	if o.Path != "" {
+		if j, err = parse(o.Path, o.Text); err != nil {
+			return nil, err
+		}
+	}
+	j.origin, j.doc.Workdir = o, o.Workdir
+	if err := j.decode(kinds, o.Settings); err != nil {
+		return nil, err
+	}
+	if o.Path == "" {
+		j.Name = cmp.Or(stem(cmp.Or(j.Paths()...)), j.Spec.Kind())
+	}
+	if err := j.Spec.Check(j); err != nil {
+		return nil, badinput.Wrap(err)
+	}
+	return j, nil
 }
 
 // A Setting gives one key a value, over any in the job file.
@@ -68,24 +119,12 @@ func Load(kinds []Spec, path string, settings ...Setting) (*Job, error) {
 	if err != nil {
 		return nil, badinput.Wrap(err)
 	}
-	j, err := parse(path, data)
-	if err == nil {
-		err = j.decode(kinds, settings)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return j.checked()
+	return Origin{Path: path, Text: data, Settings: settings}.Job(kinds)
 }
 
 // New makes and checks a job that has no file.
 func New(kinds []Spec, kind string, settings ...Setting) (*Job, error) {
-	j := &Job{Dir: ".", doc: keys.Empty()}
-	if err := j.decode(kinds, append([]Setting{{Key: "kind", Value: kind}}, settings...)); err != nil {
-		return nil, err
-	}
-	j.Name = cmp.Or(stem(cmp.Or(j.Paths()...)), kind)
-	return j.checked()
+	return Origin{Settings: append([]Setting{{Key: "kind", Value: kind}}, settings...)}.Job(kinds)
 }
 
 // RandomSeed returns a seed for a job that was given none.
@@ -167,13 +206,6 @@ func (j *Job) decode(kinds []Spec, settings []Setting) error {
 		return j.Errorf("kind", "the key kind is missing; it is one of %s", strings.Join(names, ", "))
 	}
 	return j.Errorf("kind", "kind must be one of %s, got %q%s", strings.Join(names, ", "), kind, spell.Hint(kind, names))
-}
-
-func (j *Job) checked() (*Job, error) {
-	if err := j.Spec.Check(j); err != nil {
-		return nil, badinput.Wrap(err)
-	}
-	return j, nil
 }
 
 // Paths returns the files, folders and patterns that the job's keys name.

@@ -102,3 +102,9 @@ const (
 	// PredictedObservations is the most that a conjugate model predicts at once.
 	PredictedObservations = 1_000_000
 )
+
+// What a study may bring to its workers.
+const (
+	ShippedFiles = 10_000
+	ShippedBytes = 1 << 30
+)

@@ -67,15 +67,28 @@ func (b *board) rows() (rows []row) {
 func (s *stageClock) row() row {
 	r := row{label: s.Title, fraction: fraction(s.Done, s.Total)}
 	r.details = []string{fmt.Sprintf("%3.0f%%", math.Floor(100*r.fraction)), "", ""}
-	elapsed := s.updated.Sub(s.started)
-	if done := float64(s.Done - s.doneAtStart); done > 0 && elapsed > 0 {
-		rate := done / elapsed.Seconds()
-		r.details[1], r.details[2] = "in "+roughly(elapsed), amount(rate, cmp.Or(s.Unit, "tasks"))+"/s"
+	if rate := s.rate(); rate > 0 {
+		r.details[1], r.details[2] = "in "+roughly(s.updated.Sub(s.started)), amount(rate, cmp.Or(s.Unit, "tasks"))+"/s"
 		if s.Done < s.Total {
-			r.details[1] = roughly(time.Duration(float64(s.Total-s.Done)/rate*float64(time.Second))) + " left"
+			r.details[1] = roughly(s.left()) + " left"
 		}
 	}
 	return r
+}
+
+// rate returns the units done in a second, or 0 if there is no telling yet.
+func (s *stageClock) rate() float64 {
+	if elapsed := s.updated.Sub(s.started); elapsed > 0 && s.Done > s.doneAtStart {
+		return float64(s.Done-s.doneAtStart) / elapsed.Seconds()
+	}
+	return 0
+}
+
+func (s *stageClock) left() time.Duration {
+	if rate := s.rate(); rate > 0 && s.Done < s.Total {
+		return time.Duration(float64(s.Total-s.Done) / rate * float64(time.Second))
+	}
+	return 0
 }
 
 func fraction(done, total int64) float64 {

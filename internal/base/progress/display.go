@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -34,6 +35,7 @@ type Display struct {
 	timer     *time.Timer
 	interval  time.Duration
 	lastTrial string
+	warned    []Warning
 	closed    bool
 }
 
@@ -68,7 +70,11 @@ func (d *Display) Show(event Event) {
 	d.board.update(event, time.Now())
 	switch event := event.(type) {
 	case Warning:
-		d.print(d.paint(yellow, "warning:") + " " + string(event))
+		// A detached job's come from the check here, from its service, and from its result.
+		if !slices.Contains(d.warned, event) {
+			d.warned = append(d.warned, event)
+			d.print(d.paint(yellow, "warning:") + " " + string(event))
+		}
 	case Note:
 		if !d.quiet {
 			d.print(Printable(string(event)))

@@ -6,7 +6,7 @@ import (
 	"math"
 )
 
-// An Event is a Chain, Stage, Trial, Status, Waiting, Note or Warning. Losing one is harmless.
+// An Event is a Chain, Stage, Overall, Trial, Status, Waiting, Note or Warning. Losing one is harmless.
 type Event interface{ event() }
 
 // Chain is the state of one Markov chain.
@@ -24,6 +24,13 @@ type Stage struct {
 	Title       string
 	Done, Total int64
 	Unit        string // "B" for bytes, else a plural noun; empty for tasks
+}
+
+// Overall is the state of the whole job, for a list of jobs. A display passes over it.
+type Overall struct {
+	Done, Total int64
+	Unit        string // a plural noun
+	Best        string // the result so far, such as "R-hat 1.02"
 }
 
 // Trial is the end of one trial of a study.
@@ -49,6 +56,7 @@ type Warning string
 
 func (Chain) event()   {}
 func (Stage) event()   {}
+func (Overall) event() {}
 func (Trial) event()   {}
 func (Status) event()  {}
 func (Waiting) event() {}

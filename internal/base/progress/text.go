@@ -55,17 +55,6 @@ func amount(n float64, unit string) string {
 	return fmt.Sprintf("%.3g%s %s", n, prefix, unit)
 }
 
-// Bytes writes a size in powers of 1024, as --memory takes it.
-func Bytes(n int64) string {
-	size, unit := float64(n)/1024, "K"
-	for _, larger := range []string{"M", "G", "T"} {
-		if size >= 1024 {
-			size, unit = size/1024, larger
-		}
-	}
-	return fmt.Sprintf("%.4g%s", size, unit)
-}
-
 func roughly(d time.Duration) string {
 	switch {
 	case d < 10*time.Second:

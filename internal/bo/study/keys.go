@@ -21,6 +21,10 @@ type Spec struct {
 	Command         []string            `key:"command,noflag" help:"The program and its arguments, run without a shell. {NAME} is a parameter's value; {trial} and {trial_dir} are filled in too."`
 	Function        string              `key:"function" help:"A built-in test function, such as branin, in place of a command."`
 	Params          spec.Ordered[Param] `key:"params,noflag" help:"The parameters to search over, by name."`
+	Files           []string            `key:"files,path,changes" help:"Files and folders beside the job, such as [train.py, lib], to send to the workers. The command runs among them."`
+	CoresPerTrial   int                 `key:"cores_per_trial,changes" min:"1" max:"100000" help:"Cores that each trial has to itself."`
+	MemoryPerTrial  string              `key:"memory_per_trial,changes" help:"Memory that each trial has to itself, such as 4G."`
+	GPUsPerTrial    int                 `key:"gpus_per_trial,changes" min:"0" max:"1000" help:"GPUs that each trial has to itself."`
 	Env             map[string]string   `key:"env,changes" help:"Extra environment for the command, such as {OMP_NUM_THREADS: 1}. Values may hold placeholders, and are never stored or shown. Resuming with another value needs ignore_changes."`
 	IgnoreChanges   []string            `key:"ignore_changes,changes" help:"Files that the command names, and names in env, that may change or differ between workers without changing the values."`
 	ValuePattern    string              `key:"value_pattern" help:"A regular expression for the value, such as val_loss=(\\S+); the last match wins. Without it, the value is the last line printed."`

@@ -1,5 +1,5 @@
-// Package host passes what a coordinator shares to the worker inside its process.
-// It travels in the context, so that the worker's public options need not mention it.
+// Package host passes what a process shares to a part inside it: a coordinator to its worker, or a server to its
+// coordinator service. It travels in the context, so that public options need not mention it.
 package host
 
 import (
@@ -9,9 +9,11 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 )
 
-// A Host is a coordinator that runs a worker inside its own process.
+// A Host is such a process. A server sets only Queue and Ready.
 type Host struct {
 	Queue *queue.Queue
+	// Ready is called once the service takes jobs.
+	Ready func()
 	Run   string
 	// Folder is the absolute path of the run folder, or empty if it is in S3.
 	Folder string

@@ -73,8 +73,8 @@ type Progress interface {
 	Restore(out any) error
 	// Checkpoint records the outcome so far. It fails if another attempt has taken the task.
 	Checkpoint(out any) error
-	// Report shows the state of a chain. It is cheap enough for every iteration.
-	Report(progress.Chain)
+	// Report is Advance that also shows the state of a chain. It is cheap enough for every iteration.
+	Report(chain progress.Chain, units int64)
 	// Advance shows how much of the task is done, in the unit of its stage.
 	Advance(units int64)
 	// Send gives a value to the plan that listens to the task. It may be lost, so each should hold all of the earlier ones.
@@ -92,6 +92,9 @@ type Machine interface {
 	Reserve(ctx context.Context, least int64) (bytes int64, release func(), err error)
 	// TempDir returns a folder that is removed when the attempt ends.
 	TempDir() (string, error)
+	// Enter makes the files of a tar archive the attempt's Workdir, if the worker allows a job to bring code.
+	// A worker inside the job's own process has the originals, and stays with them.
+	Enter(archive task.Blob) error
 	// Command returns a command that the worker allows, ready to start. It has no
 	// shell, and none of the worker's NATS and S3 secrets.
 	Command(argv []string, env map[string]string) (*exec.Cmd, error)

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"os"
@@ -31,6 +32,19 @@ type Options struct {
 	Trouble func(error)
 	// Warn, if set, hears that a secret has crossed a network in the clear.
 	Warn func(string)
+}
+
+// LoggingTo returns the options of a daemon, which tells its log of trouble.
+func (o Options) LoggingTo(log *slog.Logger) Options {
+	o.Warn = func(text string) { log.Warn(text) }
+	o.Trouble = func(err error) {
+		if err != nil {
+			log.Warn("waiting for NATS", "error", err)
+		} else {
+			log.Info("NATS is back")
+		}
+	}
+	return o
 }
 
 func (o Options) check() error {

@@ -101,6 +101,9 @@ func (q *Queue) Close() {
 	}
 }
 
+// Flush returns once the server knows of every subscription so far.
+func (q *Queue) Flush(ctx context.Context) error { return q.retry(ctx, q.conn.FlushWithContext) }
+
 // Healthy reports whether NATS is answering.
 func (q *Queue) Healthy() bool { return q.conn.IsConnected() && !q.troubled.Load() }
 

@@ -110,6 +110,10 @@ func (f *Folder) tooNew(version int) error {
 
 // Open returns an existing run folder.
 func Open(ctx context.Context, location string) (*Folder, error) {
+	location, err := store.Use(ctx, location)
+	if err != nil {
+		return nil, badinput.Wrap(err)
+	}
 	f, err := At(ctx, location)
 	if err != nil || f.Begun() {
 		return f, err

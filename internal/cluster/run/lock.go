@@ -14,10 +14,18 @@ import (
 
 // Lock makes this process the only writer of the folder until unlock is called or it dies.
 // In S3, writes fail with store.ErrOusted if it stalls for so long that another takes over.
-func (f *Folder) Lock(ctx context.Context) (unlock func(), err error) { return f.LockWithin(ctx, 0) }
+func (f *Folder) Lock(ctx context.Context) (unlock func(), err error) { return f.lock(ctx, 0) }
 
-// LockWithin is Lock that waits its turn for so long.
+// LockWithin is Lock for a short change by hand. It waits its turn for so long, and refuses
+// a run that was detached, since fetching that would undo the change.
 func (f *Folder) LockWithin(ctx context.Context, wait time.Duration) (unlock func(), err error) {
+	if h, detached, _ := f.Handover(ctx); detached {
+		return nil, badinput.Errorf("the run in %s was detached; bring it back with `bayesq jobs fetch %s -o %[1]s` first", f.Location, h.Run)
+	}
+	return f.lock(ctx, wait)
+}
+
+func (f *Folder) lock(ctx context.Context, wait time.Duration) (unlock func(), err error) {
 	if f.IsLocal() {
 		if err := os.MkdirAll(f.Path(stateDir), 0o777); err != nil {
 			return nil, badinput.Errorf("cannot make the run folder: %w", err)

@@ -80,11 +80,12 @@ type Notice struct {
 // A JobState says whether workers should run a job's tasks.
 type JobState string
 
-// A job that completes leaves no state.
+// A job that completes leaves no record. Only a coordinator service remembers it.
 const (
 	JobRunning   JobState = "running"
 	JobCancelled JobState = "cancelled"
 	JobFailed    JobState = "failed"
+	JobComplete  JobState = "complete"
 )
 
 // A Job is a run's entry in the queue.
@@ -101,8 +102,11 @@ type Job struct {
 	Planned       int       `json:"planned"`
 	Done          int       `json:"done"`
 	// Waiting counts the tasks that are queued, and that no worker has taken or declined.
-	Waiting   int    `json:"waiting"`
-	LastError string `json:"last_error,omitempty"`
+	Waiting   int              `json:"waiting"`
+	LastError string           `json:"last_error,omitempty"`
+	Progress  progress.Summary `json:"progress"`
+	// Service is the id of the coordinator service that drives the job, if it was detached.
+	Service string `json:"service,omitempty"`
 }
 
 // Attached reports whether a coordinator follows the job.

@@ -58,3 +58,15 @@ func (l AllowList) Open(ctx context.Context, location string) (File, error) {
 	}
 	return FromOS(f)
 }
+
+// Allow returns the list of the given locations, which must exist.
+func Allow(locations []string) (l AllowList, _ error) {
+	for _, location := range locations {
+		canonical, err := Canonical(location)
+		if err != nil {
+			return nil, err
+		}
+		l = append(l, canonical)
+	}
+	return l, nil
+}

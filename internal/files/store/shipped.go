@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -43,14 +44,18 @@ func LocalPath(ctx context.Context, name string) string {
 		return name
 	}
 	original := filepath.FromSlash(Absolute(s.Workdir, name))
+	shipped := filepath.Join(s.Root, original)
+	if _, err := os.Lstat(shipped); err == nil {
+		return shipped
+	}
 	if filepath.IsAbs(name) {
-		original = filepath.Clean(name)
+		original = name
 	}
 	// A link is followed first, so that none leads out of what is allowed.
 	if canonical, err := Canonical(original); err == nil && append(AllowList{s.Root}, s.InPlace...).Covers(canonical) {
 		return canonical
 	}
-	return filepath.Join(s.Root, filepath.FromSlash(Absolute(s.Workdir, name)))
+	return shipped
 }
 
 type usedKey struct{}

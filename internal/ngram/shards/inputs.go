@@ -115,15 +115,12 @@ func isPipe(ctx context.Context, path string) bool {
 
 // savePipe copies a pipe to a file, which tasks can read by ranges and more than once.
 func (in *Inputs) savePipe(ctx context.Context, name, path string) error {
-	if path == corpus.Stdin {
-		return in.Save(name, cmp.Or[io.Reader](in.su.Stdin, os.Stdin))
-	}
-	pipe, err := os.Open(store.LocalPath(ctx, path))
+	pipe, err := store.OpenFile(ctx, path)
 	if err != nil {
 		return err
 	}
 	defer pipe.Close()
-	return in.Save(name, pipe)
+	return in.Save(name, io.NewSectionReader(pipe, 0, pipe.Size()))
 }
 
 // Save makes an input of text that is in no file.

@@ -16,6 +16,9 @@ import (
 // A Document is a job as the user wrote it: a file, the settings laid over it,
 // and the place of every value.
 type Document struct {
+	// Workdir is set if the document is of another machine, and is the folder there to which its paths are relative.
+	Workdir string
+
 	file   string
 	root   *yaml.Node
 	flags  map[*yaml.Node]string // the nodes that come from the command line, and from which flag

@@ -10,13 +10,15 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 // Encode writes a decoded job as a file for the folder dir: paths become
 // relative to dir, or absolute if dir is empty. A zero value is left out
 // unless the user gave it or the key has a default.
 func (d *Document) Encode(kind string, spec any, dir string) ([]byte, error) {
-	e := encoder{given: d.Given, dir: dir}
+	e := encoder{given: d.Given, dir: dir, workdir: d.Workdir}
 	root := e.value(reflect.ValueOf(spec), Key{}, "")
 	root.Style = 0
 	root.Content = append([]*yaml.Node{e.leaf("kind"), e.leaf(kind)}, root.Content...)
@@ -27,9 +29,9 @@ func (d *Document) Encode(kind string, spec any, dir string) ([]byte, error) {
 }
 
 type encoder struct {
-	given func(path string) bool
-	dir   string
-	err   error
+	given        func(path string) bool
+	dir, workdir string
+	err          error
 }
 
 func (e *encoder) value(v reflect.Value, key Key, path string) *yaml.Node {
@@ -88,6 +90,9 @@ func (e *encoder) leaf(value any) *yaml.Node {
 }
 
 func (e *encoder) relocate(path string) string {
+	if e.workdir != "" {
+		return store.Absolute(e.workdir, path)
+	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}

@@ -27,7 +27,8 @@ func FreePorts(n int) int {
 		first, free := 11000+rand.IntN(9000), true
 		for i := range 2 * n {
 			listener, err := net.Listen("tcp", Loopback(first+i%n+i/n*10000))
-			if free = free && err == nil; err == nil {
+			free = free && err == nil
+			if err == nil {
 				_ = listener.Close()
 			}
 		}

@@ -1,0 +1,152 @@
+// Package jobs finds, describes, cancels and removes the jobs of a cluster, whether a user's process drives them or a service.
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/cluster/queue"
+	"github.com/bayesq/bayesq/internal/cluster/service"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/store"
+)
+
+// A Job is a job on a cluster.
+type Job struct {
+	task.Job
+	queue *queue.Queue
+}
+
+// all returns the jobs that have a record or a service, oldest first. A service's word is the fresher.
+func all(ctx context.Context, q *queue.Queue) ([]Job, error) {
+	runs, err := q.Runs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	byID := map[string]Job{}
+	for _, run := range runs {
+		if j, found, err := queue.Get[task.Job](ctx, q, queue.JobKey(run)); err != nil {
+			return nil, err
+		} else if found && j.Run == run && task.IsName(run) {
+			byID[run] = Job{j, q}
+		}
+	}
+	services, err := service.All(ctx, q)
+	for _, s := range services {
+		held, errHeld := s.Jobs(ctx, "")
+		err = errors.Join(err, errHeld)
+		for _, j := range held {
+			if record, ok := byID[j.Run]; ok && j.State == task.JobRunning {
+				j.Planned, j.Done, j.LastError = record.Planned, record.Done, record.LastError
+			}
+			if task.IsName(j.Run) {
+				byID[j.Run] = Job{j, q}
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byID), func(a, b Job) int { return a.Started.Compare(b.Started) }), err
+}
+
+// Find returns the jobs that have the given ids, names or run folders, or all if none is given.
+func Find(ctx context.Context, q *queue.Queue, names []string) (named []Job, _ error) {
+	jobs, err := all(ctx, q)
+	if err != nil || len(names) == 0 {
+		return jobs, err
+	}
+	for _, name := range names {
+		matches := slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool {
+			return name != j.Run && name != j.Name && strings.TrimRight(name, "/") != strings.TrimRight(j.Folder, "/")
+		})
+		if len(matches) == 0 {
+			return nil, badinput.Errorf("the cluster has no job %q; see `bayesq jobs list`", name)
+		} else if len(matches) > 1 {
+			return nil, badinput.Errorf("%d jobs are called %q; give an id, such as %s, the latest", len(matches), name, matches[len(matches)-1].Run)
+		}
+		named = append(named, matches[0])
+	}
+	return named, nil
+}
+
+// Standing returns the job's state as users see it, and what it waits for if that is "waiting".
+func (j Job) Standing() (state, waitingFor string) {
+	switch {
+	case j.State != task.JobRunning:
+		return string(j.State), ""
+	case !j.Attached() && j.Service != "":
+		return "waiting", "the coordinator service that has it; start that again"
+	case !j.Attached():
+		return "waiting", "its coordinator; give its command again, with --detach to leave it to the cluster"
+	case j.Progress.WaitingFor != "":
+		return "waiting", j.Progress.WaitingFor
+	}
+	return string(j.State), ""
+}
+
+// DefaultFolder returns runs/NAME. The name came from the cluster, so it is not let out of that folder.
+func (j Job) DefaultFolder() string {
+	if filepath.IsLocal(j.Name) && filepath.Base(j.Name) == j.Name && j.Name != "." {
+		return filepath.Join("runs", j.Name)
+	}
+	return filepath.Join("runs", j.Run)
+}
+
+// Client returns the service that has the job.
+func (j Job) Client() (service.Client, error) {
+	if !task.IsName(j.Service) {
+		return service.Client{}, badinput.Errorf("job %s was not detached, so its run is in %s, on the machine that submitted it", j.Run, j.Folder)
+	}
+	return service.Client{Queue: j.queue, Info: service.Info{ID: j.Service}}, nil
+}
+
+// Cancel stops the job and its running tasks. A service that is down learns of it from the record.
+func (j Job) Cancel(ctx context.Context) error {
+	if j.State == task.JobComplete {
+		return badinput.Errorf("job %s is complete", j.Run)
+	}
+	if client, err := j.Client(); err == nil {
+		if err := client.Cancel(ctx, j.Run); err != nil && !errors.Is(err, queue.ErrNoAnswer) {
+			return err
+		}
+	}
+	_, err := queue.Update(ctx, j.queue, queue.JobKey(j.Run), func(record *task.Job, found bool) bool {
+		record.State = task.JobCancelled
+		return found
+	})
+	if err != nil {
+		return err
+	}
+	j.queue.Announce(queue.Stop, j.Run)
+	return j.queue.Withdraw(ctx, j.Run)
+}
+
+// Remove deletes what the cluster has of the job, and what the given store has. It reports whether data stays in the job's store.
+func (j Job) Remove(ctx context.Context, storeLocation string) (dataStays bool, _ error) {
+	if j.State == task.JobRunning && j.Attached() {
+		return false, badinput.Errorf("job %s is running, and its coordinator would restore it; `bayesq jobs cancel %[1]s` first", j.Run)
+	}
+	client, errAttached := j.Client()
+	if errAttached == nil {
+		// A service that is gone for good must not keep its jobs on the cluster.
+		err := client.Remove(ctx, j.Run)
+		if !errors.Is(err, queue.ErrNoAnswer) {
+			return false, err
+		} else if j.State == task.JobRunning {
+			return false, fmt.Errorf("%w, and would restore job %s; `bayesq jobs cancel %[2]s` first", err, j.Run)
+		}
+	}
+	// The record came from the cluster, so the place that it names is never deleted on its word.
+	if err := j.queue.Forget(ctx, j.Run); err != nil || storeLocation == "" {
+		return j.Store != "", err
+	}
+	root, err := store.At(storeLocation)
+	if err != nil {
+		return false, err
+	}
+	return false, root.DeleteAll(ctx, j.Run)
+}

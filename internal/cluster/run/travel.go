@@ -1,0 +1,138 @@
+package run
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/files/store"
+)
+
+// handoverFile marks a folder whose run goes on elsewhere, and so may be out of date.
+const handoverFile = stateDir + "/handover.json"
+
+// A Handover names the coordinator service that has a run.
+type Handover struct {
+	Service string `json:"service"`
+	Run     string `json:"run"`
+}
+
+// Handover returns where the run has gone, or false if it is here.
+func (f *Folder) Handover(ctx context.Context) (h Handover, found bool, err error) {
+	err = f.readJSON(ctx, handoverFile, &h)
+	return h, err == nil && f.Begun() && h.Run == f.ID, store.IgnoreAbsent(err)
+}
+
+// HandOver notes that a service has the run. The caller holds the lock.
+func (f *Folder) HandOver(ctx context.Context, service string) error {
+	return f.writeJSON(ctx, handoverFile, Handover{service, f.ID})
+}
+
+// TakeBack undoes HandOver.
+func (f *Folder) TakeBack(ctx context.Context) error { return f.files.Delete(ctx, handoverFile) }
+
+// Await makes an empty folder stand for a run that a service has.
+func (f *Folder) Await(ctx context.Context, h Handover) error {
+	f.Identity = Identity{FormatVersion: FormatVersion, ID: h.Run, Home: "elsewhere"}
+	if err := f.HandOver(ctx, h.Service); err != nil {
+		return err
+	}
+	return f.writeJSON(ctx, identityFile, f.Identity)
+}
+
+// Settle makes this copy of a run the original, so that it keeps its ID. The caller holds the lock.
+func (f *Folder) Settle(ctx context.Context) (err error) {
+	if f.Home, err = f.home(); err != nil {
+		return err
+	}
+	return f.writeJSON(ctx, identityFile, f.Identity)
+}
+
+// Pack writes the run as a tar archive, with none of the user's own files. Its identity comes last.
+func (f *Folder) Pack(ctx context.Context, w io.Writer) error {
+	names, err := f.Written(ctx)
+	if err != nil {
+		return err
+	}
+	for _, dir := range []string{blobDir, journalDir} {
+		files, err := f.files.Sub(dir).List(ctx, "")
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			names = append(names, dir+"/"+file.Name)
+		}
+	}
+	archive := tar.NewWriter(w)
+	for _, name := range append(names, identityFile) {
+		// A file that is missing is one that the run has yet to write, or will write again.
+		if err := store.IgnoreAbsent(f.packFile(ctx, archive, name)); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func (f *Folder) packFile(ctx context.Context, archive *tar.Writer, name string) error {
+	size, err := f.files.Size(ctx, name)
+	if err != nil {
+		return err
+	}
+	content, err := f.files.Open(ctx, name, 0, size)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if err := archive.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o666}); err != nil {
+		return err
+	}
+	_, err = io.Copy(archive, content)
+	return err
+}
+
+// Unpack replaces the run with one that Pack wrote, and reads no further than its end. The caller holds the lock.
+func (f *Folder) Unpack(ctx context.Context, r io.Reader) error {
+	stale, err := f.Written(ctx)
+	if err == nil {
+		err = errors.Join(f.files.DeleteAll(ctx, journalDir), f.files.DeleteAll(ctx, blobDir))
+	}
+	archive, last := tar.NewReader(r), ""
+	for err == nil {
+		var header *tar.Header
+		if header, err = archive.Next(); err == nil {
+			last = header.Name
+			stale = slices.DeleteFunc(stale, func(name string) bool { return name == last })
+			err = f.unpackFile(ctx, last, archive)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	} else if last != identityFile {
+		return fmt.Errorf("the run that was sent to %s: %w", f.Location, io.ErrUnexpectedEOF)
+	}
+	if err := store.Each(stale, func(name string) error { return f.Remove(ctx, name) }); err != nil {
+		return err
+	}
+	return f.readIdentity(ctx)
+}
+
+func (f *Folder) unpackFile(ctx context.Context, name string, content io.Reader) error {
+	fill := func(w io.Writer) error {
+		_, err := io.Copy(w, content)
+		return err
+	}
+	top, _, _ := strings.Cut(name, "/")
+	switch {
+	case !fs.ValidPath(name):
+	case name == identityFile || strings.HasPrefix(name, journalDir+"/") || strings.HasPrefix(name, blobDir+"/"):
+		return store.Write(ctx, f.files, name, store.Durable, fill)
+	case !strings.EqualFold(top, stateDir):
+		return f.Write(ctx, name, fill)
+	}
+	return fmt.Errorf("%q is no file of a run", name)
+}
