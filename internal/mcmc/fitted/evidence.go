@@ -82,7 +82,8 @@ func (f *Fit) evidence(ctx context.Context) (mcmc.Evidence, error) {
 		return mcmc.Evidence{}, badinput.Wrap(err)
 	}
 	var chains [][][]float64
-	if !f.Unconverged {
+	// The draws of an approximation would pass for converged, and are not of the posterior.
+	if !f.Unconverged && slices.Contains([]mcmc.Sampler{mcmc.NUTS, mcmc.HMC, mcmc.Metropolis, mcmc.Gibbs}, f.run.Spec.ChainSampler()) {
 		if chains, err = f.parameterDraws(ctx); err != nil {
 			return mcmc.Evidence{}, err
 		}
@@ -92,7 +93,7 @@ func (f *Fit) evidence(ctx context.Context) (mcmc.Evidence, error) {
 		return estimate, ctx.Err()
 	}
 	if estimate.Redrawn {
-		f.Warnings = append(f.Warnings, fmt.Sprintf("The draws of %s are too few, have not converged or miss a mode, so its evidence comes from new ones.", f.run.Folder.Location))
+		f.Warnings = append(f.Warnings, fmt.Sprintf("The draws of %s are too few, approximate or unconverged, or miss a mode, so its evidence comes from new ones.", f.run.Folder.Location))
 	}
 	return estimate, badinput.Wrap(err)
 }
