@@ -84,7 +84,7 @@ func TestParseCommandsFindsMistakesWhereverTheyStand(t *testing.T) {
 }
 
 // onlyParsed names the commands whose examples need a cluster, or a shell of their own.
-var onlyParsed = []string{"server", "worker", "jobs", "completion"}
+var onlyParsed = []string{"server", "coordinator", "worker", "jobs", "completion"}
 
 func TestEveryHelpHasAnExampleThatRunsInAnEmptyFolder(t *testing.T) {
 	path := clitest.SearchPath(t)
