@@ -52,6 +52,10 @@ var hierarchies = []struct {
 	{"a vector with data in it", "", "real x;", "[1, x, 2]' ~ multi_normal([mu, 0, 1]', " + positiveDefinite + ");", "[[2]]", false},
 	{"non-centred", "", "vector[2] z;", "z ~ std_normal(); {1, 2} ~ poisson_log(mu + tau * z);", "[[2 3]]", false},
 	{"non-centred in a loop", "", "vector[2] z;", "z ~ student_t(3, 0, 1); for (n in 1:16) n ~ poisson_log(mu + z[1 + n % 2] * tau);", "[[2 3]]", false},
+	{
+		"non-centred vectors", "", "matrix[2, 2] z;",
+		"to_vector(z) ~ std_normal(); {1, 2, 3, 4} ~ poisson_log(mu + to_vector(diag_pre_multiply([tau, 2]', [[1, 0], [mu, tau]]) * z));", "[[2 3 4 5]]", false,
+	},
 	{"observed once", "", "vector[2] x;", "x ~ normal(1, 2); 3 ~ normal(x, tau);", "[[2 3]]", false},
 	{"two in one observation", "", "real a; real b;", "a ~ normal(0, tau); b ~ normal(0, tau); 3 ~ normal(a + b, exp(mu));", "[[2] [3]]", false},
 	{"heavy tails", "", "vector[2] x; real y;", "x ~ student_t(3 + tau, mu, tau); y ~ cauchy(mu, tau);", "[[2 3] [4]]", false},

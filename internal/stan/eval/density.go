@@ -30,7 +30,7 @@ func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f
 			traced, f.inputRange = f, m.inputRange
 		}
 		if g.Recording() && s.findEffects {
-			f.effects = new(effectSearch)
+			f.effects = newEffectSearch()
 		}
 		if inputs > m.Inputs() {
 			f.variates = &variates{seed: x.Elems()[m.Inputs()]}

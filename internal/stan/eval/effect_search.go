@@ -16,6 +16,7 @@ import (
 type effectSearch struct {
 	parameters []declared
 	calls      []priorCall
+	rows       map[graph.Real]factorRow // by the coordinate on their diagonal
 
 	g       *graph.Graph
 	shaped  map[graph.Real]element // the elements that are not inputs themselves
@@ -69,12 +70,17 @@ type groupKey struct {
 	gauged             bool
 }
 
+func newEffectSearch() *effectSearch { return &effectSearch{rows: map[graph.Real]factorRow{}} }
+
 func (s *effectSearch) noteParameter(l leaf, c constraint.Constraint, first int) {
 	s.parameters = append(s.parameters, declared{l, c, first})
 }
 
 func (s *effectSearch) noteCall(site *callSite, call *library.Call, result library.Value, begin int) {
 	varies := func(arg library.Value) bool { return !arg.Known() }
+	if site.name == "multiply" && varies(call.Args[0]) {
+		s.noteProduct(call.Args[0], call.Args[1], result)
+	}
 	scalar := priorFamilies[site.name] != nil || normalForms[site.name] != nil
 	if !scalar && vectorFamilies[site.name] == nil || !varies(call.Args[0]) {
 		return

@@ -19,7 +19,7 @@ func (g *Graph) AffineIn(r Real) (operands []Real) {
 	}
 	own := n.own(r.lane(), &buf)
 	switch {
-	case len(own) > longestSum, n.op == opMul && (own[0] == Number(0) || own[1] == Number(0) || own[0] == own[1]):
+	case len(own) > longestSum, g.IsZero(r), n.op == opMul && own[0] == own[1]:
 		return nil
 	case n.op == opDiv:
 		own = own[:1]
@@ -30,6 +30,15 @@ func (g *Graph) AffineIn(r Real) (operands []Real) {
 		}
 	}
 	return operands
+}
+
+// IsZero reports whether r is 0, or a product with it.
+func (g *Graph) IsZero(r Real) bool {
+	if r.Known() {
+		return r.Float() == 0
+	}
+	n := g.nodes[r.node()]
+	return n.op == opMul && (at(n.args[0], r.lane()) == Number(0) || at(n.args[1], r.lane()) == Number(0))
 }
 
 // Scales reports whether r is the product or the quotient of its operand v and something that is not a number.
