@@ -232,6 +232,21 @@ def random_walk(r: Generator) -> Case:
     return Case(dict(T=40, y=y), mass, dict(small=tau < 0.05))
 
 
+def strong_groups(r: Generator) -> Case:
+    y = r.normal(2, 3, 5).round(2)
+    tau, w = rule(0, 3, 10, 100, 1000)
+    mass = w + stats.halfcauchy.logpdf(tau, 0, 5) + gaussian(y, (5, np.ones((5, 5))), (np.hypot(tau, 0.03), np.eye(5)))
+    return Case(dict(J=5, y=y, se=0.03), mass, dict(small=tau < 3))
+
+
+def noisy_walk(r: Generator) -> Case:
+    y, steps = r.normal(np.cumsum(r.normal(0, 0.5, 40)), 0.3).round(2), np.arange(40.0)
+    tau, sigma, w = grid(rule(0, 0.5, 2), rule(0, 0.2, 2))
+    mass = w + normal(tau, 0, 1) + normal(sigma, 0, 1) + 2 * LOG_2
+    mass += gaussian(y, (5, np.ones((40, 40))), (tau, np.minimum.outer(steps, steps)), (sigma, np.eye(40)))
+    return Case(dict(T=40, y=y), mass, dict(smooth=tau < 0.5, exact=sigma < 0.2))
+
+
 def groups(mu: Floats, tau: Floats, standard: Callable[[Floats], Floats], likelihoods: list[Callable[[Floats], Floats]]) -> Floats:
     """Returns the log likelihood of groups whose effects are mu + tau z, where z has a standard log density."""
     z, w = rule(-200, -30, -8, -2, 2, 8, 30, 200, panels=8)
@@ -310,7 +325,7 @@ SOLVERS: dict[str, Callable[[Generator], Case]] = {
     for solve in (two_roots, three_roots, flat_roots, beacons, mirror, narrow_and_wide, frequency, aliases, mixture_two,
                   mixture_three, mixture_ordered, whole_cycles, change_point, centred_schools, flat_groups, nested_groups,
                   regression_mean, random_walk, student_groups, lognormal_rates, collected_priors, correlated_effects,
-                  mirrored_funnel, egg_box, product)
+                  strong_groups, noisy_walk, mirrored_funnel, egg_box, product)
 } | {f"shells_{d}": lambda _, d=d: shells(d) for d in (2, 5, 10)}
 
 

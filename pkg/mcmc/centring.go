@@ -53,6 +53,8 @@ type Coordinates interface {
 	// Pull turns a gradient at the q of the latest Unfold into that by the held coordinates, and adds the
 	// gradient of the log determinant.
 	Pull(heldGrad, grad []float64)
+	// Cost estimates the arithmetic in the two, as that of a [Costed] density does.
+	Cost() int
 }
 
 // NonCentred returns the Centring that holds every effect of d as its distance from its location, in units of its scale.

@@ -53,16 +53,20 @@ func (j jury) choose(fitted Centring, wary bool) Centring {
 		}
 	}
 	asWritten, nonCentred := make(Centring, len(fitted)), NonCentred(j.density)
-	funnels := slices.Repeat([]bool{true}, len(fitted))
-	if !wary {
-		funnels = j.funnels(fitted)
+	toll, funnels := j.toll(fitted), slices.Repeat([]bool{true}, len(fitted))
+	switch {
+	case wary:
+	case toll > 0:
+		funnels = j.funnels(fitted, deepFunnel)
+	default:
+		funnels = j.funnels(fitted, shallowFunnel)
 	}
 	tame := slices.DeleteFunc(slices.Clone(order), func(g int) bool { return funnels[g] })
 	if len(tame) > 1 {
 		try(tame, asWritten, negligible)
 	}
 	for _, g := range order[:min(len(order), mostTried)] {
-		allowance := negligible
+		allowance := negligible + float64(toll*float64(len(groups[g])))
 		if funnels[g] {
 			allowance = -chance
 		}
@@ -74,6 +78,16 @@ func (j jury) choose(fitted Centring, wary bool) Centring {
 		}
 	}
 	return best
+}
+
+// toll returns the distortion that each effect must lose to pay for a change of variables that is dearer than the
+// density, as that of a long time series is. It is 0 for a cheaper one.
+func (j jury) toll(centring Centring) float64 {
+	ratio := float64(j.density.Coordinates(centring).Cost()) / float64(gradientCost(j.density)+stepBookkeeping)
+	if ratio < 1 {
+		return 0
+	}
+	return vec.Log(1+ratio) / 4
 }
 
 // distortion measures how far the points are from independent normals, in the coordinates of a centring. The
@@ -99,10 +113,13 @@ func (j jury) distortion(centring Centring) float64 {
 	return vec.Sum(products) / 2
 }
 
-// funnels reports, for each group, whether the width of some effect changes much over the scales that a long
-// run may reach. The points may show nothing of such a funnel's neck.
-func (j jury) funnels(fitted Centring) []bool {
-	const deviations, much = 4, 2
+// The widths in a funnel differ by more than such a factor.
+const shallowFunnel, deepFunnel = 2, 6
+
+// funnels reports, for each group, whether the width of some effect changes by more than a factor over the
+// scales that a long run may reach. The points may show nothing of such a funnel's neck.
+func (j jury) funnels(fitted Centring, factor float64) []bool {
+	const deviations = 4
 	var logScale, logMultiplier moments
 	logs := newPlaces(j.density.Effects()).Scale
 	for _, p := range j.places {
@@ -122,7 +139,7 @@ func (j jury) funnels(fitted Centring) []bool {
 		for _, precision := range degree.Precision {
 			widest := width(precision, reach(logScale, k, 1), reach(logMultiplier, k, -1))
 			narrowest := width(precision, reach(logScale, k, -1), reach(logMultiplier, k, 1))
-			funnels[g] = funnels[g] || widest > much*narrowest
+			funnels[g] = funnels[g] || widest > factor*narrowest
 			k++
 		}
 	}

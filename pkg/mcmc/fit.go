@@ -18,6 +18,8 @@ const (
 	autoDimLimit = 4000
 	// walkDimLimit is the same for a random walk, which learns far more slowly.
 	walkDimLimit = 100
+	// stepBookkeeping is the cost of a leapfrog step beyond its arithmetic.
+	stepBookkeeping = 1000
 )
 
 // fitsCorrelations reports whether the metric can be more than diagonal.
@@ -74,8 +76,8 @@ func correctedMetric(scale []float64, directions []direction) metric {
 // stepCost estimates the arithmetic in a leapfrog step under a metric of the given rank.
 func (c *Chain) stepCost(rank int) float64 {
 	dim := len(c.at.q)
-	const bookkeeping, perCoordinate = 1000, 20
-	return float64(gradientCost(c.density) + bookkeeping + dim*(perCoordinate+min(2*rank, dim)))
+	const perCoordinate = 20
+	return float64(gradientCost(c.density) + stepBookkeeping + dim*(perCoordinate+min(2*rank, dim)))
 }
 
 // gradientCost estimates the arithmetic in a gradient.

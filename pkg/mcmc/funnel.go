@@ -54,6 +54,8 @@ func (c *funnelCoordinates) Unfold(q, held []float64) (logJacobian float64, _ er
 	return logJacobian, nil
 }
 
+func (c *funnelCoordinates) Cost() int { return 4 * len(c.held) }
+
 func (c *funnelCoordinates) Pull(heldGrad, grad []float64) {
 	copy(heldGrad, grad)
 	for _, f := range c.funnels {

@@ -23,7 +23,7 @@ type Metric string
 
 // The metrics.
 const (
-	Auto    Metric = "auto"    // as many correlations as are worth their arithmetic, and the widths of funnels
+	Auto    Metric = "auto"    // as many correlations as are worth their arithmetic, and the funnels of a density that names no effects
 	Diag    Metric = "diag"    // a scale for each coordinate
 	LowRank Metric = "lowrank" // those scales, and the strongest correlations
 	Dense   Metric = "dense"   // all correlations

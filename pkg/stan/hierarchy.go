@@ -98,7 +98,7 @@ func (in *Instance) Coordinates(centring mcmc.Centring) mcmc.Coordinates {
 	}
 	var program *graph.Program
 	if program, c.err = in.model.hierarchy.unfolding(changed); c.err == nil {
-		c.machine = program.NewMachineUntil(in.cancel)
+		c.machine, c.cost = program.NewMachineUntil(in.cancel), program.Cost()
 	}
 	return c
 }
@@ -106,6 +106,7 @@ func (in *Instance) Coordinates(centring mcmc.Centring) mcmc.Coordinates {
 type coordinates struct {
 	instance *Instance
 	machine  graph.Machine
+	cost     int
 	err      error // why there is no machine
 	x        []float64
 }
@@ -119,5 +120,7 @@ func (c *coordinates) Unfold(q, held []float64) (logJacobian float64, err error)
 	copy(q, c.machine.Outputs())
 	return logJacobian, c.instance.noteFatal(err)
 }
+
+func (c *coordinates) Cost() int { return c.cost }
 
 func (c *coordinates) Pull(heldGrad, grad []float64) { c.machine.Reverse(heldGrad, grad) }
