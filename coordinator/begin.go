@@ -54,7 +54,7 @@ func (s *session) begin(ctx context.Context) (p plan.Plan, err error) {
 		err = s.folder.CheckRoom(ctx, s.options.Force, p.Outputs()...)
 	}
 	if err == nil && recorded == nil {
-		err = s.folder.CheckReplaceable(ctx, slices.Concat(s.Job.Paths(), s.Files))
+		err = s.folder.CheckReplaceable(ctx, slices.Concat(s.Job.Paths(), s.Files, s.Copied))
 	}
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -54,13 +55,14 @@ func (b *blobs) PublishJoined(ctx context.Context, blobs []task.Blob, name strin
 }
 
 func (b *blobs) Release(ctx context.Context, blobs ...task.Blob) {
-	deleted := map[string]bool{"": true}
+	var names []string
 	for _, blob := range blobs {
-		if !deleted[blob.Name] && !task.IsKept(blob) {
-			deleted[blob.Name] = true
-			_ = b.store.Delete(ctx, blob.Name) // what stays goes with the job
+		if !blob.IsZero() && !task.IsKept(blob) {
+			names = append(names, blob.Name)
 		}
 	}
+	slices.Sort(names)
+	_ = store.Each(slices.Compact(names), func(name string) error { return b.store.Delete(ctx, name) }) // what stays goes with the job
 }
 
 func (b *blobs) Upload(ctx context.Context, name string, data []byte) (task.Blob, error) {

@@ -39,6 +39,7 @@ type fanOut struct {
 	tasks      map[string]*tracked
 	backlog    []*tracked        // submitted, and not yet queued
 	active     map[*tracked]bool // queued or running
+	arriving   int               // how many of those have ended, and are being copied to the run folder
 	lastQueued chan struct{}     // closed once the task that last left the backlog is queued
 	ended      int
 	changed    chan struct{} // closed and replaced when a task ends
@@ -148,11 +149,11 @@ type census struct {
 func (o *fanOut) census() census {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	c := census{planned: len(o.tasks), done: len(o.tasks) - len(o.active) - len(o.backlog), active: len(o.active), lastError: o.lastError}
+	c := census{planned: len(o.tasks), done: len(o.tasks) - len(o.active) - len(o.backlog), active: len(o.active) - o.arriving, lastError: o.lastError}
 	for t := range o.active {
 		if t.running {
 			c.running++
-		} else if t.declined == "" {
+		} else if t.declined == "" && !t.arriving {
 			c.waiting++
 		}
 		c.declined = max(c.declined, t.declined)
@@ -178,6 +179,7 @@ type tracked struct {
 	// news holds the latest word of the task from its workers.
 	news     chan task.Notice
 	running  bool
+	arriving bool
 	declined string
 	advance  int64
 	listener func(json.RawMessage)
@@ -223,7 +225,7 @@ func (t *tracked) AskToStop() {
 
 // fillWindow starts to follow tasks from the backlog. The caller holds the lock.
 func (o *fanOut) fillWindow() {
-	for window := o.link.window(); len(o.backlog) > 0 && len(o.active) < window && o.following.Err() == nil; {
+	for window := o.link.window(); len(o.backlog) > 0 && len(o.active)-min(o.arriving, window) < window && o.following.Err() == nil; {
 		t := o.backlog[0]
 		o.backlog = o.backlog[1:]
 		o.active[t], t.news = true, make(chan task.Notice, 1)
@@ -249,11 +251,25 @@ func (o *fanOut) fillWindow() {
 	}
 }
 
+// noteArriving gives the place of a task that has ended to the next, so that no slot waits for a distant run folder.
+func (o *fanOut) noteArriving(t *tracked) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !t.arriving {
+		t.arriving = true
+		o.arriving++
+		o.fillWindow()
+	}
+}
+
 // end wakes whoever waits for t. The caller holds the lock.
 func (o *fanOut) end(t *tracked, entry run.Entry, err error) {
 	o.ended++
 	t.order, t.entry, t.err, t.input = o.ended, entry, err, nil
 	delete(o.active, t)
+	if t.arriving {
+		o.arriving--
+	}
 	if errors.As(err, new(*store.DamageError)) {
 		delete(o.tasks, t.name) // the next pass over the plan submits it afresh
 	}

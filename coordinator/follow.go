@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
@@ -146,6 +147,7 @@ func (f *follower) absorb(ctx context.Context, record task.Record, last bool) (e
 	}
 	switch outcome := record.Outcome; {
 	case outcome != nil && outcome.End == task.Done:
+		f.noteArriving(f.task)
 		return true, f.keep(ctx, entry, outcome.Result, 0, true)
 	case outcome != nil:
 		return true, f.retire(ctx, entry, *outcome)
@@ -182,11 +184,13 @@ func (f *follower) copyKept(ctx context.Context, blobs, copied []task.Blob) erro
 	for _, blob := range copied {
 		have[blob] = true
 	}
-	for _, blob := range blobs {
-		if task.IsKept(blob) && !have[blob] {
-			if err := store.Transfer(ctx, f.link.folder.Blobs(), blob.Name, f.blobs.store, blob); err != nil {
-				return err
-			}
+	wanted := slices.DeleteFunc(slices.Clone(blobs), func(blob task.Blob) bool { return !task.IsKept(blob) || have[blob] })
+	for batch := range slices.Chunk(wanted, 8) { // each may hold a part of an upload in memory
+		err := store.Each(batch, func(blob task.Blob) error {
+			return store.Transfer(ctx, f.link.folder.Blobs(), blob.Name, f.blobs.store, blob)
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

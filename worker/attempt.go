@@ -32,6 +32,8 @@ type attempt struct {
 	envelope  task.Envelope
 	store     store.Store
 	audit     store.Audit
+	uploads   uploads
+	fetched   sync.Map // the path of each blob that fetch has copied
 	alive     context.Context
 	abandon   context.CancelCauseFunc
 	stopNews  chan struct{}
@@ -73,11 +75,7 @@ func (w blobWriter) Commit() (task.Blob, error) {
 }
 
 func (a *attempt) Create(label string) (plan.BlobWriter, error) {
-	return a.createIn(task.Scratch, label, store.Volatile)
-}
-
-func (a *attempt) createIn(folder, name string, d store.Durability) (plan.BlobWriter, error) {
-	w, err := store.CreateBlob(a.alive, a.store, a.blobName(folder, name), d)
+	w, err := store.CreateBlob(a.alive, a.store, a.blobName(task.Scratch, label), store.Volatile)
 	if err != nil {
 		return nil, err
 	}
@@ -91,50 +89,39 @@ func (a *attempt) blobName(folder, name string) string {
 	return task.BlobName(folder, a.envelope.ID.Name, fmt.Sprintf("%s-%d.%s", a.id, a.created, name))
 }
 
-func (a *attempt) Put(name string, data []byte) (task.Blob, error) {
-	return a.putIn(task.Scratch, name, store.Volatile, data)
-}
-
-func (a *attempt) PutKept(name string, data []byte) (task.Blob, error) {
-	return a.putIn(task.Kept, name, store.Durable, data)
-}
-
-func (a *attempt) putIn(folder, name string, d store.Durability, data []byte) (task.Blob, error) {
-	w, err := a.createIn(folder, name, d)
-	if err != nil {
-		return task.Blob{}, err
-	}
-	defer w.Abort()
-	if _, err := w.Write(data); err != nil {
-		return task.Blob{}, err
-	}
-	return w.Commit()
-}
-
 func (a *attempt) Open(blob task.Blob) (io.ReadCloser, error) {
+	if err := a.uploads.wait(); err != nil { // the blob may be among them
+		return nil, err
+	}
 	return a.audit.Open(a.alive, a.store, blob)
 }
 
-func (a *attempt) Read(blob task.Blob) ([]byte, error) { return store.ReadBlob(a.alive, a.store, blob) }
+func (a *attempt) Read(blob task.Blob) ([]byte, error) {
+	if err := a.uploads.wait(); err != nil {
+		return nil, err
+	}
+	return store.ReadBlob(a.alive, a.store, blob)
+}
 
 func (a *attempt) OpenSource(source task.Source) (store.File, error) {
+	open := a.openUploaded
 	if source.Blob.IsZero() {
-		f, err := a.openAllowed(source)
-		if err != nil {
-			return nil, err
-		}
-		return store.Section(f, source.Offset, source.Size), nil
+		open = a.openAllowed
 	}
-	dir, err := a.TempDir()
+	f, err := open(source)
 	if err != nil {
 		return nil, err
 	}
-	f, err := os.CreateTemp(dir, "source")
+	return store.Section(f, source.Offset, source.Size), nil
+}
+
+func (a *attempt) openUploaded(source task.Source) (store.File, error) {
+	path, err := a.fetch(source.Blob)
 	if err != nil {
 		return nil, err
 	}
-	if err := store.CopyBlob(a.alive, f, a.store, source.Blob); err != nil {
-		_ = f.Close()
+	f, err := os.Open(path)
+	if err != nil {
 		return nil, err
 	}
 	return store.FromOS(f)
@@ -191,6 +178,9 @@ func (a *attempt) Checkpoint(out any) error {
 
 func (a *attempt) pack(out any) (task.Packed[task.Result], error) {
 	value, err := json.Marshal(out)
+	if err == nil {
+		err = a.uploads.wait()
+	}
 	if err != nil {
 		return task.Packed[task.Result]{}, err
 	}

@@ -164,6 +164,7 @@ func (a *attempt) decline(ctx context.Context, why error) {
 
 // discard deletes this attempt's blobs from index first on.
 func (a *attempt) discard(ctx context.Context, first int) {
+	_ = a.uploads.wait() // or one would appear afterwards
 	for _, blob := range a.blobs[first:] {
 		_ = a.store.Delete(ctx, blob.Name) // what stays goes with the job
 	}

@@ -75,17 +75,18 @@ type Options struct {
 
 type worker struct {
 	Options
-	queue    *queue.Queue
-	host     host.Host  // zero unless the worker is inside a coordinator
-	store    store.Tree // nil without --store
-	readable store.AllowList
-	handlers map[string]plan.Handler
-	cache    cache
-	declined sync.Map // by run, the reason that was last logged
-	room     *room
-	running  atomic.Int64 // the tasks that hold slots
-	passedOn task.ID      // the last task that was left to a worker with more room
-	metrics  *metrics
+	queue     *queue.Queue
+	host      host.Host  // zero unless the worker is inside a coordinator
+	store     store.Tree // nil without --store
+	readable  store.AllowList
+	handlers  map[string]plan.Handler
+	cache     cache
+	declined  sync.Map // by run, the reason that was last logged
+	storeSeen sync.Map // the runs that were found in the store
+	room      *room
+	running   atomic.Int64 // the tasks that hold slots
+	passedOn  task.ID      // the last task that was left to a worker with more room
+	metrics   *metrics
 
 	unpacking sync.Mutex // held while a job's files are unpacked or removed
 
@@ -223,12 +224,14 @@ func (w *worker) storeOf(ctx context.Context, run, theirs string) (store.Store, 
 		return w.queue.Store(run), nil
 	case w.store == nil:
 		return nil, fmt.Errorf("it has no --store, and the job uses %s", theirs)
-	case run == w.host.Run:
-		return w.store.Sub(run), nil
 	}
 	own := w.store.Sub(run)
+	if _, seen := w.storeSeen.Load(run); seen || run == w.host.Run {
+		return own, nil
+	}
 	if _, err := own.Size(ctx, task.Marker); err != nil {
 		return nil, fmt.Errorf("its --store %s is not the job's %s (%w)", w.Store, theirs, err)
 	}
+	w.storeSeen.Store(run, true)
 	return own, nil
 }

@@ -45,6 +45,8 @@ type Needs struct {
 	// Files and Commands are what this process's own workers may read, and the leading arguments of what they may run.
 	Files    []string
 	Commands [][]string
+	// Copied are further inputs, of which workers read only copies.
+	Copied []string
 	// Preloaded holds values, by the key of [Cached], that this process's own workers then need not compute.
 	Preloaded sync.Map
 }

@@ -8,7 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 type probePlan struct{ *Spec }
@@ -34,15 +37,19 @@ func (p probePlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) {
 	if err != nil {
 		return plan.Outcome{}, err
 	}
-	for i, out := range outs {
-		if p.Bytes == 0 {
-			break
-		}
-		if got, err := s.Read(ctx, out.Echo); err != nil {
-			return plan.Outcome{}, err
-		} else if !bytes.Equal(got, sent) {
-			return plan.Outcome{}, fmt.Errorf("task %d sent back other bytes than it was given", i)
-		}
+	checks, checking := errgroup.WithContext(ctx)
+	checks.SetLimit(min(store.Overlap, 1+64<<20/max(p.Bytes, 1))) // each holds its bytes in memory
+	for i := 0; i < len(outs) && p.Bytes > 0; i++ {
+		checks.Go(func() error {
+			got, err := s.Read(checking, outs[i].Echo)
+			if err == nil && !bytes.Equal(got, sent) {
+				return fmt.Errorf("task %d sent back other bytes than it was given", i)
+			}
+			return err
+		})
+	}
+	if err := checks.Wait(); err != nil {
+		return plan.Outcome{}, err
 	}
 	return plan.Outcome{Details: measure(s.Journal.Timeline())}, nil
 }

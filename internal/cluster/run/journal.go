@@ -241,12 +241,8 @@ func (j *Journal) Prune(ctx context.Context) error {
 		}
 	}
 	kept, err := blobs.List(ctx, task.Kept+"/")
-	for _, blob := range kept {
-		if !wanted[blob.Name] {
-			err = errors.Join(err, blobs.Delete(ctx, blob.Name))
-		}
-	}
-	return errors.Join(err, blobs.DeleteAll(ctx, task.Scratch))
+	unwanted := slices.DeleteFunc(kept, func(blob store.Info) bool { return wanted[blob.Name] })
+	return errors.Join(err, store.Each(unwanted, func(blob store.Info) error { return blobs.Delete(ctx, blob.Name) }), blobs.DeleteAll(ctx, task.Scratch))
 }
 
 // Blobs returns the blobs that were written for the entry's outcome or checkpoint.

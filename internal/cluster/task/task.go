@@ -27,7 +27,7 @@ func (t Type[In, Out]) String() string { return t.Kind + "." + t.Name }
 type Blob = store.Blob
 
 // A Source is a range of one of the user's files. Workers read it from Path if
-// they may; otherwise the coordinator has uploaded it as Blob.
+// they may; otherwise the coordinator has uploaded it, and the range is within Blob.
 type Source struct {
 	Path     string `json:"path,omitempty"`
 	FileSize int64  `json:"file_size,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -25,13 +26,18 @@ func Canonical(location string) (string, error) {
 
 // find returns the entry that covers location, and the rest of location below it.
 func (l AllowList) find(location string) (entry, rest string, ok bool) {
-	for _, entry := range l {
-		if location == entry {
-			return entry, "", true
+	// A job may name a great many files, so the list is searched only for the few names that could cover this one.
+	slashed := filepath.ToSlash(location)
+	for end := len(slashed); end >= 0; end = strings.LastIndex(slashed[:end], "/") {
+		rest = strings.TrimPrefix(slashed[end:], "/")
+		if end < len(slashed) && CheckName(rest) != nil {
+			break
 		}
-		rest, under := strings.CutPrefix(filepath.ToSlash(location), strings.TrimSuffix(filepath.ToSlash(entry), "/")+"/")
-		if under && CheckName(rest) == nil {
-			return entry, rest, true
+		// A root ends with its separator.
+		for _, entry := range []string{location[:end], location[:min(end+1, len(location))]} {
+			if slices.Contains(l, entry) {
+				return entry, rest, true
+			}
 		}
 	}
 	return "", "", false

@@ -53,11 +53,17 @@ func OpenIn(ctx context.Context, s Store, name string) (File, error) {
 		}
 		return FromOS(f)
 	}
-	size, err := s.Size(ctx, name)
+	f := remoteFile{ctx: ctx, store: s, name: name}
+	var err error
+	if bucket, ok := s.(s3); ok {
+		f.info, err = bucket.stat(ctx, name)
+	} else {
+		f.info.Size, err = s.Size(ctx, name)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return remoteFile{ctx, s, name, size}, nil
+	return f, nil
 }
 
 // A remoteFile makes a request of each read.
@@ -65,10 +71,10 @@ type remoteFile struct {
 	ctx   context.Context
 	store Store
 	name  string
-	size  int64
+	info  s3Info
 }
 
-func (f remoteFile) Size() int64  { return f.size }
+func (f remoteFile) Size() int64  { return f.info.Size }
 func (f remoteFile) Close() error { return nil }
 
 func (f remoteFile) ReadAt(p []byte, offset int64) (int, error) {
@@ -147,25 +153,28 @@ func FingerprintFile(ctx context.Context, location string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if IsURL(location) {
-		bucket, key, err := splitURL(location)
-		if err != nil {
-			return "", err
-		}
-		info, err := bucket.stat(ctx, key)
-		return fmt.Sprintf("%d-%s", info.Size, info.ETag), err
-	}
 	f, err := OpenFile(ctx, location)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
+	if IsURL(location) {
+		return ETagFingerprint(f), nil
+	}
 	if info, err := os.Stat(location); err == nil && info.Size() > 1<<30 {
 		return FingerprintByTime(info), nil
 	}
 	var blob Blob
 	_, err = io.Copy(blob.Measurer(), io.NewSectionReader(f, 0, f.Size()))
 	return blob.Fingerprint(), err
+}
+
+// ETagFingerprint returns the fingerprint of an open object in S3, and "" for any other file.
+func ETagFingerprint(f File) string {
+	if remote, ok := f.(remoteFile); ok {
+		return fmt.Sprintf("%d-%s", remote.info.Size, remote.info.ETag)
+	}
+	return ""
 }
 
 // FingerprintByTime is a fingerprint that needs no reading, and that a copy of the file does not share.

@@ -34,6 +34,7 @@ func checkFaults(t *testing.T, bucket string) {
 		{"an outage is waited out", checkOutage},
 		{"a long outage is not bad input", checkLongOutage},
 		{"a read goes on from where it broke", checkBrokenReads},
+		{"large blobs are joined by the server", checkJoining},
 		{"a cancelled listing is an error", checkCancelledListing},
 		{"holders take turns", checkTurns},
 		{"a live holder keeps its lease through an outage", checkLeaseOutlastsOutage},
@@ -109,6 +110,26 @@ func checkBrokenReads(t *testing.T, location string, proxy *clitest.S3Proxy) {
 	ok(t, write(ctx, s, "blob", strings.Repeat("x", len(data))))
 	if got, err := io.ReadAll(r); err == nil || !bytes.HasPrefix(data[5:], got) {
 		t.Errorf("a read of a blob that was replaced gives %d bytes, and %v", len(got), err)
+	}
+}
+
+func checkJoining(t *testing.T, location string, proxy *clitest.S3Proxy) {
+	ctx, s := t.Context(), must(store.At(location))
+	parts := [][]byte{bytes.Repeat([]byte("first"), 1<<20), []byte("last")}
+	var blobs []store.Blob
+	for i, part := range parts {
+		blobs = append(blobs, must(store.WriteBlob(ctx, s, fmt.Sprint("part+", i), store.Volatile, store.Bytes(part))))
+	}
+	proxy.Inject(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodGet {
+			t.Errorf("%s was fetched", r.URL.Path)
+		}
+		server.ServeHTTP(w, r)
+	})
+	ok(t, store.Transfer(ctx, s, "whole", s, blobs...))
+	proxy.Inject(nil)
+	if !bytes.Equal(must(store.ReadAll(ctx, s, "whole")), bytes.Join(parts, nil)) {
+		t.Error("the joined blob has other bytes")
 	}
 }
 

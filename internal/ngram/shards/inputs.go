@@ -27,10 +27,15 @@ type Inputs struct {
 	paths map[string]string // by name
 	// checksummed counts the bytes that were read for fingerprints.
 	checksummed int64
+	// packed has the files that are in the pack, by name, and packBytes is its size.
+	packed    map[string]span
+	packBytes int64
 }
 
 // NewInputs returns a job's inputs, of which there are none yet.
-func NewInputs(su *plan.Setup) *Inputs { return &Inputs{su: su, paths: map[string]string{}} }
+func NewInputs(su *plan.Setup) *Inputs {
+	return &Inputs{su: su, paths: map[string]string{}, packed: map[string]span{}}
+}
 
 // AtOnce calls do for each number below n, several at a time, because each may wait for S3.
 func AtOnce(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
@@ -84,7 +89,6 @@ func (in *Inputs) Note(ctx context.Context, names []string, label func(i int) st
 	inputs := make([]run.Input, len(names))
 	for i, name := range names {
 		inputs[i].Label = label(i)
-		in.su.Files = append(in.su.Files, in.Path(name))
 		if _, isCopy := in.paths[name]; isCopy || store.IsURL(name) {
 			continue
 		}
@@ -97,6 +101,16 @@ func (in *Inputs) Note(ctx context.Context, names []string, label func(i int) st
 		byContent := i < len(recorded) && !store.IsByTime(recorded[i].Fingerprint)
 		if in.checksummed > checksumBytes && !byContent {
 			inputs[i].Fingerprint = store.FingerprintByTime(info)
+		}
+	}
+	if err := in.pack(ctx, names, inputs); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if _, isPacked := in.packed[name]; isPacked {
+			in.su.Copied = append(in.su.Copied, name)
+		} else {
+			in.su.Files = append(in.su.Files, in.Path(name))
 		}
 	}
 	err = AtOnce(ctx, len(names), func(ctx context.Context, i int) (err error) {
@@ -136,6 +150,9 @@ func (in *Inputs) Save(name string, text io.Reader) error {
 
 // Open opens an input on the coordinator.
 func (in *Inputs) Open(ctx context.Context, name string) (store.File, error) {
+	if s, isPacked := in.packed[name]; isPacked {
+		return in.openPacked(s)
+	}
 	return store.OpenFile(ctx, in.Path(name))
 }
 

@@ -15,6 +15,9 @@ func (in *Inputs) Share(ctx context.Context, r *plan.Run, names [][]string) ([]S
 	places := map[string]int{}
 	var distinct []string
 	for _, name := range slices.Concat(names...) {
+		if _, isPacked := in.packed[name]; isPacked {
+			name = packName
+		}
 		if _, known := places[name]; !known {
 			places[name], distinct = len(distinct), append(distinct, name)
 		}
@@ -28,7 +31,11 @@ func (in *Inputs) Share(ctx context.Context, r *plan.Run, names [][]string) ([]S
 	for i := range sources {
 		sources[i] = Sources{}
 		for _, name := range names[i] {
-			sources[i][name] = blocks[places[name]]
+			if s, isPacked := in.packed[name]; isPacked {
+				sources[i][name] = s.within(blocks[places[packName]])
+			} else {
+				sources[i][name] = blocks[places[name]]
+			}
 		}
 	}
 	return sources, err

@@ -1,0 +1,118 @@
+package shards
+
+// Opening a file costs far more than reading a small one, and each is opened several times, perhaps over a
+// network. So many small files are read once, into one temporary file, the pack. Workers get ranges of that.
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/store"
+)
+
+const (
+	// manyFiles is the fewest that are worth packing, and smallFile the largest size that is.
+	manyFiles, smallFile = 32, 128 << 10
+	// packBatch is how many files are in memory at once.
+	packBatch = 512
+	// packName is the pack's name among the inputs, which no file can have.
+	packName = "\x00pack"
+)
+
+// A span is where a file is in the pack.
+type span struct{ offset, size int64 }
+
+// A smallInput is a file on its way to the pack.
+type smallInput struct {
+	name    string
+	input   *run.Input
+	content []byte // nil if it is not small after all
+}
+
+// pack adds the small files to the pack, up to checksumBytes, and fingerprints those that are local.
+func (in *Inputs) pack(ctx context.Context, names []string, inputs []run.Input) error {
+	if len(names) < manyFiles {
+		return nil
+	}
+	var files []*smallInput
+	for i, name := range names {
+		if _, isCopy := in.paths[name]; !isCopy && inputs[i].Fingerprint == "" {
+			files = append(files, &smallInput{name: name, input: &inputs[i]})
+		}
+	}
+	if in.paths[packName] == "" {
+		if err := in.Save(packName, io.MultiReader()); err != nil {
+			return err
+		}
+	}
+	out, err := os.OpenFile(in.paths[packName], os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(out, 1<<20)
+	for batch := range slices.Chunk(files, packBatch) {
+		if err != nil || in.packBytes > checksumBytes {
+			break
+		}
+		err = cmp.Or(store.Each(batch, func(f *smallInput) error { return f.read(ctx) }), ctx.Err())
+		for _, f := range batch {
+			if f.content != nil {
+				in.packed[f.name] = span{in.packBytes, int64(len(f.content))}
+				in.packBytes += int64(len(f.content))
+				_, _ = buffered.Write(f.content) // Flush repeats the error
+				f.content = nil
+			}
+		}
+	}
+	return errors.Join(err, buffered.Flush(), out.Close())
+}
+
+func (f *smallInput) read(ctx context.Context) error {
+	file, err := store.OpenFile(ctx, f.name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	f.input.Fingerprint = store.ETagFingerprint(file)
+	if file.Size() > smallFile {
+		return nil
+	}
+	f.content = make([]byte, file.Size())
+	_, err = io.ReadFull(io.NewSectionReader(file, 0, file.Size()), f.content)
+	f.input.Fingerprint = cmp.Or(f.input.Fingerprint, store.Fingerprint(f.content))
+	return err
+}
+
+func (in *Inputs) openPacked(s span) (store.File, error) {
+	f, err := os.Open(in.paths[packName])
+	if err != nil {
+		return nil, err
+	}
+	pack, err := store.FromOS(f)
+	if err != nil {
+		return nil, err
+	}
+	return store.Section(pack, s.offset, s.size), nil
+}
+
+// within returns the parts of the pack's blocks that hold a span.
+func (s span) within(blocks []task.Source) (parts []task.Source) {
+	start := int64(0)
+	for _, block := range blocks {
+		from, to := max(s.offset, start), min(s.offset+s.size, start+block.Size)
+		next := start + block.Size
+		if from < to {
+			block.Offset, block.Size = block.Offset+from-start, to-from
+			parts = append(parts, block)
+		}
+		start = next
+	}
+	return parts
+}
