@@ -136,13 +136,13 @@ func (s *session) leaveToService(ctx context.Context) (Result, error) {
 		}
 	}
 	if err != nil {
-		return Result{}, cmp.Or(ctx.Err(), err)
+		return Result{}, cmp.Or(ctx.Err(), explainFull(err))
 	} else if s.options.Detach {
 		return detached, nil
 	}
 	result, err := d.Fetch(ctx, s.folder, s.Show)
 	if result == nil {
-		return detached, cmp.Or(ctx.Err(), err)
+		return detached, cmp.Or(ctx.Err(), explainFull(err))
 	}
 	return Result{Folder: s.folder.Location, Shortfall: result.Shortfall}, err
 }

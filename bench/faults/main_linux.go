@@ -43,7 +43,7 @@ func main() {
 		for _, name := range slices.Sorted(maps.Keys(report.Faults)) {
 			fmt.Printf("%4d  %s\n", report.Faults[name], name)
 		}
-		fmt.Printf("%d attempts were cut short and %d blobs made again.\n", report.Interrupted, report.Repaired)
+		fmt.Printf("%d attempts were cut short and %d blobs made again; %d jobs were detached.\n", report.Interrupted, report.Repaired, report.Detached)
 		if report.Interrupted+report.Repaired == 0 {
 			t.Fatalf("no fault met a running task, so the run shows nothing")
 		}

@@ -18,8 +18,8 @@ func TestEveryFault(t *testing.T) {
 	options.Faults = options.Kinds()
 	report := faults.Run(t, options)
 	t.Logf("%+v", report)
-	if report.Interrupted == 0 {
-		t.Error("no fault interrupted a task")
+	if report.Interrupted == 0 || report.Detached == 0 {
+		t.Error("no fault interrupted a task, or no job was detached")
 	}
 }
 

@@ -41,9 +41,9 @@ spec:
             matchLabels: {app.kubernetes.io/name: nats}
       containers:
         - name: nats
-          # bayesq contains nats-server, in the version that its tests run against.
+          # bayesq contains nats-server, in the version that its tests run against. It derives TLS, for clients and routes, from the token.
           image: bayesq
-          args: [server, --config=/etc/nats/nats.conf, --dir=/data, --log-json]
+          args: [server, --config=/etc/nats/nats.conf, --dir=/data, --no-coordinator, --log-json]
           env:
             - name: SERVER_NAME
               valueFrom:

@@ -29,7 +29,7 @@ spec:
           args: [worker, --store=$(BUCKET)/store, --allow-read=$(BUCKET)/data, "--metrics=:9090", --log-json]
           env:
             - name: BAYESQ_NATS
-              value: nats://nats-0.nats:4222,nats://nats-1.nats:4222,nats://nats-2.nats:4222
+              value: tls://nats-0.nats:4222,tls://nats-1.nats:4222,tls://nats-2.nats:4222
             - name: NATS_TOKEN
               valueFrom:
                 secretKeyRef: {name: nats, key: token}

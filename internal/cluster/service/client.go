@@ -43,9 +43,9 @@ func Choose(ctx context.Context, q *queue.Queue, id string) (Client, error) {
 	all, err := All(ctx, q)
 	all = slices.DeleteFunc(all, func(c Client) bool { return id != "" && c.ID != id })
 	switch {
-	case err != nil:
-		return Client{}, err
-	case len(all) == 0 && id != "":
+	case ctx.Err() != nil:
+		return Client{}, context.Cause(ctx)
+	case err != nil || len(all) == 0 && id != "":
 		return Client{}, queue.ErrNoAnswer
 	case len(all) == 0:
 		return Client{}, badinput.Errorf("no coordinator service is on the cluster, so nothing would drive a detached job; " +

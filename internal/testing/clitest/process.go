@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -41,16 +42,21 @@ func (l *lockedText) String() string {
 func Start(t T, args ...string) *Process { return StartEnv(t, nil, args...) }
 
 // StartEnv is Start with more variables, each NAME=VALUE.
-func StartEnv(t T, env []string, args ...string) *Process {
+func StartEnv(t T, env []string, args ...string) *Process { return StartUnder(t, nil, env, args...) }
+
+// StartUnder is StartEnv through a command, such as nsenter, that then becomes the program.
+func StartUnder(t T, wrapper, env []string, args ...string) *Process {
 	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	return startProgram(t, env, self, append([]string{asBayesq}, args...)...)
+	words := slices.Concat(wrapper, []string{self, asBayesq}, args)
+	return StartProgram(t, env, words[0], words[1:]...)
 }
 
-func startProgram(t T, env []string, program string, args ...string) *Process {
+// StartProgram runs any program as a process.
+func StartProgram(t T, env []string, program string, args ...string) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: exec.Command(program, args...), exited: make(chan struct{})}
 	// A killed process cannot remove its temporary files, so they go where the test will.

@@ -83,11 +83,14 @@ func (w *world) stopCoordinators(signal syscall.Signal) {
 	}
 	for _, j := range w.jobs {
 		// A process that has only just started dies of the signal itself.
-		if result := j.Wait(); !slices.Contains([]int{0, 130, -1}, result.Code) && !stoppedByFullDisk(result) {
+		if result := j.Wait(); !slices.Contains([]int{0, 130, -1}, result.Code) && !stoppedByFullDisk(result) && !j.metAnOutage(result) {
 			w.fail(fmt.Sprintf("%s exited with %d", j.out, result.Code))
 		}
 		w.resume(j)
 	}
+	w.service.Signal(signal)
+	w.service.Wait()
+	w.startService()
 }
 
 func (w *world) restartNATS(wipe bool) {
@@ -130,14 +133,14 @@ func cut(links []*proxy) {
 
 // damageBlobs spoils every blob that is in the shared store, while the workers hold still.
 func (w *world) damageBlobs(damage func([]byte) []byte) {
-	for _, worker := range w.workers {
-		worker.Signal(syscall.SIGSTOP)
-		defer worker.Signal(syscall.SIGCONT)
-	}
 	// A coordinator that finished meanwhile would leave the rewritten blob behind.
+	still := append(slices.Clone(w.workers), w.service)
 	for _, j := range w.jobs {
-		j.Signal(syscall.SIGSTOP)
-		defer j.Signal(syscall.SIGCONT)
+		still = append(still, j.Process)
+	}
+	for _, process := range still {
+		process.Signal(syscall.SIGSTOP)
+		defer process.Signal(syscall.SIGCONT)
 	}
 	ctx := context.Background()
 	shared, err := store.At(w.storeLocation())
@@ -166,7 +169,7 @@ func (w *world) fillCoordinatorDisk() {
 }
 
 func (w *world) awaitFullDisk(refill func(), frees []func()) {
-	stopped := func(j *runningJob) bool { return j.Exited() && j.Wait().Code != 0 }
+	stopped := func(j *runningJob) bool { return j.Exited() && stoppedByFullDisk(j.Wait()) }
 	clitest.Eventually(w.t, "a job to meet the full disk", func() bool {
 		for _, j := range w.jobs {
 			if j.Exited() && !stopped(j) {

@@ -46,7 +46,8 @@ func writeWorkloads(t clitest.T, dir string) []workload {
 	workloads := []workload{{kind: "mcmc"}, {kind: "ngram"}, {kind: "bo", verify: verifyStudy}}
 	for i := range workloads {
 		w := &workloads[i]
-		if w.file = filepath.Join(dir, w.kind+".yaml"); w.verify == nil {
+		w.file = filepath.Join(dir, w.kind+".yaml")
+		if w.verify == nil {
 			out := filepath.Join(dir, "undisturbed-"+w.kind)
 			clitest.OK(t, "run", w.file, "-o", out, "--workers", "1")
 			want, err := run.Open(context.Background(), out)

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net"
@@ -10,19 +11,22 @@ import (
 	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
-// A proxy stands between clients and a server, so that their connections can be cut.
+// A proxy stands between clients and a server, so that their connections can be delayed and cut.
 type proxy struct {
 	address string
+	delay   time.Duration // each way
 
 	mu      sync.Mutex
 	open    context.Context // ends when the connections are cut
 	cutOpen context.CancelFunc
 }
 
-func startProxy(t clitest.T, server string) *proxy {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+func startProxy(t clitest.T, server string) *proxy { return startProxyOn(t, "127.0.0.1", server, 0) }
+
+func startProxyOn(t clitest.T, host, server string, delay time.Duration) *proxy {
+	listener, err := net.Listen("tcp", host+":0")
 	check(t, err)
-	p := &proxy{address: listener.Addr().String()}
+	p := &proxy{address: listener.Addr().String(), delay: delay}
 	p.open, p.cutOpen = context.WithCancel(context.Background())
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
@@ -48,9 +52,32 @@ func (p *proxy) relay(client net.Conn, address string) {
 		return
 	}
 	defer server.Close()
-	go func() { _, _ = io.Copy(server, client); done() }()
-	go func() { _, _ = io.Copy(client, server); done() }()
+	go func() { p.carry(server, client); done() }()
+	go func() { p.carry(client, server); done() }()
 	<-ctx.Done()
+}
+
+// carry passes each read on after the delay, and reads on meanwhile, as a long wire does.
+func (p *proxy) carry(to io.Writer, from io.Reader) {
+	type packet struct {
+		due  time.Time
+		data []byte
+	}
+	wire := make(chan packet, 256)
+	go func() {
+		defer close(wire)
+		for buffer := make([]byte, 64<<10); ; {
+			n, err := from.Read(buffer)
+			wire <- packet{time.Now().Add(p.delay), bytes.Clone(buffer[:n])}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	for sent := range wire {
+		time.Sleep(time.Until(sent.due))
+		_, _ = to.Write(sent.data) // the reader of that connection ends the relay
+	}
 }
 
 // cut drops every connection, and refuses new ones for a while.

@@ -37,6 +37,8 @@ type Report struct {
 	Faults map[string]int
 	// Verified counts the finished jobs, by kind.
 	Verified map[string]int
+	// Detached counts those of them that the coordinator service drove.
+	Detached int
 	// Interrupted counts the attempts that did not give an outcome, and Repaired the blobs made again.
 	Interrupted, Repaired int
 }
@@ -52,6 +54,7 @@ type world struct {
 	nats                          *clitest.NATS
 	workerLinks, coordinatorLinks []*proxy
 	workers                       []*clitest.Process
+	service                       *clitest.Process
 	jobs                          []*runningJob
 	// lastRound is set when jobs that finish are no longer replaced.
 	lastRound bool
@@ -64,8 +67,12 @@ type world struct {
 type runningJob struct {
 	workload
 	*clitest.Process
-	out  string
+	out string
+	// args is the command under way, and next those that follow it.
 	args []string
+	next [][]string
+	// id is set once the job has been detached.
+	id   string
 	done bool
 }
 
@@ -80,7 +87,8 @@ func check(t clitest.T, err error) {
 func Run(t clitest.T, options Options) Report {
 	w := &world{Options: options, t: t, random: rand.New(rand.NewPCG(options.Seed, 0)), dir: t.TempDir()}
 	w.Report = Report{Faults: map[string]int{}, Verified: map[string]int{}}
-	if w.root = w.dir; w.S3 {
+	w.root = w.dir
+	if w.S3 {
 		w.root = clitest.StartS3(t)
 	}
 	w.nats = clitest.StartNATS(t, w.Manifests, w.Nodes)
@@ -90,6 +98,8 @@ func Run(t clitest.T, options Options) Report {
 	}
 	workloads := writeWorkloads(t, w.dir)
 	w.workers = []*clitest.Process{w.startWorker(), w.startWorker()}
+	w.startService()
+	w.service.Await("coordinator ready")
 	for _, load := range workloads {
 		w.jobs = append(w.jobs, &runningJob{workload: load})
 		w.startAfresh(w.jobs[len(w.jobs)-1])
@@ -121,7 +131,10 @@ func (w *world) start(links []*proxy, args ...string) *clitest.Process {
 	for _, link := range links {
 		urls = append(urls, "nats://"+link.address)
 	}
-	return clitest.StartEnv(w.t, []string{"NATS_TOKEN=" + clitest.Token, "BAYESQ_NATS=" + strings.Join(urls, ",")}, append(args, "--lease", lease.String())...)
+	if args[0] != "jobs" {
+		args = append(slices.Clone(args), "--lease", lease.String())
+	}
+	return clitest.StartEnv(w.t, []string{"NATS_TOKEN=" + clitest.Token, "BAYESQ_NATS=" + strings.Join(urls, ",")}, args...)
 }
 
 func (w *world) storeLocation() string { return w.root + "/store" }
@@ -130,12 +143,23 @@ func (w *world) startWorker() *clitest.Process {
 	return w.start(w.workerLinks, "worker", "--workers", "2", "--store", w.storeLocation(), "--allow-command", "sh objective.sh", "--workdir", w.dir)
 }
 
+func (w *world) serviceDir() string { return w.root + "/service" }
+
+func (w *world) startService() {
+	w.service = w.start(w.coordinatorLinks, "coordinator", "--dir", w.serviceDir(), "--store", w.storeLocation())
+}
+
+// startAfresh detaches every other job, which the same command then only watches and fetches.
 func (w *world) startAfresh(j *runningJob) {
 	round := w.Verified[j.kind]
 	j.out = fmt.Sprintf("%s/%s-%d", w.root, j.kind, round)
 	j.args = []string{"run", j.file, "-o", j.out}
 	if w.S3 || (round+slices.Index(w.jobs, j))%3 != 0 {
 		j.args = append(j.args, "--store", w.storeLocation())
+	}
+	j.id = ""
+	if (round+slices.Index(w.jobs, j))%2 == 1 {
+		j.args, j.next = append(slices.Clone(j.args), "--detach"), [][]string{j.args}
 	}
 	w.resume(j)
 }
@@ -155,8 +179,8 @@ func (w *world) await(what string, done func() bool) {
 				w.conclude(j)
 			}
 		}
-		if slices.ContainsFunc(w.workers, (*clitest.Process).Exited) {
-			w.fail("a worker exited")
+		if slices.ContainsFunc(w.workers, (*clitest.Process).Exited) || w.service.Exited() {
+			w.fail("a worker or the service exited")
 		}
 		if done() {
 			return
@@ -168,11 +192,21 @@ func (w *world) await(what string, done func() bool) {
 }
 
 func (w *world) conclude(j *runningJob) {
-	if result := j.Wait(); w.diskWasFull && stoppedByFullDisk(result) {
+	switch result := j.Wait(); {
+	case w.diskWasFull && stoppedByFullDisk(result) || j.metAnOutage(result):
 		w.resume(j)
 		return
-	} else if result.Code != 0 {
+	case result.Code != 0 && !(j.args[0] == "jobs" && strings.Contains(result.Stderr, "has no job")):
 		w.fail(fmt.Sprintf("%s exited with %d", j.out, result.Code))
+	case slices.Contains(j.args, "--detach"):
+		j.id = strings.TrimSpace(result.Stdout)
+		j.next = append(j.next, []string{"jobs", "rm", j.id})
+		w.Detached++
+	}
+	if len(j.next) > 0 {
+		j.args, j.next = j.next[0], j.next[1:]
+		w.resume(j)
+		return
 	}
 	ctx := context.Background()
 	folder, err := run.Open(ctx, j.out)
@@ -182,9 +216,17 @@ func (w *world) conclude(j *runningJob) {
 	check(w.t, err)
 	w.Interrupted += len(journal.Timeline()) - len(journal.Names())
 	w.Verified[j.kind]++
-	if j.done = w.lastRound; !j.done {
+	j.done = w.lastRound
+	if !j.done {
 		w.startAfresh(j)
 	}
+}
+
+// metAnOutage reports whether a short command said that it could not reach the service. Those do not wait for it.
+func (j *runningJob) metAnOutage(result clitest.Result) bool {
+	isShort := j.args[0] == "jobs" || slices.Contains(j.args, "--detach")
+	return isShort && result.Code != 0 && slices.ContainsFunc([]string{"does not answer", "no coordinator service", "cannot reach NATS"},
+		func(text string) bool { return strings.Contains(result.Stderr, text) })
 }
 
 func (w *world) fail(what string) {
@@ -199,6 +241,7 @@ func (w *world) fail(what string) {
 	for _, worker := range w.workers {
 		tail("worker", worker)
 	}
+	tail("service", w.service)
 	for _, node := range w.nats.Nodes {
 		tail(node.Name, node.Process)
 	}
@@ -229,7 +272,13 @@ func (w *world) awaitProgress() {
 	})
 }
 
-func (w *world) progress(j *runningJob) string { return fmt.Sprint(j.out, " ", progress(w.t, j.out)) }
+func (w *world) progress(j *runningJob) string {
+	steps := progress(w.t, j.out)
+	if j.id != "" {
+		steps += progress(w.t, w.serviceDir()+"/runs/"+j.id)
+	}
+	return fmt.Sprint(j.out, " ", steps)
+}
 
 // progress returns a number that grows with each checkpoint and outcome in a run folder.
 func progress(t clitest.T, out string) (steps int) {
