@@ -17,7 +17,7 @@ func TestAFunnelIsCuredByDefault(t *testing.T) {
 func TestDivergencesThatRemainFailTheRunAndAreLocated(t *testing.T) {
 	f := newFit(t)
 	// A given step size leaves the funnel as it is written, and nothing to try again.
-	stderr := f.sample(3, "centred", "--data", schools, "--step-size", "0.2", "--max-rhat", "9", "--min-ess", "0")
+	stderr := f.sample(3, "centred", "--data", schools, "--step-size", "0.7", "--draws", "4000", "--max-rhat", "9", "--min-ess", "0")
 	wantPrinted(t, stderr, "draws diverged", "gather where tau is small")
 	if r := f.result(); r.Converged || r.Restarts != nil {
 		t.Errorf("%+v", r)
