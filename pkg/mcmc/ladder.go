@@ -97,8 +97,15 @@ func newLadder(t *terrain, land *Landscape, opts Options) (*ladder, error) {
 	return l, err
 }
 
-// start puts every rung in a mode.
+// start puts all the rungs in one mode. It is drawn far more evenly than by mass, so that ladders which cannot
+// move between the modes disagree, and do not merely repeat the survey's estimate.
 func (l *ladder) start() error {
+	for k, m := range l.land.Modes {
+		l.shares[k] = math.Sqrt(math.Sqrt(m.Mass))
+	}
+	mode := l.land.Modes[l.kernel.rng.pick(l.shares)]
+	l.Top = rung{Q: slices.Clone(mode.Position), Z: slices.Clone(mode.Ints)}
+	l.weigh(&l.Top)
 	l.Near = leg{Betas: []float64{0, 0.3, 0.7}}
 	l.Far = leg{Far: true, Betas: []float64{0, 1e-5, 1e-4, 1e-3, 0.01, 0.04, 0.15, 0.4}}
 	l.FarEvery = 1
@@ -106,25 +113,13 @@ func (l *ladder) start() error {
 		n := len(g.Betas)
 		g.Steps, g.Refused, g.Tried = slices.Repeat([]float64{l.kernel.naturalStepSize()}, n), make([]float64, n), make([]float64, n)
 		for range n {
-			g.Rungs = append(g.Rungs, l.firstRung())
+			g.Rungs = append(g.Rungs, l.Top.clone())
 		}
 	}
-	l.Top = l.firstRung()
 	if notFinite(l.Top.Height) {
 		return errors.New("mcmc: the modes are not those of this density")
 	}
 	return nil
-}
-
-// firstRung returns the top of a mode drawn by its mass.
-func (l *ladder) firstRung() rung {
-	for k, m := range l.land.Modes {
-		l.shares[k] = m.Mass
-	}
-	m := l.land.Modes[l.kernel.rng.pick(l.shares)]
-	r := rung{Q: slices.Clone(m.Position), Z: slices.Clone(m.Ints)}
-	l.weigh(&r)
-	return r
 }
 
 // weigh sets the log densities of a rung, and l.shares and l.excess.

@@ -13,6 +13,8 @@ type Landscape struct {
 	// Modes are those that matter, the weightiest first, with relabellings counted as one. There are
 	// none if the search found no top.
 	Modes []Mode `json:"modes,omitempty"`
+	// Incomplete says that there seem to be many more, with much of the mass: too many to list, or to find.
+	Incomplete bool `json:"incomplete,omitempty"`
 	// Labels is set if every mode has copies that are only relabellings of it.
 	Labels Labels `json:"labels,omitempty"`
 	// Tempered says that a Tour tempers. Otherwise it is a plain chain that starts in the one mode: where

@@ -39,10 +39,21 @@ type effort struct {
 
 func (e effort) on(t *terrain) int64 { return max(e.gradients, t.affordable(e.operations)) }
 
+// spent reports whether the search has made an effort. That is measured against a fit, whose every
+// iteration also tries each value of the integers.
+func (s *searcher) spent(e effort) bool {
+	const gradientsPerIteration = 8
+	if s.discrete != nil {
+		lo, hi := s.IntRange(0)
+		e.gradients += e.gradients * int64(min(hi-lo, mostEnumerated)) / gradientsPerIteration
+	}
+	return s.evaluations >= e.on(s.terrain)
+}
+
 // An ordinary fit takes some 40,000 gradients, and its results as long as 10⁸ operations do.
 var (
-	glanceEffort = effort{gradients: 1200, operations: 4e6} // while every climb ends in one place
-	secondEffort = effort{gradients: 6000, operations: 4e7} // once they do not
+	glanceEffort = effort{gradients: 1200, operations: 4e6} // once a dozen climbs have ended in one place
+	secondEffort = effort{gradients: 6000, operations: 4e7} // until then
 	partEffort   = effort{gradients: 4000, operations: 2e9}
 )
 
@@ -59,17 +70,17 @@ const (
 // result is not Settled, the parts of a thorough search should follow. Of opts it uses Seed, and Init
 // as the first start.
 func Glance(ctx context.Context, d Density, opts Options) (Search, error) {
-	const fewestClimbs, mostTurns, mostProbes = 4, 128, 2
+	const fewestStarts, usualStarts, mostTurns, mostProbes = 4, 12, 128, 2
 	s := newSearcher(d, opts, searchStream, 0)
 	for _, start := range s.componentStarts(0) {
 		s.climb(start)
 	}
 	var probed *peak
 	for turn, probes := 0, 0; ctx.Err() == nil; turn++ {
-		spent := turn >= mostTurns || s.evaluations >= glanceEffort.on(s.terrain)
+		enough := s.starts >= usualStarts && (turn >= mostTurns || s.spent(glanceEffort))
 		// Tempering costs far more than a thorough search, so there is nothing to save once several peaks matter.
-		decided := s.settled() || s.several() || s.evaluations >= secondEffort.on(s.terrain)
-		if s.starts >= fewestClimbs && spent && decided || turn == mostClimbs {
+		decided := enough && (s.settled() || s.several())
+		if decided || s.starts >= fewestStarts && s.spent(secondEffort) || turn == mostClimbs {
 			break
 		}
 		if turn%2 == 1 {
@@ -103,7 +114,7 @@ func SearchPart(ctx context.Context, d Density, opts Options, part int) (Search,
 	}
 	for turn := 0; ctx.Err() == nil; turn++ {
 		enough := s.climbs >= max(fewestClimbs, 3*len(s.peaks)) && (s.climbs >= usualClimbs || s.evaluations >= usualGradients)
-		if turn > 0 && (enough || s.climbs >= mostClimbs || s.evaluations >= partEffort.on(s.terrain)) {
+		if turn > 0 && (enough || s.climbs >= mostClimbs || s.spent(partEffort)) {
 			break
 		}
 		start := s.spreadStart()

@@ -162,7 +162,7 @@ func (s *searcher) several() bool { return len(s.peaks) > 1 && len(s.weighty()) 
 // settled reports whether more climbs would hardly find another peak that matters: no other comes near
 // the best, and most end there or the ends have long been repeating.
 func (s *searcher) settled() bool {
-	const repeats = 16
+	const repeats = 12
 	if s.seesNoTop() || len(s.peaks) == 1 {
 		return true
 	}
@@ -177,7 +177,7 @@ func (s *searcher) settled() bool {
 		return false
 	}
 	// Where climbs are long, a few must do.
-	spent := s.evaluations >= secondEffort.on(s.terrain)
+	spent := s.spent(secondEffort)
 	mostAtBest := s.best.climbs > 1 && 2*s.best.climbs >= ends
 	// The share of the ends that were seen once is the chance that the next is new (Good, 1953).
 	repeating := s.best.climbs > 2 && 4*once <= ends

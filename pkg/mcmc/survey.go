@@ -32,6 +32,7 @@ func Survey(ctx context.Context, d Density, opts Options, temper bool, searches 
 	case len(peaks) > 1 || temper:
 		err, land.Plain = s.measureModes(ctx, peaks), false
 		land.Modes, land.Tempered = s.weightyModes(temper)
+		land.Incomplete = land.Tempered && s.incomplete()
 	}
 	if err != nil {
 		return nil, err
@@ -239,6 +240,22 @@ func (s *surveyor) weightyModes(temper bool) (modes []Mode, tempered bool) {
 		modes[i].Mass /= total
 	}
 	return modes, true
+}
+
+// incomplete reports whether much of the mass seems to lie in modes that are not listed: the list is full and its
+// last mode is not slight, or much of the mass is in modes that only one search found (Good, 1953).
+func (s *surveyor) incomplete() bool {
+	const many, much = 16, 0.2
+	total, seenOnce := 0.0, 0.0
+	modes := s.modes[:min(len(s.modes), mostModes)]
+	for _, m := range modes {
+		total += m.Mass
+		if m.top != nil && m.top.climbs == 1 {
+			seenOnce += m.Mass
+		}
+	}
+	full := len(modes) == mostModes && modes[mostModes-1].Mass*mostModes > much*total
+	return full || len(modes) >= many && seenOnce > much*total
 }
 
 // widePatch returns a patch that covers the prior, where that can be drawn from, and reaches well

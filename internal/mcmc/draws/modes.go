@@ -148,6 +148,11 @@ func (s *Set) diagnoseModes(ctx context.Context, d *Diagnosis, parameters []Row,
 	if reason != "" {
 		d.Failures = append(d.Failures, fmt.Sprintf("The chains do not yet agree on the modes: %s. Raise draws or max_draws.", reason))
 	}
+	reachedOthers := slices.ContainsFunc(visits, func(v visited) bool { return v.mark < 0 && v.summary.Mean >= leastJudged })
+	if land.Incomplete && !reachedOthers {
+		d.Failures = append(d.Failures, fmt.Sprintf("The posterior seems to have many more modes than the %d that the draws cover, and tempering did not reach them. "+
+			"Use constraints or tighter priors to leave fewer.", len(land.Modes)))
+	}
 	if i := slices.IndexFunc(visits, func(v visited) bool { return v.summary.MCSE > SettledError }); i >= 0 && reason == "" {
 		d.Warnings = append(d.Warnings, fmt.Sprintf("The mass of mode %d is known only to ± %.3f. More draws would narrow that.", i+1, visits[i].summary.MCSE))
 	}
