@@ -72,17 +72,13 @@ func search(ctx context.Context, a plan.Attempt, in sampling.SearchIn) (out samp
 		return out, err
 	}
 	density, options := model.NewInstanceUntil(ctx.Done()), in.ChainOptions()
-	if in.Part > 0 {
+	switch {
+	case in.Part > 0:
 		out.Search, err = mcmc.SearchPart(ctx, density, options, in.Part)
-		return out, err
+	case in.Found == nil:
+		out.Landscape, out.Search, err = mcmc.FindOneMode(ctx, density, options)
+	default:
+		out.Landscape, err = mcmc.Survey(ctx, density, options, in.Temper, in.Found)
 	}
-	if in.Found == nil {
-		glance, err := mcmc.Glance(ctx, density, options)
-		if err != nil || !glance.Settled {
-			return sampling.SearchOut{Search: glance}, err
-		}
-		in.Found = []mcmc.Search{glance}
-	}
-	out.Landscape, err = mcmc.Survey(ctx, density, options, in.Temper, in.Found)
 	return out, err
 }

@@ -48,20 +48,40 @@ type Mode struct {
 	StepSize float64 `json:"step_size,omitempty"`
 }
 
-// FindModes searches d for its modes: by a [Glance], by every [SearchPart] if that does not settle it,
-// and by a [Survey]. With temper set it always searches thoroughly, and the Landscape is Tempered.
+// FindModes searches d for its modes: by [FindOneMode], and if that does not settle it by every [SearchPart]
+// and a [Survey]. With temper set it always searches thoroughly, and the Landscape is Tempered.
 func FindModes(ctx context.Context, d Density, opts Options, temper bool) (*Landscape, error) {
-	glance, err := Glance(ctx, d, opts)
-	searches := []Search{glance}
-	for part := 1; err == nil && part <= SearchParts && (temper || !glance.Settled); part++ {
-		var found Search
-		found, err = SearchPart(ctx, d, opts, part)
+	var searches []Search
+	if !temper {
+		land, glance, err := FindOneMode(ctx, d, opts)
+		if land != nil || err != nil {
+			return land, err
+		}
+		searches = append(searches, glance)
+	}
+	for part := 1; part <= SearchParts; part++ {
+		found, err := SearchPart(ctx, d, opts, part)
+		if err != nil {
+			return nil, err
+		}
 		searches = append(searches, found)
 	}
-	if err != nil {
-		return nil, err
-	}
 	return Survey(ctx, d, opts, temper, searches)
+}
+
+// FindOneMode is the cheap start of [FindModes]. It returns a Landscape if a [Glance] shows that no more than one mode
+// matters, and otherwise only the glance. Tempering costs far more than a thorough search, so it is never begun on less.
+func FindOneMode(ctx context.Context, d Density, opts Options) (*Landscape, Search, error) {
+	glance, err := Glance(ctx, d, opts)
+	if err != nil || !glance.Settled {
+		return nil, glance, err
+	}
+	land, err := Survey(ctx, d, opts, false, []Search{glance})
+	if err != nil || !land.Tempered {
+		return land, Search{}, err
+	}
+	glance.Evaluations = land.Evaluations
+	return nil, glance, nil
 }
 
 // fits reports whether the landscape has the shape of a terrain.

@@ -16,6 +16,8 @@ type peak struct {
 	height float64
 	shape  metric // of the normal density that touches it
 	climbs int    // that ended here
+	// probe marks a climb that set out from a known peak. Where it ends says nothing of the sizes of basins.
+	probe bool
 }
 
 // logMass weighs a peak by its height and its widths: Laplace's approximation, but for a constant.

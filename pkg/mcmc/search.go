@@ -78,9 +78,7 @@ func Glance(ctx context.Context, d Density, opts Options) (Search, error) {
 	var probed *peak
 	for turn, probes := 0, 0; ctx.Err() == nil; turn++ {
 		enough := s.starts >= usualStarts && (turn >= mostTurns || s.spent(glanceEffort))
-		// Tempering costs far more than a thorough search, so there is nothing to save once several peaks matter.
-		decided := enough && (s.settled() || s.several())
-		if decided || s.starts >= fewestStarts && s.spent(secondEffort) || turn == mostClimbs {
+		if enough && s.settled() || s.starts >= fewestStarts && s.spent(secondEffort) || turn == mostClimbs {
 			break
 		}
 		if turn%2 == 1 {
@@ -92,8 +90,7 @@ func Glance(ctx context.Context, d Density, opts Options) (Search, error) {
 		}
 		if s.best != probed && probes < mostProbes {
 			probed, probes = s.best, probes+1
-			s.probeMirror()
-			s.probeAxes()
+			s.probe()
 		}
 	}
 	return s.result(), ctx.Err()
@@ -126,8 +123,7 @@ func SearchPart(ctx context.Context, d Density, opts Options, part int) (Search,
 			s.crossValley()
 		}
 	}
-	s.probeMirror()
-	s.probeAxes()
+	s.probe()
 	return s.result(), ctx.Err()
 }
 

@@ -78,7 +78,9 @@ func (s *searcher) credit(p *peak) *peak {
 		}
 		known = s.best
 	}
-	known.climbs++
+	if !p.probe {
+		known.climbs++
+	}
 	const higher = 0.5
 	if p.height <= known.height+higher {
 		return known
@@ -156,11 +158,8 @@ func (s *searcher) seesNoTop() bool {
 	return above > s.best.climbs
 }
 
-// several reports whether more than one peak may matter.
-func (s *searcher) several() bool { return len(s.peaks) > 1 && len(s.weighty()) > 1 }
-
-// settled reports whether more climbs would hardly find another peak that matters: no other comes near
-// the best, and most end there or the ends have long been repeating.
+// settled reports whether more climbs would hardly find another peak that matters: most end at
+// the best, or the ends have long been repeating.
 func (s *searcher) settled() bool {
 	const repeats = 12
 	if s.seesNoTop() || len(s.peaks) == 1 {
@@ -172,9 +171,6 @@ func (s *searcher) settled() bool {
 		if p.climbs == 1 {
 			once++
 		}
-	}
-	if s.several() {
-		return false
 	}
 	// Where climbs are long, a few must do.
 	spent := s.spent(secondEffort)

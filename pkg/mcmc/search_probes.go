@@ -10,16 +10,39 @@ import (
 
 // Probes look out from a peak for what climbs from random starts would miss.
 
+// probe looks out from the best peak in every way.
+func (s *searcher) probe() {
+	if s.best != nil {
+		s.probeMirror()
+		s.probeAxes()
+		s.probeInts()
+	}
+}
+
+// probeInts climbs with each of a few integers moved by one. Where the reals must follow it, no Gibbs step goes there.
+func (s *searcher) probeInts() {
+	const mostInts = 8
+	from := *s.best
+	for i := 0; i < len(from.z) && len(from.z) <= mostInts; i++ {
+		lo, hi := s.IntRange(i)
+		for _, value := range []int{from.z[i] - 1, from.z[i] + 1} {
+			if value >= lo && value <= hi {
+				p := &peak{q: slices.Clone(from.q), z: slices.Clone(from.z), probe: true}
+				p.z[i] = value
+				s.climbs++
+				s.record(p, s.ascend(p, s.scale(), roughly))
+			}
+		}
+	}
+}
+
 // probeMirror climbs from a mirror image of the best peak: a sign that the data cannot tell is the commonest
 // cause of a second mode. Which coordinates change sign with it is not known, so it turns them all, and then
 // turns back each that is better off as it was.
 func (s *searcher) probeMirror() {
 	const mostTried = 48
-	if s.best == nil {
-		return
-	}
 	own, _ := s.unfold(s.best.q)
-	p := &peak{q: slices.Clone(own), z: slices.Clone(s.best.z)}
+	p := &peak{q: slices.Clone(own), z: slices.Clone(s.best.z), probe: true}
 	vec.MulScalar(p.q, p.q, -1)
 	s.SetInts(p.z)
 	plain := s.withCentring(nil)
@@ -52,9 +75,6 @@ func outerAxes(dim, most int) (axes []int) {
 // root or a mirror image for a score of gradients a coordinate.
 func (s *searcher) probeAxes() {
 	const mostAxes, mostClimbs = 48, 3
-	if s.best == nil {
-		return
-	}
 	var starts []*peak
 	for _, i := range outerAxes(s.Dim(), mostAxes) {
 		for _, side := range []float64{-1, 1} {
@@ -84,7 +104,7 @@ func (s *searcher) probeAxis(from *peak, i int, side float64) *peak {
 			return nil
 		}
 		if grad[i]*side > 0 {
-			return &peak{q: q, z: slices.Clone(from.z), height: height}
+			return &peak{q: q, z: slices.Clone(from.z), height: height, probe: true}
 		}
 		// A density that is exactly normal along the axis, as that of a linear model is, has no more to show.
 		slopes = append(slopes, grad[i])

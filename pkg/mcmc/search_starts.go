@@ -72,7 +72,7 @@ func (s *searcher) crossValley() {
 	var chosen *peak
 	grad, way := make([]float64, s.Dim()), make([]float64, s.Dim())
 	for look := range looks {
-		p := &peak{q: make([]float64, s.Dim()), z: s.best.z}
+		p := &peak{q: make([]float64, s.Dim()), z: s.best.z, probe: true}
 		if look%2 == 0 {
 			p.q = s.fold(s.spreadPoint(s.rng.between(0, math.MaxInt16)).q)
 		} else {

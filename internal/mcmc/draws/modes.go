@@ -267,7 +267,7 @@ func ModesHeadline(r sampling.Result) string {
 	case distinct < count:
 		return fmt.Sprintf("The %s has %.6g modes: %.0f that differ, and relabellings of those. Tempering gave each its mass.", r.Distribution(), count, distinct) + useless
 	}
-	return fmt.Sprintf("The %s has %.6g modes, and tempering gave each its mass. A mean over them may lie where none does.", r.Distribution(), count)
+	return fmt.Sprintf("The %s has %.6g modes, and tempering gave each its mass. A mean may fall between them.", r.Distribution(), count)
 }
 
 // ModeRemark says in a few words what sets a mode apart, if anything.
