@@ -54,6 +54,9 @@ func (r *mcmcRun) searchInTasks(ctx context.Context) (*mcmc.Landscape, error) {
 func (r *mcmcRun) announce(land *mcmc.Landscape) {
 	ladders := r.spec.Chains * r.spec.LaddersPerChain()
 	switch {
+	case land != nil && len(land.Modes) > 1 && !land.Tempered:
+		r.host.Warn("The posterior has several peaks, too irregular to temper between in good time. The chains start at different ones; " +
+			"if they disagree, or are too few to tell, try sampler: tempered.")
 	case !sampling.Marked(land):
 	case !land.Tempered:
 		r.host.Show(progress.Note(fmt.Sprintf("Found one mode in %.6g labellings; each draw takes one of them at random.", land.Labels.Orders())))

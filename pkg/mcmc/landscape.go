@@ -19,6 +19,7 @@ type Landscape struct {
 	Labels Labels `json:"labels,omitempty"`
 	// Tempered says that a Tour tempers. Otherwise it is a plain chain that starts in the one mode: where
 	// chains usually start if that is known to lie in its basin, which Plain says, and else near its top.
+	// If there are several modes none the less, chains start in each by turns, and R-hat must tell whether they mix.
 	Tempered bool `json:"tempered,omitempty"`
 	Plain    bool `json:"plain,omitempty"`
 

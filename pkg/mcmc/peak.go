@@ -164,7 +164,10 @@ func (t *terrain) intsJoined(p *peak, z []int, depth float64) bool {
 const hessianDimLimit = 48
 
 // measure sets the shape of a peak from its curvature, by differences of the gradient.
-func (t *terrain) measure(p *peak, rng *random) {
+func (t *terrain) measure(p *peak, rng *random) { t.measureUpTo(hessianDimLimit, p, rng) }
+
+// measureUpTo is measure with another limit on the dimension of a whole Hessian.
+func (t *terrain) measureUpTo(limit int, p *peak, rng *random) {
 	dim := len(p.q)
 	t.SetInts(p.z)
 	grad, moved := make([]float64, dim), make([]float64, dim)
@@ -181,7 +184,7 @@ func (t *terrain) measure(p *peak, rng *random) {
 		vec.Sub(dst, grad, dst)
 		vec.DivScalar(dst, dst, nudge)
 	}
-	if dim > hessianDimLimit {
+	if dim > limit {
 		p.shape = newMetric(probedWidths(dim, bend, rng), nil, nil)
 		return
 	}

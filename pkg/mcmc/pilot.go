@@ -54,12 +54,27 @@ func (s *surveyor) pilot(ctx context.Context, from *peak) (*measuredMode, error)
 	if err != nil {
 		return nil, err
 	}
-	fitted := Patch{Scale: c.metric.Scale, Basis: c.metric.Basis, Stretch: c.metric.Stretch, Centring: c.Centring()}
-	m := &measuredMode{top: from, draws: draws}
 	for _, draw := range draws {
 		s.plain.standardise(draw.q, draw.z)
 	}
-	m.patch, m.StepSize = s.fitPatch(fitted, draws), c.stepSize
+	m := s.fitMode(Patch{Scale: c.metric.Scale, Basis: c.metric.Basis, Stretch: c.metric.Stretch, Centring: c.Centring()}, draws)
+	m.top, m.StepSize = from, c.stepSize
+	if from == nil || len(from.shape.Stretch) == 0 {
+		return m, nil
+	}
+	// A short warm-up learns few correlations, so the curvature at the peak may give the better shape.
+	const slight, clearly = 0.25, 0.7
+	curved := s.fitMode(s.normalPatch(from), draws)
+	if m.doubt > slight && curved.doubt < clearly*m.doubt {
+		curved.top, curved.StepSize = from, s.tuneStep(curved)
+		return curved, nil
+	}
+	return m, nil
+}
+
+// fitMode returns the mode that has some draws, given the shape and the centring of its patch.
+func (s *surveyor) fitMode(shape Patch, draws []peak) *measuredMode {
+	m := &measuredMode{draws: draws, patch: s.fitPatch(shape, draws)}
 	m.Patch = m.patch.Patch
 	ratios, highest := make([]float64, len(draws)), math.Inf(-1)
 	for i, draw := range draws {
@@ -75,8 +90,33 @@ func (s *surveyor) pilot(ctx context.Context, from *peak) (*measuredMode, error)
 	// The mass lies between the two sets of ratios, which in many dimensions may be far apart.
 	slices.Sort(ratios)
 	slices.Sort(inPatch)
-	m.doubt = (ratios[surveyDraws/2] - inPatch[surveyDraws*3/4]) / 4
-	return m, nil
+	// Draws outside the support, or of another labelling, only waste their share.
+	inPatch = slices.DeleteFunc(inPatch, notFinite)
+	m.doubt = math.Inf(1)
+	if len(inPatch) > 0 {
+		m.doubt = (Quantile(ratios, 0.5) - Quantile(inPatch, 0.75)) / 4
+	}
+	return m
+}
+
+// tuneStep returns the step size that suits NUTS in the metric of a mode's patch, at the draws of its pilot.
+func (s *surveyor) tuneStep(m *measuredMode) float64 {
+	t := s.plain.withCentring(m.Patch.Centring)
+	c, err := allocateChain(t, Options{MaxDepth: s.opts.MaxDepth})
+	if err != nil || s.opts.StepSize > 0 {
+		return s.opts.StepSize
+	}
+	c.rng.Seed(s.rng.Uint64(), s.rng.Uint64())
+	c.metric, c.stepSize = m.patch.shape, c.naturalStepSize()/2
+	var tuner stepTuner
+	for _, draw := range m.draws[:surveyDraws/2] {
+		copy(c.at.q, t.fold(draw.q))
+		t.SetInts(draw.z)
+		c.evaluate(c.at)
+		c.stepSize = tuner.update(c.stepSize, c.moveReals().Accept-s.pilotAccept())
+	}
+	s.plain.evaluations += t.evaluations
+	return tuner.average()
 }
 
 // pilotDensity lets a chain fit a centring of its own. It hides any fatal error, since one met on the way
@@ -116,7 +156,7 @@ func (s *surveyor) fitPatch(fitted Patch, draws []peak) *patch {
 	for _, draw := range draws {
 		position.add(t.fold(draw.q))
 	}
-	fitted.Centre, fitted.Spread = position.Mean, slices.Repeat([]float64{1}, s.Dim())
+	fitted.Centre, fitted.Spread, fitted.Ints = position.Mean, slices.Repeat([]float64{1}, s.Dim()), nil
 	p := t.newPatch(fitted)
 	for _, draw := range draws {
 		p.whiten(t.fold(draw.q))

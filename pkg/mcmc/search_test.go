@@ -99,3 +99,29 @@ func TestTheNeckOfAFunnelIsNoMode(t *testing.T) {
 		}
 	}
 }
+
+func TestIrregularModesOfManyDimensionsGetPlainChainsInEach(t *testing.T) {
+	const dim = 1000
+	d, opts := skewedTwins(dim), Options{Seed: 1}
+	var found Search
+	for _, side := range []float64{-8, 8} {
+		top := make([]float64, dim)
+		top[0] = side
+		found.Peaks = append(found.Peaks, Peak{Position: top})
+	}
+	land, err := Survey(t.Context(), d, opts, false, []Search{found})
+	if err != nil || land.Tempered || len(land.Modes) != 2 {
+		t.Fatalf("%d modes, tempered %v: %v", len(land.Modes), land.Tempered, err)
+	}
+	product := 1.0
+	for opts.Chain = 1; opts.Chain <= 2; opts.Chain++ {
+		tour, err := NewTour(d, land, opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		product *= tour.Position()[0]
+	}
+	if product > 0 {
+		t.Error("both chains start in one mode")
+	}
+}

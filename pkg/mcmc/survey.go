@@ -11,7 +11,8 @@ import (
 
 // Survey turns the peaks that searches found into modes. Where there are several it measures the mass
 // and shape of each, with a short chain unless it is nearly normal. That also shows which peaks lie on one
-// ridge or shell. The Landscape is Tempered if several modes matter, or if temper is set.
+// ridge or shell. The Landscape is Tempered if several modes matter, or if temper is set;
+// but not unasked where they are too irregular for that to end in good time.
 func Survey(ctx context.Context, d Density, opts Options, temper bool, searches []Search) (*Landscape, error) {
 	opts, err := opts.resolve(d.Dim())
 	if err != nil {
@@ -27,10 +28,14 @@ func Survey(ctx context.Context, d Density, opts Options, temper bool, searches 
 	peaks, err := s.gather(ctx, found)
 	switch {
 	case err != nil:
-	case len(peaks) == 1 && !temper:
-		land.Modes = []Mode{{Position: s.ownPosition(peaks[0]), Ints: peaks[0].z, Mass: 1, Patch: s.normalPatch(peaks[0])}}
-	case len(peaks) > 1 || temper:
-		err, land.Plain = s.measureModes(ctx, peaks), false
+	case len(peaks) <= 1 && !temper:
+		land.Modes = s.unmeasured(peaks)
+	default:
+		err, land.Plain = s.measureModes(ctx, peaks, temper), false
+		if !temper && s.tooIrregular() {
+			land.Modes = s.unmeasured(peaks)
+			break
+		}
 		land.Modes, land.Tempered = s.weightyModes(temper)
 		land.Incomplete = land.Tempered && s.incomplete()
 	}
@@ -97,18 +102,44 @@ func (s *surveyor) gather(ctx context.Context, found []Peak) ([]*peak, error) {
 	return peaks, ctx.Err()
 }
 
+// unmeasured returns the weightiest peaks as modes for plain chains to start in.
+func (s *surveyor) unmeasured(peaks []*peak) (modes []Mode) {
+	const mostStarts = 8
+	total := 0.0
+	for _, p := range peaks[:min(len(peaks), mostStarts)] {
+		mass := vec.Exp(p.logMass() - peaks[0].logMass())
+		modes, total = append(modes, Mode{Position: s.ownPosition(p), Ints: p.z, Mass: mass, Patch: s.normalPatch(p)}), total+mass
+	}
+	for i := range modes {
+		modes[i].Mass /= total
+	}
+	return modes
+}
+
+// tooIrregular reports whether the first mode is so far from its patch, as one of thousands of dimensions may be,
+// that tempering would take a hundred times as long as plain chains do.
+func (s *surveyor) tooIrregular() bool {
+	const mostDoubt = 10
+	return len(s.modes) > 0 && s.modes[0].draws != nil && s.modes[0].doubt > mostDoubt
+}
+
 // measureModes measures a mode for each peak that those before it do not account for.
-func (s *surveyor) measureModes(ctx context.Context, peaks []*peak) error {
+func (s *surveyor) measureModes(ctx context.Context, peaks []*peak, temper bool) error {
 	const fewestPilots = 8
 	s.plain.labels = s.labels
 	budget := s.affordable(4e9)
 	for _, p := range peaks {
-		if err := ctx.Err(); err != nil {
-			return err
+		if ctx.Err() != nil || !temper && s.tooIrregular() {
+			break
 		}
 		top := s.ownPosition(p)
 		if s.accountedFor(top, p.z) {
 			continue
+		}
+		// Beside tempering, a whole Hessian is cheap.
+		const wholeDimLimit, mostWhole = 200, 16
+		if s.Dim() > hessianDimLimit && s.Dim() <= wholeDimLimit && len(s.modes) < mostWhole && p.climbs > 0 {
+			s.measureUpTo(wholeDimLimit, p, &s.rng)
 		}
 		normal, fits := s.normalMode(p)
 		if !fits && (s.pilots < fewestPilots || s.plain.evaluations < budget) {
@@ -120,7 +151,7 @@ func (s *surveyor) measureModes(ctx context.Context, peaks []*peak) error {
 			s.modes = append(s.modes, normal)
 		}
 	}
-	if len(s.modes) > 0 {
+	if len(s.modes) > 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	// With no top to start from, one chain from the usual start stands for the whole.

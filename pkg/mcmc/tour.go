@@ -65,7 +65,7 @@ func allocateTour(d Density, land *Landscape, opts Options) (*Tour, error) {
 	return t, err
 }
 
-// startInMode returns the options of a chain that starts at a draw from the first mode's patch. Chains
+// startInMode returns the options of a chain that starts at a draw from a mode's patch. Chains
 // then start apart, as R-hat needs. A draw is pulled in while it lies far lower than that of a normal density would.
 func (t *Tour) startInMode() Options {
 	opts := t.opts
@@ -74,7 +74,7 @@ func (t *Tour) startInMode() Options {
 	}
 	var rng random
 	variate.Reseed(&rng.PCG, opts.Seed, ladderStream, opts.Chain)
-	mode := t.land.Modes[0]
+	mode := t.land.Modes[max(opts.Chain-1, 0)%len(t.land.Modes)]
 	p := t.terrain.placePatch(mode.Patch)
 	top, q, grad := p.terrain.fold(mode.Position), make([]float64, len(mode.Position)), make([]float64, len(mode.Position))
 	p.draw(q, slices.Clone(mode.Ints), &rng)
@@ -229,6 +229,10 @@ func (l *ladder) restore(state []byte) error {
 // SampleModes is [Sample] for a density that may have several modes. It finds them, and tours them.
 func SampleModes(ctx context.Context, d Density, opts Options, n int) ([][]float64, error) {
 	land, err := FindModes(ctx, d, opts, false)
+	if err == nil && len(land.Modes) > 1 && !land.Tempered {
+		// A single chain has no R-hat to warn of the other modes.
+		land, err = FindModes(ctx, d, opts, true)
+	}
 	if err != nil {
 		return nil, err
 	}
