@@ -8,7 +8,7 @@ import (
 	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
-// twoRoots has x ~ normal(0, 10), and a reading of 7 ~ normal(x² - 6x, 0.5): x is near -1 or near 7.
+// twoRoots has x ~ normal(0, 8), and a reading of 7 ~ normal(x² - 6x, 0.5): x is near -1 or near 7.
 type twoRoots struct{}
 
 func (twoRoots) Dim() int { return 1 }
@@ -17,9 +17,9 @@ func (twoRoots) LogProb(grad, q []float64) (float64, error) {
 	x := q[0]
 	miss := 7 - (x*x - 6*x)
 	if grad != nil {
-		grad[0] = 4*miss*(2*x-6) - x/100
+		grad[0] = 4*miss*(2*x-6) - x/64
 	}
-	return -2*miss*miss - x*x/200, nil
+	return -2*miss*miss - x*x/128, nil
 }
 
 func ExampleSampleModes() {

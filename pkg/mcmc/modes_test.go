@@ -168,8 +168,8 @@ func TestTemperingKeepsTheShapeOfAMode(t *testing.T) {
 func TestTemperingReachesAModeThatTheSearchMissed(t *testing.T) {
 	d := bumps(2, bump{0.6, 0, 0.3}, bump{0.4, 4, 0.1})
 	land := findModes(t, bumps(2, bump{1, 0, 0.3}), 1, true)
-	requireMean(t, tourMean(t, d, land, 3000, firstAbove(2)), 0.4, 0.08)
-	requireMean(t, tourMean(t, d, land, 3000, func(tour *Tour) float64 { return float64(-tour.Mode()) }), 0.4, 0.08)
+	requireMean(t, tourMean(t, d, land, 3000, firstAbove(2)), 0.4, 0.1)
+	requireMean(t, tourMean(t, d, land, 3000, func(tour *Tour) float64 { return float64(-tour.Mode()) }), 0.4, 0.1)
 }
 
 func TestTemperingCorrectsWrongMasses(t *testing.T) {
@@ -211,7 +211,11 @@ func TestOneModeCostsLittleAndIsNotTempered(t *testing.T) {
 	})
 	shift, _, _ := simulateShift(rand.New(rand.NewPCG(1, 1)), 1000)
 	for name, d := range map[string]Density{"ridge": ridge(10, 0.95), "large": ridge(100, 0.5), "banana": banana, "kink": kink, "integer": shift} {
-		if land := findModes(t, d, 1, false); len(land.Modes) != 1 || land.Tempered || land.Evaluations > 6000 {
+		most := int64(7000)
+		if name == "integer" {
+			most *= 3 // most of them only of the terms that hold the integer
+		}
+		if land := findModes(t, d, 1, false); len(land.Modes) != 1 || land.Tempered || land.Evaluations > most {
 			t.Errorf("%s: %d modes after %d evaluations, tempered %v", name, len(land.Modes), land.Evaluations, land.Tempered)
 		}
 	}

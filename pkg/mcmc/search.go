@@ -42,10 +42,14 @@ func (e effort) on(t *terrain) int64 { return max(e.gradients, t.affordable(e.op
 // spent reports whether the search has made an effort. That is measured against a fit, whose every
 // iteration also tries each value of the integers.
 func (s *searcher) spent(e effort) bool {
-	const gradientsPerIteration = 8
+	const gradientsPerIteration, valuesPerSlice = 8, 16
 	if s.discrete != nil {
 		lo, hi := s.IntRange(0)
-		e.gradients += e.gradients * int64(min(hi-lo, mostEnumerated)) / gradientsPerIteration
+		values := hi - lo
+		if values >= mostEnumerated {
+			values = valuesPerSlice
+		}
+		e.gradients += e.gradients * int64(values) / gradientsPerIteration
 	}
 	return s.evaluations >= e.on(s.terrain)
 }

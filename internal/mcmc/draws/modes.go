@@ -78,7 +78,9 @@ func (s *Set) visits(ctx context.Context) ([]visited, error) {
 		}
 		return inMode[v.mark/copies]
 	}
-	slices.SortStableFunc(visits, func(a, b visited) int { return cmp.Compare(weight(b), weight(a)) })
+	slices.SortStableFunc(visits, func(a, b visited) int {
+		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(a.mark/copies, b.mark/copies), cmp.Compare(len(b.draws), len(a.draws)))
+	})
 	return visits, nil
 }
 
