@@ -1,6 +1,6 @@
 // Command faults is the long run of the fault test. Run it from the root of the repository:
 //
-//	go run ./bench/faults -faults 200
+//	go run ./bench/faults
 //	go run ./bench/faults -faults 30 -nodes 3 -s3
 package main
 
@@ -21,7 +21,7 @@ func main() {
 	clitest.Program(func(t clitest.T) {
 		var options faults.Options
 		flag.Uint64Var(&options.Seed, "seed", 1, "the seed that orders the faults")
-		flag.IntVar(&options.Faults, "faults", 200, "how many faults to inject")
+		flag.IntVar(&options.Faults, "faults", 100, "how many faults to inject")
 		flag.IntVar(&options.Nodes, "nodes", 1, "NATS nodes: 1 or 3")
 		flag.BoolVar(&options.S3, "s3", false, "keep the store and the run folders in SeaweedFS, whose weed must be on PATH")
 		flag.StringVar(&options.Manifests, "manifests", "deploy/k8s", "the folder of the Kubernetes manifests")

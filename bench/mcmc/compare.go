@@ -2,9 +2,12 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"math"
+	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -79,13 +82,15 @@ func (b *benchmark) compareOn(p posterior.Posterior, sample bool) (c comparison,
 	return c, nil
 }
 
-// compare prints a Markdown table. Each pair is bayesq's figure and CmdStan's.
+// compare prints a row of tab-separated figures for each model, and judges them.
 func (b *benchmark) compare(sample bool) error {
+	var table strings.Builder
+	out := io.MultiWriter(os.Stdout, &table)
+	fmt.Fprint(out, "posterior\tgradient_us\tcmdstan_gradient_us")
 	if sample {
-		fmt.Println("| Posterior | µs per gradient | Gain | ESS per CPU s | Gain | ESS per 1000 gradients | Divergences | Normal likelihood |\n|---|---|---|---|---|---|---|---|")
-	} else {
-		fmt.Println("| Posterior | µs per gradient | Gain |\n|---|---|---|")
+		fmt.Fprint(out, "\tess_per_s\tcmdstan_ess_per_s\tess_per_1000_gradients\tcmdstan_ess_per_1000_gradients\tdivergences\tcmdstan_divergences\tnormal_likelihood")
 	}
+	fmt.Fprintln(out)
 	var all []comparison
 	for _, p := range b.posteriors {
 		c, err := b.compareOn(p, sample)
@@ -95,18 +100,21 @@ func (b *benchmark) compare(sample bool) error {
 		}
 		all = append(all, c)
 		our, peer := c.our, c.peer
-		fmt.Printf("| %s | %.2f / %.2f | %.2f |", c.name, our.microseconds, peer.microseconds, peer.microseconds/our.microseconds)
+		fmt.Fprintf(out, "%s\t%.2f\t%.2f", c.name, our.microseconds, peer.microseconds)
 		if sample {
-			fmt.Printf(" %.0f / %.0f | %.2f | %.1f / %.1f | %.0f / %.0f | %v |", our.perSecond, peer.perSecond,
-				our.perSecond/peer.perSecond, our.perGradient, peer.perGradient, our.divergences, peer.divergences, c.squares)
+			fmt.Fprintf(out, "\t%.0f\t%.0f\t%.1f\t%.1f\t%.0f\t%.0f\t%t", our.perSecond, peer.perSecond,
+				our.perGradient, peer.perGradient, our.divergences, peer.divergences, c.squares)
 		}
-		fmt.Println()
+		fmt.Fprintln(out)
 	}
 	b.judgeGradients(all)
 	if sample {
 		b.judgeEfficiency(all)
 	}
-	return nil
+	if b.table == "" {
+		return nil
+	}
+	return os.WriteFile(b.table, []byte(table.String()), 0o666)
 }
 
 func (b *benchmark) judgeGradients(all []comparison) {
@@ -114,15 +122,16 @@ func (b *benchmark) judgeGradients(all []comparison) {
 	least := math.Inf(1)
 	for _, c := range all {
 		gain := c.peer.microseconds / c.our.microseconds
-		if gains = append(gains, gain); !c.exempt {
+		gains = append(gains, gain)
+		if !c.exempt {
 			least = min(least, gain)
 		}
 		if c.name == radon {
-			b.AtLeast("gradient gain on radon", gain, 3)
+			b.TimedAtLeast("gradient gain on radon", gain, 3)
 		}
 	}
-	b.AtLeast(fmt.Sprintf("gradient gain, geometric mean of %d", len(gains)), stat.GeometricMean(gains, nil), 3)
-	b.AtLeast("least gradient gain without a solver or the slow path", least, 0.7)
+	b.TimedAtLeast(fmt.Sprintf("gradient gain, geometric mean of %d", len(gains)), stat.GeometricMean(gains, nil), 3)
+	b.TimedAtLeast("least gradient gain without a solver or the slow path", least, 0.7)
 }
 
 func (b *benchmark) judgeEfficiency(all []comparison) {
@@ -138,14 +147,15 @@ func (b *benchmark) judgeEfficiency(all []comparison) {
 			b.Judge(false, "only bayesq cannot fit %s, which the figures below leave out", c.name)
 			continue
 		}
-		if gains = append(gains, gain); !c.squares {
+		gains = append(gains, gain)
+		if !c.squares {
 			plainGains = append(plainGains, gain)
 		}
 		if gain >= 1 {
 			wins++
 		}
 	}
-	b.AtLeast(fmt.Sprintf("ESS per second gain, geometric mean of %d", len(gains)), stat.GeometricMean(gains, nil), 8)
-	b.AtLeast(fmt.Sprintf("the same of the %d with no normal likelihood", len(plainGains)), stat.GeometricMean(plainGains, nil), 4)
-	b.AtLeast("share of models with a gain of 1 or more", wins/float64(len(gains)), 0.9)
+	b.TimedAtLeast(fmt.Sprintf("ESS per second gain, geometric mean of %d", len(gains)), stat.GeometricMean(gains, nil), 8)
+	b.TimedAtLeast(fmt.Sprintf("the same of the %d with no normal likelihood", len(plainGains)), stat.GeometricMean(plainGains, nil), 4)
+	b.TimedAtLeast("share of models with a gain of 1 or more", wins/float64(len(gains)), 0.9)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -8,7 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/bayesq/bayesq/bench/internal/cmdstan"
+	"github.com/bayesq/bayesq/bench/internal/ours"
 	"github.com/bayesq/bayesq/bench/internal/posterior"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 	"github.com/bayesq/bayesq/pkg/stan"
@@ -85,38 +89,30 @@ func (b *benchmark) fitOurs(p posterior.Loaded, seed int) (fit, error) {
 
 // fitPeer starts again for each attempt, as a user of CmdStan must.
 func (b *benchmark) fitPeer(p posterior.Loaded, seed int) (fit, error) {
-	path := filepath.Join(p.Dir, fmt.Sprintf("fit-%d.json", seed))
-	if !b.reuse {
-		if err := os.RemoveAll(path); err != nil {
-			return fit{}, err
-		}
+	model, err := p.Peer(b.peer)
+	if err != nil {
+		return fit{}, err
 	}
-	return posterior.Cached(path, func() (fit, error) {
-		model, err := p.Peer(b.peer)
+	f, err := untilConverged(func(f *fit, d *diagnosis, draws int) error {
+		tables, err := runChains(model, p, seed, fmt.Sprint("num_samples=", draws))
 		if err != nil {
-			return fit{}, err
+			return err
 		}
-		f, err := untilConverged(func(f *fit, d *diagnosis, draws int) error {
-			tables, err := runChains(model, p, seed, fmt.Sprint("num_samples=", draws))
-			if err != nil {
-				return err
-			}
-			for _, table := range tables {
-				f.Seconds += table.CPU.Seconds()
-			}
-			f.Gradients, f.Divergences = total(tables, "n_leapfrog__"), total(tables, "divergent__")
-			diagnosePeer(d, tables, parameters(p))
-			return nil
-		})
-		if err != nil || seed > 1 {
-			f.Gradients = 0
-			return f, err
+		for _, table := range tables {
+			f.Seconds += table.CPU.Seconds()
 		}
-		// Saving the warm-up would slow a timed run, so it is run again, for one seed.
-		warmup, err := runChains(model, p, seed, "num_samples=0", "save_warmup=1")
-		f.Gradients += total(warmup, "n_leapfrog__")
-		return f, err
+		f.Gradients, f.Divergences = total(tables, "n_leapfrog__"), total(tables, "divergent__")
+		diagnosePeer(d, tables, parameters(p))
+		return nil
 	})
+	if err != nil || seed > 1 {
+		f.Gradients = 0
+		return f, err
+	}
+	// Saving the warm-up would slow a timed run, so it is run again, for one seed.
+	warmup, err := runChains(model, p, seed, "num_samples=0", "save_warmup=1")
+	f.Gradients += total(warmup, "n_leapfrog__")
+	return f, err
 }
 
 func runChains(model cmdstan.Model, p posterior.Loaded, seed int, settings ...string) (tables []*cmdstan.Table, err error) {
@@ -160,16 +156,28 @@ func diagnosePeer(d *diagnosis, tables []*cmdstan.Table, names []string) {
 	}
 }
 
-func (b *benchmark) fillCache() error {
-	for seed := 1; seed <= b.seeds; seed++ {
-		for _, p := range b.posteriors {
-			var f fit
-			loaded, err := p.Load()
-			if err == nil {
-				f, err = b.fitPeer(loaded, seed)
-			}
-			fmt.Printf("%-60s seed %d: %+.4v, error: %v\n", p.Name, seed, f, err)
+// cost compares the CPU time of default runs with an earlier release's, in turns.
+func (b *benchmark) cost() error {
+	var ratios []float64
+	for _, p := range b.posteriors {
+		loaded, err := p.Load()
+		if err != nil {
+			return err
 		}
+		var seconds [2]float64
+		for seed := range max(b.seeds, rounds) {
+			for i, binary := range []ours.Binary{b.binary, b.baseline} {
+				out := filepath.Join(loaded.Dir, fmt.Sprint("cost-", os.Getpid()))
+				run, err := binary.Sample(loaded.ModelPath, loaded.DataPath, out, "--seed", fmt.Sprint(seed+1))
+				if err := errors.Join(err, os.RemoveAll(out)); err != nil {
+					return err
+				}
+				seconds[i] += run.CPU.Seconds()
+			}
+		}
+		ratios = append(ratios, seconds[0]/seconds[1])
+		fmt.Printf("%-55s %6.2f s against %6.2f s: %.2f\n", p.Name, seconds[0], seconds[1], seconds[0]/seconds[1])
 	}
+	b.TimedAtMost(fmt.Sprintf("CPU time over the baseline's, geometric mean of %d", len(ratios)), stat.GeometricMean(ratios, nil), 1.3)
 	return nil
 }

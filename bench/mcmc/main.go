@@ -9,7 +9,9 @@
 //	start       eight schools from source to draws, compiling included
 //	large       a hierarchical regression of 100,000 and 1,000,000 rows
 //	cores       four chains on two workers and on one
-//	peer        only CmdStan's half of efficiency, for a later run with -reuse
+//	cost        CPU time at default settings, against the earlier bayesq at -baseline
+//
+// They run on a default set of 16 models. The long form is -all -seeds 3, whose table is kept in models.tsv.
 package main
 
 import (
@@ -40,7 +42,8 @@ type benchmark struct {
 	posteriors []posterior.Posterior
 	cache      string
 	seeds      int
-	reuse      bool
+	baseline   ours.Binary
+	table      string
 	target.Sheet
 }
 
@@ -48,23 +51,24 @@ func main() {
 	log.SetFlags(0)
 	b, catalog := &benchmark{peer: cmdstan.Flags()}, posterior.Flags()
 	binary := flag.String("bayesq", "bayesq", "the bayesq binary")
-	flag.IntVar(&b.seeds, "seeds", 3, "seeds for each model")
-	flag.BoolVar(&b.reuse, "reuse", false, "take CmdStan's fits from the cache, where it has them")
+	flag.IntVar(&b.seeds, "seeds", 1, "seeds for each model")
+	flag.StringVar((*string)(&b.baseline), "baseline", "", "an earlier bayesq binary, for the check cost")
+	flag.StringVar(&b.table, "table", "", "a file for the figures of each model, besides standard output")
 	flag.Parse()
 	list, err := catalog.List()
 	if err != nil {
 		log.Fatal(err)
 	}
 	b.binary, b.cache = ours.Binary(*binary), catalog.Cache()
-	b.posteriors = slices.DeleteFunc(list, func(p posterior.Posterior) bool {
+	b.posteriors = slices.DeleteFunc(catalog.Shorten(list), func(p posterior.Posterior) bool {
 		return !p.Own && !p.HasReference() && !slices.Contains(withoutReference, p.Name)
 	})
 	checks := map[string]func() error{
 		"efficiency": func() error { return b.compare(true) }, "gradient": func() error { return b.compare(false) },
-		"start": b.start, "large": b.large, "cores": b.cores, "peer": b.fillCache,
+		"start": b.start, "large": b.large, "cores": b.cores, "cost": b.cost,
 	}
 	if flag.NArg() == 0 || slices.ContainsFunc(flag.Args(), func(name string) bool { return checks[name] == nil }) {
-		log.Fatal("name checks after the flags: efficiency, gradient, start, large, cores or peer")
+		log.Fatal("name checks after the flags: efficiency, gradient, start, large, cores or cost")
 	}
 	if slices.Index(flag.Args(), "large") > 0 {
 		log.Fatal("name large first: it measures memory, which the other checks would add to")

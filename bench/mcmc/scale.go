@@ -41,7 +41,7 @@ func (b *benchmark) start() error {
 	if err != nil {
 		return err
 	}
-	b.AtLeast(fmt.Sprintf("source to draws, %.3f s against %.1f s", run.Wall.Seconds(), peer), peer/run.Wall.Seconds(), 30)
+	b.TimedAtLeast(fmt.Sprintf("source to draws, %.3f s against %.1f s", run.Wall.Seconds(), peer), peer/run.Wall.Seconds(), 30)
 	return nil
 }
 
@@ -61,7 +61,7 @@ func (b *benchmark) cores() error {
 		}
 		seconds[i] = min(seconds[i], run.Wall.Seconds())
 	}
-	b.AtLeast(fmt.Sprintf("two workers, %.1f s against %.1f s on one", seconds[1], seconds[0]), seconds[0]/seconds[1], 1.8)
+	b.TimedAtLeast(fmt.Sprintf("two workers, %.1f s against %.1f s on one", seconds[1], seconds[0]), seconds[0]/seconds[1], 1.8)
 	return nil
 }
 
@@ -104,13 +104,13 @@ func (b *benchmark) large() error {
 			gigabytes[i] = max(gigabytes[i], peak.Bytes(state)/1e9)
 		}
 	}
-	b.AtMost("seconds to be ready at 1M rows", seconds[1], 3)
+	b.TimedAtMost("seconds to be ready at 1M rows", seconds[1], 3)
 	b.AtMost("GB at 1M rows", gigabytes[1], 1)
-	b.AtMost("growth of time from 100,000 rows", seconds[1]/seconds[0], 12)
+	b.TimedAtMost("growth of time from 100,000 rows", seconds[1]/seconds[0], 12)
 	b.AtMost("growth of memory from 100,000 rows", gigabytes[1]/gigabytes[0], 12)
 	c, err := b.compareOn(p, false)
 	if err == nil {
-		b.AtLeast(fmt.Sprintf("gradient gain at 1M rows, %.0f µs against %.0f", c.our.microseconds, c.peer.microseconds),
+		b.TimedAtLeast(fmt.Sprintf("gradient gain at 1M rows, %.0f µs against %.0f", c.our.microseconds, c.peer.microseconds),
 			c.peer.microseconds/c.our.microseconds, 8)
 	}
 	return err

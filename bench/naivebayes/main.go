@@ -147,8 +147,7 @@ func (b *bench) race(name, table, peerTokens string, flags ...string) error {
 		return err
 	}
 	compare := func(measure string, ours time.Duration, theirs float64) {
-		ratio := theirs / ours.Seconds()
-		b.Judge(ratio >= targetRatio, "100 MB, %s, %s: %.2f s against %.2f s, %.1f times as fast (target %d)", name, measure, ours.Seconds(), theirs, ratio, targetRatio)
+		b.TimedAtLeast(fmt.Sprintf("100 MB, %s, %s, %.2f s against %.2f s", name, measure, ours.Seconds(), theirs), theirs/ours.Seconds(), targetRatio)
 	}
 	compare("wall time", time.Since(start), theirs.Wall)
 	compare("CPU time", b.lastCPU, theirs.CPU)

@@ -4,7 +4,7 @@
 //	go run ./bench/posteriordb -posteriordb ~/posteriordb -cmdstan ~/cmdstan density
 //	go run ./bench/posteriordb -posteriordb ~/posteriordb -bayesq ./bayesq accuracy
 //
-// density compares the log density and gradient with CmdStan's at three points.
+// density compares the log density and gradient with CmdStan's at three points, on the default set or with -all.
 // accuracy samples each posterior that has reference draws, and compares with those.
 package main
 
@@ -34,7 +34,7 @@ func main() {
 	}
 	switch flag.Arg(0) {
 	case "density":
-		run(list, densityCheck(peer))
+		run(catalog.Shorten(list), densityCheck(peer))
 	case "accuracy":
 		run(slices.DeleteFunc(list, func(p posterior.Posterior) bool { return !p.HasReference() }), accuracyCheck(ours.Binary(*binary), *seed))
 	default:

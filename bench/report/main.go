@@ -11,6 +11,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/bayesq/bayesq/bench/internal/target"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/report"
@@ -26,21 +27,21 @@ func main() {
 	if len(os.Args) < 2 {
 		log.Fatal("usage: report RUN...")
 	}
-	status := 0
+	var sheet target.Sheet
 	for _, location := range os.Args[1:] {
 		writing, running, err := measure(context.Background(), location)
 		if err != nil {
 			log.Fatal(err)
 		}
-		verdict, share := "pass", writing.Seconds()/running.Seconds()
-		if share >= targetShare && writing >= targetTime {
-			verdict, status = "FAIL", 1
-		}
-		fmt.Printf("%s %s: %v, or %.1f%% of the run (target: under %v or %.0f%%)\n", verdict, location, writing.Round(time.Millisecond), 100*share, targetTime, 100*targetShare)
+		what := fmt.Sprintf("%s, %.1f%% of the run: seconds", location, 100*writing.Seconds()/running.Seconds())
+		sheet.TimedAtMost(what, writing.Seconds(), max(targetTime.Seconds(), targetShare*running.Seconds()))
 	}
-	os.Exit(status)
+	if sheet.Missed {
+		os.Exit(1)
+	}
 }
 
+// measure returns the fastest of three writings, since a busy machine only adds time.
 func measure(ctx context.Context, location string) (writing, running time.Duration, err error) {
 	folder, err := run.Open(ctx, location)
 	if err != nil {
@@ -50,7 +51,13 @@ func measure(ctx context.Context, location string) (writing, running time.Durati
 	if err != nil {
 		return 0, 0, err
 	}
-	start := time.Now()
-	err = report.Write(ctx, folder, kinds.Describe)
-	return time.Since(start), result.Finished.Sub(result.Started), err
+	writing = time.Hour
+	for range 3 {
+		start := time.Now()
+		if err := report.Write(ctx, folder, kinds.Describe); err != nil {
+			return 0, 0, err
+		}
+		writing = min(writing, time.Since(start))
+	}
+	return writing, result.Finished.Sub(result.Started), nil
 }

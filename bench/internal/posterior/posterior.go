@@ -29,7 +29,26 @@ type Posterior struct {
 }
 
 // A Catalog says where posteriors are, and which are wanted.
-type Catalog struct{ checkout, models, cache, only string }
+type Catalog struct {
+	checkout, models, cache, only string
+	all                           bool
+}
+
+// defaultSet has one model of each family, and none that takes CmdStan a minute to fit.
+var defaultSet = []string{
+	"arK-arK", "beta_regression", "brms_varying_slopes", "eight_schools-eight_schools_centered", "eight_schools-eight_schools_noncentered",
+	"garch-garch11", "GLM_Poisson_Data-GLM_Poisson_model", "gp_pois_regr-gp_regr", "hmm_example-hmm_example", "kidiq-kidscore_momhsiq",
+	"low_dim_gauss_mix-low_dim_gauss_mix", "ode_oscillator", "radon_mn-radon_hierarchical_intercept_noncentered",
+	"stochastic_volatility", "survival_weibull", "wells_data-wells_dae_model",
+}
+
+// Shorten keeps the default set, for a check that would else take hours, unless -all or -only was given.
+func (c *Catalog) Shorten(list []Posterior) []Posterior {
+	if c.all || c.only != "" {
+		return list
+	}
+	return slices.DeleteFunc(list, func(p Posterior) bool { return !slices.Contains(defaultSet, p.Name) })
+}
 
 // Flags returns a Catalog that [flag.Parse] fills in.
 func Flags() *Catalog {
@@ -38,6 +57,7 @@ func Flags() *Catalog {
 	flag.StringVar(&c.models, "models", filepath.Join("bench", "models"), "a folder of NAME.stan and NAME.json; empty for none")
 	flag.StringVar(&c.cache, "cache", filepath.Join(os.TempDir(), "bayesq-bench"), "where CmdStan's executables and results are kept")
 	flag.StringVar(&c.only, "only", "", "a regular expression for the names of the posteriors to run")
+	flag.BoolVar(&c.all, "all", false, "run every posterior, and not the default set; with CmdStan that takes hours")
 	return c
 }
 
