@@ -61,9 +61,9 @@ func (r *mcmcRun) announce(land *mcmc.Landscape) {
 	case !land.Tempered:
 		r.host.Show(progress.Note(fmt.Sprintf("Found one mode in %.6g labellings; each draw takes one of them at random.", land.Labels.Orders())))
 	case len(land.Modes) == 1:
-		r.host.Show(progress.Note(fmt.Sprintf("Found one mode; tempering in %d ladders.", ladders)))
+		r.host.Show(progress.Note(fmt.Sprintf("Found one mode; tempering in up to %d ladders.", ladders)))
 	default:
-		r.host.Show(progress.Note(fmt.Sprintf("Found %d modes that matter; going on by tempering, in %d ladders.", len(land.Modes), ladders)))
+		r.host.Show(progress.Note(fmt.Sprintf("Found %d modes that matter; going on by tempering, in up to %d ladders.", len(land.Modes), ladders)))
 	}
 }
 

@@ -12,7 +12,9 @@ type Turn struct {
 // about 1,000 draws, and later turns grow with the chain, so that a long run is not too many tasks. Turns
 // do not depend on how many draws are wanted, so a run that is extended gives what a longer one would.
 func TurnAt(draws, ladders int) Turn {
-	length, before, earlier := (1000+ladders-1)/ladders, 0, 0
+	// Shorter turns would hide from the ESS how slowly each ladder moves.
+	const firstRound, shortest = 1000, 100
+	length, before, earlier := max((firstRound+ladders-1)/ladders, shortest), 0, 0
 	for draws >= (earlier+length)*ladders {
 		before, earlier = length, earlier+length
 		// A turn stays a small part of the whole, since a run that ends within one leaves some ladders idle.
