@@ -33,6 +33,7 @@ func mcmcCommand(a *app) *cobra.Command {
 	return group("mcmc", "Sample Stan programs, and use the draws", lines(runMCMCExample,
 		"bayesq mcmc summary runs/eight-schools"),
 		mcmcSampleCommand(a),
+		mcmcOptimizeCommand(a),
 		mcmcSummaryCommand(a),
 		mcmcProbCommand(a),
 		mcmcPPCCommand(a),
@@ -115,6 +116,9 @@ func firstOfEach(rows []draws.Row) (shown []draws.Row) {
 
 // printSummary gives scripts a column of labels, and shows people the labels in place of the names.
 func printSummary(p *printer, rows []draws.Row, level float64) error {
+	if p.isTable() && len(rows) > 0 && rows[0].Verdict == draws.Approximate {
+		return printApproximate(p, rows, level)
+	}
 	header := draws.SummaryHeader(level)
 	labelColumn := !p.isTable() && draws.Labelled(rows)
 	if labelColumn {

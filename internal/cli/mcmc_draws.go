@@ -55,7 +55,9 @@ func warnOfFit(p *printer, location string, fit *fitted.Fit) {
 	if fit.PriorOnly {
 		p.note("%s sampled the prior alone, so this is what the model expects before it sees the data.", location)
 	}
-	if fit.Unconverged {
+	if fit.Approximation != nil {
+		p.warn("%s is no Markov chain. %s", location, fit.Approximation.Headline(fit.Len()))
+	} else if fit.Unconverged {
 		p.warn("%s has not converged, so this may be wrong; bayesq mcmc summary says why.", location)
 	}
 }

@@ -51,6 +51,9 @@ type chainRun struct {
 }
 
 func sampleChain(ctx context.Context, a plan.Attempt, in sampling.ChainIn) (sampling.Segment, error) {
+	if in.Explored != nil {
+		return gather(ctx, a, in)
+	}
 	r := &chainRun{attempt: a, in: in, out: sampling.Segment{Chain: in.Options.Chain, From: in.From, To: in.To, Rerun: in.Rerun, Restarts: in.Restarts, Ladder: in.Ladder, State: in.State}}
 	if err := a.Restore(&r.out); err != nil {
 		return r.out, err
@@ -103,12 +106,17 @@ func (r *chainRun) start(ctx context.Context) error {
 	if sampling.Marked(land) {
 		width++
 	}
-	capacity := max(1, int(min(r.attempt.Slot().Memory/4, batchBytes))/(8*width))
+	capacity := batchCapacity(r.attempt, width)
 	if r.warming = r.chain.WarmingUp(); !r.warming || !r.in.SaveWarmup {
 		capacity = min(capacity, draws.Thinned(r.in.To-r.in.From, r.in.Thin))
 	}
 	r.buffer, r.outputs, r.random = draws.NewBuffer(width, capacity), make([]float64, len(model.Columns())), rand.New(&r.stream)
 	return nil
+}
+
+// batchCapacity returns how many draws of so many columns an attempt may hold.
+func batchCapacity(a plan.Attempt, width int) int {
+	return max(1, int(min(a.Slot().Memory/4, batchBytes))/(8*width))
 }
 
 // loadModel returns the run's model, which a process loads once.

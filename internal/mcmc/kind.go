@@ -11,6 +11,6 @@ import (
 var Kind = plan.Kind{
 	NewSpec:  func() spec.Spec { return new(sampling.Spec) },
 	Prepare:  prepare,
-	Handlers: []plan.Handler{plan.Handle(sampling.Sample, sampleChain), plan.Handle(sampling.Search, search)},
+	Handlers: []plan.Handler{plan.Handle(sampling.Sample, sampleChain), plan.Handle(sampling.Search, search), plan.Handle(sampling.Explore, explore)},
 	Report:   describe,
 }

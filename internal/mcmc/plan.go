@@ -46,6 +46,9 @@ func (p *mcmcPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) {
 	if err := r.keepModel(ctx); err != nil {
 		return plan.Outcome{}, err
 	}
+	if p.spec.Approximates() {
+		return r.approximate(ctx)
+	}
 	if err := r.findModes(ctx); err != nil {
 		return plan.Outcome{}, err
 	}

@@ -10,7 +10,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
@@ -31,12 +30,7 @@ type mcmcPlan struct {
 	manifest draws.Manifest
 	stored   [][2]int    // as in sampling.ChainIn
 	inits    []chainInit // one for all chains, or one for each
-}
-
-// chainInit holds the initial values that were given. The others are NaN or absent.
-type chainInit struct {
-	reals []jsonfloat.Float
-	ints  map[int]int
+	metrics  [][]float64 // likewise, if any
 }
 
 func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
@@ -66,11 +60,18 @@ func (p *mcmcPlan) load(ctx context.Context, su *plan.Setup) error {
 		return err
 	}
 	source.DataName, source.Seed, source.PriorOnly = p.data.Name, uint64(p.spec.Seed), p.spec.PriorOnly
+	source.NoJacobian = !p.spec.HasJacobian()
 	if p.model, err = program.Load(p.data.JSON, source.LoadOptions(ctx, su.Memory, os.Stderr)); err != nil {
 		return err
 	}
 	if len(p.model.Columns()) == 0 {
 		return fmt.Errorf("%s has nothing to sample: declare a parameter or a generated quantity", p.spec.Model)
+	}
+	if p.spec.Approximates() && p.model.NumInts() > 0 {
+		return fmt.Errorf("%s cannot use %s: %w", p.spec.Model, p.spec.Sampler, mcmc.ErrDiscrete)
+	}
+	if p.spec.Approximates() && p.model.Dim() == 0 {
+		return fmt.Errorf("%s has no parameters, so there is nothing for %s to do; use the default sampler", p.spec.Model, p.spec.Sampler)
 	}
 	p.manifest = draws.Manifest{Model: source, Labels: p.data.Labels, MayRestart: true}
 	su.NoteInput("the model", []byte(source.Source))
@@ -124,7 +125,7 @@ func (p *mcmcPlan) chooseColumns(j *spec.Job, columns []draws.Column) error {
 			}
 		}
 	}
-	p.manifest.Columns = draws.SamplerColumns()
+	p.manifest.Columns = draws.SamplerColumnsOf(p.spec.Sampler)
 	for i, c := range columns {
 		c.Hidden = len(p.spec.Variables) > 0 && !slices.ContainsFunc(p.spec.Variables, c.Matches) || slices.ContainsFunc(p.spec.Exclude, c.Matches)
 		if c.Hidden && c.Role != draws.Parameter {
@@ -140,56 +141,15 @@ func (p *mcmcPlan) chooseColumns(j *spec.Job, columns []draws.Column) error {
 	return nil
 }
 
-func (p *mcmcPlan) readInits(ctx context.Context, su *plan.Setup) error {
-	const unset = math.MinInt32
-	otherwise := math.NaN()
-	if radius := p.spec.InitRadius; radius != nil && *radius == 0 {
-		otherwise = 0
-	}
-	for i := range max(len(p.spec.Init), 1) {
-		q, z := slices.Repeat([]float64{otherwise}, p.model.Dim()), slices.Repeat([]int{unset}, p.model.NumInts())
-		if len(p.spec.Init) > 0 {
-			path := p.spec.Init[i]
-			content, err := stanfile.ReadFile(ctx, "init", path)
-			if err != nil {
-				return err
-			}
-			su.NoteInput(fmt.Sprintf("init file %d", i+1), content)
-			if _, err := p.model.NewInstanceUntil(ctx.Done()).Unconstrain(path, content, q, z); err != nil {
-				return err
-			}
-		}
-		start := chainInit{ints: map[int]int{}}
-		if slices.ContainsFunc(q, func(x float64) bool { return !math.IsNaN(x) }) {
-			for _, x := range q {
-				start.reals = append(start.reals, jsonfloat.Float(x))
-			}
-		}
-		for k, value := range z {
-			if value != unset {
-				start.ints[k] = value
-			}
-		}
-		if len(p.spec.Init) > 0 && start.reals == nil && len(start.ints) == 0 {
-			su.Warn("%s gives a value to none of the model's parameters.", p.spec.Init[i])
-		}
-		p.inits = append(p.inits, start)
-		// With a file for each chain, one that cannot start costs only its own chain.
-		if len(p.spec.Init) == 1 {
-			if _, err := mcmc.NewChain(p.model.NewInstanceUntil(ctx.Done()), p.start(1).ChainOptions()); err != nil {
-				return fmt.Errorf("%s: %w", p.spec.Init[0], err)
-			}
-		}
-	}
-	return nil
-}
-
 // start returns the options with which a chain starts.
 func (p *mcmcPlan) start(chain int) sampling.Start {
 	spec, given := p.spec, p.inits[(chain-1)%len(p.inits)]
 	options := mcmc.Options{
-		Seed: uint64(spec.Seed), Chain: chain, Sampler: spec.ChainSampler(), Metric: mcmc.Metric(spec.Metric),
+		Seed: uint64(spec.Seed) + uint64(spec.Stream)<<32, Chain: chain, Sampler: spec.ChainSampler(), Metric: mcmc.Metric(spec.Metric),
 		TargetAccept: spec.TargetAccept, MaxDepth: spec.MaxDepth, StepSize: spec.StepSize, Steps: spec.Steps, InitInts: given.ints,
+	}
+	if p.metrics != nil {
+		options.InverseMetric = p.metrics[(chain-1)%len(p.metrics)]
 	}
 	if spec.Warmup != nil {
 		options.Warmup = cmp.Or(*spec.Warmup, mcmc.NoWarmup)

@@ -53,9 +53,16 @@ func describe(ctx context.Context, p *report.Page, src report.Source) error {
 	m.addVerdict()
 	m.addModes()
 	m.addSummary()
-	m.addIntervals()
+	if !r.Approximation.IsMode() {
+		m.addIntervals()
+	}
 	worst := m.worstFirst()
-	if err := errors.Join(m.addVariables(ctx, worst), m.addPairs(ctx, worst), m.addSampler(ctx), <-checked); err != nil {
+	if r.Approximation != nil {
+		err = m.addApproximation(ctx, worst)
+	} else {
+		err = errors.Join(m.addVariables(ctx, worst), m.addPairs(ctx, worst), m.addSampler(ctx))
+	}
+	if err := errors.Join(err, <-checked); err != nil {
 		return err
 	}
 	p.Sections = append(p.Sections, checks.Sections...)
@@ -105,12 +112,19 @@ func (m *mcmcPage) addVerdict() {
 	if m.result.PriorOnly {
 		m.Title += " (prior only)"
 	}
-	if !m.result.Converged {
+	if a := m.result.Approximation; a != nil && !a.IsMode() {
+		m.Title += " (approximate)"
+	}
+	if len(m.result.Failures) > 0 {
 		m.Tone = report.Bad
 	}
 }
 
 func (m *mcmcPage) addSummary() {
+	if m.run.Approximation != nil {
+		m.addEstimates()
+		return
+	}
 	rows, text := m.rows, "R-hat near 1 says that the chains agree. ESS is the number of independent draws that these are worth. Click a heading to sort."
 	if len(rows) > mostSummaryRows {
 		rows = slices.SortedStableFunc(slices.Values(rows), worse)[:mostSummaryRows]

@@ -83,8 +83,8 @@ func NewChain(d Density, opts Options) (*Chain, error) {
 	if err := c.findStart(); err != nil {
 		return nil, err
 	}
-	c.startWarmup()
-	if err := fatal(d); err != nil {
+	err = c.startWarmup()
+	if err := cmp.Or(fatal(d), err); err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -27,6 +27,7 @@ const (
 	Diag    Metric = "diag"    // a scale for each coordinate
 	LowRank Metric = "lowrank" // those scales, and the strongest correlations
 	Dense   Metric = "dense"   // all correlations
+	Fixed   Metric = "fixed"   // Options.InverseMetric, or else the identity, in the density's own coordinates
 )
 
 // NoWarmup is the value of Options.Warmup that asks for none.
@@ -48,6 +49,8 @@ type Options struct {
 
 	Sampler Sampler
 	Metric  Metric
+	// InverseMetric, if given, is the metric at the start: a variance for each coordinate, or a whole covariance matrix.
+	InverseMetric []float64 `json:",omitempty"`
 	// Warmup is the number of iterations that adapt. At 0, warm-up ends once it has settled.
 	Warmup int
 	// TargetAccept is the acceptance rate that the step size is tuned to. The default is 0.8, or
@@ -85,7 +88,7 @@ func (o Options) resolve(dim int) (Options, error) {
 	switch {
 	case !slices.Contains([]Sampler{NUTS, HMC, Metropolis, Gibbs}, o.Sampler):
 		problem = fmt.Sprintf("unknown sampler %q", o.Sampler)
-	case !slices.Contains([]Metric{Auto, Diag, LowRank, Dense}, o.Metric):
+	case !slices.Contains([]Metric{Auto, Diag, LowRank, Dense, Fixed}, o.Metric):
 		problem = fmt.Sprintf("unknown metric %q", o.Metric)
 	case o.Warmup < NoWarmup || o.Steps < 0:
 		problem = "Warmup and Steps must not be negative"

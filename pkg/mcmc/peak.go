@@ -170,20 +170,7 @@ func (t *terrain) measure(p *peak, rng *random) { t.measureUpTo(hessianDimLimit,
 func (t *terrain) measureUpTo(limit int, p *peak, rng *random) {
 	dim := len(p.q)
 	t.SetInts(p.z)
-	grad, moved := make([]float64, dim), make([]float64, dim)
-	top := t.height(grad, p.q)
-	// bend stores the product of the negative Hessian with a direction, or 0 at the edge of the support.
-	bend := func(dst, direction []float64) {
-		length := math.Sqrt(vec.Dot(direction, direction))
-		nudge := 1e-7 * max(1, math.Abs(vec.Dot(direction, p.q))/length) / min(length, 1)
-		copy(moved, p.q)
-		vec.Axpy(moved, nudge, direction)
-		if notFinite(t.height(dst, moved)) {
-			copy(dst, grad)
-		}
-		vec.Sub(dst, grad, dst)
-		vec.DivScalar(dst, dst, nudge)
-	}
+	top, bend := t.bendAt(p.q)
 	if dim > limit {
 		p.shape = newMetric(probedWidths(dim, bend, rng), nil, nil)
 		return
@@ -205,6 +192,23 @@ func (t *terrain) measureUpTo(limit int, p *peak, rng *random) {
 		axes[i].stretch = t.reach(p.q, top, unit, widthOf(axis.stretch))
 	}
 	p.shape = correctedMetric(scale, axes)
+}
+
+// bendAt returns the height at q, and a function that stores the product of the negative Hessian there
+// with a direction, or 0 at the edge of the support.
+func (t *terrain) bendAt(q []float64) (height float64, bend func(dst, direction []float64)) {
+	grad, moved := make([]float64, len(q)), make([]float64, len(q))
+	return t.height(grad, q), func(dst, direction []float64) {
+		length := math.Sqrt(vec.Dot(direction, direction))
+		nudge := 1e-7 * max(1, math.Abs(vec.Dot(direction, q))/length) / min(length, 1)
+		copy(moved, q)
+		vec.Axpy(moved, nudge, direction)
+		if notFinite(t.height(dst, moved)) {
+			copy(dst, grad)
+		}
+		vec.Sub(dst, grad, dst)
+		vec.DivScalar(dst, dst, nudge)
+	}
 }
 
 // widthOf returns the standard deviation of a normal density of some curvature, within reason.

@@ -54,7 +54,7 @@ func (c *Chain) schedule() schedule {
 var errNoStep = errors.New("no step is small enough to be accepted; the density may be discontinuous, or its gradient wrong")
 
 // startWarmup sets the first metric and step size.
-func (c *Chain) startWarmup() {
+func (c *Chain) startWarmup() (err error) {
 	dim, o := len(c.at.q), c.opts
 	scale := slices.Repeat([]float64{1}, dim)
 	if o.Sampler.usesGradient() && o.Warmup != NoWarmup && dim > 0 {
@@ -65,13 +65,19 @@ func (c *Chain) startWarmup() {
 		}
 	}
 	c.metric = newMetric(scale, nil, nil)
+	if o.InverseMetric != nil || o.Metric == Fixed {
+		c.metric, err = givenMetric(o.InverseMetric, dim)
+	}
 	c.stepSize = cmp.Or(o.StepSize, c.naturalStepSize())
-	if o.Warmup == NoWarmup || dim == 0 && c.discrete == nil {
-		return
+	if err != nil || o.Warmup == NoWarmup || dim == 0 && c.discrete == nil {
+		return err
 	}
 	c.warmup = &warmup{End: o.Warmup, Target: o.TargetAccept}
-	c.startCentring()
+	if o.Metric != Fixed {
+		c.startCentring()
+	}
 	c.planWindow()
+	return nil
 }
 
 // far is a change in the log density that a chain in equilibrium does not make.
@@ -134,7 +140,7 @@ func (c *Chain) tunesStepSize() bool {
 }
 
 func (c *Chain) fitsMetric() bool {
-	return len(c.at.q) > 0 && (c.opts.StepSize == 0 || c.opts.Sampler.usesGradient())
+	return len(c.at.q) > 0 && c.opts.Metric != Fixed && (c.opts.StepSize == 0 || c.opts.Sampler.usesGradient())
 }
 
 // adapt learns from the iteration just run.

@@ -3,6 +3,7 @@
 package lbfgs
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -20,10 +21,17 @@ type Problem struct {
 	// The search ends when two steps running gain less than Tolerance, or after MaxSteps.
 	Tolerance float64
 	MaxSteps  int
+	// Memory is the number of steps whose curvature is remembered, up to MostMemory. The default is 10.
+	Memory int
+	// Visit, if set, sees the point after each step. It keeps and changes neither slice.
+	Visit func(x, grad []float64, value float64)
 }
 
+// MostMemory bounds Problem.Memory.
+const MostMemory = 100
+
 const (
-	memory         = 10
+	defaultMemory  = 10
 	maxBacktracks  = 12
 	sufficientGain = 1e-4 // Armijo's constant
 )
@@ -45,7 +53,7 @@ func (p *Problem) Maximize(x []float64) (value float64, rested bool) {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return value, false
 	}
-	var past history
+	past := history{memory: min(cmp.Or(p.Memory, defaultMemory), MostMemory)}
 	for steps, stalls := 0, 0; stalls < 2; steps++ {
 		if steps == p.MaxSteps || math.IsInf(value, 0) {
 			return value, false
@@ -69,6 +77,9 @@ func (p *Problem) Maximize(x []float64) (value float64, rested bool) {
 		copy(x, next)
 		copy(grad, nextGrad)
 		value = nextValue
+		if p.Visit != nil {
+			p.Visit(x, grad, value)
+		}
 	}
 	return value, true
 }
@@ -92,7 +103,7 @@ func (p *Problem) zeroAtBounds(v, x, grad []float64) {
 func (p *Problem) ascent(d, x, grad []float64, history []secant) bool {
 	copy(d, grad)
 	p.zeroAtBounds(d, x, grad)
-	var weights [memory]float64
+	var weights [MostMemory]float64
 	for k, s := range slices.Backward(history) {
 		weights[k] = vec.Dot(s.step, d) / s.curvature
 		vec.Axpy(d, -weights[k], s.fall)
@@ -171,6 +182,7 @@ func (p *Problem) lengthen(next, nextGrad, x, direction []float64, value, slope 
 
 // history is the latest secants, oldest first.
 type history struct {
+	memory  int
 	secants []secant
 	spare   secant // the memory of one that was dropped
 }
@@ -194,7 +206,7 @@ func (h *history) remember(x, next, grad, nextGrad []float64) {
 		return
 	}
 	h.spare = secant{}
-	if len(h.secants) == memory {
+	if len(h.secants) == h.memory {
 		h.spare = h.secants[0]
 		h.secants = slices.Delete(h.secants, 0, 1)
 	}

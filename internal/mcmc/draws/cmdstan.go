@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,7 +19,11 @@ import (
 )
 
 // cmdStanSettings is what the comments above the header of CmdStan's or RStan's CSV file say. For other files it is zero.
-type cmdStanSettings struct{ id, maxDepth, warmupRows int }
+type cmdStanSettings struct {
+	id, maxDepth, warmupRows int
+	method                   string
+	paretoK                  float64
+}
 
 func readCmdStanSettings(preamble []string) cmdStanSettings {
 	settings := map[string]string{}
@@ -32,7 +37,10 @@ func readCmdStanSettings(preamble []string) cmdStanSettings {
 		n, _ := strconv.Atoi(cmp.Or(settings[key], settings[other]))
 		return max(n, 0)
 	}
-	s := cmdStanSettings{id: number("id", "chain_id"), maxDepth: number("max_depth", "max_treedepth")}
+	s := cmdStanSettings{id: number("id", "chain_id"), maxDepth: number("max_depth", "max_treedepth"), method: settings["method"], paretoK: math.NaN()}
+	if k, err := strconv.ParseFloat(settings["pareto_k"], 64); err == nil {
+		s.paretoK = k
+	}
 	if saved, _ := strconv.ParseBool(settings["save_warmup"]); saved && settings["algorithm"] != "fixed_param" {
 		s.warmupRows = Thinned(number("num_warmup", "warmup"), max(number("thin", "thin"), 1))
 	}

@@ -37,7 +37,7 @@ func (s *Set) Derive(ctx context.Context, d Derivation) (*Set, error) {
 func (s *Set) derive(ctx context.Context, d Derivation, blockBytes int) (_ *Set, err error) {
 	d.Thin = max(d.Thin, 1)
 	source := &derivedSource{chains: make([][]block, len(s.Chains))}
-	derived := &Set{Columns: d.Outputs, Notes: s.Notes, source: source}
+	derived := &Set{Columns: d.Outputs, Approximation: s.Approximation, Notes: s.Notes, source: source}
 	if 8*len(d.Outputs)*(s.Len()/d.Thin) > blockBytes {
 		if source.file, err = os.CreateTemp("", "bayesq-draws-"); err != nil {
 			return nil, err

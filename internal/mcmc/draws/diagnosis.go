@@ -24,6 +24,7 @@ type Diagnosis struct {
 	Chains                          []ChainHealth
 	Modes                           []sampling.Mode
 	Tempered, PriorOnly             bool
+	Approximation                   *sampling.Approximation
 }
 
 // ChainHealth is how the sampler fared in one chain. What its columns do not tell is NaN or 0.
@@ -35,6 +36,9 @@ type ChainHealth struct {
 
 // Diagnose judges the draws, given the rows of all the parameters and of any other columns.
 func (s *Set) Diagnose(ctx context.Context, rows []Row, criteria Criteria) (*Diagnosis, error) {
+	if s.Approximation != nil {
+		return s.diagnoseApproximation(ctx, rows)
+	}
 	var parameters, others []Row
 	for _, row := range rows {
 		if row.Role == Parameter {
@@ -74,7 +78,8 @@ func (s *Set) Diagnose(ctx context.Context, rows []Row, criteria Criteria) (*Dia
 // Result returns the part of a run's result that its draws alone tell.
 func (d *Diagnosis) Result() sampling.Result {
 	result := sampling.Result{
-		Converged: len(d.Failures) == 0, Failures: d.Failures, Draws: d.Chains[0].Len, Modes: d.Modes, Tempered: d.Tempered, PriorOnly: d.PriorOnly,
+		Converged: len(d.Failures) == 0 && d.Approximation == nil, Approximation: d.Approximation,
+		Failures: d.Failures, Draws: d.Chains[0].Len, Modes: d.Modes, Tempered: d.Tempered, PriorOnly: d.PriorOnly,
 		MaxRHat: jsonfloat.Float(d.MaxRHat), MinESSBulk: jsonfloat.Float(d.MinESSBulk), MinESSTail: jsonfloat.Float(d.MinESSTail),
 		Divergences: d.Divergences, Restarts: d.Restarts, AcceptanceRate: jsonfloat.Float(d.AcceptanceRate),
 	}
@@ -89,6 +94,9 @@ func (d *Diagnosis) Result() sampling.Result {
 
 // Headline gives the verdict in a sentence. The result's Failures say the rest.
 func Headline(r sampling.Result) string {
+	if r.Approximation != nil {
+		return r.Approximation.Headline(len(r.Chains) * r.Draws)
+	}
 	size := fmt.Sprintf("%d × %d draws", len(r.Chains), r.Draws)
 	if r.PriorOnly {
 		size += " of the prior alone"

@@ -16,18 +16,20 @@ import (
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/internal/files/tablefile"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 )
 
 // file is a table of draws from one or more chains.
 type file struct {
-	path    string
-	names   []string // as the file has them
-	texts   []string // the columns that hold no draws
-	rows    int
-	skip    int // leading rows of warm-up
-	column  func(name string) ([]float64, error)
-	closer  io.Closer
-	cmdStan cmdStanSettings
+	path      string
+	names     []string // as the file has them
+	texts     []string // the columns that hold no draws
+	rows      int
+	skip      int // leading rows of warm-up
+	column    func(name string) ([]float64, error)
+	closer    io.Closer
+	cmdStan   cmdStanSettings
+	described string // under approximationKey
 
 	kept []string // the names of the set's columns
 }
@@ -104,7 +106,7 @@ func (source *fileSource) add(ctx context.Context, s *Set, path string) error {
 	case s.Columns != nil && !slices.Equal(columns, s.Columns):
 		return fmt.Errorf("%s has other columns than %s; give files of one model only, or the run folder", path, source.files[0].path)
 	}
-	s.Columns, s.MaxDepth = columns, f.cmdStan.maxDepth
+	s.Columns, s.MaxDepth, s.Approximation = columns, f.cmdStan.maxDepth, f.approximation()
 	if len(f.texts) > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("%s: the columns %q hold one text throughout, and are left out.", path, f.texts))
 	}
@@ -144,7 +146,7 @@ func parquetFile(path string, p *table.File) *file {
 		}
 		return values, err
 	}
-	return &file{path: path, names: p.Names(), rows: p.Len(), column: column, closer: p}
+	return &file{path: path, names: p.Names(), rows: p.Len(), column: column, closer: p, described: p.Meta(approximationKey)}
 }
 
 // tableFile takes a column of lists for a vector.
@@ -166,6 +168,9 @@ func tableFile(t *table.Table) (*file, error) {
 		}
 	}
 	f.skip = f.cmdStan.warmupRows
+	if f.cmdStan.method == sampling.Optimize {
+		f.skip = max(f.rows-1, 0) // the steps of the climb
+	}
 	f.column = func(name string) ([]float64, error) { return byName[name].Floats() }
 	return f, nil
 }

@@ -32,7 +32,11 @@ func PartName(stem string, part int) string {
 // WriteParquet writes the three index columns and then the given ones, as one row group: the footer
 // of a wide file grows with every group, and slows every reader.
 func (s *Set) WriteParquet(ctx context.Context, out io.Writer, columns []int, memory int64) error {
-	w := table.NewWriter(out, parquetMeta)
+	meta, err := s.parquetMeta()
+	if err != nil {
+		return err
+	}
+	w := table.NewWriter(out, meta)
 	ints := make([]int32, 0, s.Len())
 	for k, name := range [indexColumns]string{".chain", ".iteration", ".draw"} {
 		ints = ints[:0]
@@ -45,7 +49,7 @@ func (s *Set) WriteParquet(ctx context.Context, out io.Writer, columns []int, me
 			return err
 		}
 	}
-	err := s.Scan(ctx, columns, memory, func(block []int, values [][]float64) error {
+	err = s.Scan(ctx, columns, memory, func(block []int, values [][]float64) error {
 		for j, i := range block {
 			if err := w.WriteColumn(typedColumn(s.Columns[i], values[j], ints)); err != nil {
 				return err

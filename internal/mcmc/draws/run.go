@@ -120,7 +120,9 @@ func (r *Run) Warmup() *Set {
 func (r *Run) stored(warmup bool) *Set {
 	source := newBatchSource(r.Folder.Blobs())
 	s := &Set{Columns: r.Manifest.Columns, PriorOnly: r.Spec.PriorOnly, source: source, restarts: r.Restarts, marks: marks{r.Landscape, source, len(r.Manifest.Columns)}}
-	if r.Spec.ChainSampler() == mcmc.NUTS {
+	if r.Spec.Approximates() {
+		s.Approximation = r.Histories[0].Reached().Approximation
+	} else if r.Spec.ChainSampler() == mcmc.NUTS {
 		s.MaxDepth = r.Spec.MaxDepth
 	}
 	for i, history := range r.Histories {

@@ -111,6 +111,8 @@ type Set struct {
 	MaxDepth int
 	// PriorOnly is set for draws of a prior.
 	PriorOnly bool
+	// Approximation is set for a mode, and for draws that are not of a Markov chain.
+	Approximation *sampling.Approximation
 	// Notes tell the user what was left out.
 	Notes []string
 

@@ -20,6 +20,8 @@ const (
 	OK       Verdict = "ok"
 	Constant Verdict = "constant"
 	Failed   Verdict = "failed"
+	// Approximate is the verdict on every column of a set that has an Approximation.
+	Approximate Verdict = "approximate"
 )
 
 // Criteria are what a column must meet. MinESS counts all chains together.
@@ -94,6 +96,9 @@ func (s *Set) Summarize(ctx context.Context, columns []int, opts SummaryOptions)
 					summary := summarizer.Summarize(s.ByChain(values[j]), probabilities(opts.Level)...)
 					column := s.Columns[block[j]]
 					out[j] = Row{column, summary, opts.Judge(column, summary), block[j], meanOffset(values[j], divergent, summary.Quantiles)}
+					if s.Approximation != nil {
+						out[j] = s.approximated(out[j])
+					}
 				}
 			})
 		}

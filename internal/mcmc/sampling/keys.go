@@ -27,16 +27,25 @@ type Spec struct {
 	Thin    int   `key:"thin" default:"1" min:"1" max:"1000000000" help:"Keep one draw in this many."`
 	Threads int   `key:"threads,changes" min:"1" max:"1024" shown:"a share of the worker's idle cores" help:"The most threads for one chain's gradient. The draws do not depend on it."`
 	Seed    int64 `key:"seed" help:"The seed of all random numbers."`
+	Stream  int   `key:"stream" help:"Runs that differ only in this have independent chains, and the same transformed data."`
 
-	Sampler      string   `key:"sampler" default:"auto" formerly:"nuts" enum:"auto,nuts,tempered,hmc,metropolis,gibbs" help:"How real parameters move. auto looks for modes, unless init is given, and is tempered if several matter and otherwise nuts. Integer parameters get Gibbs steps under each."`
+	Sampler      string   `key:"sampler" default:"auto" formerly:"nuts" enum:"auto,nuts,tempered,hmc,metropolis,gibbs,pathfinder,laplace,optimize" help:"How real parameters move. auto looks for modes, unless init is given, and is tempered if several matter and otherwise nuts. Integer parameters get Gibbs steps. pathfinder and laplace give fast approximate draws, and optimize the mode."`
 	Ladders      int      `key:"ladders" min:"1" max:"1000" shown:"16 over all chains" help:"Under tempering, the independent ladders that make up each chain. Each can use a slot."`
-	Metric       string   `key:"metric" default:"auto" enum:"auto,diag,lowrank,dense" help:"Which correlations warm-up learns."`
+	Metric       string   `key:"metric" default:"auto" enum:"auto,diag,lowrank,dense,fixed" help:"Which correlations warm-up learns. fixed keeps metric_file, or the identity."`
+	MetricFile   []string `key:"metric_file,path" help:"The inverse metric at the start, as inv_metric in CmdStan's JSON: one file for all chains, or one for each."`
 	TargetAccept float64  `key:"target_accept" above:"0" below:"1" shown:"0.8; for metropolis 0.234 to 0.44" help:"The acceptance rate to tune the step size to. Raise it against divergences."`
 	MaxDepth     int      `key:"max_depth" default:"10" min:"1" max:"30" help:"A trajectory has fewer than 2^max_depth steps."`
 	StepSize     float64  `key:"step_size" above:"0" shown:"adapted" help:"A fixed step size; for metropolis, the standard deviation of the proposal."`
 	Steps        int      `key:"steps" min:"1" shown:"adapted" help:"Leapfrog steps in a trajectory of hmc."`
-	Init         []string `key:"init,path" help:"Initial values in CmdStan's JSON: one file for all chains, or one for each. A number stands for init_radius."`
+	Init         []string `key:"init,path" help:"Initial values, in CmdStan's JSON or as draws (.parquet, .csv): one file for all chains, or one for each. A number stands for init_radius."`
 	InitRadius   *float64 `key:"init_radius" min:"0" shown:"2" help:"Other parameters start within this distance of 0, on the unconstrained scale."`
+
+	Starts     int   `key:"starts" min:"1" max:"10000" shown:"chains" help:"For optimize, laplace and pathfinder: the number of climbs, or paths."`
+	Jacobian   *bool `key:"jacobian" shown:"false for optimize, true for laplace" help:"Find the mode on the unconstrained scale, and not on that of the declarations."`
+	MaxSteps   int   `key:"max_steps" min:"1" shown:"10000; for pathfinder 1000" help:"The most steps of a climb."`
+	History    int   `key:"history" min:"1" max:"100" shown:"30 or more; for pathfinder 6" help:"The number of steps whose curvature L-BFGS remembers."`
+	Proposals  int   `key:"proposals" min:"1" max:"100000000" shown:"draws, and at least 1000" help:"For pathfinder: the proposals of each path, from which the draws are resampled."`
+	Unweighted bool  `key:"unweighted" help:"For pathfinder: take a like share of each path's proposals, without resampling."`
 
 	MaxRHat  float64  `key:"max_rhat,changes" shown:"1.01" above:"1" help:"The largest R-hat that a parameter may have."`
 	MinESS   *float64 `key:"min_ess,changes" min:"0" shown:"100 a chain" help:"The smallest bulk and tail effective sample size that a parameter may have, over all chains."`
@@ -44,7 +53,7 @@ type Spec struct {
 
 	Variables       []string      `key:"variables,commas" shown:"all" help:"The variables to write."`
 	Exclude         []string      `key:"exclude,commas" help:"Variables not to write."`
-	SaveWarmup      bool          `key:"save_warmup" help:"Also write warmup.parquet."`
+	SaveWarmup      bool          `key:"save_warmup" help:"Also write warmup.parquet; for optimize, with the steps of the climb."`
 	CheckpointEvery time.Duration `key:"checkpoint_every,changes" default:"30s" help:"How often a chain saves its state and its draws."`
 }
 
@@ -59,7 +68,7 @@ const (
 
 // ChainSampler returns how the real parameters move within a mode.
 func (m *Spec) ChainSampler() mcmc.Sampler {
-	if m.Sampler == Auto || m.Sampler == Tempered {
+	if m.Sampler == Auto || m.Sampler == Tempered || m.Approximates() {
 		return mcmc.NUTS
 	}
 	return mcmc.Sampler(m.Sampler)
@@ -67,7 +76,7 @@ func (m *Spec) ChainSampler() mcmc.Sampler {
 
 // Searches reports whether the job looks for modes before its chains start.
 func (m *Spec) Searches() bool {
-	return m.Sampler == Tempered || m.Sampler == Auto && len(m.Init) == 0 && m.InitRadius == nil
+	return m.Sampler == Tempered || m.Sampler == Auto && len(m.Init) == 0 && m.InitRadius == nil && len(m.MetricFile) == 0 && m.Metric != string(mcmc.Fixed)
 }
 
 // LaddersPerChain returns ladders, or its default.
@@ -100,9 +109,16 @@ func (m *Spec) Check(j *spec.Job) error {
 			m.Init, m.InitRadius = nil, &radius
 		}
 	}
-	switch {
-	case len(m.Init) > 1 && len(m.Init) != m.Chains:
-		return j.Errorf("init", "there are %d init files for %d chains; give one for all, or one for each", len(m.Init), m.Chains)
+	if err := m.checkApproximation(j); err != nil {
+		return err
+	}
+	switch starts := max(m.Chains, m.Starts); {
+	case len(m.Init) > 1 && len(m.Init) != starts:
+		return j.Errorf("init", "there are %d init files for %d chains; give one for all, or one for each", len(m.Init), starts)
+	case len(m.MetricFile) > 1 && len(m.MetricFile) != starts:
+		return j.Errorf("metric_file", "there are %d metric files for %d chains; give one for all, or one for each", len(m.MetricFile), starts)
+	case m.Sampler == Tempered && (len(m.MetricFile) > 0 || m.Metric == string(mcmc.Fixed)):
+		return j.Errorf("sampler", "tempering fits its own metrics; remove metric_file and metric: fixed, or set sampler: nuts")
 	case m.Steps > 0 && m.Sampler != "hmc":
 		return j.Errorf("steps", "steps applies only to sampler: hmc, and this job's is %s", m.Sampler)
 	case m.Ladders > 0 && !m.Searches():

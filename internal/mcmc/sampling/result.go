@@ -17,7 +17,9 @@ const (
 type Result struct {
 	// PriorOnly is set if the draws are of the prior, and not of the posterior.
 	PriorOnly bool `json:"prior_only,omitempty"`
-	Converged bool `json:"converged"`
+	// Approximation is set if the draws are approximate, or a mode. The run has then not Converged.
+	Approximation *Approximation `json:"approximation,omitempty"`
+	Converged     bool           `json:"converged"`
 	// Failures say why the run has not converged, and what to try.
 	Failures []string `json:"failures,omitempty"`
 	// Over the parameters that vary; NaN if none does.

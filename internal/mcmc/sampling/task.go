@@ -18,6 +18,8 @@ type ChainIn struct {
 	Start
 	// Landscape is what the search for modes found, if there was one.
 	Landscape *mcmc.Landscape `json:"landscape,omitempty"`
+	// Explored is set if the draws are to be approximate. Only Given, Stored, SaveWarmup and To then apply.
+	Explored *Explored `json:"explored,omitempty"`
 	// Stored lists, as [first, end) pairs, the model's columns to store after the sampler's own.
 	Stored          [][2]int      `json:"stored"`
 	Thin            int           `json:"thin"`
@@ -92,6 +94,9 @@ type Segment struct {
 	// Rejected counts the iterations after warm-up in which the density rejected a point. Reasons explains a few of them.
 	Rejected int      `json:"rejected,omitempty"`
 	Reasons  []Reason `json:"reasons,omitempty"`
+
+	// Approximation is set if the draws are not of a Markov chain.
+	Approximation *Approximation `json:"approximation,omitempty"`
 
 	// Evaluations counts those of the density since the chain, or the ladder, began.
 	Evaluations  int64             `json:"evaluations"`

@@ -15,10 +15,11 @@ type Model struct {
 	Source   string            `json:"source"`
 	Includes map[string]string `json:"includes,omitempty"`
 	// Locations says where each included file was found.
-	Locations map[string]string `json:"locations,omitempty"`
-	DataName  string            `json:"data_name,omitempty"`
-	Seed      uint64            `json:"seed"`
-	PriorOnly bool              `json:"prior_only,omitempty"`
+	Locations  map[string]string `json:"locations,omitempty"`
+	DataName   string            `json:"data_name,omitempty"`
+	Seed       uint64            `json:"seed"`
+	PriorOnly  bool              `json:"prior_only,omitempty"`
+	NoJacobian bool              `json:"no_jacobian,omitempty"`
 }
 
 // Compile checks the program.
@@ -47,5 +48,5 @@ func (m Model) Whole() (string, error) {
 
 // LoadOptions returns the options with which to load the program, until ctx ends.
 func (m Model) LoadOptions(ctx context.Context, memory int64, printTo io.Writer) stan.LoadOptions {
-	return stan.LoadOptions{DataName: m.DataName, Seed: m.Seed, PriorOnly: m.PriorOnly, Memory: memory, Print: printTo, Cancel: ctx.Done()}
+	return stan.LoadOptions{DataName: m.DataName, Seed: m.Seed, PriorOnly: m.PriorOnly, NoJacobian: m.NoJacobian, Memory: memory, Print: printTo, Cancel: ctx.Done()}
 }
