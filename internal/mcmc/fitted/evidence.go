@@ -82,8 +82,7 @@ func (f *Fit) evidence(ctx context.Context) (mcmc.Evidence, error) {
 		return mcmc.Evidence{}, badinput.Wrap(err)
 	}
 	var chains [][][]float64
-	// The draws of an approximation would pass for converged, and are not of the posterior.
-	if !f.Unconverged && slices.Contains([]mcmc.Sampler{mcmc.NUTS, mcmc.HMC, mcmc.Metropolis, mcmc.Gibbs}, f.run.Spec.ChainSampler()) {
+	if !f.Unconverged && f.Approximation == nil {
 		if chains, err = f.parameterDraws(ctx); err != nil {
 			return mcmc.Evidence{}, err
 		}

@@ -197,7 +197,7 @@ func (a *Approximation) Warnings(draws int) (warnings []string) {
 	if a.Best > 0 && a.Starts[a.Best-1].Ending == mcmc.AtRest {
 		top := *a.Starts[a.Best-1].LogProb
 		if lower := a.count(func(s StartResult) bool { return s.Ending == mcmc.AtRest && top-*s.LogProb >= sameHeight }); lower > 0 {
-			warnings = append(warnings, fmt.Sprintf("%d of %d starts came to rest lower down, so the density has several modes, and this may not be the highest. Try more starts.", lower, len(a.Starts)))
+			warnings = append(warnings, fmt.Sprintf("%d of %d starts came to rest lower down, at other modes or at kinks, so this may not be the highest point. Try more starts.", lower, len(a.Starts)))
 		}
 		if unbounded := a.count(func(s StartResult) bool { return s.Ending == mcmc.Unbounded }); unbounded > 0 {
 			warnings = append(warnings, fmt.Sprintf("From %d of %d starts the density rose without bound, so this mode is only a local one.", unbounded, len(a.Starts)))
