@@ -4,7 +4,7 @@ import "math"
 
 // SqrtTo sets y to the square root of x.
 func SqrtTo(y, x []float64) {
-	if n := len(y); n > 0 && assemblyOn() {
+	if n := len(y); n > 0 && AssemblyOn() {
 		sqrtAsm(n, &y[0], first(x, n))
 		return
 	}
@@ -15,7 +15,7 @@ func SqrtTo(y, x []float64) {
 
 // ExpTo sets y = Exp(x).
 func ExpTo(y, x []float64) {
-	if n := len(y); n > 0 && assemblyOn() {
+	if n := len(y); n > 0 && AssemblyOn() {
 		expAsm(n, &y[0], first(x, n))
 		return
 	}
@@ -40,7 +40,7 @@ func Log1pTo(y, x []float64) {
 
 // InvLogitTo sets y = InvLogit(x).
 func InvLogitTo(y, x []float64) {
-	if n := len(y); n > 0 && assemblyOn() {
+	if n := len(y); n > 0 && AssemblyOn() {
 		invLogitAsm(n, &y[0], first(x, n))
 		return
 	}
@@ -51,7 +51,7 @@ func InvLogitTo(y, x []float64) {
 
 // Log1pExpTo sets y, dy = Log1pExp(x).
 func Log1pExpTo(y, dy, x []float64) {
-	if n := len(y); n > 0 && assemblyOn() {
+	if n := len(y); n > 0 && AssemblyOn() {
 		log1pExpAsm(n, &y[0], first(dy, n), first(x, n))
 		return
 	}
@@ -76,7 +76,7 @@ func Expm1To(y, x []float64) {
 
 // TanhTo sets y = Tanh(x).
 func TanhTo(y, x []float64) {
-	if n := len(y); n > 0 && assemblyOn() {
+	if n := len(y); n > 0 && AssemblyOn() {
 		tanhAsm(n, &y[0], first(x, n))
 		return
 	}
@@ -94,7 +94,7 @@ func Log1mExpTo(y, dy, x []float64) {
 
 // PhiTo sets y, dy = Phi(x).
 func PhiTo(y, dy, x []float64) {
-	if n := len(y); n > 0 && assemblyOn() {
+	if n := len(y); n > 0 && AssemblyOn() {
 		phiAsm(n, &y[0], first(dy, n), first(x, n))
 		return
 	}
@@ -112,7 +112,7 @@ func LogPhiTo(y, dy, x []float64) {
 
 // LogSumExpTo sets y, da, db = LogSumExp(a, b).
 func LogSumExpTo(y, da, db, a, b []float64) {
-	if n := len(y); n > 0 && assemblyOn() {
+	if n := len(y); n > 0 && AssemblyOn() {
 		logSumExpAsm(n, &y[0], first(da, n), first(db, n), first(a, n), first(b, n))
 		return
 	}
@@ -126,7 +126,7 @@ func LogSumExpTo(y, da, db, a, b []float64) {
 func withFallback(n int, kernel func(i, n int) int, scalar func(i int)) {
 	const few = 8
 	for i := 0; i < n; {
-		if assemblyOn() {
+		if AssemblyOn() {
 			i = n - kernel(i, n-i)
 		}
 		for end := min(i+few, n); i < end; i++ {

@@ -147,7 +147,7 @@ func pack(panel Matrix, alpha float64, a Matrix, transA bool, i, k int) {
 // addPanel adds panel times b to c.
 func addPanel(c, panel Matrix, b strided) {
 	j := 0
-	for ; j+4 <= c.Cols && assemblyOn(); j += 4 {
+	for ; j+4 <= c.Cols && AssemblyOn(); j += 4 {
 		addFourColumnsAsm(c.Rows, panel.Cols, first(c.Data[j*c.Stride:], 3*c.Stride+c.Rows),
 			first(panel.Data, (panel.Cols-1)*panel.Stride+c.Rows),
 			first(b.data[j*b.next:], 3*b.next+(panel.Cols-1)*b.step+1), 8*panel.Stride, 8*b.step, 8*b.next, 8*c.Stride)

@@ -37,7 +37,7 @@ func init() { UseAssembly(os.Getenv("BAYESQ_NO_ASM") == "") }
 // whether they were on. They start on unless the environment sets BAYESQ_NO_ASM. It is for tests,
 // and must not be called while any kernel runs.
 func UseAssembly(on bool) (was bool) {
-	was = assemblyOn()
+	was = AssemblyOn()
 	assemblyFrom = math.MaxInt
 	if on && (runtime.GOARCH == "arm64" || runtime.GOARCH == "amd64" && cpu.X86.HasAVX2 && cpu.X86.HasFMA) {
 		assemblyFrom = minAssembly
@@ -45,7 +45,8 @@ func UseAssembly(on bool) (was bool) {
 	return was
 }
 
-func assemblyOn() bool { return assemblyFrom == minAssembly }
+// AssemblyOn reports whether the assembly kernels are in use.
+func AssemblyOn() bool { return assemblyFrom == minAssembly }
 
 // first returns the address of a for assembly, having checked that it has n > 0 elements.
 func first(a []float64, n int) *float64 {

@@ -209,7 +209,8 @@ func (t *translator) call(e syntax.Expr, callee syntax.Callee, args ...syntax.Ex
 		return t.Compute(register.Instruction{Op: op, A: inputs[0], B: inputs[1], Aux: plainly}), true
 	}
 	// Any other function is traced, so that the library stays its only definition.
-	formula, flat := graph.Flatten(len(args), func(g *graph.Graph, x graph.Vec) graph.Vec {
+	const mostValues = 1 << 12
+	formula, flat := graph.Flatten(len(args), mostValues, func(g *graph.Graph, x graph.Vec) graph.Vec {
 		f := newMachine(g, settings{}).newFrame(0)
 		f.autodiff, f.propto = t.code.autodiff, t.code.propto
 		return invoke(f, func(i int) graph.Real {

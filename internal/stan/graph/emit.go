@@ -51,12 +51,13 @@ func (r *routine) addTerm(slot int32, weight float64) {
 // An emitter chooses the instructions for batches.
 type emitter struct {
 	*compiler
-	code     *code
-	numbers  map[Real]int32
-	matrices map[*float64][]float64 // by the first of a node's coefs
-	routine  *routine
-	portion  *portion    // the one that the routine is a tile of, if any
-	scalars  *scalarCode // the routine's last step, while it takes more
+	code       *code
+	numbers    map[Real]int32
+	matrices   map[*float64][]float64 // by the first of a node's coefs
+	routine    *routine
+	portion    *portion    // the one that the routine is a tile of, if any
+	scalars    *scalarCode // the routine's last step, while it takes more
+	allScalars []*scalarCode
 }
 
 func (c *compiler) emit() *code {
@@ -81,6 +82,7 @@ func (c *compiler) emit() *code {
 		e.emitTiles(group)
 	}
 	e.emitCones()
+	translate(e.allScalars)
 	return e.code
 }
 

@@ -1,12 +1,15 @@
 package graph
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A Formula is a short function of scalars, as single operations in an order that computes operands first.
 // Its values are numbered: the inputs, and then one for each operation.
 type Formula struct {
 	Operations []Operation
-	Result     int
+	Results    []int
 }
 
 // An Operation is one step of a Formula.
@@ -33,21 +36,27 @@ const (
 	Apply    = Kind(opApply)
 	Check    = Kind(opCheck)
 	Constant = Kind(opInput)
+
+	// These only tell what the Primitive of an Apply is.
+	Sqrt = Constant + 1 + iota
+	Abs
+	LogAddExp
 )
 
-// Flatten traces a function that has one output, with all of its checks. It fails if the function
+// Flatten traces a function of at most so many values, with all of its checks. It fails if the function
 // cannot be traced, rejects every input, adds to the target, or needs more than single operations.
-func Flatten(inputs int, f Function) (formula Formula, ok bool) {
-	const mostValues = 1 << 12
+func Flatten(inputs, mostValues int, f Function) (formula Formula, ok bool) {
 	g := &Graph{room: mostValues, site: new(Site), everyCheck: true}
-	var result Real
+	var results []Real
 	err := run(func() {
 		x := g.alloc(inputs)
 		g.grow(g.newNode(opInput), x)
 		g.newNode(opInput)
-		result = f(g, g.Vec(x)).elems[0]
+		results = f(g, g.Vec(x)).elems
 	})
-	compound := func(n *node) bool { return !n.op.isElementwise() && n.op != opSum && n.op != opInput }
+	compound := func(n *node) bool {
+		return !n.op.isElementwise() && !slices.Contains([]op{opSum, opLinear, opInput}, n.op)
+	}
 	if err != nil || g.terms != nil || g.constant != 0 || slices.ContainsFunc(g.nodes, compound) {
 		return formula, false
 	}
@@ -57,7 +66,10 @@ func Flatten(inputs int, f Function) (formula Formula, ok bool) {
 			w.value(handle(n.id, lane))
 		}
 	}
-	w.formula.Result = w.value(result)
+	for _, r := range results {
+		result := w.value(r)
+		w.formula.Results = append(w.formula.Results, result)
+	}
 	return w.formula, true
 }
 
@@ -88,7 +100,13 @@ func (w *flattener) compute(r Real) int {
 	for _, operand := range n.own(r.lane(), &buf) {
 		args = append(args, w.value(operand))
 	}
-	if n.op != opSum {
+	if n.op == opLinear {
+		for i, coef := range n.row(r.lane()) {
+			if coef != 0 || args == nil && i == len(n.table)-1 {
+				args = append(args, w.add(Operation{Kind: Mul, Args: []int{w.value(Number(coef)), w.value(n.table[i])}}))
+			}
+		}
+	} else if n.op != opSum {
 		return w.add(Operation{Kind(n.op), args, n.prim, n.lo, n.hi})
 	}
 	sum := args[0]
@@ -109,8 +127,13 @@ type Scalar struct {
 	Unary  func(x float64) (y, dy float64)        // or nil
 	Value  func(x float64) float64                // Unary without the derivative, or nil
 	Binary func(a, b float64) (y, da, db float64) // or nil
+	Kind   Kind                                   // Apply, unless it is one that has a Kind of its own
 	Flat   bool                                   // every derivative is 0
 }
 
 // Scalar returns the forms of p.
-func (p *Primitive) Scalar() Scalar { return Scalar{p.eval, p.unary, p.value, p.binary, p.flat} }
+func (p *Primitive) Scalar() Scalar {
+	return Scalar{p.eval, p.unary, p.value, p.binary, cmp.Or(namedKinds[p], Apply), p.flat}
+}
+
+var namedKinds = map[*Primitive]Kind{squareRoot: Sqrt, absolute: Abs, logAddExp: LogAddExp}

@@ -27,6 +27,7 @@ type Graph struct {
 	sequence int // operations since the site was entered
 
 	arena           []Real
+	slab            []Real // the first chunk after each Restart
 	point, partials [MaxArity]float64
 }
 

@@ -2,10 +2,13 @@ package graph
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 func gradient(t *testing.T, m Machine, x []float64, reals int) (float64, []float64) {
@@ -136,6 +139,39 @@ func TestRandomFunctionsMatchTheTape(t *testing.T) {
 		t.Run("", func(t *testing.T) {
 			checkAgainstTape(t, randomFunction(seed), normals(rand.New(rand.NewPCG(seed, 2)), 6))
 		})
+	}
+}
+
+func TestMachineCodeHasTheBitsOfItsTwin(t *testing.T) {
+	defer vec.UseAssembly(vec.UseAssembly(true))
+	for seed := range uint64(200) {
+		// A recurrence is all scalar code.
+		f := func(g *Graph, x Vec) Vec {
+			r, values := rand.New(rand.NewPCG(seed, 1)), []Vec{x.At(0), x.At(1), x.At(2)}
+			for range 30 {
+				a, b := values[len(values)-1], values[r.IntN(len(values))]
+				values = append(values, [...]Vec{
+					a.Add(b), a.Sub(b), b.Sub(a), a.Mul(b), a.Div(b), a.Square(), a.InvLogit().Exp(), a.Abs().Log(),
+					a.Abs().Sqrt(), a.LogAddExp(b), Where(a.Lt(b), a, b.Sqrt()),
+				}[r.IntN(11)])
+			}
+			values[9].Require(-3, 50, nil)
+			g.AddTarget(g.Concat(values[20:]...))
+			return g.Zeros(0)
+		}
+		var results [2]string
+		for i := range results {
+			vec.UseAssembly(i == 0)
+			m, grad := mustTrace(t, 3, f, Options{}).NewMachine(), make([]float64, 3)
+			target, err := m.Forward([]float64{0.3, -1.2, 2})
+			if err == nil {
+				m.Reverse(grad, nil)
+			}
+			results[i] = fmt.Sprint(target, grad, err)
+		}
+		if results[0] != results[1] {
+			t.Fatalf("seed %d gives %s, but in Go %s", seed, results[0], results[1])
+		}
 	}
 }
 

@@ -5,8 +5,9 @@ import "github.com/bayesq/bayesq/internal/vec"
 // scalarCode is a stretch of single operations: recurrences, and batches too
 // narrow to pay for a kernel call.
 type scalarCode struct {
-	ops   []scalarOp
-	calls []scalarCall
+	ops    []scalarOp
+	calls  []scalarCall
+	native *nativeScalars // or nil
 }
 
 // A scalarOp reads slots a and b; for a Primitive or a check, b is a call.
@@ -73,7 +74,7 @@ func (e *emitter) emitScalars(b batch) bool {
 	if e.scalars == nil {
 		scalars := new(scalarCode)
 		e.add(scalars.bind)
-		e.scalars = scalars
+		e.scalars, e.allScalars = scalars, append(e.allScalars, scalars)
 	}
 	for _, lane := range b.lanes {
 		e.emitLane(n, int(lane))
@@ -136,6 +137,10 @@ func (e *emitter) emitSum(dst int32, slots []int32) {
 func (s *scalarCode) bind(b *binder) {
 	partials := make([][MaxArity]float64, len(s.calls))
 	x := make([]float64, MaxArity)
+	if s.native != nil {
+		s.bindNative(b, x, partials)
+		return
+	}
 	val, adj := b.val, b.adj
 	b.forward(func() bool {
 		for ops := s.ops; len(ops) > 0; ops = ops[1:] {

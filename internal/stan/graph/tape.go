@@ -2,6 +2,7 @@ package graph
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/bayesq/bayesq/internal/vec"
 )
@@ -31,9 +32,19 @@ type tapedBlock struct {
 }
 
 // Restart empties g, and makes it compute on the tape t, or with numbers alone if that is nil. It returns
-// the inputs x as values of g.
+// the inputs x as values of g. The memory of earlier values is used again.
 func (g *Graph) Restart(t *Tape, l Limits, x []float64) Vec {
 	g.tape, g.limits, g.room, g.terms, g.constant = t, l, l.Budget.traceRoom(), g.terms[:0], 0
+	const slabLength = 1 << 12
+	if g.slab == nil {
+		g.slab, g.arena = make([]Real, slabLength), nil
+	}
+	if used := slabLength - len(g.arena); len(g.arena) > 0 && &g.arena[0] == &g.slab[used] {
+		clear(g.slab[:used])
+	} else {
+		clear(g.slab)
+	}
+	g.arena = g.slab
 	inputs := g.Consts(x)
 	if t == nil {
 		return inputs
@@ -90,6 +101,31 @@ func (t *Tape) PushInRoom(x float64, a int32, da float64, b int32, db float64) i
 	}
 	t.edges = t.edges[:n]
 	return position
+}
+
+// EdgeBytes is the size of an edge: the positions of a result and its operand, as int32s, and then the derivative.
+const EdgeBytes = 16
+
+// A TapeEnd is where machine code adds to a tape. It may go on for as long as Count is at most Room, and EdgeBytes at most EdgeRoom.
+type TapeEnd struct {
+	Values, Edges                    unsafe.Pointer
+	Count, Room, EdgeBytes, EdgeRoom int
+}
+
+// End returns the end of the tape, for code that adds up to so many values of two operands between looks at the room.
+func (t *Tape) End(values int) TapeEnd {
+	if len(t.values)+values > cap(t.values) || len(t.edges)+2*values > cap(t.edges) {
+		t.values, t.edges = slices.Grow(t.values, 2*values), slices.Grow(t.edges, 4*values)
+	}
+	return TapeEnd{
+		unsafe.Pointer(unsafe.SliceData(t.values)), unsafe.Pointer(unsafe.SliceData(t.edges)),
+		len(t.values), cap(t.values) - values, EdgeBytes * len(t.edges), EdgeBytes * (cap(t.edges) - 2*values),
+	}
+}
+
+// Extend takes note of what was added at the end.
+func (t *Tape) Extend(count, edgeBytes int) {
+	t.values, t.edges = t.values[:count], t.edges[:edgeBytes/EdgeBytes]
 }
 
 // Workspace returns room for the arguments and the derivatives of a Primitive, until the next operation of g.
@@ -160,8 +196,11 @@ func (t *Tape) apply(p *Primitive, out []Real, operands [][]Real, traced Need) {
 }
 
 func (t *Tape) reduce(o op, elems []Real) Real {
-	x := t.g.Vec(elems).Floats()
-	y, partials := vec.Sum(x), slices.Repeat([]float64{1}, len(x))
+	x, partials := floats(t.g.alloc(len(elems))), floats(t.g.alloc(len(elems)))
+	for i, r := range elems {
+		x[i], partials[i] = t.Value(r), 1
+	}
+	y := vec.Sum(x)
 	if o == opLogSumExp {
 		y = logSumExp(x, partials)
 	}
@@ -187,7 +226,7 @@ func (t *Tape) block(b *block, out []Real, in []Vec) {
 	taped := tapedBlock{kernel: b.kernel(t.g.limits.Cancel), first: len(t.values), n: len(out), edges: len(t.edges)}
 	copies := make([]Vec, len(in)) // the caller may overwrite its inputs before the reverse pass
 	for i, v := range in {
-		copies[i] = t.g.Concat(v)
+		copies[i] = t.g.Vec(slices.Clone(v.elems))
 		taped.in = append(taped.in, copies[i].elems)
 	}
 	results := make([]float64, len(out))

@@ -2,14 +2,17 @@
 //
 // A register holds a number and, if that depends on a parameter, its position on a [graph.Tape], which
 // is the reverse pass. Instructions are typed by the code that emits them, and none allocates. Whatever
-// has no instruction, and every error, is left to the machine's [Host].
+// has no instruction, and every error, is left to the machine's [Host]. Where it can, the machine
+// translates a program to machine code, which gives the same bits.
 package register
 
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/native"
 )
 
 // A Cell is the content of a register.
@@ -103,6 +106,10 @@ type Program struct {
 	functions []graph.Scalar
 	guards    []guard
 	lists     []int32
+
+	pushes int // the most values that it can put on a tape without jumping back
+	// native is the machine code for runs without a tape, and with one. It gives nil where there can be none.
+	native [2]func() *native.Code
 }
 
 // A guard is the range of a check, and where the result of its escape goes.
@@ -136,7 +143,16 @@ type Builder struct {
 // Program ends the code, and returns it.
 func (b *Builder) Program() *Program {
 	b.Emit(Instruction{Op: Return, A: b.Number(0)})
-	return &b.program
+	p := &b.program
+	for _, in := range p.code {
+		if Add <= in.Op && in.Op <= Log || in.Op == unary || in.Op == binary {
+			p.pushes++
+		}
+	}
+	for i := range p.native {
+		p.native[i] = sync.OnceValue(func() *native.Code { return p.generate(i == 1) })
+	}
+	return p
 }
 
 // New returns a register that nothing uses yet.
@@ -232,11 +248,11 @@ func (b *Builder) Inline(formula graph.Formula, inputs []Register, escape int32)
 			computed++
 		}
 	}
-	result := values[formula.Result]
+	result := values[formula.Results[0]]
 	if computed > 1 {
 		addCheck(result, math.Inf(-1), math.Inf(1))
 	}
-	if formula.Result < len(inputs) || formula.Operations[formula.Result-len(inputs)].Kind == graph.Constant {
+	if at := formula.Results[0] - len(inputs); at < 0 || formula.Operations[at].Kind == graph.Constant {
 		result = b.Compute(Instruction{Op: Move, A: result}) // the escape writes to it
 	}
 	b.Land(checks...)

@@ -17,8 +17,16 @@ const heedEvery = 1 << 10
 // Run runs the program on registers from [Program.Prepare] and on containers of g, which must not be recording.
 func (p *Program) Run(cells []Cell, values []library.Value, g *graph.Graph, host Host) Cell {
 	t, rounds := g.Tape(), heedEvery
-	for pc := 0; ; {
-		pc, rounds = p.simple(pc, rounds, cells, values, t)
+	machineCode := p.native[0]
+	if t != nil {
+		machineCode = p.native[1]
+	}
+	for pc, code := 0, machineCode(); ; {
+		if code != nil {
+			pc, rounds = p.runNative(code, pc, rounds, cells, values, t)
+		} else {
+			pc, rounds = p.simple(pc, rounds, cells, values, t)
+		}
 		in := &p.code[pc]
 		pc++
 		switch in.Op {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
+	"github.com/bayesq/bayesq/internal/stan/register"
 	"github.com/bayesq/bayesq/internal/vec"
 )
 
@@ -82,8 +83,12 @@ func (m method) solve(c *library.Call, first, end int, givenControls []library.V
 	p := problem{states: n, parameters: parameters.Len(), byInitial: !initial.Known() || autodiff&2 != 0, byStart: !start.Known()}
 	const working = 16 // copies of the system that a stepper keeps, at most
 	c.G.Afford(float64(p.size())*float64(times.Len()+working) + float64(n)*float64(n+parameters.Len()))
+	var tangents *register.TangentProgram
+	if c.G.Recording() { // otherwise it would serve only once
+		tangents = p.tangentProgram(callback)
+	}
 	solution := c.G.Block(times.Len()*n, func(varies []bool) graph.Kernel {
-		s := newSystem(p, callback.newFunction())
+		s := newSystem(p, callback.newFunction(), tangents)
 		return &odeKernel{system: s, stepper: m.newStepper(s, controls), maxSteps: controls.maxSteps, byTimes: varies[inTimes]}
 	}, parameters, initial.Vec, start.Vec, times.Vec)
 	return library.Value{Vec: solution, Dims: []int{times.Len(), n}}

@@ -90,13 +90,16 @@ func (e extras) rebuild(inputs graph.Vec) []library.Value {
 }
 
 // A callback is the user's function as a program, with a slow twin that can explain a rejection.
-type callback struct{ fast, slow *graph.Program }
+type callback struct {
+	fast, slow *graph.Program
+	source     graph.Function
+}
 
 // trace records the user's function of the call. Its first inputs, which leading turns into its
 // first arguments, number n; those of the extra arguments follow, and are returned.
 func trace(c *library.Call, n int, leading func(x graph.Vec) []library.Value, e extras, outputs int) (callback, graph.Vec) {
 	// The function may run again after the caller has changed or reused its variables.
-	e.values = e.each(func(v graph.Vec, _ bool) graph.Vec { return c.G.Concat(v) })
+	e.values = e.each(func(v graph.Vec, _ bool) graph.Vec { return c.G.Vec(slices.Clone(v.Elems())) })
 	f, inputs := c.Func, e.inputs(c.G)
 	run := func(g *graph.Graph, x graph.Vec) graph.Vec {
 		result := f(g, append(leading(x.Slice(0, n)), e.rebuild(x.Slice(n, x.Len()))...))
@@ -110,7 +113,7 @@ func trace(c *library.Call, n int, leading func(x graph.Vec) []library.Value, e 
 	if err := cmp.Or(fastErr, slowErr); err != nil {
 		graph.Reject(err)
 	}
-	return callback{fast, slow}, inputs
+	return callback{fast, slow, run}, inputs
 }
 
 // A function evaluates a callback for one kernel, once that has called Heed.
