@@ -140,6 +140,20 @@ func LogSumExp(a, b float64) (y, da, db float64) {
 	return a + Log1p(e), share, float64(e * share)
 }
 
+// AddLogTerm is [LogSumExp] for the running sum of a series, whose late terms are far below it and
+// then take half the time. The last bit may differ.
+func AddLogTerm(a, b float64) (y, da, db float64) {
+	e := Exp(-math.Abs(a - b))
+	if !(e <= coef.SmallTerm) {
+		return LogSumExp(a, b)
+	}
+	share, added := 1/(e+1), math.FMA(e*e, math.FMA(e, 1./3, -0.5), e)
+	if a < b {
+		return b + added, float64(e * share), share
+	}
+	return a + added, share, float64(e * share)
+}
+
 // Log1mExp returns log(1-e^x) and its derivative. It changes formula at -log 2, after Mächler (2012).
 func Log1mExp(x float64) (y, dy float64) {
 	e := Exp(x)

@@ -125,3 +125,13 @@ func TestExactValues(t *testing.T) {
 		factorial *= n
 	}
 }
+
+func TestAddLogTermIsLogSumExp(t *testing.T) {
+	for gap := -45.0; gap < 45; gap += 0.037 {
+		y, da, db := AddLogTerm(0, gap)
+		wantY, wantA, wantB := LogSumExp(0, gap)
+		if !(math.Abs(y-wantY) <= 0x1p-51*wantY) || da != wantA || db != wantB {
+			t.Fatalf("at a gap of %v it gives %v, %v and %v; want %v, %v and %v", gap, y, da, db, wantY, wantA, wantB)
+		}
+	}
+}

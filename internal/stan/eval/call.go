@@ -1,11 +1,10 @@
 package eval
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
@@ -66,25 +65,73 @@ func (c *compiler) call(e syntax.Expr, callee syntax.Callee, args ...syntax.Expr
 			return fn.call(f, site, args, site.autodiffArgs(f), site.unnormalized)
 		}
 	}
-	exprs := make([]valueExpr, len(args))
+	call := c.libraryCall(site, args)
+	return func(f *frame) library.Value {
+		call(f, &f.latest)
+		result := f.latest
+		f.latest.Vec = graph.Vec{} // it may be large
+		return result
+	}
+}
+
+// A filler computes a value in place. Values are large, and copying them can cost more than a short call.
+type filler func(f *frame, dst *library.Value)
+
+func (c *compiler) libraryCall(site *callSite, args []syntax.Expr) filler {
+	fillers := make([]filler, len(args))
 	var userFunc func(f *frame) library.UserFunc
 	for i, arg := range args {
 		if ref, isFunc := arg.(*syntax.FuncRef); isFunc {
-			exprs[i], userFunc = func(*frame) library.Value { return library.Value{} }, c.userFunc(ref, site)
+			fillers[i], userFunc = func(_ *frame, dst *library.Value) { *dst = library.Value{} }, c.userFunc(ref, site)
 		} else {
-			exprs[i] = c.value(arg)
+			fillers[i] = c.filler(arg)
 		}
 	}
-	return func(f *frame) library.Value {
+	return func(f *frame, dst *library.Value) {
 		call := f.beginCall()
-		for _, arg := range exprs {
-			call.Args = append(call.Args, arg(f))
+		call.Args = slices.Grow(call.Args, len(fillers))[:len(fillers)]
+		for i, fill := range fillers {
+			fill(f, &call.Args[i])
 		}
 		if userFunc != nil {
 			call.Func = userFunc(f)
 		}
-		return site.invoke(f, call)
+		site.invokeInto(f, call, dst)
 	}
+}
+
+func (c *compiler) filler(e syntax.Expr) filler {
+	if t := e.Info().Type; t.IsScalar() {
+		scalar := c.scalar(e)
+		return func(f *frame, dst *library.Value) {
+			dst.Vec, dst.Dims, dst.Fields, dst.Base = f.g.Scalar(scalar(f)), nil, nil, t.Base
+		}
+	}
+	if v, isVariable := e.(*syntax.Variable); isVariable && !c.fit.keeps(e) {
+		return func(f *frame, dst *library.Value) { *dst = f.values[v.Slot] }
+	}
+	if call := c.asLibraryCall(e); call != nil {
+		return call
+	}
+	value := c.value(e)
+	return func(f *frame, dst *library.Value) { *dst = value(f) }
+}
+
+// asLibraryCall compiles an operator or a call of the library, and returns nil for any other expression.
+func (c *compiler) asLibraryCall(e syntax.Expr) filler {
+	var callee syntax.Callee
+	switch e := e.(type) {
+	case *syntax.Unary:
+		callee = e.Callee
+	case *syntax.Binary:
+		callee = e.Callee
+	case *syntax.Call:
+		callee = e.Callee
+	}
+	if callee.Name == "" || callee.User != nil || c.fit.keeps(e) {
+		return nil
+	}
+	return c.libraryCall(c.callSite(e, callee, syntax.Operands(e)...), syntax.Operands(e))
 }
 
 // beginCall returns a Call with no arguments, for invoke to finish.
@@ -98,27 +145,31 @@ func (m *machine) beginCall() *library.Call {
 	return call
 }
 
-func (s *callSite) invoke(f *frame, call *library.Call) library.Value {
+func (s *callSite) invoke(f *frame, call *library.Call) (result library.Value) {
+	s.invokeInto(f, call, &result)
+	return result
+}
+
+func (s *callSite) invokeInto(f *frame, call *library.Call, result *library.Value) {
 	call.Autodiff, call.Propto = s.autodiffArgs(f), s.unnormalized && f.propto
 	call.Rand, call.Jacobian, call.Pointwise = f.rand, f.jacobian, f.pointwise
 	f.enter(s.site)
 	outer := f.calling
 	f.calling = s
 	mark := f.g.Mark()
-	var result library.Value
 	switch {
 	case s.random && f.g.Recording():
-		result = s.scalarRNG.trace(f, call, s.result)
+		*result = s.scalarRNG.trace(f, call, s.result)
 	case s.scalarRNG != nil && f.variates != nil:
-		result = s.scalarRNG.replay(f, call, s.result)
+		*result = s.scalarRNG.replay(f, call, s.result)
 	default:
-		result = s.impl(call)
+		*result = s.impl(call)
 	}
 	if f.effects != nil && call.Autodiff&1 != 0 {
-		f.effects.noteCall(s, call, result, mark)
+		f.effects.noteCall(s, call, *result, mark)
 	}
 	if f.factors != nil {
-		result = f.factors.see(f, s, call, result)
+		*result = f.factors.see(f, s, call, *result)
 	}
 	if s.overflows {
 		f.requireInts(result.Vec)
@@ -126,9 +177,8 @@ func (s *callSite) invoke(f *frame, call *library.Call) library.Value {
 	f.calling = outer
 	f.callDepth--
 	if result.Base = s.result.Base; s.result.Dims > 0 || result.Fields != nil {
-		retype(&result, &s.result)
+		retype(result, &s.result)
 	}
-	return result
 }
 
 // userFunc compiles a function that is the argument of a higher-order one.
@@ -148,104 +198,6 @@ func (c *compiler) userFunc(ref *syntax.FuncRef, site *callSite) func(f *frame) 
 			m := newMachine(g, inner)
 			m.tracing(choice, func() { result = fn.call(m.newFrame(0), site, args, 0, false) })
 			return result
-		}
-	}
-}
-
-// A function is a user's function.
-type function struct {
-	*syntax.Func
-	body stmt
-	// whole is the body as a script, and as a region.
-	whole *part
-	// isDensity is set if its calls of _lupdf follow how it was called itself.
-	isDensity bool
-}
-
-func (c *compiler) function(source *syntax.Func) *function {
-	fn := c.functions[source]
-	if fn == nil {
-		fn = &function{Func: source, isDensity: strings.HasSuffix(source.Name, "_lpdf") || strings.HasSuffix(source.Name, "_lpmf")}
-		c.functions[source] = fn // first, as it may call itself
-		inner, body := &compiler{table: c.table, functions: c.functions, bodies: c.bodies}, cmp.Or(c.bodies[source], source.Body)
-		fn.whole = &part{pos: source.Pos, script: script{compiler: inner, stmts: []syntax.Stmt{body}, function: fn}}
-		fn.body = inner.stmt(body)
-	}
-	return fn
-}
-
-func (fn *function) call(caller *frame, site *callSite, args []library.Value, autodiff uint64, unnormalized bool) library.Value {
-	if !caller.mask.Known() {
-		fn.checkRecursion(caller)
-	}
-	f := fn.enter(caller, site, autodiff, unnormalized)
-	for i := range fn.Params {
-		if t := &fn.Params[i].Type; t.IsScalar() {
-			f.scalars[i] = only(args[i].Vec)
-		} else {
-			f.values[i] = args[i]
-			retype(&f.values[i], t)
-		}
-	}
-	statement, calling := f.statement, f.calling
-	f.calling = nil
-	switch {
-	case f.scripted():
-		fn.whole.script.runFunction(f)
-		result := f.result
-		f.leave()
-		f.statement, f.calling = statement, calling
-		return result
-	case f.regions == nil:
-		fn.body(f)
-	case !f.regions.chosen[fn.whole] || !f.outline(fn.whole):
-		f.active = append(f.active, fn.whole)
-		fn.body(f)
-		f.active = f.active[:len(f.active)-1]
-	}
-	left := f.mask
-	f.setMask(f.entered)
-	f.statement, f.calling = statement, calling
-	if fn.Result.Base != types.Void {
-		switch {
-		case f.returned:
-		case left == stopped:
-			rejectAt(site.pos, "%s rejects whichever way it goes", fn.Name)
-		default:
-			fn.failToReturn(site.pos)
-		}
-		retype(&f.result, &fn.Result)
-	}
-	return f.result
-}
-
-func (fn *function) failToReturn(pos syntax.Pos) {
-	failAt(pos, "%s ended without returning a value", fn.Name)
-}
-
-// enter returns the frame of a call, without its arguments. That of a script must be left.
-func (fn *function) enter(caller *frame, site *callSite, autodiff uint64, unnormalized bool) (f *frame) {
-	if caller.depth >= limits.StanCallDepth {
-		failAt(site.pos, "functions call each other more than %d deep; check that the recursion ends", limits.StanCallDepth)
-	}
-	caller.heedNowAndThen()
-	if caller.scripted() {
-		f = caller.borrowFrame(fn.Slots)
-	} else {
-		f = caller.newFrame(fn.Slots)
-		f.path = caller.pathTo(site.site)
-	}
-	f.function, f.caller, f.site, f.depth, f.entered = fn, caller, site, caller.depth+1, caller.mask
-	f.autodiff = syntax.FromParameters | syntax.Autodiff(autodiff<<1)
-	f.propto = caller.propto && (unnormalized || !fn.isDensity)
-	return f
-}
-
-// checkRecursion gives up tracing if only a parameter can end fn's recursion.
-func (fn *function) checkRecursion(caller *frame) {
-	for f := caller; f != nil; f = f.caller {
-		if f.function == fn && f.entered != caller.mask {
-			caller.needNumber(caller.mask)
 		}
 	}
 }

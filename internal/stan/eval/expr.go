@@ -23,6 +23,12 @@ func (c *compiler) scalar(e syntax.Expr) scalarExpr {
 		if direct := c.directScalar(e); direct != nil {
 			return direct
 		}
+		if call := c.asLibraryCall(e); call != nil {
+			return func(f *frame) graph.Real {
+				call(f, &f.latest)
+				return only(f.latest.Vec)
+			}
+		}
 		value = c.container(e)
 	}
 	return func(f *frame) graph.Real { return only(value(f).Vec) }

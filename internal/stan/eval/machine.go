@@ -59,7 +59,8 @@ type machine struct {
 	factors    *factorWatch  // nil unless a prior is taken apart
 
 	statement *syntax.Pos
-	calling   *callSite // the library function that is running, if any
+	calling   *callSite     // the library function that is running, if any
+	latest    library.Value // the result of a library function, on its way to an expression
 	calls     []*library.Call
 	callDepth int // how many of calls are in use
 

@@ -7,6 +7,7 @@ import (
 	"github.com/bayesq/bayesq/internal/stan/library"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // A regionNode is a part with the frame in which a trace reached it.
@@ -28,6 +29,8 @@ type regionNode struct {
 
 // captured is a variable as the trace had it. A handle in it stands for the next input.
 type captured struct {
+	slot   int
+	isInt  bool // of a scalar
 	scalar graph.Real
 	value  *library.Value // nil for a scalar
 	shared bool           // it has no handles, and the part does not write it
@@ -39,6 +42,7 @@ func (n *regionNode) capture(f *frame) (inputs []graph.Real, copied int) {
 	n.variables = make([]captured, len(uses.reads))
 	for i, v := range uses.reads {
 		c, before := &n.variables[i], len(inputs)
+		c.slot, c.isInt = v.Slot, v.Type.Base == types.Int
 		if v.Type.IsScalar() {
 			c.scalar = f.scalars[v.Slot]
 			if !c.scalar.Known() {
@@ -72,27 +76,27 @@ func mapLeaves(v library.Value, elements func(leaf library.Value) graph.Vec) lib
 
 // restore gives a frame the variables, and returns the inputs that are left.
 func (n *regionNode) restore(f *frame, inputs []graph.Real) []graph.Real {
-	fill := func(r graph.Real, base types.Base) graph.Real {
+	fill := func(r graph.Real, isInt bool) graph.Real {
 		if r.Known() {
 			return r
 		}
 		r, inputs = inputs[0], inputs[1:]
-		if base == types.Int {
+		if isInt {
 			return graph.Number(f.g.Value(r))
 		}
 		return r
 	}
-	for i, v := range n.usage().reads {
+	for i := range n.variables {
 		switch c := &n.variables[i]; {
 		case c.value == nil:
-			f.scalars[v.Slot] = fill(c.scalar, v.Type.Base)
+			f.scalars[c.slot] = fill(c.scalar, c.isInt)
 		case c.shared:
-			f.values[v.Slot] = rebind(f.g, *c.value)
+			f.values[c.slot] = rebind(f.g, *c.value)
 		default:
-			f.values[v.Slot] = mapLeaves(*c.value, func(leaf library.Value) graph.Vec {
+			f.values[c.slot] = mapLeaves(*c.value, func(leaf library.Value) graph.Vec {
 				elems := f.g.Concat(leaf.Vec)
 				for j, r := range elems.Elems() {
-					elems.Elems()[j] = fill(r, leaf.Base)
+					elems.Elems()[j] = fill(r, leaf.Base == types.Int)
 				}
 				return elems
 			})
@@ -103,7 +107,7 @@ func (n *regionNode) restore(f *frame, inputs []graph.Real) []graph.Real {
 
 // eachOutput visits the elements of the variables that the part writes.
 func (n *regionNode) eachOutput(f *frame, visit func(slot int, place *graph.Real)) {
-	for _, v := range n.usage().writes {
+	for _, v := range n.uses.writes {
 		if v.Type.IsScalar() {
 			visit(v.Slot, &f.scalars[v.Slot])
 			continue
@@ -120,7 +124,8 @@ func (n *regionNode) eachOutput(f *frame, visit func(slot int, place *graph.Real
 // A runner is the memory that a region needs only while it runs. All the nodes of a part share a few.
 type runner struct {
 	*frame
-	adj []float64
+	tape *graph.Tape
+	adj  []float64
 }
 
 func (n *regionNode) borrow() *runner {
@@ -128,41 +133,64 @@ func (n *regionNode) borrow() *runner {
 	if !ok || len(r.values) < n.slots {
 		r = &runner{frame: newMachine(new(graph.Graph), settings{}).newFrame(n.slots)}
 	}
+	if r.tape == nil {
+		r.tape = new(graph.Tape)
+	}
 	return r
 }
 
-// A regionKernel runs a node's script on a tape of its own, which is its reverse pass.
+// A regionKernel runs a node's script on a tape, which is its reverse pass. If only one output needs
+// that, it is run at once, while the tape is in the cache, and the kernel keeps just the gradient.
 type regionKernel struct {
 	*regionNode
 	cancel  <-chan struct{}
-	tape    graph.Tape
+	read    []bool // by output; nil if any may be
 	outputs []graph.Real
+
+	varying  int // how many outputs are read and on the tape
+	sole     int // which, if it is one
+	gradient []float64
+	tape     *graph.Tape // if they are several
 }
 
 func (n *regionNode) newKernel([]bool) graph.Kernel { return &regionKernel{regionNode: n} }
 
 func (k *regionKernel) Heed(cancel <-chan struct{}) { k.cancel = cancel }
 
+func (k *regionKernel) Prune(read []bool) { k.read = read }
+
 func (k *regionKernel) Forward(out []float64, in [][]float64) error {
 	r := k.borrow()
 	defer k.runners.Put(r)
-	f, tape := r.frame, &k.tape
+	f, tape := r.frame, r.tape
 	if k.settings.valuesOnly {
 		tape = nil
 	}
 	f.settings, f.autodiff, f.propto, f.depth, f.site, f.statement = k.settings, k.autodiff, k.propto, k.depth, k.site, &k.pos
 	err := f.catch(func() { k.run(f, f.g.Restart(tape, graph.Limits{Cancel: k.cancel, Budget: k.budget}, in[0]).Elems()) })
+	k.varying = 0
 	if err != nil {
-		k.outputs = k.outputs[:0]
+		return err
 	}
-	for i, r := range k.outputs {
-		out[i] = f.g.Value(r)
+	for i, output := range k.outputs {
+		out[i] = f.g.Value(output)
+		if !output.Known() && (k.read == nil || k.read[i]) {
+			k.varying, k.sole = k.varying+1, i
+		}
 	}
-	return err
+	if k.varying == 1 {
+		r.adj = tape.Gradient(r.adj, k.outputs[k.sole:k.sole+1], unitWeight)
+		k.gradient = append(k.gradient[:0], r.adj...)
+	} else if k.varying > 1 {
+		k.tape, r.tape = tape, k.tape
+	}
+	return nil
 }
 
+var unitWeight = []float64{1}
+
 func (k *regionKernel) run(f *frame, inputs []graph.Real) {
-	uses := k.usage()
+	uses := &k.uses
 	inputs = k.restore(f, inputs)
 	if uses.readsTarget {
 		f.g.AddTerm(inputs[0])
@@ -185,10 +213,14 @@ func (k *regionKernel) run(f *frame, inputs []graph.Real) {
 }
 
 func (k *regionKernel) Reverse(inAdj [][]float64, outAdj, _ []float64, _ [][]float64) {
-	r := k.borrow()
-	r.adj = k.tape.Gradient(r.adj, k.outputs, outAdj)
-	for i := range inAdj[0] {
-		inAdj[0][i] += r.adj[i]
+	switch {
+	case k.varying == 0 || inAdj[0] == nil:
+	case k.varying > 1:
+		r := k.borrow()
+		r.adj = k.tape.Gradient(r.adj, k.outputs, outAdj)
+		vec.Add(inAdj[0], inAdj[0], r.adj)
+		k.runners.Put(r)
+	case outAdj[k.sole] != 0:
+		vec.Axpy(inAdj[0], outAdj[k.sole], k.gradient)
 	}
-	k.runners.Put(r)
 }

@@ -78,8 +78,15 @@ func (t *translator) do(reads []*syntax.Variable, run stmt) {
 func (t *translator) interpret(s syntax.Stmt, closure stmt) {
 	uses := t.closures.usageOf(s)
 	writes := t.bindings(uses.writes)
+	_, declares := s.(*syntax.Decl)
+	if declares || t.closures.substituted[s] != nil { // these keep values that they make, where an assignment copies them
+		t.do(uses.reads, closure)
+		return
+	}
 	t.do(uses.reads, func(f *frame) {
+		scope := f.g.Scope()
 		closure(f)
+		f.g.Release(scope)
 		f.fetch(writes)
 	})
 }

@@ -20,7 +20,10 @@ func (t *translator) scalar(e syntax.Expr) register.Register {
 	}
 	closure := t.closures.scalar(e)
 	return t.Compute(register.Instruction{Op: register.Escape, Aux: t.newEscape(t.closures.usageOfExpr(e).reads, func(f *frame) register.Cell {
-		return register.Unbox(closure(f), f.g.Tape())
+		scope := f.g.Scope()
+		result := closure(f)
+		f.g.Release(scope)
+		return register.Unbox(result, f.g.Tape())
 	})})
 }
 
@@ -199,7 +202,10 @@ func (t *translator) call(e syntax.Expr, callee syntax.Callee, args ...syntax.Ex
 		return site.invoke(f, call).Vec
 	}
 	plainly := t.newEscape(nil, func(f *frame) register.Cell {
-		return register.Unbox(only(invoke(f, func(i int) graph.Real { return f.cells[inputs[i]].Box() })), f.g.Tape())
+		scope := f.g.Scope()
+		result := only(invoke(f, func(i int) graph.Real { return f.cells[inputs[i]].Box() }))
+		f.g.Release(scope)
+		return register.Unbox(result, f.g.Tape())
 	})
 	ops := realOps
 	if site.result.Base == types.Int {

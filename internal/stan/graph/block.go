@@ -21,6 +21,13 @@ type Solver interface {
 	Heed(cancel <-chan struct{})
 }
 
+// A Pruner is a Kernel that can do less if some outputs are never read.
+type Pruner interface {
+	Kernel
+	// Prune is called at most once, before any Forward. The others will have no adjoint.
+	Prune(read []bool)
+}
+
 // A block is a Kernel in a trace. Its node's table holds the inputs, end to
 // end, and then the mask.
 type block struct {

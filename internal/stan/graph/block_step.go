@@ -8,10 +8,11 @@ type blockCall struct {
 	result operand
 	args   []operand
 	mask   int32
+	read   []bool // or nil
 }
 
 func (e *emitter) blockCall(b batch) blockCall {
-	call, table := blockCall{block: b.node.block, result: e.result(b)}, b.node.table
+	call, table := blockCall{block: b.node.block, result: e.result(b), read: e.facts[b.node.id].read}, b.node.table
 	for i, size := range call.sizes {
 		arg := e.operand(table[:size])
 		arg.varies = call.varies[i]
@@ -31,6 +32,9 @@ type boundBlock struct {
 
 func (c blockCall) bind(b *binder) *boundBlock {
 	bound := &boundBlock{kernel: c.kernel(b.cancel), mask: &b.val[c.mask], y: b.read(c.result)}
+	if pruner, ok := bound.kernel.(Pruner); ok && c.read != nil {
+		pruner.Prune(c.read)
+	}
 	for _, arg := range c.args {
 		x := b.read(arg)
 		bound.in, bound.inAdj = append(bound.in, x.val), append(bound.inAdj, x.adj)

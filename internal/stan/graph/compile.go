@@ -23,6 +23,7 @@ type facts struct {
 	live    []bool
 	slots   []int32 // where the live lanes are in a machine's memory
 	varies  bool    // it needs an adjoint
+	read    []bool  // the outputs of a region that are needed
 	tiled   bool    // its slots are in the memory of a tile
 	depths  []int32 // of its lanes, while its cycle is scheduled
 	mirror  *mirror // of an opDot
@@ -134,7 +135,7 @@ func (c *compiler) markLive() {
 	for id, n := range c.nodes {
 		f := &c.facts[id]
 		f.live = make([]bool, n.n)
-		if n.op == opCheck || n.op == opInput || n.op == opBlock && (n.block.outputs == 0 || n.block.region) {
+		if n.op == opCheck || n.op == opInput || n.op == opBlock && n.block.outputs == 0 {
 			fill(f.live, true)
 		}
 		for lane, w := range f.weights {
@@ -154,6 +155,10 @@ func (c *compiler) markLive() {
 		live := c.facts[b.node.id].live
 		if b.node.op == opDot {
 			b.node.windows.joinedLane = -1 // a pass may have changed the table
+		}
+		if b.node.op == opBlock && b.node.block.region {
+			c.facts[b.node.id].read = slices.Clone(live)
+			live[0] = true
 		}
 		if b.node.op == opBlock && slices.Contains(live, true) {
 			fill(live, true)

@@ -41,6 +41,7 @@ const (
 	Sqrt = Constant + 1 + iota
 	Abs
 	LogAddExp
+	Lgamma
 )
 
 // Flatten traces a function of at most so many values, with all of its checks. It fails if the function
@@ -136,4 +137,4 @@ func (p *Primitive) Scalar() Scalar {
 	return Scalar{p.eval, p.unary, p.value, p.binary, cmp.Or(namedKinds[p], Apply), p.flat}
 }
 
-var namedKinds = map[*Primitive]Kind{squareRoot: Sqrt, absolute: Abs, logAddExp: LogAddExp}
+var namedKinds = map[*Primitive]Kind{squareRoot: Sqrt, absolute: Abs, logAddExp: LogAddExp, lgamma: Lgamma}

@@ -53,18 +53,38 @@ func (g *Graph) Loop(n int, body func(i int)) {
 	g.site, g.sequence = site, end
 }
 
+const chunkLength = 512
+
 // alloc returns n zeros. Most values are scalars, so they share chunks.
 func (g *Graph) alloc(n int) []Real {
-	const chunk = 512
 	if n > len(g.arena) {
-		if n > chunk/4 {
+		if n > chunkLength/4 {
 			return g.allocLarge(n)
 		}
-		g.arena = make([]Real, chunk)
+		g.arena = make([]Real, chunkLength)
 	}
 	elems := g.arena[:n:n]
 	g.arena = g.arena[n:]
 	return elems
+}
+
+// A Scope is the memory that a graph had left at some time.
+type Scope struct{ arena []Real }
+
+// Scope starts a computation none of whose values will be needed after [Graph.Release].
+func (g *Graph) Scope() Scope {
+	if len(g.arena) < chunkLength/4 {
+		g.arena = make([]Real, chunkLength)
+	}
+	return Scope{g.arena}
+}
+
+// Release takes back the memory of small values since the scope began, so that a loop allocates none.
+func (g *Graph) Release(s Scope) {
+	if n := len(g.arena); n > 0 && n <= len(s.arena) && &g.arena[n-1] == &s.arena[len(s.arena)-1] {
+		clear(s.arena[:len(s.arena)-n])
+		g.arena = s.arena
+	}
 }
 
 // candidates returns the nodes at the current position, and moves on.

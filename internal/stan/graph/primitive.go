@@ -2,6 +2,7 @@ package graph
 
 import (
 	"math"
+	"sync"
 
 	"github.com/bayesq/bayesq/internal/vec"
 )
@@ -158,7 +159,7 @@ var (
 
 	lgamma = Unary(func(x float64) (y, dy float64) {
 		return vec.Lgamma(x), vec.Digamma(x)
-	}).WithKernel(vec.LgammaTo).withValue(vec.Lgamma)
+	}).WithKernel(vec.LgammaTo).withValue(lgammaValue)
 
 	expm1 = Unary(func(x float64) (y, dy float64) {
 		return vec.Expm1(x), vec.Exp(x)
@@ -178,6 +179,22 @@ var (
 
 	logAddExp = Binary(vec.LogSumExp).WithBinaryKernel(vec.LogSumExpTo)
 )
+
+// WholeLgammas has lgamma at the first whole numbers, as a series takes log factorials in every round.
+var WholeLgammas = sync.OnceValue(func() *[256]float64 {
+	table := new([256]float64)
+	for n := range table {
+		table[n] = vec.Lgamma(float64(n))
+	}
+	return table
+})
+
+func lgammaValue(x float64) float64 {
+	if table := WholeLgammas(); x >= 0 && x < float64(len(table)) && x == math.Trunc(x) {
+		return table[int(x)]
+	}
+	return vec.Lgamma(x)
+}
 
 // Map applies p to its arguments, element by element.
 func Map(p *Primitive, args ...Vec) Vec {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // ErrTooLarge reports a trace that outgrew its budget.
@@ -72,6 +74,9 @@ func (v Vec) Insist(lo, hi float64, explain func(i int, x float64) string) {
 
 func (v Vec) check(lo, hi float64, fatal bool, explain func(i int, x float64) string) {
 	g, traced := v.g, false
+	if !g.Recording() && vec.Within(floats(v.elems), lo, hi) { // a handle is never within
+		return
+	}
 	for i, r := range v.elems {
 		if !g.Concrete(r) {
 			traced = true

@@ -17,12 +17,18 @@ func (g *Graph) Mul(a, b Real) Real { return g.applyBinary(multiplication, a, b)
 // Div returns a / b.
 func (g *Graph) Div(a, b Real) Real { return g.applyBinary(division, a, b) }
 
-// mapBinary is [Map] for a [Binary] primitive.
+// mapBinary is [Map] for an arithmetic operation.
 func mapBinary(p *Primitive, v, w Vec) Vec {
-	if len(v.elems) != 1 || len(w.elems) != 1 {
-		return Map(p, v, w)
+	switch g := v.g; {
+	case len(v.elems) == 1 && len(w.elems) == 1:
+		return g.Scalar(g.applyBinary(p, v.elems[0], w.elems[0]))
+	case len(v.elems) > 0 && len(w.elems) > 0 && v.Known() && w.Known():
+		out := g.alloc(width(v, w))
+		g.sequence++
+		arithmetic(p.op, floats(out), floats(v.elems), floats(w.elems))
+		return Vec{g, out}
 	}
-	return v.g.Scalar(v.g.applyBinary(p, v.elems[0], w.elems[0]))
+	return Map(p, v, w)
 }
 
 func (g *Graph) applyBinary(p *Primitive, a, b Real) Real {

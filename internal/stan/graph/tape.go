@@ -134,8 +134,8 @@ func (g *Graph) Workspace(arity int) (x, d []float64) { return g.point[:arity], 
 // HeedLimits ends an evaluation that has been cancelled, or whose tape has outgrown its room.
 func (g *Graph) HeedLimits() {
 	g.HeedCancel()
-	if g.tape != nil && len(g.tape.values) > g.room {
-		g.outgrow()
+	if g.tape != nil {
+		g.tape.needRoom(0)
 	}
 }
 
@@ -162,20 +162,43 @@ func (t *Tape) Value(r Real) float64 {
 }
 
 func (t *Tape) push(x float64) Real {
-	if len(t.values) > t.g.room {
+	t.needRoom(1)
+	return OnTape(t.Push(x))
+}
+
+func (t *Tape) needRoom(values int) {
+	if len(t.values)+values > t.g.room {
 		t.g.outgrow()
 	}
-	return OnTape(t.Push(x))
 }
 
 // link notes the derivative of the next value in operand.
 func (t *Tape) link(operand Real, partial float64) {
 	if !operand.Known() {
-		t.Link(operand.TapePosition(), partial)
+		t.edges = append(t.edges, edge{int32(len(t.values)), operand.TapePosition(), partial})
 	}
 }
 
 func (t *Tape) apply(p *Primitive, out []Real, operands [][]Real, traced Need) {
+	t.needRoom(len(out))
+	switch {
+	case p.binary != nil:
+		for lane := range out {
+			a, b := at(operands[0], lane), at(operands[1], lane)
+			y, da, db := p.binary(t.Value(a), t.Value(b))
+			t.link(a, da)
+			t.link(b, db)
+			out[lane] = OnTape(t.Push(y))
+		}
+		return
+	case p.unary != nil:
+		for lane, a := range operands[0] {
+			y, da := p.unary(t.Value(a))
+			t.link(a, da)
+			out[lane] = OnTape(t.Push(y))
+		}
+		return
+	}
 	x, d := t.g.point[:p.arity], t.g.partials[:p.arity]
 	for lane := range out {
 		for i := range x {
@@ -249,7 +272,8 @@ func (t *Tape) reverse(adj []float64) {
 }
 
 func propagate(adj []float64, edges []edge) {
-	for _, e := range slices.Backward(edges) {
+	for i := len(edges) - 1; i >= 0; i-- {
+		e := &edges[i]
 		if a := adj[e.result]; a != 0 {
 			adj[e.operand] += float64(a * e.partial)
 		}

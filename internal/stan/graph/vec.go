@@ -1,6 +1,10 @@
 package graph
 
-import "math"
+import (
+	"math"
+
+	"github.com/bayesq/bayesq/internal/vec"
+)
 
 // A Vec is a sequence of Reals. Operations work element by element and return
 // a new Vec; an operand of length 1 stands for any length.
@@ -86,7 +90,7 @@ func (v Vec) Broadcast(n int) Vec {
 		return v
 	}
 	out := v.g.alloc(n)
-	fill(out, v.elems[0])
+	vec.Fill(floats(out), floats(v.elems)[0]) // which copies the bits, of a handle too
 	return Vec{v.g, out}
 }
 

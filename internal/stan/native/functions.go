@@ -108,13 +108,32 @@ func (a *Assembler) log1p() {
 }
 
 // LogSumExp is vec.LogSumExp of X8 and X9, which it keeps. It leaves the derivatives in X10 and X11.
-func (a *Assembler) LogSumExp(unusual Label) {
+func (a *Assembler) LogSumExp(unusual Label) { a.logSumExp(unusual, a.log1p) }
+
+// AddLogTerm is vec.AddLogTerm, with the registers of [Assembler.LogSumExp].
+func (a *Assembler) AddLogTerm(unusual Label) {
+	a.logSumExp(unusual, func() {
+		large, done := a.NewLabel(), a.NewLabel()
+		a.Op2(UCOMISD, x0, a.Number(coef.SmallTerm))
+		a.JumpIf(Above, large)
+		a.Op3(MULSD, x1, x0, x0)
+		a.Op2(MOVSD, x2, a.Number(-0.5))
+		a.Op3(FMADD231SD, x2, x0, a.Number(1./3))
+		a.Op3(FMADD231SD, x0, x1, x2)
+		a.Jump(done)
+		a.Mark(large)
+		a.log1p()
+		a.Mark(done)
+	})
+}
+
+func (a *Assembler) logSumExp(unusual Label, log1p func()) {
 	first, second, e, larger, share, rest := X(8), X(9), X(7), X(12), X(10), X(11)
 	a.Op3(SUBSD, x0, first, second)
 	a.Op3(ORPD, x0, x0, a.Bits(signBit))
 	a.Exp(unusual)
 	a.Op2(MOVUPD, e, x0)
-	a.log1p()
+	log1p()
 	a.Op3(ADDSD, x1, e, a.Number(1))
 	a.Op2(MOVSD, share, a.Number(1))
 	a.Op3(DIVSD, share, share, x1)

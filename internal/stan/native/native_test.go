@@ -20,6 +20,7 @@ func TestFunctionsHaveTheBitsOfVec(t *testing.T) {
 		"exp":         {(*Assembler).Exp, func(a, _ float64) (y, da, db float64) { return vec.Exp(a), 0, 0 }},
 		"log":         {(*Assembler).Log, func(a, _ float64) (y, da, db float64) { return vec.Log(a), 0, 0 }},
 		"log_sum_exp": {(*Assembler).LogSumExp, vec.LogSumExp},
+		"a series":    {(*Assembler).AddLogTerm, vec.AddLogTerm},
 	} {
 		var a Assembler
 		start, unusual := a.NewLabel(), a.NewLabel()

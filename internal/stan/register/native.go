@@ -195,6 +195,8 @@ func (g *generator) arithmetic(in Instruction) bool {
 		g.Within(x0, math.SmallestNonzeroFloat64, math.Inf(1), g.leave)
 		g.Op3(native.SQRTSD, x0, x0, x0)
 		g.result(in.To, partial{in.A, g.quotient(0.5, x0)})
+	case kind == graph.Lgamma:
+		g.lookUp(in, graph.WholeLgammas()[:])
 	case kind == graph.Abs:
 		g.Op2(native.UCOMISD, x0, g.Number(0))
 		g.JumpIf(native.Equal, g.leave) // or NaN
@@ -207,7 +209,7 @@ func (g *generator) arithmetic(in Instruction) bool {
 	default:
 		g.Op2(native.MOVUPD, native.X(8), x0)
 		g.Op2(native.MOVSD, native.X(9), b)
-		g.LogSumExp(g.leave)
+		g.AddLogTerm(g.leave)
 		g.result(in.To, partial{in.A, held(native.X(10))}, partial{in.B, held(native.X(11))})
 	}
 	return true

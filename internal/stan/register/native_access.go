@@ -53,6 +53,23 @@ func (g *generator) access(in Instruction) bool {
 	return true
 }
 
+// lookUp writes a function of a whole number that is not on the tape. The table must last for ever.
+func (g *generator) lookUp(in Instruction, table []float64) {
+	if g.taped {
+		g.Compare32(position(in.A), 0)
+		g.JumpIf(native.NotEqual, g.leave)
+	}
+	g.Op2(native.CVTTSD2SI, ax, x0)
+	g.Int(native.CMP, ax, g.Bits(uint64(len(table))))
+	g.JumpIf(native.AboveOrEqual, g.leave)
+	g.convert(ax)
+	g.Op2(native.UCOMISD, x0, number(in.A))
+	g.JumpIf(native.NotEqual, g.leave)
+	g.Int(native.MOV, dx, g.Bits(uint64(uintptr(unsafe.Pointer(&table[0])))))
+	g.Op2(native.MOVSD, x0, native.Indexed(dx, ax, 3, 0))
+	g.put(in.To)
+}
+
 // index stores in r an index counted from 0, if it is below the size.
 func (g *generator) index(r native.Operand, index Register, size native.Operand) {
 	g.Op2(native.CVTTSD2SI, r, number(index))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/native"
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // A Cell is the content of a register.
@@ -281,6 +282,9 @@ func (b *Builder) instruction(o graph.Operation, args []Register) Instruction {
 		return Instruction{Op: Select, A: args[0], B: args[1], Aux: args[2]}
 	}
 	function := o.Primitive.Scalar()
+	if function.Kind == graph.LogAddExp {
+		function.Binary = vec.AddLogTerm
+	}
 	in.Aux, b.program.functions = int32(len(b.program.functions)), append(b.program.functions, function)
 	switch {
 	case function.Unary != nil:

@@ -21,6 +21,8 @@ const (
 	RoundShift = 0x1.8p52
 	// ExpLimit bounds the numbers whose exponential is neither zero nor infinite.
 	ExpLimit = 746
+	// SmallTerm bounds the x for which three terms of its series give log(1+x) to the last bit or so.
+	SmallTerm = 0x1p-18
 	// GammaTail is where the gamma functions change to their asymptotic forms.
 	GammaTail = 8
 	// LogSqrt2Pi is log √(2π).

@@ -43,14 +43,14 @@ func first(c *library.Call) library.Value { return c.Args[0] }
 // elementwise applies op to two containers of one shape, or to a scalar and anything.
 func elementwise(op func(a, b graph.Vec) graph.Vec) library.Impl {
 	return func(c *library.Call) library.Value {
-		a, b := c.Args[0], c.Args[1]
-		if a.IsScalar() {
-			return b.With(op(a.Vec, b.Vec))
+		a, b := &c.Args[0], &c.Args[1]
+		shape := a
+		if len(a.Dims) == 0 {
+			shape = b
+		} else if len(b.Dims) > 0 {
+			requireSameShape(*a, *b)
 		}
-		if !b.IsScalar() {
-			requireSameShape(a, b)
-		}
-		return a.With(op(a.Vec, b.Vec))
+		return library.Value{Vec: op(a.Vec, b.Vec), Dims: shape.Dims, Base: shape.Base}
 	}
 }
 

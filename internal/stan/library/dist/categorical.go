@@ -8,6 +8,7 @@ import (
 	"github.com/bayesq/bayesq/internal/stan/library/constraint"
 	"github.com/bayesq/bayesq/internal/stan/library/special"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // defineCategorical adds the distributions over unordered categories and over simplexes.
@@ -17,9 +18,6 @@ func defineCategorical(t *library.Table) {
 			y := categories(d.arguments[0], d.arguments[1].Len())
 			d.add(pick(logChances(d.arguments[1]), y).Sum())
 		}), "(ints, vector) real")
-		t.Define("categorical"+suffix+"_rng", func(c *library.Call) library.Value {
-			return drawCategory(c, logChances(c.Args[0]).Exp().Floats())
-		}, "(vector) int")
 		t.Define("multinomial"+suffix+"_lpmf", whole(func(d *density) {
 			d.addOrderings()
 			d.add(times(d.arguments[0].Vec, logChances(d.arguments[1])))
@@ -28,6 +26,20 @@ func defineCategorical(t *library.Table) {
 			return drawCounts(c, logChances(c.Args[0]).Exp().Floats())
 		}, "(vector, int) int[]")
 	}
+	t.Define("categorical_rng", func(c *library.Call) library.Value {
+		requireKind(syntax.Simplex, chances, c.Args[0])
+		return library.Value{Vec: drawCategory(c, c.Args[0].Floats())}
+	}, "(vector) int")
+	t.Define("categorical_logit_rng", func(c *library.Call) library.Value {
+		const moderate = 300 // such log odds need no shift
+		odds := c.Args[0].Floats()
+		if len(odds) == 0 || !vec.Within(odds, -moderate, moderate) {
+			odds = logSoftmax(c.Args[0]).Floats()
+		}
+		weights := c.G.Zeros(len(odds)).Floats()
+		vec.ExpTo(weights, odds)
+		return library.Value{Vec: drawCategory(c, weights)}
+	}, "(vector) int")
 	t.Define("dirichlet_lpdf", dirichlet, "(vectors, vectors) real")
 	t.Define("dirichlet_rng", func(c *library.Call) library.Value { return library.Vector(drawSimplex(c)) }, "(vector) vector")
 	t.Define("dirichlet_multinomial_lpmf", whole(dirichletMultinomial), "(int[], vector) real")
@@ -40,8 +52,10 @@ func requireKind(kind syntax.Constraint, name string, v library.Value) {
 	constraint.Constraint{Kind: kind}.Validate(name, v)
 }
 
+const chances = "the vector of probabilities"
+
 func logSimplex(theta library.Value) graph.Vec {
-	requireKind(syntax.Simplex, "the vector of probabilities", theta)
+	requireKind(syntax.Simplex, chances, theta)
 	return theta.Log()
 }
 
@@ -103,8 +117,8 @@ func dirichletMultinomial(d *density) {
 	}
 }
 
-func drawCategory(c *library.Call, weights []float64) library.Value {
-	return library.Scalar(c.G.Const(float64(random{c.Rand}.category(weights) + 1)))
+func drawCategory(c *library.Call, weights []float64) graph.Vec {
+	return c.G.Const(float64(random{c.Rand}.category(weights) + 1))
 }
 
 // drawCounts spreads the number of events in the second argument over the categories.

@@ -125,14 +125,14 @@ func (r random) vonMises(kappa float64) float64 {
 // category returns a position, counted from 0, with a chance in proportion to its weight.
 func (r random) category(weights []float64) (position int) {
 	left := float64(r.uniform() * vec.Sum(weights))
-	for i, w := range weights {
-		if w > 0 {
-			position = i
-		}
+	for _, w := range weights {
 		left -= w
-		if left < 0 {
-			break
-		}
+		position += int(^math.Float64bits(left) >> 63) // without a jump, which could not be predicted
+	}
+	// Rounding may leave something over.
+	position = min(position, len(weights)-1)
+	for position > 0 && !(weights[position] > 0) {
+		position--
 	}
 	return position
 }

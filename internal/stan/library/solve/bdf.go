@@ -154,7 +154,7 @@ func (b *backwardDifferences) correct() (converged bool, err error) {
 // factor renews Newton's matrix at the point of the latest derivative.
 func (b *backwardDifferences) factor(c float64) {
 	s := b.system
-	if s.width() == 1 {
+	if s.width() == 1 || s.unseen {
 		s.differentiate()
 	}
 	for i := range s.states {

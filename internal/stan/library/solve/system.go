@@ -109,6 +109,7 @@ func (s *system) slopes(t float64, z []float64) ([]float64, error) {
 func (s *system) differentiate() {
 	if s.unseen {
 		_, _ = s.f.evaluate(s.point) // the tangents have passed its checks
+		s.unseen = false
 	}
 	for i := range s.seed {
 		s.seed[i] = 1
