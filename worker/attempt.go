@@ -33,7 +33,7 @@ type attempt struct {
 	store     store.Store
 	audit     store.Audit
 	uploads   uploads
-	fetched   sync.Map // the path of each blob that fetch has copied
+	packs     sync.Map // by task.Source, the open files that each hold several inputs
 	alive     context.Context
 	abandon   context.CancelCauseFunc
 	stopNews  chan struct{}
@@ -101,42 +101,6 @@ func (a *attempt) Read(blob task.Blob) ([]byte, error) {
 		return nil, err
 	}
 	return store.ReadBlob(a.alive, a.store, blob)
-}
-
-func (a *attempt) OpenSource(source task.Source) (store.File, error) {
-	open := a.openUploaded
-	if source.Blob.IsZero() {
-		open = a.openAllowed
-	}
-	f, err := open(source)
-	if err != nil {
-		return nil, err
-	}
-	return store.Section(f, source.Offset, source.Size), nil
-}
-
-func (a *attempt) openUploaded(source task.Source) (store.File, error) {
-	path, err := a.fetch(source.Blob)
-	if err != nil {
-		return nil, err
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	return store.FromOS(f)
-}
-
-func (a *attempt) openAllowed(source task.Source) (store.File, error) {
-	f, err := a.owner.readable.Open(a.alive, source.Path)
-	if err != nil {
-		return nil, plan.Refuse("it cannot read the job's input: %w", err)
-	}
-	if f.Size() != source.FileSize {
-		_ = f.Close()
-		return nil, plan.Refuse("its %s has %d bytes, and the job's has %d", source.Path, f.Size(), source.FileSize)
-	}
-	return f, nil
 }
 
 func (a *attempt) TempDir() (_ string, err error) {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
 )
@@ -64,22 +65,59 @@ func (a *attempt) putIn(folder, name string, d store.Durability, data []byte) (t
 	return blob, nil
 }
 
-// fetch returns the path of a copy of a blob. Many small inputs may share one, so it is fetched only once.
-func (a *attempt) fetch(blob task.Blob) (string, error) {
-	if path, ok := a.fetched.Load(blob); ok {
-		return path.(string), nil
+func (a *attempt) OpenSource(source task.Source) (store.File, error) {
+	whole := task.Source{Path: source.Path, FileSize: source.FileSize, Blob: source.Blob}
+	if pack, ok := a.packs.Load(whole); ok {
+		return store.Section(store.LeftOpen(pack.(store.File)), source.Offset, source.Size), nil
 	}
+	open := a.fetch
+	if source.Blob.IsZero() {
+		open = a.openAllowed
+	}
+	f, err := open(source)
+	if err != nil {
+		return nil, err
+	}
+	// The rest of the file is other inputs, which the task is likely to read next.
+	if source.Size < f.Size() {
+		if _, raced := a.packs.LoadOrStore(whole, f); !raced {
+			f = store.LeftOpen(f)
+		}
+	}
+	return store.Section(f, source.Offset, source.Size), nil
+}
+
+func (a *attempt) closePacks() {
+	for _, pack := range a.packs.Range {
+		_ = pack.(store.File).Close() // it was only read
+	}
+}
+
+// fetch copies an upload to the attempt's temporary folder.
+func (a *attempt) fetch(source task.Source) (store.File, error) {
 	dir, err := a.TempDir()
 	if err := errors.Join(err, a.uploads.wait()); err != nil {
-		return "", err
+		return nil, err
 	}
 	f, err := os.CreateTemp(dir, "source")
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if err := errors.Join(store.CopyBlob(a.alive, f, a.store, blob), f.Close()); err != nil {
-		return "", err
+	if err := store.CopyBlob(a.alive, f, a.store, source.Blob); err != nil {
+		_ = f.Close()
+		return nil, err
 	}
-	a.fetched.Store(blob, f.Name())
-	return f.Name(), nil
+	return store.FromOS(f)
+}
+
+func (a *attempt) openAllowed(source task.Source) (store.File, error) {
+	f, err := a.owner.readable.Open(a.alive, source.Path)
+	if err != nil {
+		return nil, plan.Refuse("it cannot read the job's input: %w", err)
+	}
+	if f.Size() != source.FileSize {
+		_ = f.Close()
+		return nil, plan.Refuse("its %s has %d bytes, and the job's has %d", source.Path, f.Size(), source.FileSize)
+	}
+	return f, nil
 }

@@ -27,6 +27,7 @@ func (w *worker) process(taking, alive context.Context, a *attempt) {
 
 	started := time.Now()
 	out, err := a.perform(ctx)
+	a.closePacks()
 	if a.temp != "" {
 		_ = os.RemoveAll(a.temp)
 	}

@@ -72,8 +72,7 @@ func formatOf(head []byte) *format {
 
 // Decompress returns the content of r, which may be a gzip, zstd, bzip2 or xz archive.
 func Decompress(name string, r io.Reader) (io.Reader, error) {
-	source := &watchedReader{Reader: r}
-	buffered := bufio.NewReaderSize(source, readSize)
+	buffered := bufio.NewReaderSize(r, readSize)
 	// One read is enough to see an archive's header, and a person typing lines is not kept waiting.
 	if _, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -83,9 +82,9 @@ func Decompress(name string, r io.Reader) (io.Reader, error) {
 	if kind == nil {
 		return buffered, nil
 	}
-	a := &archiveReader{name: name, kind: kind, source: source}
+	a := &archiveReader{name: name, kind: kind, source: &watchedReader{Reader: buffered}}
 	var err error
-	if a.content, err = kind.open(buffered); err != nil {
+	if a.content, err = kind.open(bufio.NewReaderSize(a.source, 32<<10)); err != nil {
 		return nil, a.explain(err)
 	}
 	return a, nil

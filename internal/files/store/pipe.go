@@ -60,10 +60,12 @@ func openPipe(ctx context.Context, location string, most int64) (File, error) {
 		}
 		p.copies[location] = f
 	}
-	return sharedFile{p.copies[location]}, nil
+	return LeftOpen(p.copies[location]), nil
 }
 
-// A sharedFile is closed by its owner, not by those who read it.
+// LeftOpen returns f for a reader that must not close it, since its owner will.
+func LeftOpen(f File) File { return sharedFile{f} }
+
 type sharedFile struct{ File }
 
 func (sharedFile) Close() error { return nil }

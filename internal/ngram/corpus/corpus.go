@@ -109,8 +109,8 @@ func Lines(name string, file store.File, part Range) (int64, error) {
 }
 
 func readHead(name string, file store.File) ([]byte, error) {
-	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(textio.HeadSize, file.Size())))
-	if err != nil {
+	head := make([]byte, min(textio.HeadSize, file.Size()))
+	if _, err := io.ReadFull(io.NewSectionReader(file, 0, file.Size()), head); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return head, nil

@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"archive/tar"
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -10,11 +11,13 @@ import (
 	"os"
 	"path"
 	"slices"
+	"sync"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/transform"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/files/archive"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
@@ -39,18 +42,22 @@ type unpacker struct {
 const deepestTar = 4
 
 func (u *unpacker) read(out io.Writer, name string, stream io.Reader, depth int) error {
-	content, err := archive.Decompress(name, stream)
+	stored, release := buffer(stream)
+	defer release()
+	content, err := archive.Decompress(name, stored)
 	if err != nil {
 		return err
 	}
+	text, releaseText := buffer(content)
+	defer releaseText()
 	if out == nil {
-		return u.readContent(nil, name, content, depth)
+		return u.readContent(nil, name, text, depth)
 	}
 	compressed, err := archive.CompressLike(content, out)
 	if err != nil {
 		return err
 	}
-	return errors.Join(u.readContent(compressed, name, content, depth), compressed.Close())
+	return errors.Join(u.readContent(compressed, name, text, depth), compressed.Close())
 }
 
 func (u *unpacker) readContent(out io.Writer, name string, stream io.Reader, depth int) error {
@@ -187,4 +194,20 @@ func (u *unpacker) copyText(out io.Writer, in Input, enc encoding.Encoding, mark
 	}
 	in.Keep = keepLines(out)
 	return u.use(in)
+}
+
+// buffers are used again, since making one takes a hundred times as long as reading a small file.
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, max(readSize, limits.TokenBytes)) }}
+
+// buffer gives r a buffer so large that no later stage makes another.
+func buffer(r io.Reader) (_ *bufio.Reader, release func()) {
+	if buffered, ok := r.(*bufio.Reader); ok {
+		return buffered, func() {}
+	}
+	buffered := buffers.Get().(*bufio.Reader)
+	buffered.Reset(r)
+	return buffered, func() {
+		buffered.Reset(nil)
+		buffers.Put(buffered)
+	}
 }

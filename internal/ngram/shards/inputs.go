@@ -150,10 +150,15 @@ func (in *Inputs) Save(name string, text io.Reader) error {
 
 // Open opens an input on the coordinator.
 func (in *Inputs) Open(ctx context.Context, name string) (store.File, error) {
-	if s, isPacked := in.packed[name]; isPacked {
-		return in.openPacked(s)
+	s, isPacked := in.packed[name]
+	if !isPacked {
+		return store.OpenFile(ctx, in.Path(name))
 	}
-	return store.OpenFile(ctx, in.Path(name))
+	pack, err := in.Open(ctx, packName)
+	if err != nil {
+		return nil, err
+	}
+	return store.Section(pack, s.offset, s.size), nil
 }
 
 // Read calls use with the records of a whole input, on the coordinator.
@@ -173,17 +178,24 @@ const Whole = math.MaxInt64
 // Cut divides inputs into pieces of about size bytes of text. An empty file has none.
 func (in *Inputs) Cut(ctx context.Context, names []string, format corpus.Format, size int64) ([]corpus.Piece, error) {
 	pieces := make([][]corpus.Piece, len(names))
-	err := AtOnce(ctx, len(names), func(ctx context.Context, i int) error {
-		f, err := in.Open(ctx, names[i])
-		if err != nil {
-			return err
-		}
-		defer f.Close()
+	cut := func(i int, f store.File) error {
 		ranges, err := corpus.Cut(names[i], f, format, size)
 		for _, r := range ranges {
 			pieces[i] = append(pieces[i], corpus.Piece{File: names[i], Range: r})
 		}
 		return err
+	}
+	others, err := in.eachPacked(ctx, names, cut)
+	if err != nil {
+		return nil, err
+	}
+	err = AtOnce(ctx, len(others), func(ctx context.Context, n int) error {
+		f, err := in.Open(ctx, names[others[n]])
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		return cut(others[n], f)
 	})
 	return slices.Concat(pieces...), err
 }

@@ -90,16 +90,24 @@ func (f *smallInput) read(ctx context.Context) error {
 	return err
 }
 
-func (in *Inputs) openPacked(s span) (store.File, error) {
-	f, err := os.Open(in.paths[packName])
-	if err != nil {
-		return nil, err
+// eachPacked calls use with those of the named files that are in the pack, and returns the indices of the others.
+func (in *Inputs) eachPacked(ctx context.Context, names []string, use func(i int, f store.File) error) (others []int, err error) {
+	var pack store.File
+	if len(in.packed) > 0 {
+		if pack, err = in.Open(ctx, packName); err != nil {
+			return nil, err
+		}
+		defer pack.Close()
 	}
-	pack, err := store.FromOS(f)
-	if err != nil {
-		return nil, err
+	for i, name := range names {
+		s, isPacked := in.packed[name]
+		if !isPacked {
+			others = append(others, i)
+		} else if err := use(i, store.Section(pack, s.offset, s.size)); err != nil {
+			return nil, err
+		}
 	}
-	return store.Section(pack, s.offset, s.size), nil
+	return others, nil
 }
 
 // within returns the parts of the pack's blocks that hold a span.
