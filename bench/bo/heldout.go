@@ -18,10 +18,10 @@ func heldOutProblems() []problem {
 		{Name: "loss", Type: bo.Choice, Values: []string{"squared", "huber", "absolute"}},
 	}
 	return []problem{
-		{testfunc.Function{Name: "goldstein_price2", Space: testfunc.Box(-1.2, 2.8, -1.7, 2.3), Minimum: 3, Value: goldsteinPrice}, 36},
-		{testfunc.Function{Name: "styblinski4", Space: testfunc.Box(-5, 4, -4.2, 5, -6, 3.5, -4.5, 4.5), Minimum: 4 * -39.16616570377, Value: styblinski}, 40},
-		{testfunc.Function{Name: "rastrigin3", Space: testfunc.Box(-2, 6, -6.5, 1.5, -3, 5), Value: rastrigin}, 40},
-		{testfunc.Function{Name: "boosting5", Space: boostingSpace, Noise: 0.01, Value: boosting}, 36},
+		{Function: testfunc.Function{Name: "goldstein_price2", Space: testfunc.Box(-1.2, 2.8, -1.7, 2.3), Minimum: 3, Value: goldsteinPrice}, budget: 36},
+		{Function: testfunc.Function{Name: "styblinski4", Space: testfunc.Box(-5, 4, -4.2, 5, -6, 3.5, -4.5, 4.5), Minimum: 4 * -39.16616570377, Value: styblinski}, budget: 40},
+		{Function: testfunc.Function{Name: "rastrigin3", Space: testfunc.Box(-2, 6, -6.5, 1.5, -3, 5), Value: rastrigin}, budget: 40},
+		{Function: testfunc.Function{Name: "boosting5", Space: boostingSpace, Noise: 0.01, Value: boosting}, budget: 36},
 	}
 }
 

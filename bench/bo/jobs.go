@@ -78,7 +78,7 @@ func (b *bench) checkScikitLearn() error {
 		return err
 	}
 	defer peer.close()
-	model := problem{testfunc.Function{Value: scriptValue(spec, j.Dir)}, spec.Trials}
+	model := problem{Function: testfunc.Function{Space: spec.Space(), Value: scriptValue(spec, j.Dir)}, budget: spec.Trials}
 	for seed := b.firstSeed; seed < b.firstSeed+min(b.seeds, 3); seed++ {
 		result, err := b.runJob("run", jobFile, "--nats", cluster.URL, "--set", "command="+string(command), "--set", fmt.Sprint("seed=", seed))
 		if err != nil {
@@ -86,7 +86,7 @@ func (b *bench) checkScikitLearn() error {
 		}
 		fmt.Printf("seed %d, %d trials, %d in flight: bayesq %.4f\n", seed, spec.Trials, spec.Parallel, result.Best.Value)
 		for _, method := range []string{"optuna-gp", "optuna-tpe"} {
-			if err := peer.start(spec.Space(), method, seed); err != nil {
+			if err := peer.start(model, method, seed); err != nil {
 				return err
 			}
 			theirs, err := simulate(peer, model, spec.Parallel, seed)
@@ -109,7 +109,7 @@ func scriptValue(spec *study.Spec, dir string) func(bo.Point) float64 {
 		for i, p := range spec.Space() {
 			values[p.Name] = p.Format(point[i])
 		}
-		argv, env := spec.Fill(values)
+		argv, env := (&study.Spec{Command: spec.Command, Env: spec.PrivateEnv()}).Fill(values)
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Dir, cmd.Env = dir, cmd.Environ()
 		for name, value := range env {

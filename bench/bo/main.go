@@ -1,6 +1,9 @@
 // Command bo compares bayesq's optimizer with Optuna's. Run it from the repository's root:
 //
 //	go run ./bench/bo regret held-out crashes
+//	go run ./bench/bo -seeds 40 constrained conditional
+//	go run ./bench/bo -seeds 50 coverage
+//	go run ./bench/bo -seeds 40 -tables DIR one two curves
 //	go run ./bench/bo branin slots
 //	go run ./bench/bo -python PYTHON cpu scikit-learn
 //
@@ -20,7 +23,7 @@ import (
 
 type bench struct {
 	t                clitest.T
-	python           string
+	python, tables   string
 	seeds, firstSeed int
 	options          bo.Options
 	peers            *peerResults
@@ -31,6 +34,12 @@ var checks = map[string]func(*bench) error{
 	"regret":       (*bench).checkRegret,
 	"crashes":      (*bench).checkCrashes,
 	"held-out":     (*bench).checkHeldOut,
+	"one":          checkTables("one", 0.75),
+	"two":          checkTables("two", 0.8),
+	"curves":       checkTables("curves", 0.7),
+	"constrained":  checkAgainstBest(constrainedProblem(), "optuna-tpe", "optuna-gp"),
+	"conditional":  checkAgainstBest(conditionalProblem(), "optuna-tpe", "optuna-gp"),
+	"coverage":     (*bench).checkCoverage,
 	"cpu":          (*bench).checkCPU,
 	"branin":       (*bench).checkBranin,
 	"slots":        (*bench).checkSlots,
@@ -42,6 +51,7 @@ func main() { clitest.Program(compare) }
 func compare(t clitest.T) {
 	b := bench{t: t}
 	flag.StringVar(&b.python, "python", "", "a Python with Optuna")
+	flag.StringVar(&b.tables, "tables", "", "a folder of real tuning results as look-up tables, with Optuna's regrets in optuna.tsv")
 	flag.IntVar(&b.seeds, "seeds", peerSeeds, "how many studies of ours to run on each problem")
 	flag.IntVar(&b.firstSeed, "first-seed", 0, "the seed of the first of them")
 	flag.StringVar((*string)(&b.options.Acquisition), "acquisition", "ei", "our acquisition")
@@ -70,4 +80,11 @@ func (b *bench) run(peers string, names []string) (err error) {
 		}
 	}
 	return nil
+}
+
+// optionsFor returns the options of the i-th of our studies of a problem.
+func (b *bench) optionsFor(i int) bo.Options {
+	options := b.options
+	options.Seed = uint64(b.firstSeed + i)
+	return options
 }

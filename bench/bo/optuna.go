@@ -27,13 +27,16 @@ type optuna struct {
 }
 
 type peerRequest struct {
-	Op     string   `json:"op"`
-	Space  bo.Space `json:"space,omitempty"`
-	Method string   `json:"method,omitempty"`
-	Seed   int      `json:"seed,omitempty"`
-	Number int      `json:"number,omitempty"`
-	Point  bo.Point `json:"point,omitempty"`
-	Value  *float64 `json:"value,omitempty"`
+	Op          string             `json:"op"`
+	Space       bo.Space           `json:"space,omitempty"`
+	Method      string             `json:"method,omitempty"`
+	Seed        int                `json:"seed,omitempty"`
+	Number      int                `json:"number,omitempty"`
+	Point       bo.Point           `json:"point,omitempty"`
+	Values      []float64          `json:"values,omitempty"`
+	Metrics     map[string]float64 `json:"metrics,omitempty"`
+	Objectives  int                `json:"objectives,omitempty"`
+	Constrained bool               `json:"constrained,omitempty"`
 }
 
 type peerReply struct {
@@ -76,13 +79,13 @@ func (o *optuna) call(request peerRequest) (reply peerReply, err error) {
 	return reply, nil
 }
 
-func (o *optuna) start(space bo.Space, method string, seed int) error {
-	_, err := o.call(peerRequest{Op: "start", Space: space, Method: method, Seed: seed})
+func (o *optuna) start(p problem, method string, seed int) error {
+	_, err := o.call(peerRequest{Op: "start", Space: p.Space, Method: method, Seed: seed, Objectives: len(p.options(bo.Options{}).Objectives), Constrained: p.excess != nil})
 	return err
 }
 
-func (o *optuna) add(point bo.Point, value float64) error {
-	_, err := o.call(peerRequest{Op: "add", Point: point, Value: &value})
+func (o *optuna) add(point bo.Point, values []float64) error {
+	_, err := o.call(peerRequest{Op: "add", Point: point, Values: values})
 	return err
 }
 
@@ -92,10 +95,10 @@ func (o *optuna) Ask() (bo.Trial, error) {
 	return bo.Trial{Number: reply.Number, Point: reply.Point}, err
 }
 
-func (o *optuna) Tell(number int, value float64) error {
-	request := peerRequest{Op: "tell", Number: number}
-	if !math.IsNaN(value) {
-		request.Value = &value
+func (o *optuna) Record(number int, outcome bo.Outcome) error {
+	request := peerRequest{Op: "tell", Number: number, Metrics: outcome.Metrics}
+	if !math.IsNaN(outcome.Values[0]) {
+		request.Values = outcome.Values
 	}
 	_, err := o.call(request)
 	return err

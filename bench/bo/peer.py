@@ -38,26 +38,41 @@ def distribution(param: Json) -> BaseDistribution:
 
 
 class Peer:
-    def start(self, space: list[Json], method: str, seed: int = 0) -> Json:
+    def start(self, space: list[Json], method: str, seed: int = 0, objectives: int = 1, constrained: bool = False) -> Json:
         sampler = {"optuna-gp": optuna.samplers.GPSampler, "optuna-tpe": optuna.samplers.TPESampler}[method]
-        self.study = optuna.create_study(sampler=sampler(seed=seed))
+        constraints = (lambda trial: [trial.user_attrs["excess"]]) if constrained else None
+        self.study = optuna.create_study(sampler=sampler(seed=seed, constraints_func=constraints), directions=["minimize"] * objectives)
         self.space = {param["Name"]: distribution(param) for param in space}
+        self.params = {param["Name"]: param for param in space}
+        # The GP draws at random any parameter that some trials lack, so it does better when it is given them all.
+        self.branches = method == "optuna-tpe"
+        self.running: dict[int, optuna.Trial] = {}
         return {}
+
+    def is_active(self, name: str, chosen: Json) -> bool:
+        when = (self.branches and self.params[name]["When"]) or {}
+        return all(other in chosen and self.params[other]["Values"][chosen[other]] in values for other, values in when.items())
 
     def ask(self) -> Json:
         before = time.process_time()
-        trial = self.study.ask(self.space)
+        trial = self.study.ask()
+        for name, values in self.space.items():
+            if self.is_active(name, trial.params):
+                trial._suggest(name, values)  # as ask does with the distributions that it is given
         seconds = time.process_time() - before
-        return {"number": trial.number + 1, "point": [trial.params[name] for name in self.space], "seconds": seconds}
+        self.running[trial.number + 1] = trial
+        return {"number": trial.number + 1, "point": [trial.params.get(name, 0) for name in self.space], "seconds": seconds}
 
-    def tell(self, number: int, value: float | None = None) -> Json:
-        state = optuna.trial.TrialState.FAIL if value is None else optuna.trial.TrialState.COMPLETE
-        self.study.tell(number - 1, value, state)
+    def tell(self, number: int, values: list[float] | None = None, metrics: Json | None = None) -> Json:
+        trial = self.running.pop(number)
+        for name, value in (metrics or {}).items():
+            trial.set_user_attr(name, value)
+        self.study.tell(trial, values, optuna.trial.TrialState.FAIL if values is None else optuna.trial.TrialState.COMPLETE)
         return {}
 
-    def add(self, point: list[float], value: float) -> Json:
+    def add(self, point: list[float], values: list[float]) -> Json:
         params = dict(zip(self.space, point))
-        self.study.add_trial(optuna.create_trial(params=params, distributions=self.space, value=value))
+        self.study.add_trial(optuna.create_trial(params=params, distributions=self.space, values=values))
         return {}
 
 

@@ -45,9 +45,9 @@ func loadPeerResults(path, python string) (*peerResults, error) {
 	return results, nil
 }
 
-func (r *peerResults) get(p problem, method string, inFlight int) ([]outcome, error) {
+func (r *peerResults) get(p problem, method string, inFlight, seeds int) ([]outcome, error) {
 	s := series{p.Name, method, inFlight}
-	for seed := len(r.outcomes[s]); seed < peerSeeds; seed++ {
+	for seed := len(r.outcomes[s]); seed < seeds; seed++ {
 		o, err := r.run(p, s, seed)
 		if err != nil {
 			return nil, err
@@ -66,7 +66,7 @@ func (r *peerResults) run(p problem, s series, seed int) (o outcome, err error) 
 			return o, err
 		}
 	}
-	if err := r.peer.start(p.Space, s.method, seed); err != nil {
+	if err := r.peer.start(p, s.method, seed); err != nil {
 		return o, err
 	}
 	return simulate(r.peer, p, s.inFlight, seed)

@@ -11,6 +11,21 @@ import (
 type problem struct {
 	testfunc.Function
 	budget int
+	// excess, unless nil, is a metric that must not be above 0.
+	excess func(bo.Point) float64
+	// second, unless nil, is a second objective.
+	second func(bo.Point) float64
+}
+
+// options adds to a study's options what the problem needs.
+func (p problem) options(o bo.Options) bo.Options {
+	if p.excess != nil {
+		o.Constraints = []string{"excess <= 0"}
+	}
+	if p.second != nil {
+		o.Objectives = []bo.Objective{{Name: "first"}, {Name: "second"}}
+	}
+	return o
 }
 
 func standardProblems() []problem {
@@ -20,7 +35,7 @@ func standardProblems() []problem {
 	}
 	var problems []problem
 	for _, f := range testfunc.All() {
-		problems = append(problems, problem{f, budgets[f.Name]})
+		problems = append(problems, problem{Function: f, budget: budgets[f.Name]})
 	}
 	return problems
 }
@@ -29,8 +44,8 @@ func standardProblems() []problem {
 func crashingProblems() []problem {
 	unit := testfunc.Box(0, 1, 0, 1, 0, 1, 0, 1)
 	return []problem{
-		{testfunc.Function{Name: "diverging4", Space: unit, Value: diverging}, 50},
-		{testfunc.Function{Name: "out_of_memory4", Space: unit, Value: outOfMemory}, 50},
+		{Function: testfunc.Function{Name: "diverging4", Space: unit, Value: diverging}, budget: 50},
+		{Function: testfunc.Function{Name: "out_of_memory4", Space: unit, Value: outOfMemory}, budget: 50},
 	}
 }
 

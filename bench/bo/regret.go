@@ -32,9 +32,7 @@ func (c comparison) worse() bool  { return c.z > 0 && c.p() < significance }
 func (b *bench) runOurs(p problem, inFlight int) ([]outcome, error) {
 	outcomes := make([]outcome, b.seeds)
 	for i := range outcomes {
-		options := b.options
-		options.Seed = uint64(b.firstSeed + i)
-		study, err := bo.NewStudy(p.Space, options)
+		study, err := bo.NewStudy(p.Space, p.options(b.optionsFor(i)))
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +45,7 @@ func (b *bench) runOurs(p problem, inFlight int) ([]outcome, error) {
 
 // compare prints and returns how our outcomes stand against a method's.
 func (b *bench) compare(p problem, inFlight int, ours []outcome, method string) (comparison, error) {
-	theirs, err := b.peers.get(p, method, inFlight)
+	theirs, err := b.peers.get(p, method, inFlight, peerSeeds)
 	if err != nil {
 		return comparison{}, err
 	}

@@ -10,7 +10,7 @@ import (
 // An optimizer is either tool. It is told NaN for a trial that crashed.
 type optimizer interface {
 	Ask() (bo.Trial, error)
-	Tell(number int, value float64) error
+	Record(number int, outcome bo.Outcome) error
 }
 
 // An outcome is how one study ended.
@@ -18,6 +18,17 @@ type outcome struct {
 	// regret is the noise-free value of the trial that looked best, less the minimum.
 	regret float64
 	failed int
+}
+
+func (p problem) outcome(x bo.Point, value float64) bo.Outcome {
+	o := bo.Outcome{State: bo.Complete, Values: []float64{value}}
+	if p.second != nil {
+		o.Values = append(o.Values, p.second(x))
+	}
+	if p.excess != nil {
+		o.Metrics = map[string]float64{"excess": p.excess(x)}
+	}
+	return o
 }
 
 // simulate spends the problem's budget, keeping inFlight trials running and finishing the oldest first.
@@ -37,12 +48,13 @@ func simulate(o optimizer, p problem, inFlight, seed int) (outcome, error) {
 		running = running[1:]
 		exact := p.Value(trial.Point)
 		seen := exact + p.Noise*noise.NormFloat64()
+		told := p.outcome(trial.Point, seen)
 		if math.IsNaN(seen) {
 			result.failed++
-		} else if seen < best {
+		} else if seen < best && told.Metrics["excess"] <= 0 {
 			best, result.regret = seen, exact-p.Minimum
 		}
-		if err := o.Tell(trial.Number, seen); err != nil {
+		if err := o.Record(trial.Number, told); err != nil {
 			return result, err
 		}
 	}

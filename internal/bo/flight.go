@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/bo/named"
+	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 )
 
@@ -22,6 +24,9 @@ type flight struct {
 	unclaimedSince time.Time
 	// news is the latest from the trial's worker, or nil.
 	news atomic.Pointer[heardNews]
+	// judged is the news that early stopping has seen, and stop its decision, if it has made one.
+	judged *heardNews
+	stop   *trial.Result
 }
 
 type heardNews struct {
@@ -48,6 +53,9 @@ func (b *search) start(number int) error {
 	}
 	name, decision := c.current()
 	f := &flight{number: number, name: name, failedOn: decision.FailedOn, unclaimedSince: time.Now()}
+	if f.stop, err = b.stopOf(name); err != nil {
+		return err
+	}
 	in := b.input(number)
 	in.Avoid = slices.Concat(decision.FailedOn, b.roster.aside())
 	f.future = plan.Submit(b.host, trialTask, name, in)
@@ -55,6 +63,10 @@ func (b *search) start(number int) error {
 		news := heardNews{at: time.Now()}
 		if json.Unmarshal(sent, &news.trialNews) == nil {
 			f.news.Store(&news)
+		}
+		select {
+		case b.wake <- struct{}{}:
+		default:
 		}
 	})
 	b.flights = append(b.flights, f)
@@ -66,8 +78,10 @@ func (b *search) input(number int) trialIn {
 	if b.spec.Function != "" {
 		return trialIn{Number: number, Function: b.spec.Function, Point: point, Seed: uint64(b.spec.Seed)}
 	}
+	invocation := b.study.Invocation(point)
 	return trialIn{
-		Number: number, Command: b.spec.Command, Env: b.spec.PrivateEnv(), Values: b.study.Values(point),
+		Number: number, Command: invocation.Command, Env: invocation.Env, Values: invocation.Values,
+		Objectives: b.spec.ObjectiveNames(), Needs: b.spec.Needs(), Curves: b.spec.EarlyStopping,
 		ParamsJSON: b.study.ParamsJSON(point), ValuePattern: b.spec.ValuePattern, Timeout: b.spec.Timeout,
 		Files:    slices.DeleteFunc(slices.Clone(b.subject.Files), func(f named.File) bool { return isIgnored(b.spec, f.Name) }),
 		FilesKey: b.filesKey, Archive: b.archive,
@@ -78,10 +92,19 @@ func (b *search) land(f *flight) {
 	b.flights = slices.DeleteFunc(b.flights, func(other *flight) bool { return other == f })
 }
 
-// nextToEnd returns the first flight to end, or nil if none has within a moment.
+// nextToEnd returns the first flight to end, or nil if there is news first, or a moment has passed.
 func (b *search) nextToEnd(ctx context.Context) (*flight, trialOut, error) {
 	moment, cancel := context.WithTimeout(ctx, newsPeriod)
+	var waking sync.WaitGroup
+	defer waking.Wait()
 	defer cancel()
+	waking.Go(func() {
+		select {
+		case <-b.wake:
+			cancel()
+		case <-moment.Done():
+		}
+	})
 	futures := make([]plan.Future[trialOut], len(b.flights))
 	for i, f := range b.flights {
 		futures[i] = f.future

@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/bo/study"
@@ -82,7 +81,7 @@ func runTrialCommand(ctx context.Context, a plan.Attempt, in trialIn) (out trial
 		}
 	}
 
-	options := trial.Options{Timeout: in.Timeout, Mask: study.MaskOf(in.Env), Stop: a.StopAsked()}
+	options := trial.Options{Timeout: in.Timeout, Mask: study.MaskOf(in.Env), Stop: a.StopAsked(), Objectives: in.Objectives, Needs: in.Needs}
 	if in.ValuePattern != "" {
 		if options.Pattern, err = regexp.Compile(in.ValuePattern); err != nil {
 			return out, err
@@ -96,32 +95,19 @@ func runTrialCommand(ctx context.Context, a plan.Attempt, in trialIn) (out trial
 		defer live.Close()
 		options.Live = live
 	}
-	stopNews := sendNews(a)
+	progress, stopNews := sendNews(a)
+	if in.Curves {
+		options.Progress = progress
+	}
 	report, err := trial.Run(ctx, cmd, options)
 	stopNews()
 	if err != nil {
 		return out, err
 	}
-	out.Result, out.Stderr, out.Masked = report.Result, report.Stderr, true
+	out.Result, out.Stderr, out.HasSteps, out.Masked = report.Result, report.Stderr, report.HasSteps, true
 	out.Written = writtenFiles(ctx, a, in, stamps)
 	out.Log, err = a.PutKept("log", report.Log)
 	return out, err
-}
-
-// sendNews tells the coordinator, now and then, that the trial runs here.
-func sendNews(a plan.Attempt) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var sending sync.WaitGroup
-	sending.Go(func() {
-		for ctx.Err() == nil {
-			a.Send(trialNews{Worker: a.Slot().Worker})
-			select {
-			case <-ctx.Done():
-			case <-time.After(newsPeriod):
-			}
-		}
-	})
-	return func() { cancel(); sending.Wait() }
 }
 
 // trialDir returns the folder for a trial's own files. Its path has the run's id, so that a study

@@ -18,14 +18,14 @@ import (
 
 // A studyPlan is a search whose history has been read.
 type studyPlan struct {
-	spec    *study.Spec
-	history []study.Trial
+	spec        *study.Spec
+	historyFile []byte
 	// files are what the command names, as they are now.
 	files []named.File
 	// shipped are the files that go to the workers.
 	shipped []string
-	// ignoresOthers says that ignore_changes is not what it was in the last sitting.
-	ignoresOthers bool
+	// before is the job as the run last had it, if this sitting resumes one.
+	before *study.Spec
 	// search is the latest call of run.
 	search *search
 }
@@ -35,7 +35,7 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	if spec.Manual() {
 		return nil, su.Job.Errorf("command", "there is no command to run: give one (after --, on the command line), or a function; to run trials by hand, use bayesq bo ask")
 	}
-	history, data, err := study.LoadHistory(ctx, spec, su.Warn)
+	_, data, err := study.LoadHistory(ctx, spec, su.Warn)
 	if err != nil {
 		return nil, su.Job.Errorf("history", "%w", err)
 	}
@@ -46,7 +46,7 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	if err := stateNeeds(su, spec); err != nil {
 		return nil, err
 	}
-	p := &studyPlan{spec: spec, history: history}
+	p := &studyPlan{spec: spec, historyFile: data}
 	if len(spec.Command) == 0 {
 		return p, nil
 	}
@@ -70,8 +70,22 @@ func (p *studyPlan) CheckResume(ctx context.Context, folder *run.Folder, recorde
 		return "", err
 	}
 	before := recorded.(*study.Spec)
-	p.ignoresOthers = !slices.Equal(before.IgnoreChanges, p.spec.IgnoreChanges)
-	return p.changedSubject(journal, folder.ID, before)
+	o, err := p.originUnder(journal, before)
+	if err != nil {
+		return "", err
+	}
+	s, err := replay(journal, before, o)
+	if err != nil {
+		return "", err
+	}
+	why := s.ObstacleTo(p.spec)
+	if why == "" {
+		why, err = p.changedSubject(journal, folder.ID, before)
+	}
+	if why == "" {
+		p.before = before
+	}
+	return why, err
 }
 
 // admitCommand lets this process's workers run the command, and catches what would fail every trial.
@@ -80,6 +94,9 @@ func admitCommand(su *plan.Setup, spec *study.Spec) error {
 	su.Commands = append(su.Commands, fixed)
 	if unplaced := spec.Unplaced(); len(unplaced) > 0 {
 		su.Warn("the command has no placeholder for %s. Add one such as {%s}, unless it reads BAYESQ_PARAMS", strings.Join(unplaced, ", "), unplaced[0])
+	}
+	if option, param, found := spec.Dangling(); found {
+		su.Warn("where %s is inactive its argument is left out, but %s before it stays. If they belong together, write them as one, with =", param, option)
 	}
 	if su.Cluster {
 		return nil // only the workers know what they have
@@ -101,7 +118,7 @@ func admitCommand(su *plan.Setup, spec *study.Spec) error {
 
 func (p *studyPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) {
 	var err error
-	if p.search, err = newSearch(s, p); err != nil {
+	if p.search, err = newSearch(ctx, s, p); err != nil {
 		return plan.Outcome{}, err
 	}
 	if p.search.archive, err = uploadShipped(ctx, s, p.shipped); err != nil {
@@ -124,7 +141,9 @@ func (*studyPlan) OnlyFailures(ctx context.Context, folder *run.Folder) bool {
 	return err == nil && result.Trials > 0 && result.Failed == result.Trials
 }
 
-func (*studyPlan) Outputs() []string { return []string{study.TrialsFile, study.LogName(1)} }
+func (*studyPlan) Outputs() []string {
+	return []string{study.TrialsFile, study.CurvesFile, study.LogName(1)}
+}
 
 func (p *studyPlan) Partial(ctx context.Context, _ *plan.Run) (any, error) {
 	if p.search == nil {

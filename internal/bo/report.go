@@ -16,6 +16,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/report"
 	"github.com/bayesq/bayesq/internal/spec/keys"
+	"github.com/bayesq/bayesq/pkg/bo"
 )
 
 const (
@@ -33,25 +34,47 @@ func describe(ctx context.Context, p *report.Page, src report.Source) error {
 	if err := hideEnv(p, s.Spec, src.Folder); err != nil {
 		return err
 	}
-	var complete, failed []study.Trial
+	byState := make(map[trial.State][]study.Trial)
+	var failed []study.Trial
 	for _, t := range s.Trials {
-		if t.State == trial.Complete {
-			complete = append(complete, t)
-		} else if t.State != trial.Running {
+		byState[t.State] = append(byState[t.State], t)
+		if t.State.IsFailure() {
 			failed = append(failed, t)
 		}
 	}
-	if best, ok := s.Best(); ok {
-		p.Verdict = fmt.Sprintf("The best of %s trials is number %d, with the value %.6g.", report.Count(len(complete)+len(failed)), best.Number, best.Value)
-		if err := addBest(ctx, p, src.Folder, s, best); err != nil {
+	complete, stopped, chosen := byState[trial.Complete], byState[trial.Stopped], s.Front()
+	count := report.Count(len(complete) + len(stopped) + len(failed))
+	switch {
+	case len(complete) == 0:
+		p.Verdict, p.Tone = "No trial has given a value.", report.Bad
+	case len(chosen) == 0:
+		p.Verdict, p.Tone = fmt.Sprintf("None of %s trials meets the constraints.", count), report.Bad
+	case s.HasFront():
+		p.Verdict = fmt.Sprintf("Of %s trials, the Pareto front has %s.", count, report.Count(len(chosen)))
+		addFront(p, s, chosen, complete)
+	default:
+		chosen = chosen[:1]
+		p.Verdict = fmt.Sprintf("The best of %s trials is number %d, with the value %.6g.", count, chosen[0].Number, chosen[0].Value)
+		if err := addBest(ctx, p, src.Folder, s, chosen[0]); err != nil {
 			return err
 		}
-		newSearchPlots(s, complete, best).addTo(p, failed)
-	} else {
-		p.Verdict, p.Tone = "No trial has given a value.", report.Bad
+	}
+	if len(stopped) > 0 {
+		p.Notes = append(p.Notes, fmt.Sprintf("Trials that were stopped early: %s.", report.Count(len(stopped))))
+	}
+	if s.HasCurves() {
+		addCurves(p, s, chosen)
+	}
+	if len(s.Spec.Constraints) > 0 && len(complete) > 0 {
+		addConstraints(p, s, complete)
+	}
+	if len(chosen) > 0 {
+		for m := range s.Spec.ObjectiveNames() {
+			newSearchPlots(s, m, complete, chosen).addTo(p, failed)
+		}
 	}
 	if len(s.Trials) > 0 {
-		p.AddSection("Trials", "").Table = trialGrid(s)
+		p.AddSection("Trials", "").Table = trialGrid(s, s.Trials)
 	}
 	if len(failed) == 0 {
 		return nil
@@ -76,7 +99,9 @@ func hideEnv(p *report.Page, spec *study.Spec, folder *run.Folder) error {
 func addBest(ctx context.Context, p *report.Page, folder *run.Folder, s *study.Study, best study.Trial) error {
 	section := p.AddSection("Best settings", "")
 	for j, param := range s.Space {
-		section.AddFact(param.Name, param.Format(best.Point[j]))
+		if bo.IsActive(best.Point[j]) {
+			section.AddFact(param.Name, param.Format(best.Point[j]))
+		}
 	}
 	if command := s.ShellCommand(best); command != "" {
 		section.AddListing("", command)
@@ -85,6 +110,9 @@ func addBest(ctx context.Context, p *report.Page, folder *run.Folder, s *study.S
 	if _, err := folder.Result(ctx, &result); err != nil {
 		return err
 	}
+	for _, bound := range result.OnBound {
+		p.Notes = append(p.Notes, bound.Advice())
+	}
 	if pick := result.Recommended; pick != nil && pick.Trial != best.Number && len(pick.Interval) == 2 {
 		section.Text = fmt.Sprintf("If values are noisy, the best may have been luck. The model then favours trial %d, which it puts between %s and %s.",
 			pick.Trial, report.Number(float64(pick.Interval[0])), report.Number(float64(pick.Interval[1])))
@@ -92,24 +120,33 @@ func addBest(ctx context.Context, p *report.Page, folder *run.Folder, s *study.S
 	return nil
 }
 
-func trialGrid(s *study.Study) *report.Grid {
-	params := s.Space[:min(len(s.Space), mostParamColumns, max(1, mostTrialCells/len(s.Trials)))]
-	columns := []string{"trial", "state", "value"}
+func trialGrid(s *study.Study, trials []study.Trial) *report.Grid {
+	params := s.Space[:min(len(s.Space), mostParamColumns, max(1, mostTrialCells/len(trials)))]
+	objectives := s.Spec.ObjectiveNames()
+	bounded := s.Spec.Needs()[len(objectives)-1:]
+	columns := slices.Concat([]string{"trial", "state"}, objectives, bounded)
 	for _, param := range params {
 		columns = append(columns, param.Name)
 	}
 	g := report.NewGrid(append(columns, "seconds")...)
-	for _, t := range s.Trials {
-		value, seconds := math.NaN(), math.NaN()
-		if t.State == trial.Complete {
-			value = t.Value
+	for _, t := range trials {
+		cells := []string{fmt.Sprint(t.Number), string(t.State)}
+		if t.State == trial.Complete && !s.IsFeasible(t) {
+			cells[1] = "not feasible"
 		}
+		numbers := s.Objectives(t)
+		for _, name := range bounded {
+			numbers = append(numbers, trial.Number(t.Metrics[name]))
+		}
+		for _, v := range numbers {
+			cells = append(cells, strings.Replace(fmt.Sprintf("%.6g", v), "NaN", "–", 1))
+		}
+		for j, param := range params {
+			cells = append(cells, cmp.Or(param.Format(t.Point[j]), "–"))
+		}
+		seconds := math.NaN()
 		if !t.Finished.IsZero() && !t.Started.IsZero() {
 			seconds = t.Finished.Sub(t.Started).Seconds()
-		}
-		cells := []string{fmt.Sprint(t.Number), string(t.State), strings.Replace(fmt.Sprintf("%.6g", value), "NaN", "–", 1)}
-		for j, param := range params {
-			cells = append(cells, param.Format(t.Point[j]))
 		}
 		g.AddRow(t.State.IsFailure(), append(cells, report.Number(seconds))...)
 	}

@@ -18,9 +18,12 @@ const (
 	surrogatePoints   = 40
 )
 
-// searchPlots draws a study's complete trials.
+// searchPlots draws one objective of a study's complete trials.
 type searchPlots struct {
 	study     *study.Study
+	objective int
+	name      string
+	value     func(study.Trial) float64
 	trials    []study.Trial
 	best      study.Trial
 	values    []float64
@@ -31,20 +34,15 @@ type searchPlots struct {
 	importances []float64
 }
 
-func newSearchPlots(s *study.Study, complete []study.Trial, best study.Trial) *searchPlots {
-	plots := &searchPlots{study: s, trials: complete, best: best}
-	for _, t := range complete {
-		plots.values = append(plots.values, t.Value)
-	}
-	plots.valueAxis = plot.Linear("value", plots.values)
-	// Where a few values dwarf the rest, only a log scale shows the good ones apart.
-	if sorted := slices.Sorted(slices.Values(plots.values)); sorted[0] > 0 && sorted[len(sorted)-1] > 30*sorted[len(sorted)/2] {
-		plots.valueAxis = plot.Log("value", plots.values)
-	}
+// newSearchPlots takes the best trial from those of the front.
+func newSearchPlots(s *study.Study, objective int, complete, front []study.Trial) *searchPlots {
+	plots := &searchPlots{study: s, objective: objective, name: s.Spec.ObjectiveNames()[objective], value: objectiveOf(s, objective), trials: complete}
+	plots.best, plots.values = slices.MinFunc(front, plots.better), valuesOf(complete, plots.value)
+	plots.valueAxis = valueAxis(plots.name, plots.values)
 	for j := range s.Space {
 		plots.params = append(plots.params, j)
 	}
-	if surrogate, ok := s.Surrogate(); ok {
+	if surrogate, ok := s.Surrogate(objective); ok {
 		plots.surrogate, plots.importances = surrogate, surrogate.Importances()
 		slices.SortStableFunc(plots.params, func(a, b int) int { return cmp.Compare(plots.importances[b], plots.importances[a]) })
 	}
@@ -53,7 +51,11 @@ func newSearchPlots(s *study.Study, complete []study.Trial, best study.Trial) *s
 }
 
 func (s *searchPlots) addTo(p *report.Page, failed []study.Trial) {
-	search := p.AddSection("Search", "")
+	of := ""
+	if s.study.HasFront() {
+		of = ": " + s.name
+	}
+	search := p.AddSection("Search"+of, "")
 	search.AddFigure("Best so far", "A line that has been level for long suggests that more trials will gain little.", s.progressChart(failed))
 	if s.surrogate != nil {
 		var names []string
@@ -65,7 +67,7 @@ func (s *searchPlots) addTo(p *report.Page, failed []study.Trial) {
 	}
 	search.AddFigure("Parallel coordinates", "A line per trial. Where the best lines bunch together, the setting matters.", s.parallelChart())
 
-	params := p.AddSection("Parameters", "Dots are trials, whatever their other settings. The model's estimate holds the others at their best values.")
+	params := p.AddSection("Parameters"+of, "Dots are trials, whatever their other settings. The model's estimate holds the others at their best values.")
 	for _, j := range s.params {
 		params.AddFigure("Value by "+s.study.Space[j].Name, "The line is the model's estimate, and the band its 95% interval.", s.paramChart(j))
 	}
@@ -76,29 +78,31 @@ var (
 	bestPen  = plot.Pen{Color: plot.Orange, Width: 8}
 )
 
-func (s *searchPlots) better(a, b float64) int {
-	if s.study.Spec.Options().Maximize {
-		return cmp.Compare(b, a)
+func (s *searchPlots) better(a, b study.Trial) int {
+	if options := s.study.Spec.Options(); options.Maximize && s.objective == 0 || s.objective > 0 && options.Objectives[s.objective].Maximize {
+		a, b = b, a
 	}
-	return cmp.Compare(a, b)
+	return cmp.Compare(s.value(a), s.value(b))
 }
 
 func (s *searchPlots) progressChart(failed []study.Trial) *plot.Chart {
+	number := func(t study.Trial) float64 { return float64(t.Number) }
 	var numbers, records, failures []float64
-	record := s.values[0]
+	var record study.Trial
 	for _, t := range s.trials {
-		if s.better(t.Value, record) < 0 {
-			record = t.Value
+		if s.study.IsFeasible(t) && (record.Number == 0 || s.better(t, record) < 0) {
+			record = t
 		}
-		numbers, records = append(numbers, float64(t.Number)), append(records, record)
+		if record.Number > 0 {
+			numbers, records = append(numbers, number(t)), append(records, s.value(record))
+		}
 	}
 	for _, t := range failed {
 		failures = append(failures, float64(t.Number))
 	}
-	chart := plot.New(plot.Linear("trial", numbers, failures).Whole(), s.valueAxis)
-	chart.Points(trialPen, numbers, s.values)
+	chart := plot.New(plot.Linear("trial", valuesOf(s.trials, number), failures).Whole(), s.valueAxis)
+	drawTrials(chart, s.study, s.trials, number, s.value)
 	chart.Steps(plot.Pen{Width: 2}, numbers, records)
-	chart.Legend(plot.Grey, "trials")
 	chart.Legend(plot.Blue, "best so far")
 	if len(failed) > 0 {
 		chart.Points(plot.Pen{Color: plot.Red, Width: 4.5}, failures, slices.Repeat([]float64{math.Inf(1)}, len(failed)))
@@ -107,16 +111,22 @@ func (s *searchPlots) progressChart(failed []study.Trial) *plot.Chart {
 	return chart
 }
 
-func paramAxis(p bo.Param) plot.Axis {
+// paramAxis spans the parameter's range, and any trials from before that was narrowed.
+func (s *searchPlots) paramAxis(j int) plot.Axis {
+	p := s.study.Space[j]
+	if p.Type == bo.Flag {
+		return plot.Named(p.Name, []string{"off", "on"})
+	}
 	if p.Type == bo.Choice {
 		if len(p.Values) > mostNamedChoices {
 			return plot.Linear(p.Name+" (place in its list)", []float64{0, float64(len(p.Values) - 1)}).Whole()
 		}
 		return plot.Named(p.Name, p.Values)
 	}
-	axis := plot.Linear(p.Name, []float64{p.Low, p.High})
-	if p.Log {
-		axis = plot.Log(p.Name, []float64{p.Low, p.High})
+	span := append(slices.DeleteFunc(valuesOf(s.trials, func(t study.Trial) float64 { return t.Point[j] }), math.IsNaN), p.Low, p.High)
+	axis := plot.Linear(p.Name, span)
+	if p.Log && slices.Min(span) > 0 {
+		axis = plot.Log(p.Name, span)
 	}
 	if p.Type == bo.Int {
 		return axis.Whole()
@@ -126,9 +136,14 @@ func paramAxis(p bo.Param) plot.Axis {
 
 func (s *searchPlots) paramChart(j int) *plot.Chart {
 	param := s.study.Space[j]
-	chart := plot.New(paramAxis(param), s.valueAxis)
-	if s.surrogate != nil {
-		xs, estimates := s.surrogate.Along(j, s.best.Point, surrogatePoints)
+	chart := plot.New(s.paramAxis(j), s.valueAxis)
+	active := slices.DeleteFunc(slices.Clone(s.trials), func(t study.Trial) bool { return !bo.IsActive(t.Point[j]) })
+	if s.surrogate != nil && len(active) > 0 {
+		through := s.best
+		if !bo.IsActive(through.Point[j]) {
+			through = slices.MinFunc(active, s.better)
+		}
+		xs, estimates := s.surrogate.Along(j, through.Point, surrogatePoints)
 		draw := func(xs []float64, estimates ...bo.Estimate) {
 			var lows, means, highs []float64
 			for _, e := range estimates {
@@ -137,7 +152,7 @@ func (s *searchPlots) paramChart(j int) *plot.Chart {
 			chart.Band(plot.Pen{Opacity: 0.2}, xs, lows, highs)
 			chart.Line(plot.Pen{Width: 2}, xs, means)
 		}
-		if param.Type != bo.Choice {
+		if param.Type != bo.Choice && param.Type != bo.Flag {
 			draw(xs, estimates...)
 		} else {
 			for i, x := range xs {
@@ -146,33 +161,32 @@ func (s *searchPlots) paramChart(j int) *plot.Chart {
 		}
 		chart.Legend(plot.Blue, "model")
 	}
-	var settings []float64
-	for _, t := range s.trials {
-		settings = append(settings, t.Point[j])
+	drawTrials(chart, s.study, active, func(t study.Trial) float64 { return t.Point[j] }, s.value)
+	if bo.IsActive(s.best.Point[j]) {
+		chart.Points(bestPen, s.best.Point[j:j+1], []float64{s.value(s.best)})
 	}
-	chart.Points(trialPen, settings, s.values)
-	chart.Points(bestPen, s.best.Point[j:j+1], []float64{s.best.Value})
-	chart.Legend(plot.Grey, "trials")
 	chart.Legend(plot.Orange, "best")
 	return chart
 }
 
 // parallelChart lays its axes level, one under another, so that any number fit a phone.
 func (s *searchPlots) parallelChart() *plot.Chart {
-	names, axes := []string{"value"}, []plot.Axis{s.valueAxis}
+	names, axes := []string{s.name}, []plot.Axis{s.valueAxis}
 	for _, j := range s.params {
-		names, axes = append(names, s.study.Space[j].Name), append(axes, paramAxis(s.study.Space[j]))
+		names, axes = append(names, s.study.Space[j].Name), append(axes, s.paramAxis(j))
 	}
-	rows := plot.Sequence(0, len(names))
 	chart := plot.New(plot.Linear("each from low to high", []float64{0.04, 0.96}).Bare(), plot.Named("", names)).Taller(max(2, 9/float64(len(names))))
 	draw := func(pen plot.Pen, t study.Trial) {
-		places := []float64{s.valueAxis.Fraction(t.Value)}
+		places := []float64{s.valueAxis.Fraction(s.value(t))}
+		rows := []float64{0}
 		for i, j := range s.params {
-			places = append(places, axes[i+1].Fraction(t.Point[j]))
+			if bo.IsActive(t.Point[j]) {
+				places, rows = append(places, axes[i+1].Fraction(t.Point[j])), append(rows, float64(i+1))
+			}
 		}
 		chart.Line(pen, places, rows)
 	}
-	ranked := slices.SortedStableFunc(slices.Values(s.trials), func(a, b study.Trial) int { return s.better(a.Value, b.Value) })
+	ranked := slices.SortedStableFunc(slices.Values(s.trials), s.better)
 	for _, rank := range slices.Backward(report.Thin(plot.Sequence(0, len(ranked)), mostParallelLines)) {
 		pen := plot.Pen{Color: plot.Grey, Width: 0.8, Opacity: 0.35}
 		if 5*int(rank) < len(ranked) {
@@ -184,7 +198,7 @@ func (s *searchPlots) parallelChart() *plot.Chart {
 	chart.Note(0, 0, report.Number(slices.Min(s.values)))
 	chart.Note(1, 0, report.Number(slices.Max(s.values)))
 	for i, j := range s.params {
-		noteRange(chart, s.study.Space[j], float64(i+1))
+		noteRange(chart, s.study.Space[j], axes[i+1], float64(i+1))
 	}
 	chart.Legend(plot.Orange, "best")
 	chart.Legend(plot.Blue, "best fifth")
@@ -193,15 +207,17 @@ func (s *searchPlots) parallelChart() *plot.Chart {
 }
 
 // noteRange names the ends of a parameter's row, or each of a few choices.
-func noteRange(chart *plot.Chart, p bo.Param, row float64) {
-	if p.Type != bo.Choice {
-		chart.Note(0, row, report.Number(p.Low))
-		chart.Note(1, row, report.Number(p.High))
+func noteRange(chart *plot.Chart, p bo.Param, axis plot.Axis, row float64) {
+	if p.Type == bo.Flag {
+		p.Values = []string{"off", "on"}
+	} else if p.Type != bo.Choice {
+		chart.Note(axis.Fraction(p.Low), row, report.Number(p.Low))
+		chart.Note(axis.Fraction(p.High), row, report.Number(p.High))
 		return
 	}
 	for i, value := range p.Values {
 		if len(p.Values) <= 3 || i == 0 || i == len(p.Values)-1 {
-			chart.Note(paramAxis(p).Fraction(float64(i)), row, value)
+			chart.Note(axis.Fraction(float64(i)), row, value)
 		}
 	}
 }

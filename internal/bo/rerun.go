@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 )
 
@@ -102,7 +103,10 @@ func (b *search) blame(ctx context.Context, workers []string) error {
 				worker, b.lastFailure[worker])
 		}
 		for _, number := range again {
-			if err := b.study.Reopen(number); err != nil {
+			if !b.study.Trials[number-1].State.IsFailure() {
+				continue // it has been forgotten
+			}
+			if err := b.study.Replace(number, trial.Result{State: trial.Running}); err != nil {
 				return err
 			}
 			if err := b.runAgain(ctx, number, worker); err != nil {

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/bo/study"
 	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
@@ -43,7 +41,9 @@ type search struct {
 	// waiting has the numbers of the trials that have been proposed, and need a run.
 	waiting []int
 	flights []*flight
-	roster  roster
+	// wake holds a token when a flight has news.
+	wake   chan struct{}
+	roster roster
 	// lastFailure has the error of the latest trial that each worker failed.
 	lastFailure map[string]string
 	// firstStderr is the end of the first trial's standard error, if that failed.
@@ -59,9 +59,6 @@ type search struct {
 	tableDue time.Time
 }
 
-func proposalName(number int) string { return fmt.Sprint("proposal-", number) }
-func giveUpName(count int) string    { return fmt.Sprint("gave-up-", count) }
-
 func (b *search) trialName(number int) string {
 	if b.giveUps == 0 {
 		return fmt.Sprint("trial-", number)
@@ -69,10 +66,10 @@ func (b *search) trialName(number int) string {
 	return fmt.Sprintf("trial-%d-again-%d", number, b.giveUps)
 }
 
-func newSearch(s *plan.Run, p *studyPlan) (b *search, err error) {
+func newSearch(ctx context.Context, s *plan.Run, p *studyPlan) (b *search, err error) {
 	b = &search{
 		host: s, spec: p.spec, began: time.Now(),
-		filesKey: filesKey(p.files), mask: study.MaskOf(p.spec.Secrets), roster: make(roster), lastFailure: make(map[string]string),
+		filesKey: filesKey(p.files), mask: study.MaskOf(p.spec.Secrets), roster: make(roster), lastFailure: make(map[string]string), wake: make(chan struct{}, 1),
 	}
 	for {
 		_, found, err := run.Planned[bool](s.Journal, giveUpName(b.giveUps+1))
@@ -83,20 +80,11 @@ func newSearch(s *plan.Run, p *studyPlan) (b *search, err error) {
 		}
 		b.giveUps++
 	}
-	if b.study, err = study.New(p.spec, p.history); err != nil {
-		return nil, err
+	o, err := plan.Decide(ctx, s, originName, func() (origin, error) { return p.originUnder(s.Journal, cmp.Or(p.before, p.spec)) })
+	if err == nil {
+		b.study, err = replay(s.Journal, p.spec, o)
 	}
-	for {
-		proposal, found, err := run.Planned[study.Proposal](s.Journal, proposalName(len(b.study.Trials)+1))
-		if err != nil {
-			return nil, err
-		} else if !found {
-			return b, nil
-		}
-		if err := b.study.Replay(proposal); err != nil {
-			return nil, err
-		}
-	}
+	return b, err
 }
 
 // takeUp brings the study up to date with the journal, and records what it measures from now on.
@@ -111,8 +99,17 @@ func (b *search) takeUp(ctx context.Context, p *studyPlan) error {
 			return err
 		}
 	}
+	for _, t := range b.study.Trials {
+		_, forgotten, err := run.Planned[bool](b.host.Journal, forgottenName(t.Number))
+		if forgotten && err == nil {
+			err = b.study.Forget(t.Number)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	// A cluster may still hold the tasks of an earlier sitting, which ask for the files as they were.
-	outdated := b.host.Cluster && (len(now.changes(before)) > 0 || p.ignoresOthers)
+	outdated := b.host.Cluster && (len(now.changes(before)) > 0 || p.before != nil && !slices.Equal(p.before.IgnoreChanges, b.spec.IgnoreChanges))
 	for _, t := range b.study.Own() {
 		switch {
 		case t.State != trial.Running:
@@ -163,15 +160,19 @@ func (b *search) restore(ctx context.Context, number int) error {
 	}
 	name, decision := c.current()
 	out, state := run.Recorded(b.host.Journal, trialTask, name)
-	if state != run.Done || b.study.Trials[number-1].State != trial.Running {
-		return nil
+	stop, err := b.stopOf(name)
+	if state != run.Done && stop != nil && !b.host.Cluster {
+		out, state = trialOut{Result: *stop}, run.Done // it ended with the coordinator that had just stopped it
+	}
+	if err != nil || state != run.Done || b.study.Trials[number-1].State != trial.Running {
+		return err
 	}
 	if !out.State.IsFailure() {
 		b.roster.of(out.Worker).completed++
 	} else if len(decision.FailedOn) == 0 {
 		b.roster.failed(out.Worker, number)
 	}
-	return b.record(ctx, number, out)
+	return b.record(ctx, number, withStop(out, stop))
 }
 
 func (b *search) fillSlots(ctx context.Context) error {
@@ -220,7 +221,10 @@ func (b *search) wantsMore() bool {
 func (b *search) awaitTrial(ctx context.Context) error {
 	f, out, err := b.nextToEnd(ctx)
 	if err == nil && f != nil {
-		err = b.takeIn(ctx, f, out)
+		err = b.takeIn(ctx, f, withStop(out, f.stop))
+	}
+	if err == nil {
+		err = b.stopPoorTrials(ctx)
 	}
 	if err == nil {
 		err = b.dropUnclaimed(ctx)
@@ -232,89 +236,13 @@ func (b *search) awaitTrial(ctx context.Context) error {
 	return b.study.Write(ctx, b.host.Folder)
 }
 
-func (b *search) takeIn(ctx context.Context, f *flight, out trialOut) error {
-	if out.State.IsFailure() {
-		b.lastFailure[out.Worker] = out.Error
-	}
-	if err := b.noteFiles(ctx, out); err != nil {
-		return err
-	}
-	if stands, err := b.judge(ctx, f, out); err != nil {
-		return err
-	} else if !stands {
-		b.host.Show(progress.Note(fmt.Sprintf("Trial %d failed on %s, and is tried on another worker: %s", f.number, out.Worker, out.Error)))
-		return nil
-	}
-	if err := b.record(ctx, f.number, out); err != nil {
-		return err
-	}
-	b.finished = append(b.finished, b.study.Trials[f.number-1])
-	b.announce(f.number)
-	return nil
-}
-
-func (b *search) record(ctx context.Context, number int, out trialOut) error {
-	if !out.Masked {
-		out.Result, out.Stderr = b.mask.Result(out.Result), b.mask.Apply(out.Stderr)
-	}
-	if err := b.study.Finish(number, out.Result); err != nil {
-		return err
-	}
-	if b.tableDue.IsZero() {
-		b.tableDue = time.Now().Add(tableDelay)
-	}
-	if number == b.study.Own()[0].Number {
-		b.firstStderr = out.Stderr
-	}
-	b.commit = cmp.Or(b.commit, out.Commit)
-	if out.Commit != "" && out.Commit != b.commit {
-		b.host.Warn("trials ran at different git commits, %.10s and %.10s, so their values may not be comparable", b.commit, out.Commit)
-	}
-	if out.Log.IsZero() {
-		return nil
-	}
-	// A log that has been lost is no reason to run its trial again, so the damage is not passed on.
-	if err := b.writeLog(ctx, number, out); err != nil && ctx.Err() == nil {
-		b.host.Warn("could not write the log of trial %d: %v", number, err)
-	}
-	return nil
-}
-
-func (b *search) writeLog(ctx context.Context, number int, out trialOut) error {
-	if out.Masked || b.mask == nil {
-		return b.host.Publish(ctx, out.Log, study.LogName(number))
-	}
-	log, err := b.host.Read(ctx, out.Log)
-	if err != nil {
-		return err
-	}
-	return b.host.Folder.WriteFile(ctx, study.LogName(number), []byte(b.mask.Apply(string(log))))
-}
-
-func (b *search) announce(number int) {
-	t := b.study.Trials[number-1]
-	event := progress.Trial{
-		Number: t.Number, Total: len(b.study.Trials) - b.study.Spent() + b.spec.Trials, State: string(t.State),
-		Value: t.Value, Best: math.NaN(), Params: b.study.Describe(t.Point), Worker: t.Worker,
-	}
-	if best, ok := b.study.Best(); ok {
-		event.Best = best.Value
-	}
-	if t.State != trial.Complete {
-		event.Value = math.NaN()
-		b.host.Show(progress.Note(fmt.Sprintf("Trial %d: %s", t.Number, t.Error)))
-	}
-	b.host.Show(event)
-}
-
 // giveUpIfHopeless ends the study if its first n trials have all failed, and no later one has done better.
 // Going by number, not by time, keeps quick crashes from ending a study whose good trials are slow.
 func (b *search) giveUpIfHopeless(ctx context.Context, n int) error {
 	own := b.study.Own()
-	inState := func(state trial.State) func(study.Trial) bool {
-		return func(t study.Trial) bool { return t.State == state }
-	}
-	if n == 0 || len(own) < n || slices.ContainsFunc(own, inState(trial.Complete)) || slices.ContainsFunc(own[:n], inState(trial.Running)) {
+	isRunning := func(t study.Trial) bool { return t.State == trial.Running }
+	hasWorked := func(t study.Trial) bool { return !isRunning(t) && !t.State.IsFailure() }
+	if n == 0 || len(own) < n || slices.ContainsFunc(own, hasWorked) || slices.ContainsFunc(own[:n], isRunning) {
 		return nil
 	}
 	if err := b.host.Journal.Plan(ctx, giveUpName(b.giveUps+1), true); err != nil {
@@ -338,5 +266,8 @@ func (b *search) conclude(ctx context.Context) (study.Result, error) {
 	busy := worked.Seconds() / time.Since(b.began).Seconds() / float64(b.spec.Parallel)
 	result := b.study.Result()
 	result.Stopped, result.SetAside, result.SlotsBusy = b.stopped, b.roster.aside(), min(busy, 1)
+	if len(b.spec.Constraints) > 0 && result.Trials > result.Failed && result.Best == nil && result.Front == nil {
+		b.host.Warn("no trial meets the constraints, so none is the best")
+	}
 	return result, b.study.Write(ctx, b.host.Folder)
 }

@@ -39,7 +39,7 @@ func TestAChangedFileIsRefusedUntilItIsSaidToBeHarmless(t *testing.T) {
 func TestAScriptThatIsEditedInMidStudyStopsIt(t *testing.T) {
 	l := newLab(t)
 	l.write("trial.sh", `[ $BAYESQ_TRIAL = 2 ] && echo 'echo 100' > edited && mv edited trial.sh; echo $1`)
-	l.fails(1, "trial.sh differs", l.job(scripted+"trials: 4")...)
+	l.fails(2, "trial.sh differs", l.job(scripted+"trials: 4")...)
 	if rows := l.trials(); len(rows) != 2 {
 		t.Errorf("got %+v", rows)
 	}

@@ -29,6 +29,10 @@ type trialIn struct {
 	ParamsJSON   string            `json:"params_json,omitempty"`
 	ValuePattern string            `json:"value_pattern,omitempty"`
 	Timeout      time.Duration     `json:"timeout,omitempty"`
+	// Objectives and Needs are as in trial.Options. Curves asks for the trial's progress.
+	Objectives []string `json:"objectives,omitempty"`
+	Needs      []string `json:"needs,omitempty"`
+	Curves     bool     `json:"curves,omitempty"`
 
 	// Files are the study's copies of what the command names. FilesKey changes when the study accepts other ones.
 	Files    []named.File `json:"files,omitempty"`
@@ -39,20 +43,14 @@ type trialIn struct {
 	Avoid []string `json:"avoid,omitempty"`
 }
 
-// newsPeriod is how often a running trial sends its news, at the least.
-const newsPeriod = time.Second
-
-// trialNews is what a trial sends while it runs.
-type trialNews struct {
-	Worker string `json:"worker"`
-}
-
 // trialOut is a trial's result and its output.
 type trialOut struct {
 	trial.Result
 	Log task.Blob `json:"log,omitzero"`
 	// Stderr is the end of the standard error of a trial that gave no value.
 	Stderr string `json:"stderr,omitempty"`
+	// HasSteps says that the trial reported progress, for which it was not asked.
+	HasSteps bool `json:"has_steps,omitempty"`
 	// Masked says that the values of env have been masked, which early releases did not do.
 	Masked bool `json:"masked,omitempty"`
 	// Code has the worker's copies of code that the study knew nothing of, and Written the other files that have changed there.

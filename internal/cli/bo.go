@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/bo/study"
+	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/spec"
 )
@@ -27,7 +30,7 @@ func boUI() kindUI {
 func boCommand(a *app) *cobra.Command {
 	return group("bo", "Search for the best settings of a command", lines(runBOExample,
 		"bayesq bo best runs/branin"),
-		boRunCommand(a), boTrialsCommand(a), boBestCommand(a), boLogsCommand(a), boAskCommand(a), boTellCommand(a))
+		boRunCommand(a), boTrialsCommand(a), boBestCommand(a), boLogsCommand(a), boAskCommand(a), boTellCommand(a), boForgetCommand(a))
 }
 
 func boRunCommand(a *app) *cobra.Command {
@@ -45,9 +48,9 @@ func boRunCommand(a *app) *cobra.Command {
 		}
 		return hintFlag(cmd, err)
 	})
-	params := addParamFlag(cmd)
+	params := addParamFlags(cmd)
 	return a.jobCommand(new(study.Spec), cmd, func(_ *cobra.Command, args []string) ([]spec.Setting, error) {
-		settings, err := paramSettings(*params)
+		settings, err := params.settings()
 		if len(args) > 0 {
 			settings = append(settings, spec.Setting{Key: "command", List: args, From: "the command"})
 		}
@@ -71,7 +74,7 @@ func boTrialsCommand(a *app) *cobra.Command {
 
 func boBestCommand(a *app) *cobra.Command {
 	return a.printCommand(&cobra.Command{
-		Use: "best RUN", Short: "Show the best trial, and its command ready to paste", Args: cobra.ExactArgs(1),
+		Use: "best RUN", Short: "Show the best trial and its command ready to paste, or the Pareto front", Args: cobra.ExactArgs(1),
 		Example: lines(runBOExample,
 			"bayesq bo best runs/branin"),
 	}, func(ctx context.Context, p *printer, args []string) error {
@@ -152,17 +155,45 @@ func printColumns(p *printer, columns []study.Column, rows int) error {
 // bestTrial is the JSON that `bo best` prints.
 type bestTrial struct {
 	*study.Pick
-	Command     []string    `json:"command,omitempty"`
-	Recommended *study.Pick `json:"recommended"`
+	Command     []string      `json:"command,omitempty"`
+	Recommended *study.Pick   `json:"recommended"`
+	OnBound     []study.Bound `json:"on_bound,omitempty"`
+}
+
+func printFront(p *printer, s *study.Study, result study.Result) error {
+	front := s.Front()
+	if p.isJSON() {
+		type member struct {
+			study.Pick
+			Command []string `json:"command,omitempty"`
+		}
+		members := make([]member, len(front))
+		for i, t := range front {
+			members[i] = member{result.Front[i], s.CommandLine(t)}
+		}
+		return p.json(map[string][]member{"front": members})
+	}
+	columns := s.Columns(front)
+	if p.isTable() {
+		p.say("The Pareto front, whose trials no other beats in every objective:")
+		columns = slices.DeleteFunc(columns, func(c study.Column) bool {
+			return c.Name != "trial" && !strings.HasPrefix(c.Name, "values_") && !strings.HasPrefix(c.Name, "params_")
+		})
+	}
+	return printColumns(p, columns, len(front))
 }
 
 func printBest(p *printer, s *study.Study, result study.Result) error {
 	best, ok := s.Best()
 	switch {
+	case !ok && slices.ContainsFunc(s.Trials, func(t study.Trial) bool { return t.State == trial.Complete }):
+		return errors.New("no trial meets the constraints yet")
 	case !ok:
 		return errors.New("no trial is complete yet")
+	case s.HasFront():
+		return printFront(p, s, result)
 	case p.isJSON():
-		return p.json(bestTrial{result.Best, s.CommandLine(best), result.Recommended})
+		return p.json(bestTrial{result.Best, s.CommandLine(best), result.Recommended, result.OnBound})
 	case p.format == formatCSV:
 		return printColumns(p, s.Columns([]study.Trial{best}), 1)
 	}
@@ -171,6 +202,9 @@ func printBest(p *printer, s *study.Study, result study.Result) error {
 	if i, err := s.Find(r.Trial); err == nil && r.Interval != nil && s.Trials[i].Value != best.Value {
 		p.say("If values are noisy, prefer trial %d, estimated at %.6g (95%% interval %.4g to %.4g)\n  %s",
 			r.Trial, r.Value, r.Interval[0], r.Interval[1], progress.Printable(s.Describe(s.Trials[i].Point)))
+	}
+	for _, bound := range result.OnBound {
+		p.say("%s", bound.Advice())
 	}
 	if command := s.ShellCommand(best); command != "" {
 		p.say("\nTo run the best again:\n  %s", command)
@@ -194,14 +228,25 @@ func summarizeBO(ctx context.Context, p *printer, f *run.Folder) error {
 		return err
 	}
 	count := fmt.Sprintf("%d trials", result.Trials)
+	var ends []string
+	if result.StoppedEarly > 0 {
+		ends = append(ends, fmt.Sprintf("%d were stopped early", result.StoppedEarly))
+	}
 	if result.Failed > 0 {
-		count += fmt.Sprintf(", of which %d failed", result.Failed)
+		ends = append(ends, fmt.Sprintf("%d failed", result.Failed))
+	}
+	if ends != nil {
+		count += ", of which " + strings.Join(ends, " and ")
 	}
 	p.say("%s.%s", count, stopReasons[result.Stopped])
-	if result.Best != nil {
+	if result.Best != nil || result.Front != nil {
 		err = printBest(p, s, result)
 	}
-	p.files(f, study.TrialsFile)
+	if s.HasCurves() {
+		p.files(f, study.TrialsFile, study.CurvesFile)
+	} else {
+		p.files(f, study.TrialsFile)
+	}
 	p.next("bayesq bo trials " + shell.Quote(f.Location))
 	return err
 }

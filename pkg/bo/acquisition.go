@@ -2,7 +2,6 @@ package bo
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -89,6 +88,14 @@ func optimism(kappa float64) score {
 	return func(b belief) (value, byMean, bySD float64) { return kappa*b.sd - b.mean, -1, kappa }
 }
 
+// A rater rates points of the unit cube. The ratings of several add up.
+type rater interface {
+	// add returns the rating of u, and adds its gradient to grad unless that is nil.
+	add(grad, u []float64) float64
+	// addAll adds the rating of each row of features to ratings.
+	addAll(ratings []float64, features vec.Matrix)
+}
+
 // A criterion rates points by a score, averaged over processes with different hyperparameters.
 type criterion struct {
 	processes []*gp
@@ -126,7 +133,6 @@ func (c *criterion) average() float64 {
 	return total - math.Log(n)
 }
 
-// add returns the rating of u, and adds its gradient to grad unless that is nil.
 func (c *criterion) add(grad, u []float64) float64 {
 	for i, g := range c.processes {
 		var own []float64
@@ -142,7 +148,6 @@ func (c *criterion) add(grad, u []float64) float64 {
 	return value
 }
 
-// addAll adds the rating of each row of features to ratings.
 func (c *criterion) addAll(ratings []float64, features vec.Matrix) {
 	beliefs := make([][]belief, len(c.processes))
 	for i, g := range c.processes {
@@ -156,12 +161,10 @@ func (c *criterion) addAll(ratings []float64, features vec.Matrix) {
 	}
 }
 
-// criterion returns the rule's rating under the processes. An improvement must pass the lowest posterior
-// mean at any trial by margin. Trials that still run count, so that the next does not crowd them; failed
-// ones, which come after the first contenders, do not.
-func (a Acquisition) criterion(processes []*gp, contenders int, kappa, margin float64) *criterion {
+// criterion returns the rule's rating under the processes. An improvement must pass the level that each is given.
+func (a Acquisition) criterion(processes []*gp, levelOf func(*gp) float64, kappa float64) *criterion {
 	return newCriterion(processes, a != ConfidenceBound, func(g *gp) score {
-		level := slices.Min(g.fitted[:contenders]) - margin
+		level := levelOf(g)
 		switch a {
 		case ProbabilityOfImprovement:
 			return logProbabilityBelow(level - leastStep)

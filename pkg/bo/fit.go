@@ -25,6 +25,12 @@ func (h hyper) extras() []float64  { return h[len(h)-extraHypers:] }
 func (h hyper) noise() float64     { return math.Exp(h.extras()[atNoise]) }
 func (h hyper) bend() float64      { return h.extras()[atBend] }
 
+func (h hyper) lengthscales() []float64 {
+	lengths := make([]float64, len(h.lengths()))
+	vec.ExpTo(lengths, h.lengths())
+	return lengths
+}
+
 func (h hyper) kernel(e *embedding) kernel {
 	k := kernel{amplitude: math.Exp(h.extras()[atAmplitude]), stretch: make([]float64, len(e.owner))}
 	for f, j := range e.owner {
@@ -36,11 +42,30 @@ func (h hyper) kernel(e *embedding) kernel {
 // A prior is a normal distribution of one hyperparameter, cut off at two bounds.
 type prior struct{ mean, sd, low, high float64 }
 
+// Every step of a coarse parameter is a long one, so a few trials cannot tell a short lengthscale from a long one. A loose prior
+// then lets the fit write a parameter off, or take its values for unrelated, and either way the process stops generalising.
+const (
+	// A parameter of up to fewValues is coarse, as is any unordered choice. The prior of its log lengthscale has the deviation coarseSD.
+	fewValues, coarseSD = 9, 0.4
+	// choiceStretch adds to the log lengthscale of an unordered choice, whose values are all a whole side of the cube apart.
+	// With it, the effects of several choices mostly add up.
+	choiceStretch = 1.2
+)
+
 // priors returns the prior of each hyperparameter, for values of variance 1 in the unit cube.
-func priors(params int, unitLosses []float64) []prior {
+func priors(space Space, unitLosses []float64) []prior {
+	params := len(space)
 	// Distances in the cube grow with the root of its dimension, and lengthscales follow them.
 	length := prior{mean: math.Log(0.4 * math.Sqrt(float64(params))), sd: 1, low: math.Log(0.01), high: math.Log(100)}
 	all := slices.Repeat([]prior{length}, params+extraHypers)
+	for j, p := range space {
+		if p.categorical() {
+			all[j].mean += choiceStretch
+		}
+		if p.categorical() || p.count() <= fewValues {
+			all[j].sd = coarseSD
+		}
+	}
 	extras := all[params:]
 	extras[atAmplitude] = prior{mean: 0, sd: 1, low: math.Log(0.01), high: math.Log(100)}
 	extras[atNoise] = prior{mean: -7, sd: 4, low: math.Log(1e-7), high: math.Log(2)}
@@ -65,7 +90,7 @@ type evidence struct {
 func newEvidence(e *embedding, points [][]float64, unitLosses []float64) *evidence {
 	n := len(points)
 	return &evidence{
-		embedding: e, features: e.matrix(points), losses: unitLosses, priors: priors(len(e.space), unitLosses),
+		embedding: e, features: e.matrix(points), losses: unitLosses, priors: priors(e.space, unitLosses),
 		sites:  newSites(n, len(e.owner)),
 		factor: vec.NewMatrix(n, n), slope: vec.NewMatrix(n, n), inverse: vec.NewMatrix(n, n),
 		product: vec.NewMatrix(n, len(e.owner)),
@@ -135,24 +160,72 @@ func (ev *evidence) kernelGradient(grad hyper, noise, misfit float64) {
 	}
 }
 
-// mode returns the likeliest hyperparameters. It climbs from the previous fit if there is one, and also
-// from the prior's mean when told to look afresh, since the density can have several peaks.
-func (ev *evidence) mode(previous hyper, afresh bool) hyper {
-	climb := lbfgs.Problem{Eval: ev.logDensity, Tolerance: 0.02, MaxSteps: 60}
-	var fresh hyper
+// The noise's logarithm at the two starts of a climb from scratch. The density often has a peak near each:
+// one for values that are exact, and one for noise about a smoother function.
+const exactStart, noisyStart = -7, -2
+
+// problem returns the search for a peak of the density, and the prior's mean.
+func (ev *evidence) problem() (climb lbfgs.Problem, mean hyper) {
+	climb = lbfgs.Problem{Eval: ev.logDensity, Tolerance: 0.02, MaxSteps: 60}
 	for _, p := range ev.priors {
-		fresh = append(fresh, p.mean)
+		mean = append(mean, p.mean)
 		climb.Low, climb.High = append(climb.Low, p.low), append(climb.High, p.high)
 		climb.Scale = append(climb.Scale, math.Sqrt(p.sd))
 	}
+	return climb, mean
+}
+
+// mode returns the likeliest hyperparameters. It climbs from the previous fit, and from the prior's mean
+// with each of the given noises; or with both starts, if there is no previous fit.
+func (ev *evidence) mode(previous hyper, noises ...float64) hyper {
+	climb, mean := ev.problem()
 	best, bestValue := slices.Clone(previous), math.Inf(-1)
-	if len(previous) == len(fresh) {
+	if len(previous) == len(mean) {
 		bestValue, _ = climb.Maximize(best)
 	}
-	if afresh || !isFinite(bestValue) {
-		if value, _ := climb.Maximize(fresh); value > bestValue || !isFinite(bestValue) {
-			return fresh
+	if !isFinite(bestValue) {
+		best, bestValue, noises = mean, math.Inf(-1), bothStarts
+	}
+	for _, noise := range noises {
+		fresh := slices.Clone(mean)
+		fresh.extras()[atNoise] = noise
+		if value, _ := climb.Maximize(fresh); value > bestValue {
+			best, bestValue = fresh, value
 		}
 	}
 	return best
+}
+
+var bothStarts = []float64{exactStart, noisyStart}
+
+// overNoise returns the likeliest hyperparameters at each of a range of noises, with the posterior probability of each.
+// It goes out from the mode in both directions, for as long as that matters.
+func (ev *evidence) overNoise(mode hyper) (hypers []hyper, weights []float64) {
+	const negligible = 7 // below the mode's log density
+	climb, _ := ev.problem()
+	at := len(mode) - extraHypers + atNoise
+	low, high := climb.Low[at], climb.High[at]
+	top := ev.logDensity(make([]float64, len(mode)), mode)
+	// The logarithm of a variance that n values give has a standard deviation of at least √(2/n).
+	near := 1.5 * math.Sqrt(2/float64(len(ev.losses)))
+	hypers, weights = []hyper{mode}, []float64{near}
+	for _, direction := range []float64{1, -1} {
+		h, step := mode, near
+		for {
+			h = slices.Clone(h)
+			h[at] += direction * step
+			if h[at] < low || h[at] > high {
+				break
+			}
+			climb.Low[at], climb.High[at] = h[at], h[at]
+			value, _ := climb.Maximize(h)
+			if !(value > top-negligible) {
+				break
+			}
+			step = min(1.3*step, 1.5)
+			hypers, weights = append(hypers, h), append(weights, step*math.Exp(min(value-top, negligible)))
+		}
+	}
+	vec.DivScalar(weights, weights, vec.Sum(weights))
+	return hypers, weights
 }

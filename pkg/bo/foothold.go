@@ -14,7 +14,7 @@ const failuresPerSuccess = 4
 
 // mostlyFails reports whether some trials are complete, but too few for a design among many that failed.
 func (s *Study) mostlyFails() bool {
-	complete, failed := len(s.inState(Complete)), len(s.inState(Failed))
+	complete, failed := len(s.inState(Complete))+len(s.inState(Stopped)), len(s.inState(Failed))
 	if complete == 0 || complete >= s.designSize() {
 		return false
 	}
@@ -27,7 +27,9 @@ func (s *Study) mostlyFails() bool {
 // nearSuccess draws a new point around a complete trial, about a third of the way to the nearest failure.
 // So each failure shrinks the steps. Unordered choices change only when nothing else is left to try.
 func (s *Study) nearSuccess(random *rand.Rand) ([]float64, bool) {
-	complete := s.ranked()
+	complete := s.inState(Complete)
+	slices.SortStableFunc(complete, s.byLosses)
+	complete = append(complete, s.inState(Stopped)...)
 	centre := s.units[complete[random.IntN(random.IntN(len(complete))+1)]]
 	reach := 1.0
 	for _, failed := range s.unitsOf(s.inState(Failed)) {
@@ -49,7 +51,7 @@ func (s *Study) nearSuccess(random *rand.Rand) ([]float64, bool) {
 			}
 		}
 		s.space.snapUnit(u)
-		if s.isNew(u) {
+		if s.isOpen(u) {
 			return u, true
 		}
 		reach *= 1.2
@@ -62,6 +64,9 @@ func (s Space) distance(a, b []float64) float64 {
 	sum := 0.0
 	for j, p := range s {
 		difference := a[j] - b[j]
+		if !IsActive(difference) {
+			continue
+		}
 		if p.categorical() && difference != 0 {
 			difference = 1
 		}

@@ -167,15 +167,15 @@ func (g *gp) deviation(whitened []float64) float64 {
 	return math.Sqrt(max(g.amplitude-vec.Dot(whitened, whitened), minVariance))
 }
 
-// rate returns the score of the posterior at u. Unless grad is nil, it sets it to the derivative by
-// each coordinate of u, with zero for unordered choices.
-func (g *gp) rate(grad, u []float64, score score) float64 {
+// at returns the posterior at u.
+func (g *gp) at(u []float64) belief {
 	g.covariances(u)
-	b := g.belief(g.cov)
-	value, byMean, bySD := score(b)
-	if grad == nil {
-		return value
-	}
+	return g.belief(g.cov)
+}
+
+// addGradient adds to grad the derivative, by each coordinate, of a function of the belief b that at has just returned.
+// It adds nothing for unordered choices and inactive parameters.
+func (g *gp) addGradient(grad []float64, b belief, byMean, bySD float64) {
 	// d mean = weights' dk and d sd = -(K⁻¹k)' dk / sd, where dk = slope (site - query) d query.
 	pull := g.cov
 	vec.SolveLowerTVec(g.factor, pull)
@@ -184,10 +184,19 @@ func (g *gp) rate(grad, u []float64, score score) float64 {
 	vec.Mul(pull, pull, g.slope)
 	total := vec.Sum(pull)
 	for j, f := range g.embedding.first {
-		grad[j] = 0
-		if !g.embedding.space[j].categorical() {
-			grad[j] = g.stretch[f] * (vec.Dot(pull, g.sites.x.Col(f)) - total*g.query[f])
+		if g.embedding.active[j] && !g.embedding.space[j].categorical() {
+			grad[j] += g.stretch[f] * (vec.Dot(pull, g.sites.x.Col(f)) - total*g.query[f])
 		}
+	}
+}
+
+// rate returns the score of the posterior at u. Unless grad is nil, it sets it to the derivative by each coordinate of u.
+func (g *gp) rate(grad, u []float64, score score) float64 {
+	b := g.at(u)
+	value, byMean, bySD := score(b)
+	if grad != nil {
+		clear(grad)
+		g.addGradient(grad, b, byMean, bySD)
 	}
 	return value
 }
@@ -208,13 +217,4 @@ func (g *gp) predict(features vec.Matrix) []belief {
 		beliefs[j].sd = g.deviation(cov.Col(j))
 	}
 	return beliefs
-}
-
-// lengthscales returns the kernel's lengthscale for each parameter.
-func (g *gp) lengthscales() []float64 {
-	lengths := make([]float64, len(g.embedding.first))
-	for j, f := range g.embedding.first {
-		lengths[j] = math.Sqrt(5) / g.stretch[f]
-	}
-	return lengths
 }

@@ -39,7 +39,7 @@ func sampleData(n int) (e *embedding, points [][]float64, losses []float64) {
 		space.snapUnit(u)
 		points, losses = append(points, u), append(losses, math.Exp(math.Sin(5*u[0])+u[1]*u[2])+random.NormFloat64()/10)
 	}
-	return newEmbedding(space), points, newLossScale(losses).toUnit(losses)
+	return newEmbedding(newDomain(space)), points, newLossScale(losses).toUnit(losses)
 }
 
 var sampleHyper = hyper{-1, -0.3, 0.4, 0.2, -4, 1.5}
@@ -129,7 +129,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 
 	processes := []*gp{newGP(e, sampleHyper, points, losses[:22]), newGP(e, sampleHyper.doubtful(), points, losses[:22])}
 	for _, a := range []Acquisition{ExpectedImprovement, ProbabilityOfImprovement, ConfidenceBound} {
-		s := search{acquisition: a.criterion(processes, 24, 2, 0)}
+		s := search{acquisition: a.criterion(processes, func(g *gp) float64 { return slices.Min(g.fitted) }, 2)}
 		u := []float64{0.83, 0.41, 0.5}
 		checkGradient(t, string(a), s.rate, u)
 		screened := []float64{0}
@@ -140,10 +140,10 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 
 // A single value says nothing of a lengthscale.
 func TestSampledLengthscaleFollowsItsPriorWhenDataAreSilent(t *testing.T) {
-	ev := newEvidence(newEmbedding(Space{{Type: Float, High: 1}}), [][]float64{{0.5}}, []float64{0})
+	ev := newEvidence(newEmbedding(newDomain(Space{{Type: Float, High: 1}})), [][]float64{{0.5}}, []float64{0})
 	var lengths []float64
 	for seed := range uint64(60) {
-		draws, err := ev.sample(ev.mode(nil, true), seed)
+		draws, err := ev.sample(ev.mode(nil), seed)
 		if err != nil {
 			t.Fatal(err)
 		}

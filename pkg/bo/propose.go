@@ -11,9 +11,9 @@ const (
 	maxDesign = 10
 	// refreshEvery is how often, in trials, hyperparameters are also sought from scratch.
 	refreshEvery = 4
-	anchorCount  = 5
-	// maxRedraws is how many random points may turn out tried before the space is walked in order.
-	maxRedraws = 100
+	// The Sobol sequence alone spreads the values of a choice of up to shortChoice.
+	shortChoice = 4
+	anchorCount = 5
 )
 
 // Gains are in standard deviations of the warped values.
@@ -26,17 +26,15 @@ const (
 	escapeMargin  = 0.3
 )
 
-const (
-	// safeLevel is how far towards a failure the failure model may rate a point that counts as a success.
-	safeLevel = 0.25
-	// caution is the power of the probability of success that weighs the acquisition. It is well above 1
-	// because the objective's model, with no values where trials fail, is always hopeful there.
-	caution = 10
-)
+// designSize is smaller with early stopping, where a random trial that looks good costs as much as many that are stopped.
+func (s *Study) designSize() int {
+	if s.options.EarlyStopping {
+		return min(max(len(s.space)+1, 4), maxDesign)
+	}
+	return min(2*len(s.space)+2, maxDesign)
+}
 
-func (s *Study) designSize() int { return min(2*len(s.space)+2, maxDesign) }
-
-// propose returns an untried point. Its randomness depends on the seed and the trial's number alone.
+// propose returns the next point. Its randomness depends on the seed and the trial's number alone.
 func (s *Study) propose() (Point, error) {
 	random := rand.New(rand.NewPCG(s.options.Seed, uint64(len(s.trials))))
 	random.Uint64() // the first output of nearby seeds is not independent enough
@@ -44,11 +42,11 @@ func (s *Study) propose() (Point, error) {
 	case s.options.Acquisition == Random:
 	case s.mostlyFails():
 		if u, ok := s.nearSuccess(random); ok {
-			return s.space.fromUnit(u), nil
+			return s.point(u), nil
 		}
-	case len(s.trials) < s.designSize() || len(s.inState(Complete)) < minComplete:
-		if u := sobolPoint(uint32(len(s.trials)), len(s.space), s.options.Seed); s.isNew(u) {
-			return s.space.fromUnit(u), nil
+	case len(s.trials) < s.designSize() || !s.canModel():
+		if u := s.designPoint(len(s.trials)); s.isOpen(u) {
+			return s.point(u), nil
 		}
 	default:
 		found, ok, err := s.mostPromising(random)
@@ -56,66 +54,116 @@ func (s *Study) propose() (Point, error) {
 			return nil, err
 		}
 		if ok {
-			return s.space.fromUnit(found.u), nil
+			return s.point(found.u), nil
 		}
 	}
-	return s.anyNew(random)
-}
-
-func (s *Study) isNew(u []float64) bool { return !s.tried[s.space.fromUnit(u).key()] }
-
-// anyNew draws an untried point. In a finite space that is nearly used up, it takes the first one left.
-func (s *Study) anyNew(random *rand.Rand) (Point, error) {
-	u := make([]float64, len(s.space))
-	for range maxRedraws {
-		for j := range u {
-			u[j] = random.Float64()
-		}
-		if s.isNew(u) {
-			return s.space.fromUnit(u), nil
-		}
+	if point, ok := s.draw(random, s.isUntried); ok {
+		return point, nil
 	}
-	point := s.space.fromUnit(u)
-	for index := range len(s.tried) + 1 {
-		rest := float64(index)
-		for j, p := range s.space {
-			if !p.continuous() {
-				point[j], rest = p.nth(math.Mod(rest, p.count())), math.Floor(rest/p.count())
-			}
-		}
-		if !s.tried[point.key()] {
+	if mayRepeat := s.repeatable(false, true); mayRepeat != nil {
+		if point, ok := s.draw(random, mayRepeat); ok {
 			return point, nil
 		}
 	}
 	return nil, ErrExhausted
 }
 
+// designPoint returns a point of the Sobol sequence, except that the values of a long unordered choice
+// take turns, in a random order, so that none is tried twice before all have been tried.
+func (s *Study) designPoint(index int) []float64 {
+	u := sobolPoint(uint32(index), len(s.space), s.options.Seed)
+	for j, p := range s.space {
+		if n := len(p.Values); p.categorical() && n > shortChoice {
+			turns := rand.New(rand.NewPCG(s.options.Seed, uint64(j)<<32|uint64(index/n))).Perm(n)
+			u[j] = p.toUnit(float64(turns[index%n]))
+		}
+	}
+	return u
+}
+
+func (s *Study) isUsedUp(random *rand.Rand) bool {
+	_, left := s.draw(random, s.isUntried)
+	return !left
+}
+
+func (s *Study) isUntried(x Point) bool { return s.tried[x.key()] == 0 }
+
+// isOpen reports whether the point at u is allowed, and has not been tried.
+func (s *Study) isOpen(u []float64) bool {
+	x := s.point(u)
+	return s.isUntried(x) && s.violation(x) == 0
+}
+
+// canModel reports whether every objective has enough values for a process.
+func (s *Study) canModel() bool {
+	for m := range s.signs {
+		if len(s.objective(m).trials) < minComplete {
+			return false
+		}
+	}
+	return len(s.inState(Complete)) > 0
+}
+
 // mostPromising fits the models and maximises the acquisition.
 func (s *Study) mostPromising(random *rand.Rand) (found candidate, ok bool, err error) {
-	complete, running, failed := s.ranked(), s.inState(Running), thin(s.inState(Failed), maxFitted)
-	points, contenders := s.unitsOf(slices.Concat(complete, running, failed)), len(complete)+len(running)
-	afresh := len(s.trials)%refreshEvery == 0
+	running, failed := s.inState(Running), thin(s.inState(Failed), maxFitted)
+	search := &search{embedding: s.embedding, isOpen: s.isOpen, random: random}
+	if len(failed) > 0 {
+		search.chances = append(search.chances, s.successCriterion())
+	}
+	// A gain must pass the contenders. Trials that still run count, so that the next does not crowd them.
+	contenders := slices.DeleteFunc(s.feasible(), func(i int) bool { return !s.isInside(i) })
+	hopeful := slices.Clone(running)
+	for _, c := range s.constraints {
+		if chance, meets := s.feasibility(c, running); chance != nil {
+			search.chances = append(search.chances, chance)
+			hopeful = slices.DeleteFunc(hopeful, func(i int) bool { return !meets(i) })
+		}
+	}
+	var models []*model
+	for m := range s.signs {
+		models = append(models, s.refit(s.objective(m), slices.Concat(running, failed, thin(s.inState(Stopped), maxFitted))))
+	}
+	suspect := slices.ContainsFunc(models, func(m *model) bool { return m.hyper.noise() > suspectNoise })
+	if mayRepeat := s.repeatable(suspect, s.isUsedUp(random)); mayRepeat != nil {
+		search.isOpen = func(u []float64) bool { return mayRepeat(s.point(u)) }
+	}
+	search.lengths = models[0].hyper.lengthscales()
+	if len(contenders) == 0 {
+		found, ok = s.seekFeasible(search, models[0])
+		return found, ok, nil
+	}
+	slices.SortStableFunc(contenders, s.byLosses)
+	if len(models) > 1 {
+		found, ok = s.extendFront(search, models, s.front(contenders), hopeful)
+		return found, ok, nil
+	}
+	search.anchors = s.unitsOf(contenders[:min(anchorCount, len(contenders))])
+	return s.improveBest(search, models[0], slices.Concat(thin(contenders, maxConditioned), hopeful))
+}
 
-	objective := s.objectiveModel(complete, afresh)
-	s.fit.Objective = objective.hyper
+// isInside reports whether a trial lies within the ranges, which may have been narrowed since it ran.
+func (s *Study) isInside(i int) bool {
+	return s.units[i] != nil && !slices.ContainsFunc(s.units[i], func(u float64) bool { return u < 0 || u > 1 })
+}
+
+// improveBest looks for the point that the acquisition rates highest against the contenders.
+func (s *Study) improveBest(search *search, objective *model, contenders []int) (found candidate, ok bool, err error) {
 	hypers := []hyper{objective.hyper}
 	if s.options.SampleHyperparameters {
-		if hypers, err = objective.evidence.sample(objective.hyper, random.Uint64()); err != nil {
+		if hypers, err = objective.evidence.sample(objective.hyper, search.random.Uint64()); err != nil {
 			return candidate{}, false, err
 		}
 	}
 	var processes []*gp
 	for _, h := range hypers {
-		processes = append(processes, newGP(s.embedding, h, points, objective.values))
+		processes = append(processes, objective.process(h))
 	}
-	search := search{embedding: s.embedding, anchors: points[:min(anchorCount, len(complete))], isNew: s.isNew, random: random}
-	if len(failed) > 0 {
-		search.success = s.successCriterion(afresh)
+	below := func(margin float64) func(*gp) float64 {
+		return func(g *gp) float64 { return slices.Min(s.means(objective, g, contenders)) - margin }
 	}
-
-	margin := noiseMargin * math.Sqrt(objective.hyper.noise())
-	found, ok = search.best(s.options.Acquisition.criterion(processes, contenders, s.options.Kappa, margin))
-	search.acquisition = ExpectedImprovement.criterion(processes, contenders, 0, 0)
+	found, ok = search.best(s.options.Acquisition.criterion(processes, below(noiseMargin*math.Sqrt(objective.hyper.noise())), s.options.Kappa))
+	search.acquisition = ExpectedImprovement.criterion(processes, below(0), 0)
 	if !ok || search.rate(nil, found.u) > math.Log(convergedGain) {
 		return found, ok, nil
 	}
@@ -123,8 +171,8 @@ func (s *Study) mostPromising(random *rand.Rand) (found candidate, ok bool, err 
 	if len(s.trials)%2 == 0 && search.asSafeAsBest(found.u) {
 		return found, true, nil
 	}
-	doubtful := []*gp{newGP(s.embedding, objective.hyper.doubtful(), points, objective.values)}
-	found, ok = search.best(ExpectedImprovement.criterion(doubtful, contenders, 0, escapeMargin))
+	doubtful := []*gp{objective.process(objective.hyper.doubtful())}
+	found, ok = search.best(ExpectedImprovement.criterion(doubtful, below(escapeMargin), 0))
 	return found, ok, nil
 }
 
@@ -135,24 +183,4 @@ func (h hyper) doubtful() hyper {
 		h[j] = min(length, 0) - math.Ln2
 	}
 	return h
-}
-
-// successCriterion rates a point by the log probability that a trial there succeeds. A second process
-// is fitted to 0 for each complete trial and 1 for each failed one, and success is a value near that of
-// the usual complete trial. Failures that have nothing to do with the settings end up in its noise.
-func (s *Study) successCriterion(afresh bool) *criterion {
-	complete, failed := thin(s.ranked(), maxConditioned/2), thin(s.inState(Failed), maxConditioned/2)
-	points := s.unitsOf(slices.Concat(complete, failed))
-	labels := slices.Concat(make([]float64, len(complete)), slices.Repeat([]float64{1}, len(failed)))
-	m := s.fitModel(points, labels, s.fit.Failure, afresh)
-	s.fit.Failure = m.hyper
-	process := newGP(s.embedding, m.hyper, points, m.values)
-	usual, failure := slices.Sorted(slices.Values(process.fitted[:len(complete)]))[len(complete)/4], m.values[len(labels)-1]
-	below := logProbabilityBelow(usual + safeLevel*(failure-usual))
-	return newCriterion([]*gp{process}, true, func(*gp) score {
-		return func(b belief) (value, byMean, bySD float64) {
-			value, byMean, bySD = below(b)
-			return caution * value, caution * byMean, caution * bySD
-		}
-	})
 }

@@ -3,6 +3,7 @@ package bo
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/bayesq/bayesq/internal/vec"
@@ -16,9 +17,13 @@ const (
 	gridTolerance = 1e-6
 	// resolution is the fraction of a float's range below which digits are dropped from proposals.
 	resolution = 1e-6
+	// farthest is how many times its range a trial may lie outside a range that was narrowed, and still guide the search.
+	farthest = 3
 )
 
 func (p Param) categorical() bool { return p.Type == Choice && !p.Ordered }
+
+func (p Param) isListed() bool { return p.Type == Choice || p.Type == Flag }
 
 func (p Param) continuous() bool { return p.Type == Float && p.Step == 0 }
 
@@ -27,6 +32,8 @@ func (p Param) grid() (low, high, step float64) {
 	switch {
 	case p.Type == Choice:
 		return 0, float64(len(p.Values) - 1), 1
+	case p.Type == Flag:
+		return 0, 1, 1
 	case p.Type == Int && p.Step == 0:
 		return p.Low, p.High, 1
 	}
@@ -103,25 +110,24 @@ func roundTo(v, precision float64) float64 {
 	return rounded
 }
 
+// toUnit leaves NaN where x has it. It returns nil for a point that has no place, in the cube or beside it.
 func (s Space) toUnit(x Point) []float64 {
 	u := make([]float64, len(s))
 	for j, p := range s {
 		u[j] = p.toUnit(x[j])
+		if IsActive(x[j]) && !(math.Abs(u[j]) < farthest) || p.isListed() && u[j] > 1 {
+			return nil
+		}
 	}
 	return u
 }
 
-func (s Space) fromUnit(u []float64) Point {
-	x := make(Point, len(s))
-	for j, p := range s {
-		x[j] = p.fromUnit(u[j])
-	}
-	return x
-}
-
-// snapUnit moves u into the cube, and its discrete coordinates to the centres of their cells.
+// snapUnit moves u into the cube, and its discrete coordinates to the centres of their cells. NaN goes to the middle.
 func (s Space) snapUnit(u []float64) {
 	for j := range s {
+		if !IsActive(u[j]) {
+			u[j] = 0.5
+		}
 		if p := &s[j]; p.continuous() {
 			u[j] = min(max(u[j], 0), 1)
 		} else {
@@ -130,19 +136,13 @@ func (s Space) snapUnit(u []float64) {
 	}
 }
 
-// size returns how many points the space has, which may be infinite.
-func (s Space) size() float64 {
-	size := 1.0
-	for _, p := range s {
-		size *= p.count()
-	}
-	return size
-}
-
 // key identifies a point in a map.
 func (x Point) key() string {
 	b := make([]byte, 0, 8*len(x))
 	for _, v := range x {
+		if !IsActive(v) {
+			v = math.Inf(1) // NaNs differ in their bits
+		}
 		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(v+0)) // adding 0 turns -0 into 0
 	}
 	return string(b)
@@ -150,16 +150,17 @@ func (x Point) key() string {
 
 // An embedding gives points of the unit cube the features between which the kernel measures distance.
 // An ordered parameter has one feature. An unordered choice has one per value, so that any two of its
-// values are 1 apart.
+// values are 1 apart. The features of an inactive parameter are 0, whatever its coordinate.
 type embedding struct {
-	space Space
-	first []int // the first feature of each parameter
-	owner []int // the parameter of each feature
+	*domain
+	active []bool // of each parameter, at the point last given to features
+	first  []int  // the first feature of each parameter
+	owner  []int  // the parameter of each feature
 }
 
-func newEmbedding(space Space) *embedding {
-	e := &embedding{space: space}
-	for j, p := range space {
+func newEmbedding(d *domain) *embedding {
+	e := &embedding{domain: d, active: slices.Repeat([]bool{true}, len(d.space))}
+	for j, p := range d.space {
 		e.first = append(e.first, len(e.owner))
 		e.owner = append(e.owner, j)
 		for i := 1; p.categorical() && i < len(p.Values); i++ {
@@ -172,7 +173,13 @@ func newEmbedding(space Space) *embedding {
 // features writes the features of u to dst.
 func (e *embedding) features(dst, u []float64) {
 	clear(dst)
+	if e.conditional {
+		e.markActive(e.active, u)
+	}
 	for j := range e.space {
+		if !e.active[j] || !IsActive(u[j]) {
+			continue
+		}
 		if p := &e.space[j]; p.categorical() {
 			dst[e.first[j]+min(int(u[j]*float64(len(p.Values))), len(p.Values)-1)] = 1 / math.Sqrt2
 		} else {

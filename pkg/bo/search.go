@@ -16,18 +16,22 @@ const (
 	nearPoints, nearStarts     = 128, 2
 	// discreteRounds caps how often a climb alternates between discrete and continuous parameters.
 	discreteRounds = 4
+	// Under constraints on parameters, a screened point gets so many moves to meet them, and a climb so many along their edge.
+	screenRepairSteps, edgeSteps = 20, 120
 )
 
 // A search looks for the untried point that maximises an acquisition, weighed by the chance of success.
 type search struct {
 	embedding   *embedding
-	acquisition *criterion
-	success     *criterion // nil while no trial has failed
+	acquisition rater // nil if only the chances count
+	// chances rate by the log probability that a trial succeeds, and that it meets each constraint on metrics.
+	chances []rater
 	// anchors are the best trials so far, best first. Peaks near them are too narrow to hit by chance.
 	anchors [][]float64
 	lengths []float64
-	isNew   func(u []float64) bool
-	random  *rand.Rand
+	// isOpen reports whether a point may be proposed.
+	isOpen func(u []float64) bool
+	random *rand.Rand
 }
 
 // A candidate is a point of the unit cube with its rating.
@@ -40,18 +44,18 @@ func byRating(a, b candidate) int { return cmp.Compare(b.rating, a.rating) }
 
 // best screens random points, climbs from the most promising, and returns the best that is new.
 // It reports false if it met no new point.
-func (s *search) best(acquisition *criterion) (candidate, bool) {
-	s.acquisition, s.lengths = acquisition, acquisition.processes[0].lengthscales()
+func (s *search) best(acquisition rater) (candidate, bool) {
+	s.acquisition = acquisition
 	spread := s.screen(spreadPoints, s.uniform)
 	near := s.screen(nearPoints, s.nearAnchor)
 	starts := slices.Concat(spread[:spreadStarts], near[:nearStarts], []candidate{{u: s.anchors[0]}})
 	var peaks []candidate
 	for _, start := range starts {
-		peaks = append(peaks, s.climb(slices.Clone(start.u)))
+		peaks = append(peaks, s.climbAllowed(start.u))
 	}
 	found := candidate{rating: math.Inf(-1)}
 	for _, c := range slices.Concat(peaks, spread, near) {
-		if c.rating > found.rating && s.isNew(c.u) {
+		if c.rating > found.rating && s.isOpen(c.u) {
 			found = c
 		}
 	}
@@ -64,12 +68,17 @@ func (s *search) screen(n int, draw func(u []float64)) []candidate {
 	points := slices.Collect(slices.Chunk(make([]float64, n*len(space)), len(space)))
 	for _, u := range points {
 		draw(u)
+		if s.embedding.domain.constraints != nil {
+			s.embedding.repair(u, s.random, screenRepairSteps)
+		}
 		space.snapUnit(u)
 	}
 	features, ratings := s.embedding.matrix(points), make([]float64, n)
-	s.acquisition.addAll(ratings, features)
-	if s.success != nil {
-		s.success.addAll(ratings, features)
+	if s.acquisition != nil {
+		s.acquisition.addAll(ratings, features)
+	}
+	for _, chance := range s.chances {
+		chance.addAll(ratings, features)
 	}
 	candidates := make([]candidate, n)
 	for i, u := range points {
@@ -88,6 +97,11 @@ func (s *search) uniform(u []float64) {
 // nearAnchor draws a good trial, and either nudges all of its ordered parameters or redraws a few of any kind.
 func (s *search) nearAnchor(u []float64) {
 	copy(u, s.anchors[s.random.IntN(s.random.IntN(len(s.anchors))+1)])
+	for j := range u {
+		if !IsActive(u[j]) {
+			u[j] = s.random.Float64()
+		}
+	}
 	if s.random.IntN(2) == 0 {
 		for range 1 + s.random.IntN(2) {
 			u[s.random.IntN(len(u))] = s.random.Float64()
@@ -105,16 +119,59 @@ func (s *search) nearAnchor(u []float64) {
 // rate returns the rating of u, and fills grad unless that is nil.
 func (s *search) rate(grad, u []float64) float64 {
 	clear(grad)
-	rating := s.acquisition.add(grad, u)
-	if s.success != nil {
-		rating += s.success.add(grad, u)
+	rating := 0.0
+	if s.acquisition != nil {
+		rating = s.acquisition.add(grad, u)
+	}
+	for _, chance := range s.chances {
+		rating += chance.add(grad, u)
 	}
 	return rating
 }
 
+// chance returns the log probability that a trial at u is complete and feasible.
+func (s *search) chance(u []float64) (sum float64) {
+	for _, chance := range s.chances {
+		sum += chance.add(nil, u)
+	}
+	return sum
+}
+
 // asSafeAsBest reports whether a trial at u is about as likely to succeed as one at the best point so far.
 func (s *search) asSafeAsBest(u []float64) bool {
-	return s.success == nil || s.success.add(nil, u) > s.success.add(nil, s.anchors[0])-1
+	return s.chance(u) > s.chance(s.anchors[0])-1
+}
+
+// climbAllowed climbs from a start. If the peak is one that the constraints on parameters forbid, the best that they
+// allow is on their edge: it goes back there, and then along the edge by random steps that shrink.
+func (s *search) climbAllowed(start []float64) candidate {
+	space := s.embedding.space
+	u := slices.Clone(start)
+	space.snapUnit(u) // an anchor may lie outside ranges that were narrowed
+	best, peak := candidate{slices.Clone(u), math.Inf(-1)}, s.climb(u)
+	if s.embedding.allows(peak.u) {
+		return peak
+	}
+	// try moves from the best point towards the peak by a share of the way, and sideways by a radius.
+	try := func(share, radius float64) {
+		u := make([]float64, len(start))
+		for j := range u {
+			u[j] = best.u[j]
+			if !space[j].categorical() {
+				u[j] += share*(peak.u[j]-best.u[j]) + radius*s.random.NormFloat64()
+			} else if s.random.Float64() < share {
+				u[j] = peak.u[j]
+			}
+		}
+		space.snapUnit(u)
+		if rating := s.rate(nil, u); rating > best.rating && s.isOpen(u) {
+			best = candidate{u, rating}
+		}
+	}
+	for step := range edgeSteps {
+		try(math.Pow(0.5, float64(1+step%8)), 0.2*math.Pow(0.01, float64(step)/edgeSteps)*s.random.Float64())
+	}
+	return best
 }
 
 // climb moves u to a local peak. It first treats ordered discrete parameters as continuous; after
@@ -154,13 +211,13 @@ func (s *search) slide(u []float64, free func(Param) bool) float64 {
 
 // step gives each discrete parameter in turn its best neighbouring value, and reports whether any moved.
 func (s *search) step(u []float64, rating float64) (moved bool) {
-	if !s.isNew(u) {
+	if !s.isOpen(u) {
 		rating = math.Inf(-1)
 	}
 	for j, p := range s.embedding.space {
 		best := u[j]
 		for _, u[j] = range p.neighbours(u[j]) {
-			if r := s.rate(nil, u); r > rating && s.isNew(u) {
+			if r := s.rate(nil, u); r > rating && s.isOpen(u) {
 				best, rating, moved = u[j], r, true
 			}
 		}

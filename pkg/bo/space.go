@@ -19,6 +19,8 @@ const (
 	Float  Type = "float"
 	Int    Type = "int"
 	Choice Type = "choice"
+	// Flag is off or on: 0 or 1 in a Point, and false or true as text.
+	Flag Type = "flag"
 )
 
 // maxExactInt is the largest magnitude up to which a float64 holds every integer.
@@ -40,13 +42,16 @@ type Param struct {
 	Values []string
 	// Ordered says that neighbours in Values are alike, as in small, medium, large.
 	Ordered bool
+
+	// When makes the parameter conditional. It is active only where each parameter named here is, and has one of the listed values.
+	When map[string][]string
 }
 
 // A Space is the list of parameters of a study.
 type Space []Param
 
 // A Point has a value for each parameter of a Space, in the same order.
-// The value of a Choice is an index into its Values.
+// The value of a Choice is an index into its Values, and that of an inactive parameter is NaN.
 type Point []float64
 
 // Validate reports the first reason why the space cannot be searched.
@@ -72,7 +77,8 @@ func (s Space) Validate() error {
 	if choices > limits.SearchChoices {
 		return fmt.Errorf("the unordered choices have %d values in all, and the limit is %d", choices, limits.SearchChoices)
 	}
-	return nil
+	_, err := s.conditions()
+	return err
 }
 
 // Validate reports the first reason why the parameter cannot be searched.
@@ -82,10 +88,14 @@ func (p Param) Validate() error {
 		return errors.New("a parameter has no name")
 	case p.Type == Choice:
 		return p.validateChoice()
+	case p.Type == Flag && (p.Low != 0 || p.High != 0 || p.Log || p.Step != 0 || len(p.Values) > 0 || p.Ordered):
+		return fmt.Errorf("%s is a flag, which is off or on, so it takes no range and no values", p.Name)
+	case p.Type == Flag:
+		return nil
 	case p.Type == Float || p.Type == Int:
 		return p.validateNumber()
 	}
-	return fmt.Errorf("%s has type %q; the types are float, int and choice", p.Name, p.Type)
+	return fmt.Errorf("%s has type %q; the types are float, int, choice and flag", p.Name, p.Type)
 }
 
 func (p Param) validateChoice() error {
@@ -131,9 +141,14 @@ func (p Param) validateNumber() error {
 	return nil
 }
 
-// Format returns a value of p as a command would take it.
+// Format returns a value of p as a command would take it, or "" if p is inactive.
 func (p Param) Format(v float64) string {
-	if p.Type == Choice {
+	switch {
+	case !IsActive(v):
+		return ""
+	case p.Type == Flag:
+		return strconv.FormatBool(v != 0)
+	case p.Type == Choice:
 		return p.Values[int(v)]
 	}
 	if p.Type == Int || v == math.Trunc(v) && math.Abs(v) < maxExactInt {
@@ -147,6 +162,9 @@ func (p Param) Parse(text string) (float64, error) {
 	if p.Type == Choice {
 		return p.parseChoice(text)
 	}
+	if p.Type == Flag {
+		return p.parseFlag(text)
+	}
 	v, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if err != nil {
 		return 0, fmt.Errorf("%s must be a number, got %q", p.Name, text)
@@ -155,6 +173,16 @@ func (p Param) Parse(text string) (float64, error) {
 		return 0, err
 	}
 	return p.snap(v), nil
+}
+
+func (p Param) parseFlag(text string) (float64, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "yes", "on", "1", "1.0":
+		return 1, nil
+	case "false", "no", "off", "0", "0.0":
+		return 0, nil
+	}
+	return 0, fmt.Errorf("%s must be true or false, got %q", p.Name, text)
 }
 
 // parseChoice also accepts a spelling that spreadsheets change, such as 1.0 for 1 or TRUE for true,

@@ -208,7 +208,7 @@ func TestBadParametersAreRefused(t *testing.T) {
 		"too fine":          {Type: bo.Float, High: 1, Step: 1e-320},
 		"no values":         {Type: bo.Choice},
 		`value "a" twice`:   {Type: bo.Choice, Values: []string{"a", "a"}},
-		"float, int and ch": {},
+		"float, int, choic": {},
 	} {
 		p.Name = "p"
 		if _, err := bo.NewStudy(bo.Space{p}, bo.Options{}); err == nil || !strings.Contains(err.Error(), want) {

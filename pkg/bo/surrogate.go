@@ -1,6 +1,8 @@
 package bo
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,13 +17,16 @@ const (
 	importanceSamples = 256
 )
 
-// A Surrogate is what a study believes about its function, given the trials that were complete when
+// A Surrogate is what a study believes about its function, given the trials that had ended when
 // it was made. It is not safe for concurrent use.
 type Surrogate struct {
-	study   *Study
-	trials  []int // the indices of the trials that the process has seen
-	model   model
-	process *gp
+	study     *Study
+	objective int
+	sign      float64
+	model     *model
+	process   *gp
+	// candidates are the trials that it may recommend, the best value first.
+	candidates []int
 }
 
 // An Estimate is the noise-free value at a point, with a 95% credible interval. Value is the posterior
@@ -30,29 +35,78 @@ type Estimate struct {
 	Value, Low, High float64
 }
 
-// Surrogate fits a model to the complete trials, or reports false if there are fewer than three.
-// It has no effect on later proposals.
-func (s *Study) Surrogate() (*Surrogate, bool) {
-	complete := s.ranked()
-	if len(complete) < minComplete {
+// Surrogate fits a model to the trials, or reports false if fewer than three have values, or none is feasible.
+// Of several objectives it models the first. It has no effect on later proposals.
+func (s *Study) Surrogate() (*Surrogate, bool) { return s.SurrogateOf(0) }
+
+// SurrogateOf is Surrogate for one of several objectives, counting from 0.
+func (s *Study) SurrogateOf(objective int) (*Surrogate, bool) {
+	if objective < 0 || objective >= len(s.signs) {
 		return nil, false
 	}
-	m := s.objectiveModel(complete, true)
-	return &Surrogate{study: s, trials: complete, model: m, process: newGP(s.embedding, m.hyper, s.unitsOf(complete), m.values)}, true
+	o := s.objective(objective)
+	candidates := slices.DeleteFunc(s.feasible(), func(i int) bool { return s.units[i] == nil })
+	if len(o.trials) < minComplete || len(candidates) == 0 {
+		return nil, false
+	}
+	slices.SortStableFunc(candidates, func(i, j int) int { return cmp.Compare(s.loss(i, objective), s.loss(j, objective)) })
+	m := s.fitModel(o, nil, s.fit.of(o.name), bothStarts...)
+	g := m.process(m.hyper)
+	return &Surrogate{study: s, objective: objective, sign: s.signs[objective], model: m, process: g, candidates: thin(candidates, maxConditioned)}, true
 }
 
-// Recommend returns the complete trial with the best posterior mean. When values are noisy,
+// Recommend returns the feasible trial with the best posterior mean. When values are noisy,
 // that is a better bet than the luckiest trial.
 func (m *Surrogate) Recommend() (Trial, Estimate) {
-	trial := m.study.trial(m.trials[floats.MinIdx(m.process.fitted)])
-	return trial, m.Predict(trial.Point)
+	if noisy, known := m.study.knownNoise(); known && !noisy {
+		trial := m.study.trial(m.candidates[0])
+		exact := trial.Values[m.objective]
+		return trial, Estimate{exact, exact, exact}
+	}
+	trial := m.study.trial(m.candidates[floats.MinIdx(m.study.means(m.model, m.process, m.candidates))])
+	return trial, m.careful(m.study.space.toUnit(trial.Point))
 }
 
-// Predict estimates the function at a point of the study's space.
+// careful estimates the function at u, allowing for what is not known of the noise.
+func (m *Surrogate) careful(u []float64) Estimate {
+	hypers, weights := m.model.evidence.overNoise(m.model.hyper)
+	// The other hyperparameters were fitted to the same values, which makes the process too sure by about their share.
+	widening := 1 + min(float64(len(m.model.hyper))/float64(len(m.model.values)), 0.5)
+	models, beliefs := make([]*model, len(hypers)), make([]belief, len(hypers))
+	low, high := math.Inf(1), math.Inf(-1)
+	for k, h := range hypers {
+		models[k] = m.model.under(h)
+		beliefs[k] = models[k].process(h).at(u)
+		beliefs[k].sd *= widening
+		low, high = min(low, models[k].unwarped(beliefs[k].mean-4*beliefs[k].sd)), max(high, models[k].unwarped(beliefs[k].mean+4*beliefs[k].sd))
+	}
+	quantile := func(p float64) float64 {
+		below, above := low, high
+		for range 60 {
+			middle, share := below/2+above/2, 0.0
+			for k, b := range beliefs {
+				share += weights[k] * normalCDF((models[k].warped(middle)-b.mean)/b.sd)
+			}
+			if share < p {
+				below = middle
+			} else {
+				above = middle
+			}
+		}
+		return m.sign * above
+	}
+	a, b := quantile(0.025), quantile(0.975)
+	return Estimate{Value: quantile(0.5), Low: min(a, b), High: max(a, b)}
+}
+
+// Predict estimates the function at a point of the study's space. Far outside that, the estimate is NaN.
 func (m *Surrogate) Predict(point Point) Estimate {
-	m.process.covariances(m.study.space.toUnit(point))
-	b := m.process.belief(m.process.cov)
-	value := func(z float64) float64 { return m.study.sign() * m.model.scale.fromUnit(m.model.warp.invert(z)) }
+	u := m.study.space.toUnit(point)
+	if u == nil {
+		return Estimate{math.NaN(), math.NaN(), math.NaN()}
+	}
+	b := m.process.at(u)
+	value := func(z float64) float64 { return m.sign * m.model.unwarped(z) }
 	low, high := value(b.mean-z95*b.sd), value(b.mean+z95*b.sd)
 	return Estimate{Value: value(b.mean), Low: min(low, high), High: max(low, high)}
 }
@@ -61,8 +115,8 @@ func (m *Surrogate) Predict(point Point) Estimate {
 // It returns every value of a choice, or up to n evenly spaced values of a number, with an estimate for each.
 func (m *Surrogate) Along(param int, through Point, n int) (values []float64, estimates []Estimate) {
 	p := m.study.space[param]
-	if p.Type == Choice {
-		n = len(p.Values)
+	if p.isListed() {
+		n = int(p.count())
 	}
 	for i := range n {
 		values = append(values, p.fromUnit(float64(i)/float64(max(n-1, 1))))

@@ -72,9 +72,19 @@ func newWarp(z, u []float64, bend float64) warp {
 	return w
 }
 
-// invert returns the unit loss whose warped value is z.
+// apply returns the warped value of a unit loss. Outside the unit interval, where it may have a pole, the warp goes on straight.
+func (w warp) apply(u float64) float64 {
+	inside := min(max(u, 0), 1)
+	bent := math.Log1p(w.lambda*inside) + (u-inside)*w.lambda/(1+w.lambda*inside)
+	return (bent/w.bend - w.mean) / w.sd
+}
+
+// invert is the inverse of apply.
 func (w warp) invert(z float64) float64 {
-	return math.Expm1((w.mean+w.sd*z)*w.bend) / w.lambda
+	bent := w.mean + w.sd*z
+	inside := min(max(bent, 0), 1)
+	u := math.Expm1(inside*w.bend) / w.lambda
+	return u + (bent-inside)*w.bend*(1+w.lambda*u)/w.lambda
 }
 
 // logJacobian returns Σ log dz/du, which makes likelihoods under different bends comparable.

@@ -2,11 +2,15 @@ package study
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/base/spell"
+	"github.com/bayesq/bayesq/pkg/bo"
 )
 
 // braces matches a literal brace, a placeholder, or a brace that is neither.
@@ -71,11 +75,112 @@ func (b *Spec) Uses(name string) bool {
 // FixedCommand returns the leading arguments that are the same in every trial.
 func (b *Spec) FixedCommand() []string {
 	argv, _ := b.Fill(nil)
-	if i := slices.IndexFunc(b.Command, func(arg string) bool { return len(placeholders(arg)) > 0 }); i >= 0 {
-		return argv[:i]
+	i := slices.IndexFunc(b.Command, func(arg string) bool { return len(placeholders(arg)) > 0 })
+	switch {
+	case i < 0:
+		return argv
+	case b.isOptionOf(i):
+		return argv[:i-1]
 	}
+	return argv[:i]
+}
+
+// isOptionOf reports whether argument i is a placeholder alone, after an option of the same name, as in --lr {lr}.
+func (b *Spec) isOptionOf(i int) bool {
+	names := placeholders(b.Command[i])
+	plain := strings.NewReplacer("-", "", "_", "", ".", "").Replace
+	return i > 1 && len(names) == 1 && b.Command[i] == "{"+names[0]+"}" &&
+		strings.HasPrefix(b.Command[i-1], "-") && strings.EqualFold(plain(b.Command[i-1]), plain(names[0]))
+}
+
+// Dangling returns an option that would be left without its argument where a conditional parameter is inactive, and that parameter.
+func (b *Spec) Dangling() (option, param string, found bool) {
+	for i := 1; i < len(b.Command); i++ {
+		before := b.Command[i-1]
+		if !strings.HasPrefix(before, "-") || before == "--" || strings.ContainsAny(before, "={") || strings.HasPrefix(b.Command[i], "-") || b.isOptionOf(i) {
+			continue
+		}
+		for _, p := range b.Space() {
+			if p.When != nil && p.Type != bo.Flag && slices.Contains(placeholders(b.Command[i]), p.Name) {
+				return before, p.Name, true
+			}
+		}
+	}
+	return "", "", false
+}
+
+// An Invocation is the command and the environment of one trial, with their placeholders, and the text for each of those.
+type Invocation struct {
+	Command     []string
+	Env, Values map[string]string
+}
+
+// Invocation leaves out whatever holds the placeholder of an inactive parameter, and flags that are off.
+func (s *Study) Invocation(point bo.Point) Invocation {
+	in := Invocation{Env: s.Spec.PrivateEnv(), Values: s.Values(point)}
+	var inactive, off []string
+	for j, p := range s.Space {
+		switch {
+		case p.Type == bo.Flag && point[j] == 1:
+			in.Values[p.Name] = "--" + p.Name
+		case p.Type == bo.Flag:
+			in.Values[p.Name], off = "", append(off, "{"+p.Name+"}")
+		case !bo.IsActive(point[j]):
+			inactive = append(inactive, p.Name)
+		}
+	}
+	isLeftOut := func(text string) bool {
+		return slices.Contains(off, text) || slices.ContainsFunc(placeholders(text), func(name string) bool { return slices.Contains(inactive, name) })
+	}
+	for i, arg := range s.Spec.Command {
+		if !isLeftOut(arg) {
+			in.Command = append(in.Command, arg)
+		} else if s.Spec.isOptionOf(i) && !slices.Contains(off, arg) {
+			in.Command = in.Command[:len(in.Command)-1]
+		}
+	}
+	maps.DeleteFunc(in.Env, func(_, text string) bool { return isLeftOut(text) })
+	return in
+}
+
+// filled returns the command of a trial and its extra environment, with "." as the trial's folder.
+func (s *Study) filled(t Trial) (argv []string, env map[string]string) {
+	in := s.Invocation(t.Point)
+	in.Values[TrialPlaceholder], in.Values[TrialDirPlaceholder] = strconv.Itoa(t.Number), "."
+	argv, env = (&Spec{Command: in.Command, Env: in.Env}).Fill(in.Values)
+	if len(s.Spec.Unplaced()) > 0 {
+		env["BAYESQ_PARAMS"] = s.ParamsJSON(t.Point)
+	}
+	return argv, env
+}
+
+// CommandLine returns the command of a trial, or nil if the job has none.
+func (s *Study) CommandLine(t Trial) []string {
+	argv, _ := s.filled(t)
 	return argv
 }
+
+// ShellCommand returns the command of a trial for a user to paste, or "" if the job has none.
+// It takes the hidden values of env from the shell, which names any that is not set.
+func (s *Study) ShellCommand(t Trial) string {
+	argv, env := s.filled(t)
+	if argv == nil {
+		return ""
+	}
+	var inherited []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if s.Spec.Env[name] != Hidden {
+			continue
+		}
+		delete(env, name)
+		if shellVariable.MatchString(name) {
+			inherited = append(inherited, fmt.Sprintf(`%s="${%[1]s?}" `, name))
+		}
+	}
+	return strings.Join(inherited, "") + shell.Command(argv, env)
+}
+
+var shellVariable = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // LiteralCommand returns the command with a NUL, which no file's name has, for each placeholder.
 func (b *Spec) LiteralCommand() (argv []string) {

@@ -2,9 +2,11 @@ package study
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
@@ -19,41 +21,47 @@ import (
 var historyStates = map[string]trial.State{
 	"complete": trial.Complete,
 	"failed":   trial.Failed, "fail": trial.Failed, "timeout": trial.TimedOut,
-	"running": trial.Running, "waiting": trial.Running, "pruned": trial.Running,
+	"running": trial.Running, "waiting": trial.Running, "pruned": trial.Running, "stopped": trial.Running, "forgotten": trial.Running,
 }
+
+// noneChoices are the choices that an empty cell may stand for, since Python and R write them so.
+var noneChoices = []string{"", "None", "none", "null", "NULL", "NA", "nan"}
 
 // A historyTable has the columns of a user's table of earlier trials.
 type historyTable struct {
 	*table.Table
+	spec    *Spec
 	space   bo.Space
-	params  []*table.Cells
-	numbers [][]float64 // of each parameter that is not a choice
+	params  []*table.Cells // nil for one that may be left out, and is
+	numbers [][]float64    // of each parameter that is a number
 	values  []float64
+	// metrics has the further objectives, and whatever the table has of what the constraints name.
+	metrics map[string][]float64
 	states  *table.Cells // nil if there is no such column
 }
 
 // LoadHistory returns the trials of a job's history, and the bytes of its file; or neither if it has none.
-func LoadHistory(ctx context.Context, spec *Spec, warn func(format string, args ...any)) (trials []Trial, data []byte, err error) {
+func LoadHistory(ctx context.Context, spec *Spec, warn func(format string, args ...any)) (records []Record, data []byte, err error) {
 	if spec.History == "" {
 		return nil, nil, nil
 	}
 	if data, err = store.ReadInput(ctx, "history", spec.History, limits.TableBytes); err != nil {
 		return nil, nil, err
 	}
-	trials, err = parseHistory(spec.History, data, spec, warn)
-	return trials, data, err
+	records, err = ParseHistory(spec.History, data, spec, warn)
+	return records, data, err
 }
 
-// parseHistory reads a table of trials that were run before. It has a column for each parameter, as NAME or
-// params_NAME, one named value, and perhaps state. A row with no value is a failed trial. Rows outside the
+// ParseHistory reads a table of trials that were run before. It has a column for each parameter, as NAME or
+// params_NAME, one for each objective, and perhaps state. A row with no value is a failed trial. Rows outside the
 // space are left out with a warning, since a second study often narrows the ranges of the first.
-func parseHistory(name string, data []byte, spec *Spec, warn func(format string, args ...any)) ([]Trial, error) {
-	h, err := openHistory(name, data, spec.Space())
+func ParseHistory(name string, data []byte, spec *Spec, warn func(format string, args ...any)) ([]Record, error) {
+	h, err := openHistory(name, data, spec, warn)
 	if err != nil {
 		return nil, err
 	}
-	var trials []Trial
-	var outside []error
+	var records []Record
+	var outside, gaps []error
 	for row := range h.Len() {
 		result, err := h.result(row)
 		if err != nil {
@@ -62,49 +70,43 @@ func parseHistory(name string, data []byte, spec *Spec, warn func(format string,
 		if result.State == trial.Running {
 			continue
 		}
-		if point, err := h.point(row); err != nil {
+		values, gap, err := h.settings(row)
+		if err != nil {
 			outside = append(outside, h.Errorf(row, "%v", err))
-		} else {
-			trials = append(trials, Trial{Point: point, Result: result})
+			continue
 		}
+		if gap != "" {
+			gaps = append(gaps, h.Errorf(row, "%s is empty", gap))
+		}
+		records = append(records, Record{Values: values, Result: result})
 	}
 	switch {
-	case len(outside) > 0 && len(trials) == 0:
+	case len(outside) > 0 && len(records) == 0:
 		return nil, fmt.Errorf("%w; no row of the history fits the parameters", outside[0])
-	case len(trials) == 0:
+	case len(records) == 0:
 		warn("%s has no finished trials, so the study starts from nothing", name)
 	case len(outside) > 0:
 		warn("left out %d of the %d rows of the history, which do not fit the parameters; the first is %v", len(outside), h.Len(), outside[0])
 	}
-	return trials, nil
+	if len(gaps) > 0 {
+		warn("%d rows of the history lack a parameter, and are taken without it; the first is %v. If it applies to some choices only, give it a when", len(gaps), gaps[0])
+	}
+	return records, nil
 }
 
-func openHistory(name string, data []byte, space bo.Space) (h historyTable, err error) {
+func openHistory(name string, data []byte, spec *Spec, warn func(format string, args ...any)) (h historyTable, err error) {
+	h = historyTable{spec: spec, space: spec.Space(), metrics: make(map[string][]float64)}
 	if h.Table, err = table.Parse(name, data); err != nil {
 		return h, err
 	}
 	if h.Len() > limits.SearchTrials {
 		return h, fmt.Errorf("%s has %d rows, and a history may have %d", name, h.Len(), limits.SearchTrials)
 	}
-	value, err := valueColumn(h.Table)
-	if err != nil {
+	if err := h.openValues(warn); err != nil {
 		return h, err
 	}
-	if h.values, err = value.Floats(); err != nil {
+	if err := h.openParams(); err != nil {
 		return h, err
-	}
-	h.space, h.params, h.numbers = space, make([]*table.Cells, len(space)), make([][]float64, len(space))
-	for j, p := range space {
-		var prefixed bool
-		if h.params[j], prefixed = h.Lookup(paramPrefix + p.Name); !prefixed {
-			h.params[j], err = h.Column(p.Name)
-		}
-		if err == nil && p.Type != bo.Choice {
-			h.numbers[j], err = h.params[j].Floats()
-		}
-		if err != nil {
-			return h, err
-		}
 	}
 	if states, ok := h.Lookup("state"); ok && !slices.Contains(h.params, states) {
 		h.states = states
@@ -112,19 +114,78 @@ func openHistory(name string, data []byte, space bo.Space) (h historyTable, err 
 	return h, nil
 }
 
-// valueColumn returns the column value or else, as Optuna names it after a metric, the only one of the form value_NAME.
-func valueColumn(t *table.Table) (*table.Cells, error) {
-	named := slices.DeleteFunc(slices.Clone(t.Names()), func(name string) bool { return !strings.HasPrefix(strings.ToLower(name), "value_") })
-	if _, plain := t.Lookup("value"); !plain && len(named) == 1 {
-		return t.Column(named[0])
+// first returns the first of the columns that the table has.
+func (h *historyTable) first(names ...string) (*table.Cells, error) {
+	for _, name := range names {
+		if cells, ok := h.Lookup(name); ok {
+			return cells, nil
+		}
 	}
-	return t.Column("value")
+	return h.Column(names[len(names)-1])
 }
 
-// noneChoices are the choices that an empty cell may stand for, since Python and R write them so.
-var noneChoices = []string{"None", "none", "null", "NULL", "NA", "nan"}
+// objectiveColumns returns the names that objective m may have. Optuna numbers its objectives, or names them after a metric.
+func (h *historyTable) objectiveColumns(m int) []string {
+	objectives := h.spec.ObjectiveNames()
+	names := []string{valuesPrefix + objectives[m], "value_" + objectives[m], objectives[m]}
+	if len(objectives) > 1 {
+		return append(names, metricPrefix+objectives[m], valuesPrefix+strconv.Itoa(m), objectives[m])
+	}
+	named := slices.DeleteFunc(slices.Clone(h.Names()), func(name string) bool { return !strings.HasPrefix(strings.ToLower(name), "value_") })
+	if len(named) != 1 {
+		named = nil
+	}
+	return slices.Concat(names, []string{metricPrefix + objectives[m], trial.ValueName}, named, objectives[m:])
+}
 
-func (h historyTable) result(row int) (trial.Result, error) {
+func (h *historyTable) openValues(warn func(format string, args ...any)) error {
+	objectives := h.spec.ObjectiveNames()
+	for i, name := range append(objectives[:1:1], h.spec.Needs()...) {
+		columns := []string{metricPrefix + name, "user_attrs_" + name, name}
+		if i < len(objectives) {
+			columns = h.objectiveColumns(i)
+		}
+		cells, err := h.first(columns...)
+		if err != nil && i >= len(objectives) {
+			warn("the history has no column %s, so none of its trials counts as feasible", name)
+			continue
+		} else if err != nil {
+			return err
+		}
+		numbers, err := cells.Floats()
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			h.values = numbers
+		} else {
+			h.metrics[name] = numbers
+		}
+	}
+	return nil
+}
+
+func (h *historyTable) openParams() error {
+	h.params, h.numbers = make([]*table.Cells, len(h.space)), make([][]float64, len(h.space))
+	for j, p := range h.space {
+		cells, err := h.first(paramPrefix+p.Name, p.Name)
+		if _, hasDefault := h.spec.defaultOf(j); err != nil && (hasDefault || p.When != nil) {
+			continue
+		} else if err != nil {
+			return fmt.Errorf("%w. If those trials all had one %s, give that a default", err, p.Name)
+		}
+		if p.Type == bo.Float || p.Type == bo.Int {
+			h.numbers[j], err = cells.Floats()
+		}
+		if err != nil {
+			return err
+		}
+		h.params[j] = cells
+	}
+	return nil
+}
+
+func (h *historyTable) result(row int) (trial.Result, error) {
 	result := trial.Result{State: trial.Complete, Worker: historyWorker}
 	if h.states != nil && !h.states.Missing(row) {
 		var known bool
@@ -132,29 +193,59 @@ func (h historyTable) result(row int) (trial.Result, error) {
 			return result, h.Errorf(row, "state must be complete, failed or timeout, got %q", h.states.Text(row))
 		}
 	}
-	if result.State == trial.Complete {
-		if v := h.values[row]; math.IsNaN(v) || math.IsInf(v, 0) {
-			result.State = trial.Failed
-		} else {
-			result.Value = v
+	if result.State != trial.Complete {
+		return result, nil
+	}
+	isFinite := func(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+	if !isFinite(h.values[row]) || slices.ContainsFunc(h.spec.ObjectiveNames()[1:], func(name string) bool { return !isFinite(h.metrics[name][row]) }) {
+		result.State = trial.Failed
+		return result, nil
+	}
+	result.Value, result.Metrics = h.values[row], make(map[string]string)
+	for name, numbers := range h.metrics {
+		if isFinite(numbers[row]) {
+			result.Metrics[name] = fmt.Sprint(numbers[row])
 		}
 	}
 	return result, nil
 }
 
-func (h historyTable) point(row int) (point bo.Point, err error) {
-	point = make(bo.Point, len(h.space))
-	for j, p := range h.space {
-		text := h.params[j].Text(row)
-		if p.Type != bo.Choice && !h.params[j].Missing(row) {
-			text = fmt.Sprint(h.numbers[j][row])
+// settings returns the values of a row, and the name of an active parameter for which it has none.
+func (h *historyTable) settings(row int) (values map[string]string, gap string, err error) {
+	point, err := h.space.Resolve(func(j int) (float64, error) {
+		if text, ok := h.cell(row, j); ok {
+			return h.space[j].Parse(text)
 		}
-		if i := slices.IndexFunc(p.Values, func(v string) bool { return slices.Contains(noneChoices, v) }); i >= 0 && text == "" && !slices.Contains(p.Values, "") {
-			text = p.Values[i]
+		if text, hasDefault := h.spec.defaultOf(j); hasDefault {
+			return h.space[j].Parse(text)
 		}
-		if point[j], err = p.Parse(text); err != nil {
-			return nil, err
+		gap = h.space[j].Name
+		return math.NaN(), nil
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	if values = valuesOf(h.space, point); len(values) == 0 {
+		return nil, "", errors.New("it has no parameters")
+	}
+	return values, gap, nil
+}
+
+// cell returns the text of parameter j in a row, or false if there is none.
+func (h *historyTable) cell(row, j int) (string, bool) {
+	cells, p := h.params[j], h.space[j]
+	switch {
+	case cells == nil:
+		return "", false
+	case h.numbers[j] != nil:
+		return fmt.Sprint(h.numbers[j][row]), !math.IsNaN(h.numbers[j][row])
+	case slices.Contains(p.Values, cells.Text(row)) || !cells.Missing(row) && cells.Text(row) != "NaN":
+		return cells.Text(row), true
+	}
+	for _, none := range noneChoices {
+		if slices.Contains(p.Values, none) {
+			return none, true
 		}
 	}
-	return point, nil
+	return "", false
 }

@@ -2,11 +2,14 @@ package study
 
 import (
 	"encoding/json"
+	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/bo/trial"
+	"github.com/bayesq/bayesq/pkg/bo"
 )
 
 // Result is what a study adds to result.json.
@@ -14,7 +17,13 @@ type Result struct {
 	Direction string `json:"direction"`
 	Trials    int    `json:"trials"`
 	Failed    int    `json:"failed"`
-	// Best is the trial with the best observed value.
+	// StoppedEarly counts the trials that were ended for their poor progress.
+	StoppedEarly int `json:"stopped_early,omitempty"`
+	// Front, for a study of several objectives, takes the place of Best and Recommended.
+	Front []Pick `json:"front,omitempty"`
+	// OnBound names the parameters whose best value is at an end of their range.
+	OnBound []Bound `json:"on_bound,omitempty"`
+	// Best is the feasible trial with the best observed value.
 	Best *Pick `json:"best"`
 	// Recommended is the trial with the best posterior mean; with under three complete trials, it is Best.
 	Recommended *Pick `json:"recommended"`
@@ -41,26 +50,37 @@ type Pick struct {
 	Trial  int                        `json:"trial"`
 	Value  jsonfloat.Float            `json:"value"`
 	Params map[string]json.RawMessage `json:"params"`
+	// Values has each objective of a study that names them.
+	Values map[string]jsonfloat.Float `json:"values,omitempty"`
 	// Interval, if Value is an estimate, is its 95% credible interval.
 	Interval []jsonfloat.Float `json:"interval,omitempty"`
 }
 
 // Result sums up the trials that have ended.
 func (s *Study) Result() Result {
-	result := Result{Direction: s.Spec.Direction}
+	result := Result{Direction: s.direction()}
 	for _, t := range s.Trials {
-		if t.State != trial.Running {
+		if t.State != trial.Running && t.State != trial.Forgotten {
 			result.Trials++
+		}
+		if t.State == trial.Stopped {
+			result.StoppedEarly++
 		}
 		if t.State.IsFailure() {
 			result.Failed++
 		}
 	}
-	if best, ok := s.Best(); ok {
-		result.Best = &Pick{Trial: best.Number, Value: jsonfloat.Float(best.Value), Params: s.Params(best.Point)}
-		result.Recommended = result.Best
+	if s.HasFront() {
+		for _, t := range s.Front() {
+			result.Front = append(result.Front, s.pick(t))
+		}
+		return result
 	}
-	if surrogate, ok := s.Surrogate(); ok {
+	if best, ok := s.Best(); ok {
+		pick := s.pick(best)
+		result.Best, result.Recommended, result.OnBound = &pick, &pick, s.boundsAt(best.Point)
+	}
+	if surrogate, ok := s.Surrogate(0); ok {
 		t, estimate := surrogate.Recommend()
 		result.Recommended = &Pick{
 			Trial: s.Trials[t.Number-1].Number, Value: jsonfloat.Float(estimate.Value), Params: s.Params(t.Point),
@@ -68,6 +88,58 @@ func (s *Study) Result() Result {
 		}
 	}
 	return result
+}
+
+// direction returns that of the first objective.
+func (s *Study) direction() string {
+	if len(s.Spec.Objectives) > 0 {
+		return s.Spec.Objectives[0].Value
+	}
+	return s.Spec.Direction
+}
+
+func (s *Study) pick(t Trial) Pick {
+	pick := Pick{Trial: t.Number, Value: jsonfloat.Float(t.Value), Params: s.Params(t.Point), Values: make(map[string]jsonfloat.Float)}
+	for m, o := range s.Spec.Objectives {
+		pick.Values[o.Name] = jsonfloat.Float(s.Objectives(t)[m])
+	}
+	return pick
+}
+
+// A Bound is an end of a parameter's range.
+type Bound struct {
+	Param string `json:"param"`
+	// End is low or high.
+	End string `json:"end"`
+}
+
+// Advice says what a best value on the bound suggests.
+func (b Bound) Advice() string {
+	return fmt.Sprintf("The best %s lies on its %s bound. If it may go further, widen the range and go on: the study keeps its trials.", b.Param, b.End)
+}
+
+// boundsAt passes over a parameter of two values, which is always at one end.
+func (s *Study) boundsAt(point bo.Point) (bounds []Bound) {
+	const near = 0.005 // of the range
+	for j, p := range s.Space {
+		step := p.Step
+		if p.Type == bo.Int {
+			step = max(step, 1)
+		}
+		if p.Type != bo.Float && p.Type != bo.Int || p.High-p.Low < 1.5*step {
+			continue
+		}
+		share := (point[j] - p.Low) / (p.High - p.Low)
+		if p.Log {
+			share = math.Log(point[j]/p.Low) / math.Log(p.High/p.Low)
+		}
+		if share <= near {
+			bounds = append(bounds, Bound{p.Name, "low"})
+		} else if share >= 1-near || p.High-point[j] < 0.999*step {
+			bounds = append(bounds, Bound{p.Name, "high"})
+		}
+	}
+	return bounds
 }
 
 // Work returns the time that the trials took in all, and the time during which at least one was running.

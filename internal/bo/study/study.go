@@ -3,16 +3,11 @@ package study
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"regexp"
+	"math"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
@@ -27,36 +22,52 @@ type Trial struct {
 	trial.Result
 }
 
+// A Record is a trial in a form that outlasts changes to the space.
+type Record struct {
+	// Number may be 0, for the next one.
+	Number int `json:"number,omitempty"`
+	// Values has the text of each parameter that is active.
+	Values map[string]string `json:"values"`
+	trial.Result
+}
+
 // A Study is a job's trials, and the search that has seen them.
 type Study struct {
-	Spec  *Spec
+	Spec *Spec
+	// Space is the job's, with any choices that trials used and that are no longer offered after the others.
 	Space bo.Space
 	// Trials is in the order of their numbers. It changes only through the methods.
 	Trials []Trial
 
 	search *bo.Study
+	// hadCurves says that the run folder has curves, which must be rewritten even if none is left.
+	hadCurves bool
 }
 
 // New returns a study that begins with the given trials.
-func New(spec *Spec, trials []Trial) (*Study, error) {
-	s := &Study{Spec: spec, Space: spec.Space()}
+func New(spec *Spec, records []Record) (*Study, error) {
+	s := &Study{Spec: spec, Space: slices.Clone(spec.Space())}
 	var err error
 	if s.search, err = bo.NewStudy(s.Space, spec.Options()); err != nil {
 		return nil, err
 	}
-	for i, t := range trials {
-		if err := s.add(cmp.Or(t.Number, i+1), t.Point); err != nil {
+	for i, r := range records {
+		if err := s.carry(cmp.Or(r.Number, i+1), r.Values); err != nil {
 			return nil, err
 		}
-		if err := s.record(i, t.Result); err != nil {
+		if err := s.record(i, r.Result); err != nil {
 			return nil, err
 		}
 	}
 	return s, nil
 }
 
-func (s *Study) add(number int, point bo.Point) error {
-	added, err := s.search.Add(point)
+func (s *Study) carry(number int, values map[string]string) error {
+	point, err := s.pointOf(values)
+	if err != nil {
+		return fmt.Errorf("trial %d: %w", number, err)
+	}
+	added, err := s.search.Carry(point)
 	if err == nil {
 		s.note(number, added.Point)
 	}
@@ -67,10 +78,12 @@ func (s *Study) note(number int, point bo.Point) {
 	s.Trials = append(s.Trials, Trial{Number: number, Point: point, Result: trial.Result{State: trial.Running}})
 }
 
-// A Proposal is a trial's point, and the fit from which the next is sought. Recording it before the trial
+// A Proposal is a trial's settings, and the fit from which the next is sought. Recording it before the trial
 // starts is what lets a resumed study go on as if it had never stopped.
 type Proposal struct {
-	Point bo.Point `json:"point"`
+	Values map[string]string `json:"values,omitempty"`
+	// Point is what early releases have instead of Values.
+	Point bo.Point `json:"point,omitempty"`
 	Fit   bo.Fit   `json:"fit"`
 }
 
@@ -78,13 +91,13 @@ type Proposal struct {
 // It returns bo.ErrExhausted if every point has been tried.
 func (s *Study) Propose() (Proposal, error) {
 	number := len(s.Trials) + 1
-	for i := s.Spent(); i < len(s.Spec.Initial); i++ {
+	for i := range s.Spec.Initial {
 		point, err := s.Spec.InitialPoint(i)
 		if err != nil {
 			return Proposal{}, err
 		}
-		if !slices.ContainsFunc(s.Trials, func(t Trial) bool { return slices.Equal(t.Point, point) }) {
-			return Proposal{Point: point}, s.add(number, point)
+		if !slices.ContainsFunc(s.Trials, func(t Trial) bool { return slices.Compare(t.Point, point) == 0 }) { // to which NaNs are equal
+			return Proposal{Values: s.Values(point), Fit: s.search.Fit()}, s.carry(number, s.Values(point))
 		}
 	}
 	asked, err := s.search.Ask()
@@ -92,13 +105,18 @@ func (s *Study) Propose() (Proposal, error) {
 		return Proposal{}, err
 	}
 	s.note(number, asked.Point)
-	return Proposal{asked.Point, s.search.Fit()}, nil
+	return Proposal{Values: s.Values(asked.Point), Fit: s.search.Fit()}, nil
 }
 
-// Replay starts the next trial as an earlier call of Propose did.
-func (s *Study) Replay(p Proposal) error {
+// Replay starts the next trial as an earlier call of Propose did. A proposal's Point is one of the first space.
+func (s *Study) Replay(p Proposal, first bo.Space) error {
+	if p.Values == nil && len(p.Point) != len(first) {
+		return fmt.Errorf("the journal's trial %d does not fit the job's parameters", len(s.Trials)+1)
+	} else if p.Values == nil {
+		p.Values = valuesOf(first, p.Point)
+	}
 	s.search.SetFit(p.Fit)
-	return s.add(len(s.Trials)+1, p.Point)
+	return s.carry(len(s.Trials)+1, p.Values)
 }
 
 // Find returns the index in Trials of the trial with the given number.
@@ -125,25 +143,72 @@ func (s *Study) Finish(number int, result trial.Result) error {
 	return s.record(i, result)
 }
 
-func (s *Study) record(i int, result trial.Result) error {
-	s.Trials[i].Result = result
-	switch result.State {
-	case trial.Running:
-		return nil
-	case trial.Complete:
-		return s.search.Tell(i+1, result.Value)
-	}
-	return s.search.Fail(i + 1)
+// searchStates maps the states of trials to those of the search, to which a timeout is a failure.
+var searchStates = map[trial.State]bo.State{
+	trial.Running: bo.Running, trial.Complete: bo.Complete, trial.Failed: bo.Failed, trial.TimedOut: bo.Failed,
+	trial.Stopped: bo.Stopped, trial.Forgotten: bo.Forgotten,
 }
 
-// Reopen takes back the result of a trial, which is then running again.
-func (s *Study) Reopen(number int) error {
+func (s *Study) record(i int, result trial.Result) error {
+	state, known := searchStates[result.State]
+	if !known {
+		return fmt.Errorf("trial %d has the unknown state %q", s.Trials[i].Number, result.State)
+	}
+	if result.State == trial.Stopped && len(result.Curve) > 0 {
+		result.Value = result.Curve[len(result.Curve)-1].Value
+	}
+	s.Trials[i].Result = result
+	outcome := bo.Outcome{State: state, Curve: result.Curve}
+	if state == bo.Complete || state == bo.Stopped {
+		outcome.Values, outcome.Metrics = s.Objectives(s.Trials[i]), make(map[string]float64)
+		for name, text := range result.Metrics {
+			outcome.Metrics[name] = trial.Number(text)
+		}
+	}
+	if state == bo.Stopped {
+		outcome.Values[0] = math.NaN() // it is not the value that the trial would have ended with
+	}
+	return s.search.Record(i+1, outcome)
+}
+
+// Objectives returns a trial's value for each objective, or NaN where it has none.
+func (s *Study) Objectives(t Trial) []float64 {
+	values := []float64{math.NaN()}
+	if t.State == trial.Complete || t.State == trial.Stopped && len(t.Curve) > 0 {
+		values[0] = t.Value
+	}
+	for _, name := range s.Spec.ObjectiveNames()[1:] {
+		values = append(values, trial.Number(t.Metrics[name]))
+	}
+	return values
+}
+
+// Replace takes back the result of a trial, and gives it another, which may be that it is running.
+func (s *Study) Replace(number int, result trial.Result) error {
+	i, err := s.Find(number)
+	if err == nil {
+		err = s.search.Reopen(i + 1)
+	}
+	if err != nil {
+		return err
+	}
+	return s.record(i, result)
+}
+
+// Forget withdraws the result of a trial. Its row stays, with no value.
+func (s *Study) Forget(number int) error {
 	i, err := s.Find(number)
 	if err != nil {
 		return err
 	}
-	s.Trials[i].Result = trial.Result{State: trial.Running}
-	return s.search.Reopen(i + 1)
+	t := s.Trials[i]
+	return s.Replace(number, trial.Result{State: trial.Forgotten, Started: t.Started, Finished: t.Finished, Worker: t.Worker, Commit: t.Commit})
+}
+
+// ShouldStop reports whether a running trial with this curve is not worth finishing.
+func (s *Study) ShouldStop(number int, curve []bo.Progress) bool {
+	i, err := s.Find(number)
+	return err == nil && s.search.ShouldStop(i+1, curve)
 }
 
 // Own returns the trials that are not from history.
@@ -158,7 +223,7 @@ func (s *Study) Own() []Trial {
 // Spent returns how many trials count towards the job's budget.
 func (s *Study) Spent() int { return len(s.Own()) }
 
-// Best returns the trial with the best value, or false if none is complete.
+// Best returns the feasible trial with the best value, or false if there is none.
 func (s *Study) Best() (Trial, bool) {
 	best, ok := s.search.Best()
 	if !ok {
@@ -179,85 +244,25 @@ func (s *Study) ReachedTarget() bool {
 	return best.Value <= *s.Spec.Target
 }
 
-// Surrogate fits a model to the complete trials, or reports false if they are too few.
-func (s *Study) Surrogate() (*bo.Surrogate, bool) { return s.search.Surrogate() }
-
-// Values returns the text of each parameter of a point.
-func (s *Study) Values(point bo.Point) map[string]string {
-	values := make(map[string]string)
-	for j, p := range s.Space {
-		values[p.Name] = p.Format(point[j])
+// Front returns the feasible trials that no other beats in every objective, the best in the first objective first.
+func (s *Study) Front() (front []Trial) {
+	for _, t := range s.search.Front() {
+		front = append(front, s.Trials[t.Number-1])
 	}
-	return values
+	return front
 }
 
-// Describe returns a point as in lr=0.01 act=relu.
-func (s *Study) Describe(point bo.Point) string {
-	var pairs []string
-	for j, p := range s.Space {
-		pairs = append(pairs, p.Name+"="+p.Format(point[j]))
-	}
-	return strings.Join(pairs, " ")
+// IsFeasible reports whether a trial is complete, and meets every constraint.
+func (s *Study) IsFeasible(t Trial) bool {
+	i, err := s.Find(t.Number)
+	seen, _ := s.search.Trial(i + 1)
+	return err == nil && seen.Feasible
 }
 
-// Params returns a point as the members of a JSON object. A choice such as 32 or true keeps its type.
-func (s *Study) Params(point bo.Point) map[string]json.RawMessage {
-	params := make(map[string]json.RawMessage)
-	for name, text := range s.Values(point) {
-		params[name] = []byte(text)
-		if !isJSONNumber(text) && text != "true" && text != "false" && text != "null" {
-			params[name], _ = json.Marshal(text) // a string always encodes
-		}
-	}
-	return params
-}
+// HasFront reports whether the study has several objectives, and so no one best trial.
+func (s *Study) HasFront() bool { return len(s.Spec.Objectives) > 1 }
 
-func isJSONNumber(text string) bool {
-	_, err := strconv.ParseFloat(text, 64)
-	return err == nil && json.Valid([]byte(text))
-}
-
-// invocation returns the command of a trial and its extra environment, with "." as the trial's folder.
-func (s *Study) invocation(t Trial) (argv []string, env map[string]string) {
-	values := map[string]string{TrialPlaceholder: strconv.Itoa(t.Number), TrialDirPlaceholder: "."}
-	maps.Copy(values, s.Values(t.Point))
-	argv, env = s.Spec.Fill(values)
-	if len(s.Spec.Unplaced()) > 0 {
-		env["BAYESQ_PARAMS"] = s.ParamsJSON(t.Point)
-	}
-	return argv, env
-}
-
-// CommandLine returns the command of a trial, or nil if the job has none.
-func (s *Study) CommandLine(t Trial) []string {
-	argv, _ := s.invocation(t)
-	return argv
-}
-
-// ShellCommand returns the command of a trial for a user to paste, or "" if the job has none.
-// It takes the hidden values of env from the shell, which names any that is not set.
-func (s *Study) ShellCommand(t Trial) string {
-	argv, env := s.invocation(t)
-	if argv == nil {
-		return ""
-	}
-	var inherited []string
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if s.Spec.Env[name] != Hidden {
-			continue
-		}
-		delete(env, name)
-		if shellVariable.MatchString(name) {
-			inherited = append(inherited, fmt.Sprintf(`%s="${%[1]s?}" `, name))
-		}
-	}
-	return strings.Join(inherited, "") + shell.Command(argv, env)
-}
-
-var shellVariable = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-// ParamsJSON returns a point as a JSON object.
-func (s *Study) ParamsJSON(point bo.Point) string {
-	text, _ := json.Marshal(s.Params(point)) // every member is valid JSON
-	return string(text)
+// Surrogate fits a model of one objective to the trials, or reports false if they are too few.
+func (s *Study) Surrogate(objective int) (*bo.Surrogate, bool) {
+	return s.search.SurrogateOf(objective)
 }

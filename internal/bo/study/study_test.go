@@ -14,6 +14,7 @@ import (
 	"github.com/bayesq/bayesq/internal/bo/trial"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/spec"
+	"github.com/bayesq/bayesq/pkg/bo"
 )
 
 func must(t *testing.T, err error) {
@@ -86,7 +87,7 @@ func TestTheTableKeepsEveryTrialWhole(t *testing.T) {
 	if err := s.Finish(1, trial.Result{State: trial.Failed}); err == nil {
 		t.Error("a trial took a second result")
 	}
-	must(t, s.Reopen(4))
+	must(t, s.Replace(4, trial.Result{State: trial.Running}))
 	if best, _ := s.Best(); best.Number != 1 {
 		t.Errorf("once trial 4 is taken back, the best is %d", best.Number)
 	}
@@ -98,8 +99,8 @@ func TestReplayedProposalsLeadToTheSameNextOne(t *testing.T) {
 	for number := 1; number <= 14; number++ {
 		proposal, err := original.Propose()
 		must(t, err)
-		must(t, replayed.Replay(proposal))
-		result := trial.Result{State: trial.Complete, Value: proposal.Point[0] + proposal.Point[1]}
+		must(t, replayed.Replay(proposal, nil))
+		result := trial.Result{State: trial.Complete, Value: trial.Number(proposal.Values["lr"]) + trial.Number(proposal.Values["depth"])}
 		must(t, original.Finish(number, result))
 		must(t, replayed.Finish(number, result))
 	}
@@ -111,11 +112,12 @@ func TestReplayedProposalsLeadToTheSameNextOne(t *testing.T) {
 // describeHistory returns a line for each trial of a history, then its warnings or its error.
 func describeHistory(s *Study, table string) string {
 	var lines, warnings []string
-	trials, err := parseHistory("h.csv", []byte(table), s.Spec, func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) })
+	trials, err := ParseHistory("h.csv", []byte(table), s.Spec, func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) })
 	if err != nil {
 		return err.Error()
 	}
-	for _, t := range trials {
+	read, _ := New(s.Spec, trials)
+	for _, t := range read.Trials {
 		lines = append(lines, fmt.Sprint(t.State, " ", t.Value, " ", s.Describe(t.Point)))
 	}
 	return strings.Join(append(lines, warnings...), "\n")
@@ -132,6 +134,59 @@ func TestHistory(t *testing.T) {
 	} {
 		if got := describeHistory(s, table); !strings.Contains(got, want) {
 			t.Errorf("%q gives %q, want %q", table, got, want)
+		}
+	}
+}
+
+const conditional = `params:
+  opt: {type: choice, values: [sgd, adam]}
+  momentum: {type: float, low: 0, high: 1, when: {opt: [sgd]}}
+  nesterov: {type: flag, when: {opt: [sgd]}}
+`
+
+func TestTheTablesKeepGapsObjectivesAndCurves(t *testing.T) {
+	s, folder := begin(t, conditional+"objectives: {loss: minimize, ms: minimize}\nconstraints: [gb < 2]\n")
+	curve := []bo.Progress{{Step: 0.5, Value: 3}, {Step: 1, Value: 2}}
+	for _, result := range []trial.Result{
+		{State: trial.Complete, Value: 2, Metrics: map[string]string{"ms": "7", "gb": "1"}, Curve: curve},
+		{State: trial.Complete, Value: 1, Metrics: map[string]string{"ms": "1", "gb": "3"}},
+		{State: trial.Stopped, Curve: curve},
+		{State: trial.Forgotten},
+	} {
+		must(t, s.Finish(propose(t, s).Number, result))
+	}
+	wantStoredWhole(t, s, folder)
+	if front := s.Front(); len(front) != 1 || front[0].Number != 1 {
+		t.Errorf("the front is %+v", front)
+	}
+}
+
+func TestOptunasHistoriesAreReadWhole(t *testing.T) {
+	const rows = "0,0.5,9,0.9,True,sgd,1,COMPLETE\n1,0.2,8,,,adam,3,COMPLETE\n"
+	const want = "complete 0.5 opt=sgd momentum=0.9 nesterov=true\ncomplete 0.2 opt=adam"
+	table := "number,values_0,values_1,params_momentum,params_nesterov,params_opt,user_attrs_gb,state\n" + rows
+	s, _ := begin(t, conditional+"objectives: {loss: minimize, ms: minimize}\nconstraints: [gb < 2]\n")
+	if got := describeHistory(s, table); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	s, _ = begin(t, strings.ReplaceAll(conditional, ", when: {opt: [sgd]}", ""))
+	if got := describeHistory(s, strings.Replace(table, "values_0", "value", 1)); !strings.HasPrefix(got, want+"\n1 rows of the history lack") {
+		t.Errorf("with no conditions, got %q", got)
+	}
+}
+
+func TestBadGoalsAreRefused(t *testing.T) {
+	for keys, want := range map[string]string{
+		"constraints: [momentum <=]": "job.yaml:7:15: the constraint",
+		"constraints: [momentum < 0.5]\ninitial: [{opt: sgd, momentum: 1, nesterov: no}]": "does not meet",
+		"objectives: {a: minimise}":                                                     `did you mean "minimize"`,
+		"objectives: {opt: minimize}":                                                   "no parameter has",
+		"objectives: {a: minimize}\ndirection: maximize":                                "leave out direction",
+		"objectives: {a: minimize, b: minimize}\nacquisition: ucb":                      "ei or random",
+		"objectives: {a: minimize, b: minimize, c: minimize, d: minimize, e: minimize}": "the limit is 4",
+	} {
+		if _, err := loadJob(t, conditional+keys); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", keys, err, want)
 		}
 	}
 }

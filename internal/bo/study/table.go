@@ -1,38 +1,29 @@
 package study
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/bo/trial"
-	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
 
-// TrialsFile is the table of a study's trials.
-const TrialsFile = "trials.parquet"
-
-// The names of the columns of parameters and metrics start with these.
+// The names of the columns of parameters, metrics and objectives start with these.
 const (
 	paramPrefix  = "params_"
 	metricPrefix = "metrics_"
+	valuesPrefix = "values_"
 )
 
 // A Column is one column of the table of trials, for printing or storing.
 type Column struct {
 	Name string
-	// Cell returns a row's int64, float64, string or time.Time, or nil if it has none.
+	// Cell returns a row's int64, float64, bool, string or time.Time, or nil if it has none.
 	Cell   func(row int) any
 	stored table.Column
 }
@@ -64,13 +55,28 @@ func (s *Study) Columns(trials []Trial) []Column {
 	columns := []Column{
 		column("trial", trials, func(t Trial) (int64, bool) { return int64(t.Number), true }),
 		textColumn("state", trials, func(t Trial) string { return string(t.State) }),
-		column("value", trials, func(t Trial) (float64, bool) { return t.Value, t.State == trial.Complete }),
+		s.objectiveColumn("value", 0, trials),
+	}
+	for m, o := range s.Spec.Objectives {
+		columns = append(columns, s.objectiveColumn(valuesPrefix+o.Name, m, trials))
+	}
+	if len(s.Spec.Constraints) > 0 {
+		columns = append(columns, column("feasible", trials, func(t Trial) (bool, bool) { return s.IsFeasible(t), t.State == trial.Complete }))
+	}
+	if len(s.Spec.Objectives) > 0 {
+		onFront := make(map[int]bool)
+		for _, t := range s.Front() {
+			onFront[t.Number] = true
+		}
+		columns = append(columns, column("pareto", trials, func(t Trial) (bool, bool) { return onFront[t.Number], true }))
 	}
 	for j, p := range s.Space {
 		columns = append(columns, paramColumn(paramPrefix+p.Name, p, j, trials))
 	}
 	for _, name := range metricNames(trials) {
-		columns = append(columns, metricColumn(name, trials))
+		if !slices.Contains(s.Spec.ObjectiveNames()[1:], name) {
+			columns = append(columns, metricColumn(name, trials))
+		}
 	}
 	return append(columns,
 		timeColumn("started", trials, func(t Trial) time.Time { return t.Started }),
@@ -81,12 +87,19 @@ func (s *Study) Columns(trials []Trial) []Column {
 	)
 }
 
+func (s *Study) objectiveColumn(name string, m int, trials []Trial) Column {
+	return column(name, trials, func(t Trial) (float64, bool) {
+		v := s.Objectives(t)[m]
+		return v, !math.IsNaN(v)
+	})
+}
+
 // ParamColumn returns parameter j of the trials, under the parameter's own name.
 func (s *Study) ParamColumn(j int, trials []Trial) Column {
 	return paramColumn(s.Space[j].Name, s.Space[j], j, trials)
 }
 
-// paramColumn stores a choice among whole numbers as such, and any other as text.
+// paramColumn stores a choice among whole numbers as such, and any other as text. An inactive parameter is null.
 func paramColumn(name string, p bo.Param, j int, trials []Trial) Column {
 	whole := func(text string) (int64, bool) {
 		n, err := strconv.ParseInt(text, 10, 64)
@@ -94,9 +107,11 @@ func paramColumn(name string, p bo.Param, j int, trials []Trial) Column {
 	}
 	switch {
 	case p.Type == bo.Float:
-		return column(name, trials, func(t Trial) (float64, bool) { return t.Point[j], true })
+		return column(name, trials, func(t Trial) (float64, bool) { return t.Point[j], bo.IsActive(t.Point[j]) })
+	case p.Type == bo.Flag:
+		return column(name, trials, func(t Trial) (bool, bool) { return t.Point[j] == 1, bo.IsActive(t.Point[j]) })
 	case slices.ContainsFunc(p.Values, func(text string) bool { _, ok := whole(text); return !ok }):
-		return column(name, trials, func(t Trial) (string, bool) { return p.Format(t.Point[j]), true })
+		return column(name, trials, func(t Trial) (string, bool) { return p.Format(t.Point[j]), bo.IsActive(t.Point[j]) })
 	}
 	return column(name, trials, func(t Trial) (int64, bool) { return whole(p.Format(t.Point[j])) })
 }
@@ -122,101 +137,3 @@ func metricColumn(name string, trials []Trial) Column {
 	}
 	return column(metricPrefix+name, trials, number)
 }
-
-// Write stores the table of trials. Running ones are left out, unless they are run by hand:
-// the table is then their only record.
-func (s *Study) Write(ctx context.Context, folder *run.Folder) error {
-	trials := slices.DeleteFunc(slices.Clone(s.Trials), func(t Trial) bool { return t.State == trial.Running && !s.Spec.Manual() })
-	var columns []table.Column
-	for _, c := range s.Columns(trials) {
-		columns = append(columns, c.stored)
-	}
-	meta := map[string]string{"bayesq.format_version": strconv.Itoa(run.FormatVersion), "bayesq.direction": s.Spec.Direction}
-	return folder.Write(ctx, TrialsFile, func(w io.Writer) error { return table.Write(w, meta, columns...) })
-}
-
-// Read returns the study in a run folder, which may still be running.
-func Read(ctx context.Context, folder *run.Folder) (*Study, error) {
-	spec := new(Spec)
-	if err := folder.ReadJob(ctx, spec); err != nil {
-		return nil, err
-	}
-	spec.HideEnv()
-	data, err := folder.ReadFile(ctx, TrialsFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return New(spec, nil)
-	} else if err != nil {
-		return nil, err
-	}
-	trials, err := parseTrials(folder.Path(TrialsFile), data, spec.Space())
-	if err != nil {
-		return nil, badinput.Wrap(err)
-	}
-	mask := MaskOf(spec.Secrets)
-	for i := range trials {
-		trials[i].Result = mask.Result(trials[i].Result)
-	}
-	return New(spec, trials)
-}
-
-func parseTrials(name string, data []byte, space bo.Space) ([]Trial, error) {
-	file, err := table.ParseParquet(name, data)
-	if err != nil {
-		return nil, err
-	}
-	trials := make([]Trial, file.Len())
-	for i := range trials {
-		trials[i].Point, trials[i].Metrics = make(bo.Point, len(space)), make(map[string]string)
-	}
-	err = errors.Join(
-		readColumn(file, "trial", trials, func(t *Trial, v int64) { t.Number = int(v) }),
-		readColumn(file, "state", trials, func(t *Trial, v string) { t.State = trial.State(v) }),
-		readColumn(file, "value", trials, func(t *Trial, v float64) { t.Value = v }),
-		readColumn(file, "started", trials, func(t *Trial, v time.Time) { t.Started = v }),
-		readColumn(file, "finished", trials, func(t *Trial, v time.Time) { t.Finished = v }),
-		readColumn(file, "worker", trials, func(t *Trial, v string) { t.Worker = v }),
-		readColumn(file, "error", trials, func(t *Trial, v string) { t.Error = v }),
-		readColumn(file, "commit", trials, func(t *Trial, v string) { t.Commit = v }),
-	)
-	for j, p := range space {
-		var unfit error
-		err = errors.Join(err, readText(file, paramPrefix+p.Name, trials, func(t *Trial, text string) {
-			var problem error
-			if t.Point[j], problem = p.Parse(text); problem != nil {
-				unfit = fmt.Errorf("%s does not fit %s: %w", name, run.JobFile, problem)
-			}
-		}))
-		err = errors.Join(err, unfit)
-	}
-	for _, column := range file.Names() {
-		if metric, ok := strings.CutPrefix(column, metricPrefix); ok {
-			err = errors.Join(err, readText(file, column, trials, func(t *Trial, text string) { t.Metrics[metric] = text }))
-		}
-	}
-	return trials, err
-}
-
-// readColumn calls set for each trial that has a value in the column.
-func readColumn[T table.Value](file *table.File, name string, trials []Trial, set func(*Trial, T)) error {
-	values, null, err := table.ReadNullable[T](file, name)
-	for i, v := range values {
-		if null == nil || !null[i] {
-			set(&trials[i], v)
-		}
-	}
-	return err
-}
-
-// readText is readColumn for a column that holds either numbers or text.
-func readText(file *table.File, name string, trials []Trial, set func(*Trial, string)) error {
-	if file.IsInt(name) {
-		return readColumn(file, name, trials, func(t *Trial, v int64) { set(t, strconv.FormatInt(v, 10)) })
-	}
-	if readColumn(file, name, trials, func(t *Trial, v float64) { set(t, strconv.FormatFloat(v, 'g', -1, 64)) }) == nil {
-		return nil
-	}
-	return readColumn(file, name, trials, set)
-}
-
-// LogName returns the file of a run folder that has what a trial printed.
-func LogName(trial int) string { return "logs/" + strconv.Itoa(trial) + ".log" }

@@ -52,8 +52,10 @@ func (c *clip) bytes() []byte {
 // A carriage return ends a line too, as progress bars use it.
 type lineScanner struct {
 	pattern *regexp.Regexp
-	mask    *Mask
-	partial []byte
+	// onMatch and onObject are given each match of the pattern, and each line that may be a JSON object.
+	onMatch, onObject func(text string)
+	mask              *Mask
+	partial           []byte
 
 	last    string
 	match   string
@@ -84,10 +86,13 @@ func (s *lineScanner) endLine() {
 	if len(s.partial) > limits.TrialLine {
 		line = fmt.Sprintf("[a line of over %d bytes]", limits.TrialLine)
 	} else if s.pattern != nil {
-		if matches := s.pattern.FindAllStringSubmatch(line, -1); len(matches) > 0 {
-			groups := matches[len(matches)-1]
+		for _, groups := range s.pattern.FindAllStringSubmatch(line, -1) {
 			s.match, s.matched = groups[len(groups)-1], true
+			s.onMatch(s.match)
 		}
+	}
+	if s.onObject != nil && strings.HasPrefix(line, "{") {
+		s.onObject(line)
 	}
 	s.partial = s.partial[:0]
 	if line != "" {

@@ -1,17 +1,22 @@
 package trial
 
-import "time"
+import (
+	"time"
+
+	"github.com/bayesq/bayesq/pkg/bo"
+)
 
 // State is how a trial ended.
 type State string
 
 // The states of a trial. Only one that is run by hand is ever stored as running.
 const (
-	Complete State = "complete"
-	Failed   State = "failed"
-	TimedOut State = "timeout"
-	Stopped  State = "stopped"
-	Running  State = "running"
+	Complete  State = "complete"
+	Failed    State = "failed"
+	TimedOut  State = "timeout"
+	Stopped   State = "stopped"
+	Forgotten State = "forgotten"
+	Running   State = "running"
 )
 
 // IsFailure reports whether a trial in this state ended without a value.
@@ -20,9 +25,10 @@ func (s State) IsFailure() bool { return s == Failed || s == TimedOut }
 // Result is what became of a trial.
 type Result struct {
 	State State `json:"state"`
-	// Value is finite, and set only if the trial is complete.
+	// Value is finite, and set only if the trial is complete or stopped. Of several objectives it is the first, and Metrics has the others.
 	Value    float64           `json:"value,omitempty"`
 	Metrics  map[string]string `json:"metrics,omitempty"`
+	Curve    []bo.Progress     `json:"curve,omitempty"`
 	Started  time.Time         `json:"started"`
 	Finished time.Time         `json:"finished"`
 	Worker   string            `json:"worker"`

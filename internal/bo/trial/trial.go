@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
+	"github.com/bayesq/bayesq/pkg/bo"
 )
 
 const (
@@ -35,6 +36,10 @@ type Options struct {
 	Live io.Writer
 	// Mask is applied to all that is kept of the output.
 	Mask *Mask
+	// Objectives names the members of JSON that hold the values; by default value. Needs names those that constraints use.
+	Objectives, Needs []string
+	// Progress, unless nil, is given the curve each time that it grows. It must copy what it keeps.
+	Progress func([]bo.Progress)
 	// Stop, unless nil, ends the trial as a timeout does, but with the state Stopped.
 	Stop <-chan struct{}
 }
@@ -44,6 +49,8 @@ type Report struct {
 	Result
 	Log    []byte
 	Stderr string // its end, if there is no value
+	// HasSteps says that the trial reported progress, although Options.Progress did not ask for it.
+	HasSteps bool
 }
 
 var (
@@ -56,8 +63,12 @@ var (
 func Run(ctx context.Context, cmd *exec.Cmd, options Options) (Report, error) {
 	log := &clip{headLimit: limits.TrialLogHead, tailLimit: limits.TrialLogTail, live: options.Live}
 	stderr := &clip{tailLimit: stderrBytes}
-	outLines := &lineScanner{pattern: options.Pattern, mask: options.Mask}
-	errLines := &lineScanner{pattern: options.Pattern, mask: options.Mask}
+	if len(options.Objectives) == 0 {
+		options.Objectives = []string{ValueName}
+	}
+	watch := newWatcher(options)
+	outLines := &lineScanner{pattern: options.Pattern, mask: options.Mask, onMatch: watch.matchOnStdout, onObject: watch.object}
+	errLines := &lineScanner{pattern: options.Pattern, mask: options.Mask, onMatch: watch.matchOnStderr}
 	outKept := &maskedStream{mask: options.Mask, out: log}
 	errKept := &maskedStream{mask: options.Mask, out: io.MultiWriter(log, stderr)}
 	cmd.Stdout, cmd.Stderr = io.MultiWriter(outKept, outLines), io.MultiWriter(errKept, errLines)
@@ -78,7 +89,7 @@ func Run(ctx context.Context, cmd *exec.Cmd, options Options) (Report, error) {
 	var exit *exec.ExitError
 	switch {
 	case errors.Is(err, errStopped):
-		report.State = Stopped
+		report.State, report.Metrics = Stopped, watch.steadyMetrics()
 	case errors.Is(err, errTimeout):
 		report.State, report.Error = TimedOut, fmt.Sprintf("no result within the timeout of %s", options.Timeout)
 	case errors.As(err, &exit) && errLines.last != "":
@@ -87,11 +98,19 @@ func Run(ctx context.Context, cmd *exec.Cmd, options Options) (Report, error) {
 		report.State, report.Error = Failed, err.Error()
 	default:
 		report.State = Complete
-		if report.Value, report.Metrics, err = readValue(outLines, errLines); err != nil {
+		report.Value, report.Metrics, err = readValue(outLines, errLines, options.Objectives)
+		if err == nil {
+			report.Metrics, err = watch.complete(report.Metrics)
+		}
+		if err != nil {
 			report.State, report.Value, report.Error = Failed, 0, err.Error()
 		}
 	}
-	if report.State != Complete {
+	report.HasSteps = options.Progress == nil && len(watch.curve) > 2
+	if options.Progress != nil {
+		report.Curve = watch.curve
+	}
+	if report.State.IsFailure() {
 		report.Stderr = strings.TrimSpace(printable(string(stderr.end())))
 	}
 	report.Result = options.Mask.Result(report.Result)

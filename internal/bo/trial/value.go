@@ -20,7 +20,7 @@ const wantedForm = `print a number such as 0.25, or JSON such as {"value": 0.25}
 var punctuation = regexp.MustCompile(`[.,;:|)\]}]+$|[,;|][A-Za-z_].*`)
 
 // readValue finds a trial's value and metrics in what the scanners have seen of its two streams.
-func readValue(stdout, stderr *lineScanner) (value float64, metrics map[string]string, err error) {
+func readValue(stdout, stderr *lineScanner, objectives []string) (value float64, metrics map[string]string, err error) {
 	text := stdout.last
 	switch {
 	case stdout.pattern != nil:
@@ -39,8 +39,12 @@ func readValue(stdout, stderr *lineScanner) (value float64, metrics map[string]s
 		if metrics, err = readObject(text); err != nil {
 			return 0, nil, fmt.Errorf("the last line, %q, %w; %s", stdout.excerpt(text), err, wantedForm)
 		}
-		text = metrics["value"]
-		delete(metrics, "value")
+		name := valueMember(metrics, objectives[0])
+		if _, ok := metrics[name]; !ok && name != ValueName {
+			return 0, metrics, fmt.Errorf("the last line, %q, has no member %s", stdout.excerpt(text), name)
+		}
+		text = metrics[name]
+		delete(metrics, name)
 	}
 	value, err = strconv.ParseFloat(strings.TrimSpace(text), 64)
 	switch {
@@ -52,6 +56,17 @@ func readValue(stdout, stderr *lineScanner) (value float64, metrics map[string]s
 		return 0, metrics, fmt.Errorf("the value is %s, not a finite number", text)
 	}
 	return value, metrics, nil
+}
+
+// ValueName names the objective of a study that names none.
+const ValueName = "value"
+
+// valueMember returns the member of an object that holds the first objective, for which value may stand.
+func valueMember(members map[string]string, objective string) string {
+	if members[objective] == "" && members[ValueName] != "" {
+		return ValueName
+	}
+	return objective
 }
 
 // stringOrNonFinite matches the bare words that Python writes into JSON, and strings, so as to skip them.
