@@ -19,14 +19,14 @@ class BelievingLogEI(acqf.LogEI):
     """Gives running trials the posterior mean. Optuna 4.8 gives them the best value, which does far worse."""
 
     def __init__(self, gpr: Any, search_space: Any, threshold: float,
-                 normalized_params_of_running_trials: np.ndarray | None = None, **rest: Any) -> None:
+                 normalized_params_of_running_trials: np.ndarray | None = None, *more: Any, **rest: Any) -> None:
         if normalized_params_of_running_trials is not None:
             running = torch.from_numpy(normalized_params_of_running_trials)
             with torch.no_grad():
                 believed, _ = gpr.posterior(running)
             gpr.append_running_data(running, believed)
             threshold = max(threshold, float(believed.max()))
-        super().__init__(gpr, search_space, threshold, **rest)
+        super().__init__(gpr, search_space, threshold, None, *more, **rest)
 
 
 def distribution(param: Json) -> BaseDistribution:

@@ -97,3 +97,11 @@ func (b *search) announce(number int) {
 	}
 	b.host.Show(event)
 }
+
+func (b *search) showOverall() {
+	overall := progress.Overall{Total: int64(b.spec.Trials), Unit: "trials", Done: int64(max(b.study.Spent()-len(b.flights)-len(b.waiting), 0))}
+	if best, ok := b.study.Best(); ok {
+		overall.Best = fmt.Sprintf("%.6g", best.Value)
+	}
+	b.host.Show(overall)
+}

@@ -26,14 +26,15 @@ const (
 
 // A search keeps a study's slots filled until its budget is spent.
 type search struct {
-	archive task.Blob // the files that the study brings
-	host    *plan.Run
-	spec    *study.Spec
-	study   *study.Study
+	host  *plan.Run
+	spec  *study.Spec
+	study *study.Study
 	// giveUps counts the times that the study stopped because its first trials all failed. Those failures
 	// were most likely a broken command's, so each time the trials get new names, and run again.
 	giveUps int
 
+	// archive has the files that the study brings.
+	archive  task.Blob
 	subject  subject
 	filesKey string
 	mask     *trial.Mask
@@ -142,14 +143,6 @@ func (b *search) run(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-func (b *search) showOverall() {
-	overall := progress.Overall{Total: int64(b.spec.Trials), Unit: "trials", Done: int64(max(b.study.Spent()-len(b.flights)-len(b.waiting), 0))}
-	if best, ok := b.study.Best(); ok {
-		overall.Best = fmt.Sprintf("%.6g", best.Value)
-	}
-	b.host.Show(overall)
 }
 
 // restore takes the outcome of a trial from the journal, if it is there and not yet in the study.
