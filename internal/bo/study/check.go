@@ -131,6 +131,9 @@ func (b *Spec) checkGoals(j *spec.Job) error {
 		if o.Name == "" || slices.Contains(paramNames(space), o.Name) {
 			return j.Errorf("objectives", "%q cannot name an objective, which needs a name that no parameter has", o.Name)
 		}
+		if directions := []string{"minimize", "maximize"}; !slices.Contains(directions, o.Value) {
+			return j.Errorf("objectives", "the objective %s must be minimize or maximize, got %q%s", o.Name, o.Value, spell.Hint(o.Value, directions))
+		}
 	}
 	switch needs := b.Needs(); {
 	case len(b.Objectives) > 0 && b.Direction == "maximize":

@@ -27,7 +27,7 @@ type Spec struct {
 	IgnoreChanges   []string             `key:"ignore_changes,changes" help:"Files that the command names, and names in env, that may change or differ between workers without changing the values."`
 	ValuePattern    string               `key:"value_pattern" help:"A regular expression for the value, such as val_loss=(\\S+); the last match wins. Without it, the value is the last line printed."`
 	Direction       string               `key:"direction" default:"minimize" enum:"minimize,maximize" help:"Whether low or high values are good."`
-	Objectives      spec.Ordered[string] `key:"objectives" enum:"minimize,maximize" help:"Up to four members of the trials' JSON to optimize at once, each with minimize or maximize."`
+	Objectives      spec.Ordered[string] `key:"objectives" help:"Up to four members of the trials' JSON to optimize at once, each with minimize or maximize."`
 	Constraints     []string             `key:"constraints,changes" help:"Bounds on metrics, such as latency <= 20, or on parameters alone, such as heads * 8 <= width."`
 	EarlyStopping   bool                 `key:"early_stopping,changes" help:"End poor trials early. Each JSON line with step and value, or each match of value_pattern, is a trial's progress."`
 	Noisy           *bool                `key:"noisy,changes" shown:"learnt from the trials" help:"Whether the same settings give different values, so that a point may be worth repeating."`
