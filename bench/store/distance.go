@@ -32,7 +32,7 @@ func (b *bench) slots(rounds int) {
 		return share
 	}
 	near := busy(0)
-	b.AtLeast("busy with 250 ms to the store, over busy without", busy(250*time.Millisecond)/near, 0.8)
+	b.TimedAtLeast("busy with 250 ms to the store, over busy without", busy(250*time.Millisecond)/near, 0.8)
 }
 
 // outage compares a job that meets a minute of throttling with one that does not.
@@ -45,5 +45,5 @@ func (b *bench) outage() {
 		b.proxy.Inject(clitest.SlowDown)
 		time.AfterFunc(time.Minute, func() { b.proxy.Inject(nil) })
 	})
-	b.AtMost("seconds that a minute of S3 errors adds to a job", job()-calm, 66)
+	b.TimedAtMost("seconds that a minute of S3 errors adds to a job", job()-calm, 66)
 }

@@ -49,7 +49,7 @@ func (b *bench) compare(what, many, one string, flags ...string) {
 	if !bytes.Equal(models[0], models[1]) {
 		b.Fatalf("%s: the counts differ from those of one file", what)
 	}
-	b.AtMost(fmt.Sprintf("%s: %.2f s, over %.2f s for one file", what, best[0], best[1]), best[0]/best[1], 3)
+	b.TimedAtMost(fmt.Sprintf("%s: %.2f s, over %.2f s for one file", what, best[0], best[1]), best[0]/best[1], 3)
 }
 
 func (b *bench) manyFiles() {

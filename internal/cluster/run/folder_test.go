@@ -45,6 +45,8 @@ func checkUsersFileStays(t *testing.T, dir string) {
 	f := must(create(ctx, dir, "logs/1.log"))
 	put(t, dir, "logs/17.log", "mine")
 	refused(t, f.CheckRoom(ctx, true, "logs/1.log"), "17.log is in the way")
+	put(t, dir, "3-grams/[a] 2.txt", "mine")
+	refused(t, f.CheckRoom(ctx, true, "1-grams/[a] 1.txt"), "2.txt is in the way")
 	refused(t, f.WriteFile(ctx, "logs/17.log", []byte("ours")), "in the way")
 	refused(t, f.Remove(ctx, "logs/17.log"), "in the way")
 	ok(t, f.WriteFile(ctx, "logs/1.log", []byte("ours")))

@@ -13,10 +13,8 @@ import (
 	"net/url"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/task"
@@ -212,50 +210,6 @@ func (f *Folder) CheckRoom(ctx context.Context, force bool, outputs ...string) e
 		return badinput.Errorf("%s is missing or damaged, so the run cannot be resumed; restore it, or start afresh with --force", f.Path(identityFile))
 	}
 	return nil
-}
-
-var number = regexp.MustCompile(`[0-9]+`)
-
-// find returns the files that have any of the names, in which a number stands for any.
-func (f *Folder) find(ctx context.Context, names []string) ([]string, error) {
-	var (
-		mu    sync.Mutex // guards found
-		found []string
-	)
-	err := store.Each(names, func(name string) error {
-		candidates, err := f.candidates(ctx, name)
-		mu.Lock()
-		defer mu.Unlock()
-		for _, candidate := range candidates {
-			if number.ReplaceAllString(candidate, "0") == number.ReplaceAllString(name, "0") {
-				found = append(found, candidate)
-			}
-		}
-		return err
-	})
-	slices.Sort(found)
-	return slices.Compact(found), badinput.Wrap(err)
-}
-
-// candidates returns some files, among which are all that differ from name only in their numbers.
-func (f *Folder) candidates(ctx context.Context, name string) ([]string, error) {
-	first := number.FindStringIndex(name)
-	if first == nil {
-		there, err := f.occupied(ctx, name)
-		if !there {
-			return nil, err
-		}
-		return []string{name}, nil
-	}
-	if f.IsLocal() { // a listing would walk all that the user keeps there
-		return fs.Glob(os.DirFS(f.Location), number.ReplaceAllString(name, "[0-9]*"))
-	}
-	blobs, err := f.files.List(ctx, name[:first[0]])
-	var names []string
-	for _, blob := range blobs {
-		names = append(names, blob.Name)
-	}
-	return names, err
 }
 
 // Remove deletes a file of the run, if it is there.
