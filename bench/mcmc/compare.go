@@ -25,13 +25,16 @@ type result struct {
 type comparison struct {
 	name      string
 	our, peer result
-	// squares is set if sufficient statistics may apply, and exempt if there is a solver or the slow path.
-	squares, exempt bool
+	// squares is set if sufficient statistics may apply, and scalar if there is a solver or a recurrence.
+	squares, scalar bool
 }
 
 // Sufficient statistics need a normal whose outcome is named in the data blocks. Counting
 // every such model, whether they apply or not, leaves a set in which they surely do not.
 var normalOutcome = regexp.MustCompile(`(\w+)[^~;{}]*~\s*(?:log)?normal|normal(?:_id_glm)?_lu?pdf\(\s*(\w+)`)
+
+// recurrence matches the models whose gradient is mostly a chain of single operations.
+var recurrence = regexp.MustCompile(`garch|arma|hmm_|hidden_markov|kalman|stochastic_volatility`)
 
 func hasNormalLikelihood(source []byte) bool {
 	source = regexp.MustCompile(`//.*`).ReplaceAll(source, nil)
@@ -64,8 +67,8 @@ func (b *benchmark) compareOn(p posterior.Posterior, sample bool) (c comparison,
 	if err != nil {
 		return c, err
 	}
-	c = comparison{name: p.Name, squares: hasNormalLikelihood(loaded.Source), exempt: loaded.HasSolver() || len(loaded.Model.Warnings()) > 0}
-	if c.our.microseconds, c.peer.microseconds, err = b.gradientTimes(loaded); err != nil || !sample {
+	c = comparison{name: p.Name, squares: hasNormalLikelihood(loaded.Source), scalar: loaded.HasSolver() || recurrence.MatchString(p.Name)}
+	if c.our.microseconds, c.peer.microseconds, err = loaded.GradientTimes(b.peer); err != nil || !sample {
 		return c, err
 	}
 	our, peer := make([]fit, b.seeds), make([]fit, b.seeds)
@@ -118,20 +121,23 @@ func (b *benchmark) compare(sample bool) error {
 }
 
 func (b *benchmark) judgeGradients(all []comparison) {
-	var gains []float64
+	var gains, scalarGains []float64
 	least := math.Inf(1)
 	for _, c := range all {
 		gain := c.peer.microseconds / c.our.microseconds
-		gains = append(gains, gain)
-		if !c.exempt {
-			least = min(least, gain)
+		gains, least = append(gains, gain), min(least, gain)
+		if c.scalar {
+			scalarGains = append(scalarGains, gain)
 		}
 		if c.name == radon {
 			b.TimedAtLeast("gradient gain on radon", gain, 3)
 		}
 	}
 	b.TimedAtLeast(fmt.Sprintf("gradient gain, geometric mean of %d", len(gains)), stat.GeometricMean(gains, nil), 3)
-	b.TimedAtLeast("least gradient gain without a solver or the slow path", least, 0.7)
+	if scalarGains != nil {
+		b.TimedAtLeast(fmt.Sprintf("the same of the %d with a solver or a recurrence", len(scalarGains)), stat.GeometricMean(scalarGains, nil), 2)
+	}
+	b.TimedAtLeast("least gradient gain", least, 1)
 }
 
 func (b *benchmark) judgeEfficiency(all []comparison) {

@@ -103,7 +103,7 @@ func (r *mcmcRun) turnAt(draws int) sampling.Turn {
 func (r *mcmcRun) submitSegment(start segmentStart, turn sampling.Turn, to int, state []byte) plan.Future[sampling.Segment] {
 	name := fmt.Sprintf("chain-%d-draws-%d-%d", start.chain, start.from+1, to)
 	in := sampling.ChainIn{
-		Given: r.given, Threads: r.spec.Threads, Start: r.carefulStart(start.chain), Landscape: r.draws.Landscape,
+		Given: r.given, Start: r.carefulStart(start.chain), Landscape: r.draws.Landscape,
 		Stored: r.stored, Thin: r.spec.Thin, SaveWarmup: r.spec.SaveWarmup, CheckpointEvery: r.spec.CheckpointEvery,
 		From: start.from, To: to, State: state, Ladder: turn.Ladder, Skipped: turn.From - turn.Earlier, Restarts: len(r.draws.Restarts),
 	}

@@ -140,7 +140,7 @@ func (r *mcmcRun) keepModel(ctx context.Context) error {
 }
 
 func (r *mcmcRun) upload(ctx context.Context) (err error) {
-	r.given.Model = r.manifest.Model
+	r.given.Model, r.given.Threads = r.manifest.Model, r.spec.Threads
 	if r.given.Data, err = r.host.Upload(ctx, "data", r.data.JSON); err != nil {
 		return err
 	}

@@ -36,6 +36,7 @@ type mcmcPlan struct {
 func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	spec := su.Job.Spec.(*sampling.Spec)
 	p := &mcmcPlan{spec: spec}
+	su.EachTask.Cores = spec.Threads
 	if err := p.load(ctx, su); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package mcmc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -75,6 +76,7 @@ func search(ctx context.Context, a plan.Attempt, in sampling.SearchIn) (out samp
 		return out, err
 	}
 	density, options := model.NewInstanceUntil(ctx.Done()), in.ChainOptions()
+	density.SetThreads(cmp.Or(in.Threads, a.Cores()))
 	switch {
 	case in.Part > 0:
 		out.Search, err = mcmc.SearchPart(ctx, density, options, in.Part)

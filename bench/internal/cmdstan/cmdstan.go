@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/bayesq/bayesq/bench/internal/peak"
 )
 
 // An Installation is a copy of CmdStan.
@@ -74,6 +76,7 @@ type Table struct {
 	Names []string
 	Rows  [][]float64
 	CPU   time.Duration // of the whole process
+	Peak  float64       // its resident bytes
 }
 
 // Run runs the model on a data file, with dir for its scratch files.
@@ -90,6 +93,7 @@ func (m Model) Run(dir, data string, digits int, args ...string) (*Table, error)
 		return nil, err
 	}
 	table.CPU = run.ProcessState.UserTime() + run.ProcessState.SystemTime()
+	table.Peak = peak.Bytes(run.ProcessState)
 	return table, nil
 }
 

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/bayesq/bayesq/bench/internal/peak"
 )
 
 // A Binary is the path of bayesq.
@@ -22,6 +24,7 @@ type Run struct {
 	Divergences int  `json:"divergences"`
 	Converged   bool `json:"converged"`
 	CPU, Wall   time.Duration
+	Peak        float64 // resident bytes
 }
 
 // A Row is a line of the summary.
@@ -63,6 +66,7 @@ func (b Binary) Sample(model, data, out string, flags ...string) (run Run, err e
 		return run, err
 	}
 	run.CPU, run.Wall = state.UserTime()+state.SystemTime(), time.Since(start)
+	run.Peak = peak.Bytes(state)
 	return run, nil
 }
 

@@ -25,7 +25,7 @@ type Spec struct {
 	Draws   int   `key:"draws,grows" default:"1000" min:"1" max:"1000000000" help:"Draws of each chain, before thinning."`
 	Warmup  *int  `key:"warmup" min:"0" max:"1000000000" shown:"until it has settled" help:"Warm-up iterations of each chain."`
 	Thin    int   `key:"thin" default:"1" min:"1" max:"1000000000" help:"Keep one draw in this many."`
-	Threads int   `key:"threads,changes" min:"1" max:"1024" shown:"a share of the worker's idle cores" help:"The most threads for one chain's gradient. The draws do not depend on it."`
+	Threads int   `key:"threads,changes" min:"1" max:"1024" shown:"a share of the worker's idle cores" help:"Cores to reserve for each chain, whose gradient they share if it is long. The draws do not depend on it."`
 	Seed    int64 `key:"seed" help:"The seed of all random numbers."`
 	Stream  int   `key:"stream" help:"Runs that differ only in this have independent chains, and the same transformed data."`
 

@@ -25,7 +25,6 @@ type ChainIn struct {
 	Thin            int           `json:"thin"`
 	SaveWarmup      bool          `json:"save_warmup,omitempty"`
 	CheckpointEvery time.Duration `json:"checkpoint_every"`
-	Threads         int           `json:"threads,omitempty"` // 0 leaves it to the worker
 
 	From  int    `json:"from"`
 	To    int    `json:"to"`
@@ -39,12 +38,14 @@ type ChainIn struct {
 	Restarts int `json:"restarts,omitempty"`
 }
 
-// Given is a model with its data.
+// Given is a model, with its data and how to run it.
 type Given struct {
 	Model stanfile.Model `json:"model"`
 	Data  task.Blob      `json:"data"`
 	// Transformed has the transformed data, if they take long to compute.
 	Transformed *task.Blob `json:"transformed,omitempty"`
+	// Threads is the most for one gradient; 0 leaves that to the worker.
+	Threads int `json:"threads,omitempty"`
 }
 
 // Start is the options of a chain, with their Init apart, since JSON cannot hold its NaNs.

@@ -1,11 +1,11 @@
-package main
+package posterior
 
 import (
 	"fmt"
 	"math"
 	"time"
 
-	"github.com/bayesq/bayesq/bench/internal/posterior"
+	"github.com/bayesq/bayesq/bench/internal/cmdstan"
 )
 
 // Gradients are timed at the origin of the unconstrained space, as the best of a few batches.
@@ -31,9 +31,9 @@ func microsecondsEach(batch func(steps int) (time.Duration, error)) (float64, er
 	return best, nil
 }
 
-// gradientTimes returns the microseconds that a gradient takes each tool.
-func (b *benchmark) gradientTimes(p posterior.Loaded) (our, peer float64, err error) {
-	instance, q, grad := p.Model.NewInstance(), make([]float64, p.Model.Dim()), make([]float64, p.Model.Dim())
+// GradientTimes returns the microseconds that a gradient takes each tool.
+func (l Loaded) GradientTimes(installation *cmdstan.Installation) (our, peer float64, err error) {
+	instance, q, grad := l.Model.NewInstance(), make([]float64, l.Model.Dim()), make([]float64, l.Model.Dim())
 	our, err = microsecondsEach(func(steps int) (time.Duration, error) {
 		start := time.Now()
 		for range steps {
@@ -46,20 +46,20 @@ func (b *benchmark) gradientTimes(p posterior.Loaded) (our, peer float64, err er
 	if err != nil {
 		return 0, 0, err
 	}
-	peer, err = b.peerGradientTime(p)
+	peer, err = l.peerGradientTime(installation)
 	return our, peer, err
 }
 
 // peerGradientTime times one long trajectory of static HMC, whose steps are too
 // short to leave the origin and do little but take a gradient.
-func (b *benchmark) peerGradientTime(p posterior.Loaded) (float64, error) {
-	model, err := p.Peer(b.peer)
+func (l Loaded) peerGradientTime(installation *cmdstan.Installation) (float64, error) {
+	model, err := l.Peer(installation)
 	if err != nil {
 		return 0, err
 	}
 	trajectory := func(steps int) (time.Duration, error) {
 		const stepSize = 1e-12
-		table, err := model.Run(p.Dir, p.DataPath, -1, "sample", "num_samples=1", "num_warmup=0", "adapt", "engaged=0",
+		table, err := model.Run(l.Dir, l.DataPath, -1, "sample", "num_samples=1", "num_warmup=0", "adapt", "engaged=0",
 			"algorithm=hmc", "engine=static", fmt.Sprint("int_time=", (float64(steps)+0.5)*stepSize),
 			fmt.Sprint("stepsize=", stepSize), "init=0", "random", "seed=1")
 		if err != nil {
