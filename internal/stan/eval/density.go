@@ -18,8 +18,8 @@ func (m *Model) inputRange(i int) graph.Interval {
 }
 
 // trace traces body, which gets a frame that has the parameters. An input past
-// the model's is the seed of random numbers. If the result takes the slow path,
-// slowAt is the statement that forced it.
+// the model's is the seed of random numbers. If the result is slow,
+// slowAt is the declaration that could not be traced.
 func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f *frame) graph.Vec) (p *graph.Program, slowAt syntax.Pos, err error) {
 	var traced *frame
 	options.Budget, s.plain = m.budget, options.Slow
@@ -64,7 +64,7 @@ func (m *Model) logDensity(f *frame) graph.Vec {
 }
 
 // TraceDensity returns the program whose target is the log density, and the model's hierarchy if it has
-// one. stoppedAt is the statement that forced the slow path, or at which the trace grew too large.
+// one. stoppedAt is the declaration that could not be traced, or the statement at which the trace grew too large.
 func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, h *Hierarchy, stoppedAt syntax.Pos, err error) {
 	options.Ints = len(m.Ints)
 	s := m.settings

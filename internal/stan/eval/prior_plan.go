@@ -26,7 +26,7 @@ type PriorPlan struct {
 	needs   *graph.Program // of the pieces, in their order, without the constants
 }
 
-// PlanPrior traces the prior. If that takes the slow path, nothing is drawn and nothing is known to be improper.
+// PlanPrior traces the prior. If it cannot be traced, nothing is drawn and nothing is known to be improper.
 func (m *Model) PlanPrior(s *split.Split, limits graph.Limits) (*PriorPlan, error) {
 	plan := &PriorPlan{Drawn: make([]bool, m.Inputs()), model: m.WithoutLikelihood(s).WithConstants(), factors: s.Factors}
 	var err error

@@ -257,7 +257,7 @@ func (g *Graph) pick(table []Real, index Real) Real {
 	return g.growOne(n)
 }
 
-// Value returns the number behind r. For a handle this forces the slow path.
+// Value returns the number behind r. For a handle of a trace, it abandons that.
 func (g *Graph) Value(r Real) float64 {
 	switch {
 	case r.Known():
@@ -268,8 +268,8 @@ func (g *Graph) Value(r Real) float64 {
 	panic(abort{errDynamic})
 }
 
-// Abandon ends a trace that cannot be recorded once and for all. The program
-// that [Trace] then returns takes the slow path. Call it only while [Graph.Recording].
+// Abandon ends a trace that cannot be recorded once and for all. Unless [Graph.Abandons]
+// stops that, the program runs on a tape. Call it only while [Graph.Recording].
 func (g *Graph) Abandon() { panic(abort{errDynamic}) }
 
 // Concrete reports whether [Graph.Value] can tell the number behind r as it is.

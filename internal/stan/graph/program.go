@@ -2,11 +2,11 @@ package graph
 
 import "errors"
 
-// ErrRejected reports that the fast path rejected a point. The slow path says why.
+// ErrRejected reports that the fast path rejected a point. A run on a tape says why.
 var ErrRejected = errors.New("the point is outside the model's support")
 
 // errFatalCheck reports that the fast path failed a check of [Vec.Insist]. It runs checks in an order
-// of its own, so only the slow path can tell whether an earlier one rejects the point.
+// of its own, so only a run on a tape can tell whether an earlier one rejects the point.
 var errFatalCheck = Fatal(ErrRejected)
 
 // A Function is code over the inputs x. It returns its outputs, and may add to
@@ -18,7 +18,7 @@ type Options struct {
 	// Ints is how many of the inputs, at the end, are integers. They have no
 	// derivative, and [Machine.SetInt] changes one cheaply.
 	Ints int
-	// Limits hold while tracing. Their Budget holds for the slow path too.
+	// Limits hold while tracing. Their Budget holds on a tape too.
 	Limits
 	// Slow skips the trace, so that the Function runs on a tape every time.
 	Slow bool
@@ -30,7 +30,7 @@ type Program struct {
 	inputs   int
 	ints     int
 	budget   *Budget
-	code     *code // nil on the slow path
+	code     *code // nil if it runs on a tape
 }
 
 // Trace records f over the given number of inputs. It fails if f rejects

@@ -7,8 +7,8 @@
 // a [Machine] with SIMD kernels.
 //
 // Code whose control flow needs the number behind such a value cannot be
-// recorded once. It runs anew on a tape for every evaluation, which is slow,
-// and which is also the reference that the fast path is tested against.
+// recorded once. It runs anew on a [Tape] for every evaluation, within a
+// [Graph.Region]. A tape is also the reference that the fast path is tested against.
 package graph
 
 import (

@@ -62,7 +62,7 @@ func Catch(f func()) (err error) {
 // [lo, hi], which NaN never is. explain words the rejection for element i.
 //
 // The fast path leaves out checks that only NaN and infinities fail, since
-// those reach the target anyway; the slow path runs them all.
+// those reach the target anyway; a tape runs them all.
 func (v Vec) Require(lo, hi float64, explain func(i int, x float64) string) {
 	v.check(lo, hi, false, explain)
 }

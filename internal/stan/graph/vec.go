@@ -98,7 +98,7 @@ func (v Vec) Broadcast(n int) Vec {
 func (v Vec) Known() bool { return allKnown(v.elems) }
 
 // Floats returns the numbers in v, which only the maker of v may change. Unless v
-// is [Vec.Known] this forces the slow path, and no derivative follows them.
+// is [Vec.Known] this abandons a trace, and no derivative follows them.
 func (v Vec) Floats() []float64 {
 	if v.Known() {
 		return floats(v.elems)

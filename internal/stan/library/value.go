@@ -63,7 +63,7 @@ func (v Value) With(elems graph.Vec) Value {
 // IsScalar reports whether v is an int or a real, and not a container of one.
 func (v Value) IsScalar() bool { return len(v.Dims) == 0 && v.Fields == nil }
 
-// Int returns the int in v. One that depends on a parameter forces the slow path.
+// Int returns the int in v. One that depends on a parameter abandons a trace.
 func (v Value) Int() int { return int(v.Float()) }
 
 // Ints is [Value.Int] for an array.

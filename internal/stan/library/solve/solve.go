@@ -26,7 +26,7 @@ func Define(t *library.Table) {
 	}
 }
 
-// reduceSum takes the whole array as one slice: cores go to chains, and the sum must not depend on them.
+// reduceSum takes the whole array as one slice: the graph shares long sums among threads by itself.
 func reduceSum(c *library.Call) library.Value {
 	library.Positive.Require("the grain size", c.Args[2])
 	all := c.Args[1]
