@@ -78,8 +78,8 @@ func (m *Model) Index(ctx context.Context) (*Index, error) {
 			}
 		}
 	}
-	var data bytes.Buffer
-	if err := build(ctx, &data, m.Location, source, m.stamp); err != nil {
+	var data memoryTarget
+	if err := build(ctx, &data, m.Location, source, m.stamp, pileBytes); err != nil {
 		return nil, err
 	}
 	return parse(data.Bytes())
@@ -113,7 +113,7 @@ func isSomeoneElses(path string) bool {
 // buildFile renames the index into place when it is whole, so that others may build and read it meanwhile.
 func (m *Model) buildFile(ctx context.Context, source lmfile.Source, temp *os.File, path string) (*Index, error) {
 	defer func() { _ = os.Remove(temp.Name()) }()
-	if err := errors.Join(build(ctx, temp, m.Location, source, m.stamp), temp.Chmod(0o644), temp.Sync(), temp.Close()); err != nil {
+	if err := errors.Join(build(ctx, fileTarget{temp}, m.Location, source, m.stamp, pileBytes), temp.Chmod(0o644), temp.Sync(), temp.Close()); err != nil {
 		return nil, err
 	}
 	if err := os.Rename(temp.Name(), path); err != nil {

@@ -29,15 +29,12 @@ type shape struct {
 	Homes uint64 // the slots where a search may start; the rest take the overflow
 }
 
-func (t *Table) home(key uint64) int {
-	slot, _ := bits.Mul64(^key, t.Homes)
-	return int(slot) * t.Width
+func (s shape) home(key uint64) int {
+	slot, _ := bits.Mul64(^key, s.Homes)
+	return int(slot) * s.Width
 }
 
-func (t *Table) keyAt(i int) uint64 {
-	halves := t.cells[i : i+2]
-	return uint64(halves[0]) | uint64(halves[1])<<32
-}
+func keyIn(slot []uint32) uint64 { return uint64(slot[1])<<32 | uint64(slot[0]) }
 
 // touchBatch is how many slots stay in the nearest cache between Touch and use.
 const touchBatch = 64
@@ -58,7 +55,7 @@ func (t *Table) Touch(keys []uint64) (sum uint32) {
 // seek returns the slot where key is or belongs.
 func (t *Table) seek(key uint64) (i int, found bool) {
 	for i = t.home(key); i < len(t.cells); i += t.Width {
-		if k := t.keyAt(i); k <= key {
+		if k := keyIn(t.cells[i : i+2]); k <= key {
 			return i, k == key
 		}
 	}
@@ -80,41 +77,23 @@ func (t *Table) Find(key uint64) (prob, backoff float32, found bool) {
 // The widths of a slot.
 const oneValue, withBackoff = 3, 4
 
-// newTable returns a table that n keys fill to three quarters.
-func newTable(width int, n int64) *Table {
-	const overflow = 256
-	homes := int(n + n/3 + 1)
-	return &Table{make([]uint32, (homes+1)*width, (homes+overflow)*width), shape{width, uint64(homes)}}
-}
-
-// insert reports false if the key is there already.
-func (t *Table) insert(key uint64, first, second uint32) bool {
-	i, found := t.seek(key)
-	if found {
-		return false
+// insert puts a slot among cells, searching from its home, unless its key is there already. The last slot stays free.
+func insert(cells []uint32, home int, slot []uint32) (_ []uint32, isNew bool) {
+	key, width, i := keyIn(slot), len(slot), home
+	for keyIn(cells[i:]) > key {
+		i += width
+	}
+	if keyIn(cells[i:]) == key {
+		return cells, false
 	}
 	free := i
-	for t.keyAt(free) != 0 {
-		free += t.Width
+	for keyIn(cells[free:]) != 0 {
+		free += width
 	}
-	if free+t.Width == len(t.cells) {
-		t.cells = append(t.cells, make([]uint32, t.Width)...)
+	if free+width == len(cells) {
+		cells = append(cells, make([]uint32, width)...)
 	}
-	copy(t.cells[i+t.Width:], t.cells[i:free])
-	t.cells[i], t.cells[i+1], t.cells[i+2] = uint32(key), uint32(key>>32), first
-	if t.Width == withBackoff {
-		t.cells[i+3] = second
-	}
-	return true
-}
-
-// resized returns the entries in a table for n keys.
-func (t *Table) resized(n int64) *Table {
-	larger := newTable(t.Width, n)
-	for i := 0; i < len(t.cells); i += t.Width {
-		if key := t.keyAt(i); key != 0 {
-			larger.insert(key, t.cells[i+2], t.cells[i+t.Width-1])
-		}
-	}
-	return larger
+	copy(cells[i+width:], cells[i:free])
+	copy(cells[i:], slot)
+	return cells, true
 }
