@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/kinds"
 	"github.com/bayesq/bayesq/internal/ngram"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 	"github.com/bayesq/bayesq/internal/spec"
@@ -43,8 +45,26 @@ func ngramCommand(a *app) *cobra.Command {
 	})
 	return group("ngram", "Train and use n-gram language models", lines(runNGramExample,
 		"bayesq ngram perplexity runs/ngram --text example/ngram-test.txt"),
-		train, ngramScoreCommand(a), ngramFilterCommand(a), ngramPerplexityCommand(a), ngramNextCommand(a),
+		train, ngramMixCommand(a), ngramScoreCommand(a), ngramFilterCommand(a), ngramPerplexityCommand(a), ngramNextCommand(a),
 		ngramGenerateCommand(a), ngramRerankCommand(a), ngramCorrectCommand(a), ngramTopCommand(a), ngramExportCommand())
+}
+
+func ngramMixCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "mix MODEL... --dev FILE", Short: "Interpolate models into one", Args: cobra.MinimumNArgs(1),
+		Long: "Write one backoff model that interpolates run folders or ARPA files, with the weights that suit the held-out text or with --weights.",
+		Example: lines(runNGramExample,
+			"bayesq ngram train example/ngram-test.txt -o runs/other",
+			"bayesq ngram mix runs/ngram runs/other --weights 0.8,0.2 -o runs/mixed"),
+	}
+	flags := addKeyFlags(cmd, new(ngram.Spec), keysNamed(ngram.MixKeys[1:]...))
+	return a.runsJob(cmd, func(args []string, overrides []spec.Setting) (*spec.Job, error) {
+		j, err := kinds.New(ngram.Kind.Name(), slices.Concat([]spec.Setting{{Key: "mix", List: args, From: "MODEL"}}, flags.settings(), overrides)...)
+		if err == nil {
+			j.Name = "mix" // that of the first model would be its own folder
+		}
+		return j, err
+	})
 }
 
 func summarizeNGram(ctx context.Context, p *printer, f *run.Folder) error {
@@ -55,7 +75,7 @@ func summarizeNGram(ctx context.Context, p *printer, f *run.Folder) error {
 	columns := []string{"order", "ngrams"}
 	if len(s.Discounts) > 0 {
 		columns = append(columns, "discounts")
-	} else if len(s.Weights) > 0 {
+	} else if len(s.OrderWeights()) > 0 {
 		columns = append(columns, "weight")
 	}
 	var rows [][]any
@@ -63,15 +83,22 @@ func summarizeNGram(ctx context.Context, p *printer, f *run.Folder) error {
 		row := []any{i + 1, n}
 		if len(s.Discounts) > 0 {
 			row = append(row, strings.Trim(fmt.Sprintf("%.4f", s.Discounts[i]), "[]"))
-		} else if len(s.Weights) > 0 {
-			row = append(row, rounded{s.Weights[i+1], "%.4f"})
+		} else if len(s.OrderWeights()) > 0 {
+			row = append(row, rounded{s.OrderWeights()[i], "%.4f"})
 		}
 		rows = append(rows, row)
 	}
 	if err := p.table(columns, rows); err != nil {
 		return err
 	}
-	p.say("\nTokens: %d. Sentences: %d. Smoothing: %s.", s.Tokens, s.Sentences, s.Smoothing)
+	if len(s.Models) == 0 {
+		p.say("\nTokens: %d. Sentences: %d. Smoothing: %s.", s.Tokens, s.Sentences, s.Smoothing)
+	} else {
+		p.say("")
+	}
+	for i, name := range s.Models {
+		p.say("Weight of %s: %.4f.", name, s.Weights[i])
+	}
 	if len(s.Dev) > 0 {
 		dev := s.Dev[len(s.Dev)-1]
 		p.say("Perplexity of the dev text: %.3f (%.3f without its %d unknown tokens).", dev.Perplexity, dev.PerplexityExcludingOOV, dev.OOVs)

@@ -62,8 +62,10 @@ func (in *ngramInputs) openEarlier(ctx context.Context, spec *Spec) (runs earlie
 
 func checkSettings(j *spec.Job, spec *Spec, earlier *lmfile.Run) error {
 	switch location := earlier.Location; {
+	case earlier.Smoothing == lmfile.Mixture:
+		return j.Errorf("from", "%s is a mixture; give the runs that it was mixed from", location)
 	case earlier.Pruned:
-		return j.Errorf("from", "%s is pruned, so some of its counts are gone; train it again without prune", location)
+		return j.Errorf("from", "%s is pruned, so some of its counts are gone; train it again without prune or max_ngrams", location)
 	case earlier.Order < spec.Order:
 		return j.Errorf("from", "%s has counts only up to order %d; set order: %d", location, earlier.Order, earlier.Order)
 	case earlier.Tokenizer != spec.Tokenizer || earlier.Lowercase != spec.Lowercase:

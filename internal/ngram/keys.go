@@ -1,17 +1,21 @@
 package ngram
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 	"github.com/bayesq/bayesq/internal/spec"
+	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
 // Spec holds the keys of a job that trains an n-gram language model.
 type Spec struct {
 	Corpus          []string  `key:"corpus,path" help:"Files, folders, globs, s3:// URLs, or - for standard input: text, JSON Lines, CSV, TSV or Parquet; plain, .tar, .gz, .zst, .bz2 or .xz."`
 	From            []string  `key:"from,path" help:"Instead of corpus: unpruned runs whose counts are merged, and smoothed or pruned anew."`
+	Mix             []string  `key:"mix,path,noflag" help:"Instead of corpus: run folders or ARPA files to interpolate into one model, by weights or as suits dev."`
 	TextField       string    `key:"text_field" shown:"text" help:"The field or column that holds the text; meta.text names a nested one."`
 	Encoding        string    `key:"encoding" shown:"utf-8" help:"The encoding of the text, such as latin1 or gb18030. A byte-order mark overrides it."`
 	SkipInvalid     bool      `key:"skip_invalid" help:"Skip and count lines that are not valid in the encoding, or as JSON records."`
@@ -24,9 +28,10 @@ type Spec struct {
 	Smoothing       string    `key:"smoothing" default:"kneser-ney" enum:"kneser-ney,mle,add-k,interpolated,katz,stupid-backoff,none" help:"How counts become probabilities; none keeps only the counts."`
 	StrictDiscounts bool      `key:"strict_discounts" help:"Stop if the discounts of kneser-ney or katz cannot be estimated, instead of using fixed ones."`
 	K               float64   `key:"k" default:"1" above:"0" max:"1e9" help:"What add-k adds to every count."`
-	Weights         []float64 `key:"weights" min:"0" shown:"equal" help:"For interpolated: a weight per order, unigrams first. One more in front is the weight of the uniform distribution."`
-	Dev             []string  `key:"dev,path" help:"Held-out text, whose perplexity is reported. For interpolated, the weights are fitted on it unless they are given."`
+	Weights         []float64 `key:"weights" min:"0" shown:"equal" help:"For interpolated: a weight per order, unigrams first. One more in front is the weight of the uniform distribution. For mix: a weight per model."`
+	Dev             []string  `key:"dev,path" help:"Held-out text, whose perplexity is reported. For interpolated and mix, the weights are fitted on it unless they are given."`
 	Prune           []int     `key:"prune" min:"0" help:"Drop n-grams seen at most so many times: a threshold per order, such as 0,1,1. The last one repeats."`
+	MaxNgrams       int       `key:"max_ngrams" min:"0" help:"Keep only so many n-grams, words included: those that are worth the most to the model."`
 	MinCount        int       `key:"min_count" min:"0" help:"Words seen fewer times become <unk>."`
 	VocabSize       int       `key:"vocab_size" min:"0" help:"Keep only so many of the most frequent words; the others become <unk>."`
 	Vocab           string    `key:"vocab,path" help:"A file that lists the vocabulary, perhaps beside counts or ids; other words become <unk>."`
@@ -42,12 +47,18 @@ func (*Spec) Kind() string { return "ngram" }
 func (n *Spec) Check(j *spec.Job) error {
 	smoothing := lmfile.Smoothing(n.Smoothing)
 	switch {
+	case len(n.Mix) > 0:
+		return n.checkMix(j)
 	case len(n.Corpus) == 0 && len(n.From) == 0:
 		return j.Errorf("corpus", "the key corpus is missing: name the text to train on, or earlier runs with from")
 	case len(n.Corpus) > 0 && len(n.From) > 0:
 		return j.Errorf("from", "give corpus or from, not both; to add text to a run, train on the text alone and merge the two runs")
 	case !slices.IsSorted(n.Prune):
 		return j.Errorf("prune", "the thresholds of prune must not fall, because an n-gram needs the shorter ones within it; try 0,1,1")
+	case n.MaxNgrams > 0 && len(n.Prune) > 0:
+		return j.Errorf("max_ngrams", "give prune or max_ngrams, not both")
+	case n.MaxNgrams > 0 && smoothing != lmfile.KneserNey:
+		return j.Errorf("max_ngrams", "max_ngrams is only for smoothing: kneser-ney; use prune")
 	case n.K != 1 && smoothing != lmfile.AddK:
 		return j.Errorf("k", "k is only for smoothing: add-k")
 	case len(n.Weights) > 0 && smoothing != lmfile.Interpolated:
@@ -64,10 +75,6 @@ func (n *Spec) Check(j *spec.Job) error {
 
 // CheckOrder checks the keys that have a value for each order.
 func (n *Spec) CheckOrder(j *spec.Job) error {
-	var sum float64
-	for _, weight := range n.Weights {
-		sum += weight
-	}
 	switch extra := len(n.Weights) - n.Order; {
 	case len(n.Prune) > n.Order:
 		return j.Errorf("prune", "prune has %d thresholds, and the order is only %d", len(n.Prune), n.Order)
@@ -75,8 +82,41 @@ func (n *Spec) CheckOrder(j *spec.Job) error {
 		return nil
 	case extra != 0 && extra != 1:
 		return j.Errorf("weights", "order %d needs %d weights, unigrams first, or %d with the uniform distribution in front; got %d", n.Order, n.Order, n.Order+1, len(n.Weights))
-	case !(math.Abs(sum-1) <= 0.011):
+	}
+	return n.checkWeightSum(j)
+}
+
+func (n *Spec) checkWeightSum(j *spec.Job) error {
+	var sum float64
+	for _, weight := range n.Weights {
+		sum += weight
+	}
+	if len(n.Weights) > 0 && !(math.Abs(sum-1) <= 0.011) {
 		return j.Errorf("weights", "the weights must add up to 1, and add up to %.4g", sum)
 	}
 	return nil
+}
+
+// MixKeys are the keys that a job with mix may give.
+var MixKeys = []string{"mix", "dev", "weights", "max_ngrams", "arpa", "words", "text_field", "encoding", "skip_invalid"}
+
+func (n *Spec) checkMix(j *spec.Job) error {
+	for _, key := range keys.Of(n) {
+		value := key.In(n)
+		isSet := !value.IsZero() && fmt.Sprint(value) != cmp.Or(key.Default, "[]")
+		if isSet && !slices.Contains(MixKeys, key.Name) {
+			return j.Errorf(key.Name, "%s is for training; a mixture takes that from its models", key.Name)
+		}
+	}
+	switch {
+	case len(n.Mix) < 2:
+		return j.Errorf("mix", "mixing takes two models or more")
+	case len(n.Weights) == 0 && len(n.Dev) == 0:
+		return j.Errorf("dev", "give held-out text to fit the weights on (--dev FILE), or the weights (--weights 0.7,0.3)")
+	case len(n.Weights) > 0 && len(n.Weights) != len(n.Mix):
+		return j.Errorf("weights", "%d models need %[1]d weights, got %d", len(n.Mix), len(n.Weights))
+	case slices.Contains(n.Weights, 0):
+		return j.Errorf("weights", "a weight of 0 would make that model's own words impossible; leave the model out")
+	}
+	return n.checkWeightSum(j)
 }

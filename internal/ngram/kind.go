@@ -1,4 +1,4 @@
-// Package ngram is the kind of job that trains an n-gram model: its keys, its plan, its handler and its part of the report.
+// Package ngram is the kind of job that trains or mixes an n-gram model: its keys, its plan, its handler and its part of the report.
 package ngram
 
 import (
@@ -10,6 +10,6 @@ import (
 var Kind = plan.Kind{
 	NewSpec:  func() spec.Spec { return new(Spec) },
 	Prepare:  prepare,
-	Handlers: []plan.Handler{plan.Handle(estimateTask, estimateNGrams)},
+	Handlers: []plan.Handler{plan.Handle(estimateTask, estimateNGrams), plan.Handle(mixTask, mixModels)},
 	Report:   describe,
 }

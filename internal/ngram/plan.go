@@ -18,6 +18,7 @@ type ngramPlan struct {
 	layout  estimate.Plan
 	options estimate.Options
 	inputs  *shards.Inputs
+	mixing  *mixIn // instead of layout and options
 	arpa    bool
 }
 
@@ -60,6 +61,9 @@ func (*ngramPlan) published(ctx context.Context, s *plan.Run, result *estimate.R
 }
 
 func (p *ngramPlan) train(ctx context.Context, s *plan.Run) (*estimate.Result, error) {
+	if p.mixing != nil {
+		return p.mix(ctx, s)
+	}
 	return estimate.Train(ctx, &ngramCluster{s, p.inputs}, p.layout, p.options)
 }
 

@@ -28,6 +28,9 @@ type ngramInputs struct {
 func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	spec := su.Job.Spec.(*Spec)
 	in := &ngramInputs{shards.NewInputs(su), su, corpus.Format{TextField: spec.TextField, Encoding: spec.Encoding, SkipInvalid: spec.SkipInvalid}}
+	if len(spec.Mix) > 0 {
+		return in.prepareMix(ctx, spec)
+	}
 	earlier, counts, err := in.openEarlier(ctx, spec)
 	if err != nil {
 		return nil, err
@@ -72,7 +75,7 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 		su.Show(progress.Note(fmt.Sprintf("This run may need about %.1f GB of disk space.", float64(space)/1e9)))
 	}
 	layout := estimate.NewPlan(append(estimate.TextPieces(pieces), counts...), estimate.TextPieces(dev), estimate.TextPieces(vocab), shardBytes)
-	return &ngramPlan{layout, options, in.Inputs, spec.ARPA}, nil
+	return &ngramPlan{layout: layout, options: options, inputs: in.Inputs, arpa: spec.ARPA}, nil
 }
 
 func ngramOptions(spec *Spec, format corpus.Format) estimate.Options {
@@ -83,7 +86,7 @@ func ngramOptions(spec *Spec, format corpus.Format) estimate.Options {
 		},
 		Order: spec.Order, K: spec.K, Weights: spec.Weights, Prune: spec.Prune, MinCount: spec.MinCount,
 		VocabSize: spec.VocabSize, Format: format, Words: spec.Words, Partitions: spec.Partitions,
-		StrictDiscounts: spec.StrictDiscounts,
+		StrictDiscounts: spec.StrictDiscounts, MaxNgrams: int64(spec.MaxNgrams),
 	}
 }
 

@@ -28,6 +28,15 @@ func describe(ctx context.Context, p *report.Page, src report.Source) error {
 	}
 	p.Verdict = fmt.Sprintf("Trained a model of order %d with %s n-grams, from %s tokens in %s sentences.", model.Order, report.Count(total), report.Count(model.Tokens), report.Count(model.Sentences))
 
+	if len(model.Models) > 0 {
+		p.Verdict = fmt.Sprintf("Mixed %d models into one of order %d with %s n-grams.", len(model.Models), model.Order, report.Count(total))
+		weights := report.NewGrid("model", "weight")
+		for i, name := range model.Models {
+			weights.AddRow(false, name, report.Number(model.Weights[i]))
+		}
+		p.AddSection("Weights", "").Table = weights
+	}
+
 	counts := p.AddSection("Counts", "")
 	counts.AddFact("vocabulary", report.Count(model.Ngrams[0]))
 	counts.AddFact("smoothing", string(model.Smoothing))
@@ -38,7 +47,9 @@ func describe(ctx context.Context, p *report.Page, src report.Source) error {
 	if err != nil {
 		return err
 	}
-	counts.AddFigure("Rank and frequency", "Natural text falls near a straight line (Zipf's law). A bump suggests repeated boilerplate.", zipfChart(frequencies))
+	if model.Tokens > 0 { // ARPA files have no counts to mix
+		counts.AddFigure("Rank and frequency", "Natural text falls near a straight line (Zipf's law). A bump suggests repeated boilerplate.", zipfChart(frequencies))
+	}
 	if chart := discountChart(&model); chart != nil {
 		counts.AddFigure("Discounts", "What is taken from an n-gram seen so many times, for unseen ones. Sparser orders give up more.", chart)
 	}
@@ -118,7 +129,7 @@ func orderGrid(model *lmfile.Summary) *report.Grid {
 	if hasDiscounts {
 		columns = append(columns, "discounts")
 	}
-	if len(model.Weights) > 0 {
+	if len(model.OrderWeights()) > 0 {
 		columns = append(columns, "weight")
 	}
 	g := report.NewGrid(columns...)
@@ -131,8 +142,8 @@ func orderGrid(model *lmfile.Summary) *report.Grid {
 			}
 			cells = append(cells, strings.Join(discounts, " · "))
 		}
-		if len(model.Weights) > 0 {
-			cells = append(cells, report.Number(model.Weights[i+1]))
+		if len(model.OrderWeights()) > 0 {
+			cells = append(cells, report.Number(model.OrderWeights()[i]))
 		}
 		g.AddRow(false, cells...)
 	}

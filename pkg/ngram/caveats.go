@@ -24,11 +24,11 @@ func (m *Model) Caveats(total Score) []string {
 	return caveats
 }
 
-// isCommon reports whether a unigram of this probability is likelier than most words.
+// isCommon reports whether a unigram of this probability is among the likeliest: the top hundred or hundredth, and the top half.
 func (m *Model) isCommon(prob float32) bool {
-	rarer := 0
+	n, rank := len(m.index.Unigrams), 0
 	for _, u := range m.index.Unigrams {
-		rarer += one(u.Prob < prob)
+		rank += one(u.Prob >= prob)
 	}
-	return 2*rarer > len(m.index.Unigrams)
+	return 2*rank < n && rank <= max(n/100, 100)
 }

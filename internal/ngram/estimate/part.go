@@ -2,9 +2,6 @@ package estimate
 
 import "github.com/bayesq/bayesq/internal/ngram/lmfile"
 
-// summaryTop is how many n-grams of each order the summary lists.
-const summaryTop = 10
-
 // A part is one Parquet file of n-grams.
 type part struct {
 	File  Blob
@@ -36,7 +33,7 @@ func (m *model) createPart(w *work, order int, rows int64, words *lmfile.Words) 
 	}
 	blob, size := must(w.Create("part")), int(min(max(rows, 1), lmfile.GroupRows))
 	p := &partWriter{
-		part: part{Order: order}, blob: blob, out: lmfile.NewPartWriter(blob, words), smoothed: m.smoothed(), top: lmfile.Top{K: summaryTop},
+		part: part{Order: order}, blob: blob, out: lmfile.NewPartWriter(blob, words), smoothed: m.smoothed(), top: lmfile.Top{K: lmfile.SummaryTop},
 		counts: allocate[int64](w.arena, size), probs: allocate[float64](w.arena, size),
 		logs: allocate[float32](w.arena, size), backoffs: allocate[float32](w.arena, size),
 	}

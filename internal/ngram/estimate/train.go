@@ -19,6 +19,7 @@ type Options struct {
 	K               float64
 	Weights         []float64 // of each order, perhaps after that of the uniform distribution
 	Prune           []int     // by order, never falling; the last repeats
+	MaxNgrams       int64     // 0 for all
 	MinCount        int
 	VocabSize       int
 	Earlier         lmfile.Narrowing // of the runs whose counts are read
@@ -333,7 +334,7 @@ func (t *training) write(ctx context.Context) error {
 		return err
 	}
 	t.Summary.Ngrams = make([]int64, t.Order)
-	tops := slices.Repeat([]lmfile.Top{{K: summaryTop}}, t.Order)
+	tops := slices.Repeat([]lmfile.Top{{K: lmfile.SummaryTop}}, t.Order)
 	for _, outcome := range outcomes {
 		for _, part := range outcome.Written {
 			t.Summary.Ngrams[part.Order-1] += part.Rows

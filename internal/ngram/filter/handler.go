@@ -2,7 +2,6 @@ package filter
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -68,7 +67,7 @@ func filterShard(ctx context.Context, a plan.Attempt, in shardIn) (out shardOut,
 	if err != nil {
 		return out, err
 	}
-	out.Scores, err = writeBlob(a, "scores", func(blob io.Writer) error {
+	out.Scores, err = shards.WriteBlob(a, "scores", func(blob io.Writer) error {
 		w.scores = newScoresWriter(blob, in.Choice.Features)
 		for _, piece := range in.Pieces {
 			kept, err := w.readPiece(ctx, piece)
@@ -81,19 +80,6 @@ func filterShard(ctx context.Context, a plan.Attempt, in shardIn) (out shardOut,
 	})
 	out.Tally = w.tally
 	return out, err
-}
-
-func writeBlob(a plan.Attempt, label string, fill func(io.Writer) error) (task.Blob, error) {
-	blob, err := a.Create(label)
-	if err != nil {
-		return task.Blob{}, err
-	}
-	defer blob.Abort()
-	w := bufio.NewWriterSize(blob, 64<<10)
-	if err := cmp.Or(fill(w), w.Flush()); err != nil {
-		return task.Blob{}, err
-	}
-	return blob.Commit()
 }
 
 // A shardPass is the state of one shardTask.
@@ -116,7 +102,7 @@ func (w *shardPass) readPiece(ctx context.Context, piece corpus.Piece) (task.Blo
 	if !w.Copy {
 		return task.Blob{}, read(nil)
 	}
-	return writeBlob(w.attempt, "kept", read)
+	return shards.WriteBlob(w.attempt, "kept", read)
 }
 
 func (w *shardPass) readInput(ctx context.Context, in corpus.Input) error {

@@ -33,6 +33,7 @@ const (
 	Katz          Smoothing = "katz"
 	StupidBackoff Smoothing = "stupid-backoff"
 	CountsOnly    Smoothing = "none"
+	Mixture       Smoothing = "mixture" // of other models
 )
 
 // StupidWeight is the factor of each step back under StupidBackoff (Brants et al., 2007).

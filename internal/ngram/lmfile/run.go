@@ -23,12 +23,25 @@ type Summary struct {
 	Narrowing *Narrowing `json:"narrowing,omitempty"`
 	// Discounts holds, by order, Kneser-Ney's amounts for counts of 1, 2 and more, or Katz's ratios for 1 to 5.
 	Discounts [][]float64 `json:"discounts"`
-	Weights   []float64   `json:"weights,omitempty"` // of the uniform distribution, then of each order
+	// Weights are those of the Models of a mixture, or else of the uniform distribution and then of each order.
+	Weights []float64 `json:"weights,omitempty"`
+	Models  []string  `json:"models,omitempty"`
 	// CountsOfCounts holds, by order, how many n-grams have a count (adjusted, for Kneser-Ney) of 1 to 6.
 	CountsOfCounts   [][]int64    `json:"counts_of_counts"`
 	Top              [][]Frequent `json:"top"`
 	PartitionRecords []int64      `json:"partition_records"`
 	Dev              []Evaluation `json:"dev,omitempty"`
+}
+
+// SummaryTop is how many n-grams of each order a Summary lists.
+const SummaryTop = 10
+
+// OrderWeights returns the weight of each order, if they have any.
+func (s *Summary) OrderWeights() []float64 {
+	if s.Smoothing != Interpolated {
+		return nil
+	}
+	return s.Weights[1:]
 }
 
 // An Evaluation is the result on held-out text of using the model's n-grams up to an order.

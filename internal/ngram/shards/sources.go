@@ -1,6 +1,8 @@
 package shards
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"io"
 
@@ -80,4 +82,18 @@ func (f *blockFile) Close() error {
 		return nil
 	}
 	return open.Close()
+}
+
+// WriteBlob makes a blob of what fill writes.
+func WriteBlob(a plan.Attempt, label string, fill func(io.Writer) error) (task.Blob, error) {
+	blob, err := a.Create(label)
+	if err != nil {
+		return task.Blob{}, err
+	}
+	defer blob.Abort()
+	w := bufio.NewWriterSize(blob, 64<<10)
+	if err := cmp.Or(fill(w), w.Flush()); err != nil {
+		return task.Blob{}, err
+	}
+	return blob.Commit()
 }
