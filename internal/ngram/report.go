@@ -43,12 +43,12 @@ func describe(ctx context.Context, p *report.Page, src report.Source) error {
 	counts.AddFact("tokenizer", model.Tokenizer)
 	counts.Table = orderGrid(&model)
 	counts.AddFigure("N-grams by order", "Where the bars stop growing, nearly every n-gram is seen once, and a higher order adds little.", plot.Ranking("different n-grams", orderNames(model.Order), report.FloatsOf(model.Ngrams)))
-	frequencies, err := wordCounts(ctx, src)
+	zipf, err := zipfChart(ctx, src)
 	if err != nil {
 		return err
 	}
 	if model.Tokens > 0 { // ARPA files have no counts to mix
-		counts.AddFigure("Rank and frequency", "Natural text falls near a straight line (Zipf's law). A bump suggests repeated boilerplate.", zipfChart(frequencies))
+		counts.AddFigure("Rank and frequency", "Natural text falls near a straight line (Zipf's law). A bump suggests repeated boilerplate.", zipf)
 	}
 	if chart := discountChart(&model); chart != nil {
 		counts.AddFigure("Discounts", "What is taken from an n-gram seen so many times, for unseen ones. Sparser orders give up more.", chart)
@@ -173,8 +173,8 @@ func addSeries(chart *plot.Chart, color plot.Color, name string, xs, ys []float6
 	chart.Legend(color, name)
 }
 
-// wordCounts returns the counts of the words, largest first.
-func wordCounts(ctx context.Context, src report.Source) ([]float64, error) {
+// zipfChart plots the counts of some of the words, which the vocabulary lists largest first.
+func zipfChart(ctx context.Context, src report.Source) (*plot.Chart, error) {
 	file, err := src.Folder.OpenFile(ctx, lmfile.VocabFile)
 	if err != nil {
 		return nil, err
@@ -184,18 +184,23 @@ func wordCounts(ctx context.Context, src report.Source) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	counts, err := table.Read[float64](vocab, "count")
-	return counts[min(len(lmfile.Reserved), len(counts)):], err
-}
-
-func zipfChart(counts []float64) *plot.Chart {
-	var ranks, sampled []float64
-	for rank := 1.0; rank <= float64(len(counts)); rank = math.Ceil(rank * 1.03) {
-		if n := counts[int(rank)-1]; n > 0 {
-			ranks, sampled = append(ranks, rank), append(sampled, n)
+	var ranks, sampled, counts []float64
+	rank, firstRank := 1.0, float64(1-len(lmfile.Reserved)) // of the row group
+	for group := range vocab.RowGroups() {
+		nextRank := firstRank + float64(vocab.RowGroupLen(group))
+		if rank < nextRank {
+			if counts, err = table.AppendRowGroup(counts[:0], vocab, group, "count"); err != nil {
+				return nil, err
+			}
 		}
+		for ; rank < nextRank; rank = math.Ceil(rank * 1.03) {
+			if n := counts[int(rank-firstRank)]; n > 0 {
+				ranks, sampled = append(ranks, rank), append(sampled, n)
+			}
+		}
+		firstRank = nextRank
 	}
 	chart := plot.New(plot.Log("rank of the word", ranks).Whole(), plot.Log("count", sampled).Whole())
 	chart.Points(plot.Pen{Width: 3.5}, ranks, sampled)
-	return chart
+	return chart, nil
 }

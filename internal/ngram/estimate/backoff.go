@@ -1,6 +1,6 @@
 package estimate
 
-// A backoffTask sends each context's backoff to the partition that holds the context
+// A backoffTask sends each context's backoff to the range that holds the context
 // as an n-gram, and those of single words to one more section for the unigrams.
 //
 // A backoff travels with only the context's last word. That is enough, because among
@@ -14,36 +14,30 @@ type backoffTask struct {
 
 func (t *backoffTask) run(w *work) *Sections {
 	bounds := t.Tree.Bounds
-	outs, lastWords := make([]*spool, len(bounds)+1), make([]uint32, len(bounds)+1)
-	for i := range outs {
-		outs[i] = w.scratch.newSpool()
-	}
+	outs, lastWords := w.scratch.newSpools(len(bounds)+1), make([]uint32, len(bounds)+1)
 	var unigrams []float64
 	if t.Smoother.backoffsNeedLower() {
 		unigrams = t.Smoother.unigrams(w, t.Unigrams, false)
 	}
-	k, partition := t.Tree.walker(w, &t.Smoother, unigrams), 0
+	k, receiver := t.Tree.walker(w, &t.Smoother, unigrams), 0
 	send := func(depth int, raw uint64, backoff float64) {
 		to := len(bounds)
 		if depth > 1 {
-			if raw <= t.Smoother.Orders[depth-1].Prune {
+			context := k.path[1:depth]
+			if !k.keeps(context, k.path[0], raw) {
 				return
 			}
-			key := keyOf(k.path[1], 0)
-			if depth > 2 {
-				key = keyOf(k.path[1], k.path[2])
+			if !bounds.holds(receiver, context) {
+				receiver = bounds.find(context)
 			}
-			if !bounds.holds(partition, key) {
-				partition = bounds.find(key)
-			}
-			to = partition
+			to = receiver
 		}
 		outs[to].putID(k.path[0] - lastWords[to])
 		outs[to].putFloat(log10(backoff))
 		lastWords[to] = k.path[0]
 	}
 	var sendOnce func(depth int, word uint32, prob, backoff float64)
-	if t.Smoother.backoffsNeedLower() {
+	if k.onceBackoffsTravel() {
 		sendOnce = func(depth int, _ uint32, _, backoff float64) { send(depth, 1, backoff) }
 	}
 	k.walk(func(n *node, depth int) {
@@ -51,13 +45,7 @@ func (t *backoffTask) run(w *work) *Sections {
 			send(depth, n.raw, n.backoff)
 		}
 	}, sendOnce)
-
-	out, sections := w.create("backoffs"), &Sections{}
-	for _, p := range outs {
-		sections.add(out.take(p))
-	}
-	sections.Whole = out.commit()
-	return sections
+	return w.create("backoffs").takeAll(outs)
 }
 
 // readBackoffs calls use with each backoff, in the order of the last words.

@@ -7,7 +7,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 )
 
-// A backoffTable hands out the backoffs of one partition, with a cursor for each last word.
+// A backoffTable hands out the backoffs of one range, with a cursor for each last word.
 type backoffTable struct {
 	scratch *scratch
 	pages   []extent
@@ -26,7 +26,7 @@ const backoffsPerPage = 1 << 12
 func (w *work) loadBackoffs(blobs []Blob, vocabulary int) *backoffTable {
 	t := &backoffTable{scratch: w.scratch, cursors: allocate[uint32](w.arena, vocabulary)}
 	page := make([]byte, 0, 4*backoffsPerPage)
-	n, previous := uint32(0), uint32(noWord)
+	n, previous := uint32(0), uint32(math.MaxUint32)
 	w.readBackoffs(blobs, func(word uint32, backoff float32) {
 		if word != previous {
 			t.cursors[word], previous = n, word

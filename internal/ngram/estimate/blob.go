@@ -10,8 +10,8 @@ import (
 // A Blob is a checksummed range of bytes in the store. The zero value is empty.
 type Blob = store.Blob
 
-// Sections is a blob cut into one range per partition. There are as many of these
-// as partitions, so they are kept small.
+// Sections is a blob cut into a section for each range of contexts. There are as many of these
+// as ranges, so they are kept small.
 type Sections struct {
 	Whole Blob
 	Ends  []int64
@@ -62,11 +62,21 @@ func (o output) take(p *spool) Blob {
 	return o.cut()
 }
 
+// takeAll makes a section of each spool, and commits.
+func (o output) takeAll(spools []*spool) *Sections {
+	sections := &Sections{}
+	for _, p := range spools {
+		sections.add(o.take(p))
+	}
+	sections.Whole = o.commit()
+	return sections
+}
+
 func (o output) commit() Blob { return must(o.blob.Commit()) }
 
 func wholes(all []*Sections) []Blob { return each(all, func(s *Sections) Blob { return s.Whole }) }
 
-// column returns the sections of one partition that are not empty.
+// column returns the sections for one range that are not empty.
 func column(all []*Sections, partition int) []Blob {
 	blobs := each(all, func(s *Sections) Blob { return s.at(partition) })
 	return slices.DeleteFunc(blobs, func(b Blob) bool { return b.Size == 0 })

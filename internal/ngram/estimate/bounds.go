@@ -1,82 +1,108 @@
 package estimate
 
 import (
+	"math"
+	"math/bits"
 	"slices"
+	"sort"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
 )
 
-// A Key places a record in a partition: the word before in the high half, and
-// the one before that in the low half, or 0 if the context is shorter.
-type Key uint64
+// Bounds cuts the sorted records into ranges. It holds the shortest start of the first record of each that tells it
+// from the one before. So every context that a bound goes beyond is split: it has records on both sides.
+type Bounds [][]uint32
 
-func keyOf(last, second uint32) Key { return Key(last)<<32 | Key(second) }
-
-func (k Key) word() uint32 { return uint32(k >> 32) }
-
-func (r *record) key(order int) Key {
-	if order == 2 {
-		return keyOf(r[0], 0)
-	}
-	return keyOf(r[0], r[1])
+func (b Bounds) holds(i int, context []uint32) bool {
+	return slices.Compare(b[i], context) <= 0 && !b.isPast(i, context)
 }
 
-// Bounds holds the first key of each partition.
-type Bounds []Key
-
-func (b Bounds) holds(partition int, k Key) bool {
-	return b[partition] <= k && (partition+1 == len(b) || k < b[partition+1])
+// isPast reports whether a record, or the start of a context, belongs after range i.
+func (b Bounds) isPast(i int, context []uint32) bool {
+	return i+1 < len(b) && slices.Compare(b[i+1], context) <= 0
 }
 
-func (b Bounds) find(k Key) int {
-	i, exact := slices.BinarySearch(b, k)
-	if exact {
-		return i
-	}
-	return i - 1
+// find returns the range that holds a context or, if it is split, the first of them, which owns it.
+func (b Bounds) find(context []uint32) int {
+	return sort.Search(len(b)-1, func(i int) bool { return slices.Compare(b[i+1], context) > 0 })
 }
 
-// splitWords returns the words whose records the partition shares with a neighbour.
-func (b Bounds) splitWords(partition int) []uint32 {
-	var words []uint32
-	for _, k := range b[partition:min(partition+2, len(b))] {
-		if k != keyOf(k.word(), 0) {
-			words = append(words, k.word())
+// ends returns the bounds on either side of a range.
+func (b Bounds) ends(i int) Bounds { return b[i:min(i+2, len(b))] }
+
+// splitDepth returns how many words of a context make the longest one that any of the bounds splits.
+func (b Bounds) splitDepth(context []uint32) (depth int) {
+	for _, bound := range b {
+		n := 0
+		for n+1 < len(bound) && n < len(context) && bound[n] == context[n] {
+			n++
 		}
+		depth = max(depth, n)
 	}
-	return slices.Compact(words)
+	return depth
 }
 
 // partitionTokens makes a task long enough to outweigh its cost in the queue.
 const partitionTokens = 1 << 19
 
-// bounds cuts the sampled keys into equal ranges, so a frequent word spans several.
-// Such a word has records on both sides of each bound, which later stages rely on.
-func (r *ranker) bounds(ids []uint32, result *ranked) Bounds {
-	keys := r.samples
-	for i, k := range keys {
-		pair := record{ids[k.word()], ids[uint32(k)]}
-		keys[i] = pair.key(r.Order)
-	}
-	sortBits(keys, make([]Key, len(keys)), 0, 64)
-	partitions := r.Partitions
-	if partitions == 0 { // each partition also pays for a few arrays over the vocabulary
-		partitions = int(min(result.Tokens/int64(max(partitionTokens, result.Size))+1, limits.NgramPartitions))
-	}
-	bounds := Bounds{0}
-	for start := 0; len(bounds) < partitions && r.Order > 1; {
-		start += max((len(keys)-start)/(partitions-len(bounds)+1), 1)
-		for start < len(keys) && keys[start] == keys[start-1] {
-			start++
+// mostRanges returns how many tasks a stage is worth, for a text and its vocabulary. Each pays for a few arrays over
+// the vocabulary, and every pair of them exchanges a section of a blob, which must be worth its request.
+func mostRanges(tokens, vocabulary, tokensPerTask int64) int {
+	const tokensPerSection = 1 << 14
+	return int(min(tokens/max(tokensPerTask, vocabulary/(partitionTokens/tokensPerTask)), int64(math.Sqrt(float64(tokens/tokensPerSection))))) + 1
+}
+
+// scatter returns a number below n that looks random. Regular steps would miss whole parts of a regular text.
+func scatter(x, n uint64) uint64 {
+	x *= 0x9e3779b97f4a7c15
+	high, _ := bits.Mul64((x^x>>32)*0xd6e8feb86659fd93, n)
+	return high
+}
+
+// cutSamples returns the bounds of so many partitions, or of fewer if there are not that many samples. These
+// are records, order ids each. Equal ones count once, as they do in a partition.
+func cutSamples(samples []uint32, order, partitions int) Bounds {
+	const samplesPerPartition = 512
+	var sorted [][]uint32
+	every := uint64(len(samples)/order/(samplesPerPartition*max(partitions, 16)) + 1)
+	for sample := range slices.Chunk(samples, order) {
+		if scatter(gramKey(sample, 0), every) == 0 {
+			sorted = append(sorted, sample)
 		}
-		if start >= len(keys) {
+	}
+	slices.SortFunc(sorted, slices.Compare)
+	sorted = slices.CompactFunc(sorted, slices.Equal)
+	bounds := Bounds{{}}
+	for start := 0; len(bounds) < partitions && order > 1; {
+		start += max((len(sorted)-start)/(partitions-len(bounds)+1), 1)
+		if start >= len(sorted) {
 			break
 		}
-		bound := keys[start]
-		if bound.word() != keys[start-1].word() {
-			bound = keyOf(bound.word(), 0)
+		shared := 0
+		for sorted[start][shared] == sorted[start-1][shared] {
+			shared++
 		}
-		bounds = append(bounds, bound)
+		bounds = append(bounds, sorted[start][:shared+1])
 	}
 	return bounds
 }
+
+// ranges give the tasks of a stage consecutive partitions: one each, or several if they are small.
+type ranges struct {
+	partitions Bounds
+	bounds     Bounds // of the tasks
+}
+
+func newRanges(partitions Bounds, most int) ranges {
+	r := ranges{partitions, make(Bounds, min(len(partitions), most, limits.NgramPartitions))}
+	for i := range r.bounds {
+		r.bounds[i] = partitions[r.first(i)]
+	}
+	return r
+}
+
+// first returns the number of a task's first partition.
+func (r ranges) first(task int) int { return task * len(r.partitions) / len(r.bounds) }
+
+// within returns the bounds of a task's partitions.
+func (r ranges) within(task int) Bounds { return r.partitions[r.first(task):r.first(task+1)] }

@@ -78,9 +78,10 @@ type layout struct {
 	ShardBytes, BatchBytes, Memory int64
 	ChunkWords, Partitions         int
 	MinWordMemory                  int64 // 0 for the usual
+	FewestRanges                   int   // likewise
 }
 
-var roomy = layout{1 << 20, 1 << 21, 1 << 26, 1 << 18, 0, 0}
+var roomy = layout{1 << 20, 1 << 21, 1 << 26, 1 << 18, 0, 0, 0}
 
 type texts struct{ corpus, dev, vocab string }
 
@@ -106,6 +107,7 @@ func train(t *testing.T, in texts, counts []Piece, l layout, options Options) (*
 	plan := NewPlan(append(cut("corpus.txt", in.corpus), counts...), cut("dev.txt", in.dev), cut("vocab.txt", in.vocab), l.ShardBytes)
 	plan.BatchBytes, plan.ChunkWords, options.Partitions = l.BatchBytes, l.ChunkWords, l.Partitions
 	plan.MinWordMemory = cmp.Or(l.MinWordMemory, plan.MinWordMemory)
+	plan.FewestRanges = cmp.Or(l.FewestRanges, plan.FewestRanges)
 	c := &folderCluster{dir: dir, store: must(store.At(dir)), memory: l.Memory, files: map[string]string{}}
 	result, err := Train(t.Context(), c, plan, options)
 	if err != nil {

@@ -2,7 +2,7 @@ package estimate
 
 import "github.com/bayesq/bayesq/internal/ngram/lmfile"
 
-// A countTask turns a batch into one sorted run, with a section for each partition.
+// A countTask turns a batch into one sorted run, with a section for each range.
 type countTask struct {
 	Batch    batch
 	Map      Blob
@@ -28,7 +28,7 @@ func (t *countTask) run(w *work) *Sections {
 	out, sections := w.create("run"), &Sections{}
 	writer := runWriter{out: out.encoder, order: w.Order}
 	sink := func(r *record, shared int, count uint64) {
-		for shared < 2 && !t.Bounds.holds(len(sections.Ends), r.key(w.Order)) {
+		for t.Bounds.isPast(len(sections.Ends), r[:w.Order]) {
 			sections.add(out.cut())
 			writer.last, shared = record{}, 0
 		}

@@ -19,7 +19,7 @@ func randomLayout(r *rand.Rand, text string) layout {
 	size := int64(len(text))
 	return layout{
 		ShardBytes: size/(1+r.Int64N(6)) + 1, BatchBytes: size/(1+r.Int64N(6)) + 1, Memory: 1 << (8 + r.IntN(16)),
-		ChunkWords: 5 << r.IntN(8), Partitions: 1 + r.IntN(1<<r.IntN(5)),
+		ChunkWords: 5 << r.IntN(8), Partitions: 1 + r.IntN(1<<r.IntN(6)), FewestRanges: 1 + r.IntN(20),
 	}
 }
 
@@ -147,7 +147,7 @@ func TestKneserNeyMatchesLmplzEntryByEntry(t *testing.T) {
 		defer f.Close()
 		want := entries(t, must(lmfile.ReadARPA(name, must(archive.Decompress(name, f)))))
 		options.Smoothing = lmfile.KneserNey
-		model := must(train(t, texts{corpus: string(text)}, nil, layout{40_000, 30_000, 100_000, 500, 40, 0}, options))
+		model := must(train(t, texts{corpus: string(text)}, nil, layout{40_000, 30_000, 100_000, 500, 40, 0, 30}, options))
 		got := entries(t, model)
 		if len(got) != len(want) {
 			t.Errorf("%s: %d n-grams, want %d", name, len(got), len(want))
@@ -160,37 +160,108 @@ func TestKneserNeyMatchesLmplzEntryByEntry(t *testing.T) {
 	}
 }
 
-func TestRareWordsNeedNotFitInMemory(t *testing.T) {
-	in := texts{corpus: lines(randomText(rand.New(rand.NewPCG(1, 6)), 3000, 1e6))}
-	tight := layout{20_000, 20_000, 1000, 200, 0, 100_000}
-	options := Options{Order: 2, Settings: lmfile.Settings{Smoothing: lmfile.KneserNey}}
-	if _, err := train(t, in, nil, tight, options); err == nil || !strings.Contains(err.Error(), "min_count") {
-		t.Fatalf("the whole vocabulary should not fit, and gave %v", err)
-	}
-	for _, limits := range [][2]int{{3, 0}, {0, 900}} {
-		options.MinCount, options.VocabSize = limits[0], limits[1]
+func TestWordsNeedNotFitInMemoryToBeRanked(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 6))
+	text, dev := lines(randomText(r, 1500, 1e6)), lines(randomText(r, 50, 1e6))
+	tight := layout{20_000, 20_000, 1000, 200, 0, 40_000, 0}
+	for i, options := range []Options{{}, {MinCount: 3}, {VocabSize: 900}, {}} {
+		options.Order, options.Smoothing = 2, lmfile.KneserNey
+		in := texts{text, dev, []string{"", "", "", lines(randomText(r, 800, 1e6))}[i]}
 		got, want := must(train(t, in, nil, tight, options)), must(train(t, in, nil, roomy, options))
-		if !maps.Equal(entries(t, got), entries(t, want)) || !slices.Equal(must(got.Vocab()).Text, must(want.Vocab()).Text) {
-			t.Errorf("min_count and vocab_size of %v give another model in little memory", limits)
+		if !maps.Equal(entries(t, got), entries(t, want)) || !slices.Equal(must(got.Vocab()).Text, must(want.Vocab()).Text) || !slices.Equal(got.Dev, want.Dev) {
+			t.Errorf("%+v gives another model in little memory", options)
 		}
+	}
+	tight.MinWordMemory = 10_000
+	if _, err := train(t, texts{corpus: text}, nil, tight, Options{Order: 2}); err == nil || !strings.Contains(err.Error(), "min_count") {
+		t.Errorf("the arrays over this vocabulary should not fit, and gave %v", err)
 	}
 }
 
-func TestFrequentWordsAreSplitBetweenPartitions(t *testing.T) {
+func TestFrequentPhrasesAreSplitBetweenPartitions(t *testing.T) {
 	text := randomText(rand.New(rand.NewPCG(1, 1)), 1500, 3000)
 	for i, s := range text {
-		text[i] = strings.Fields(strings.Join(s, " the "))
+		text[i] = strings.Fields(strings.Join(s, " one of the "))
 	}
 	l := roomy
-	l.Partitions = 20
-	records := must(train(t, texts{corpus: lines(text)}, nil, l, Options{Order: 4, Settings: lmfile.Settings{Smoothing: lmfile.KneserNey}})).PartitionRecords
+	l.Partitions = 40
+	records := must(train(t, texts{corpus: lines(text)}, nil, l, Options{Order: 5, Settings: lmfile.Settings{Smoothing: lmfile.KneserNey}})).PartitionRecords
 	var total int64
 	for _, n := range records {
 		total += n
 	}
-	if len(records) != 20 || slices.Max(records) > total/10 {
-		t.Errorf("a word before 40%% of the tokens left the partitions uneven: %v", records)
+	if len(records) != 40 || slices.Max(records) > total/30 {
+		t.Errorf("a phrase before a fifth of the tokens left the partitions uneven: %v", records)
 	}
+}
+
+func TestMaxNgramsGivesAWholeModelOfThatSizeUnderAnyLayout(t *testing.T) {
+	for seed := range uint64(12) {
+		r := rand.New(rand.NewPCG(seed, 7))
+		text := randomText(r, 150, 3+r.IntN(20))
+		options := Options{Order: 2 + r.IntN(4), MaxNgrams: 27 + r.Int64N(200), Settings: lmfile.Settings{Smoothing: lmfile.KneserNey}}
+		model := must(train(t, texts{corpus: lines(text)}, nil, randomLayout(r, lines(text)), options))
+		got := entries(t, model)
+		vocabulary, _ := limit(text, nil, options)
+		if n := int64(len(got)); n > options.MaxNgrams || model.Pruned && n < options.MaxNgrams-5 {
+			t.Errorf("seed %d: %d n-grams, want %d", seed, n, options.MaxNgrams)
+		}
+		counts := revisedCounts(newNaive(text, vocabulary, options).raw, got)
+		for gram := range got {
+			words := strings.Fields(gram)
+			want := revisedProb(counts, got, model.Discounts, len(vocabulary)+2, words)
+			if gram != "<s>" && !(math.Abs(math.Pow(10, got[gram].prob)/want-1) < 1e-5) {
+				t.Fatalf("seed %d: %q has %g, want %g", seed, gram, math.Pow(10, got[gram].prob), want)
+			}
+			var sum float64
+			for _, word := range append(vocabulary, "<unk>", "</s>") {
+				sum += lookUp(got, words[max(len(words)-options.Order+1, 0):], word, 1)
+			}
+			if !(math.Abs(sum-1) < 1e-5) {
+				t.Fatalf("seed %d: the words after %q sum to %g", seed, gram, sum)
+			}
+		}
+	}
+}
+
+// revisedCounts takes from each raw count all but one of that of each longer n-gram that is kept. They are by context and word.
+func revisedCounts(raw map[string]float64, kept map[string]entry) map[string]map[string]float64 {
+	counts := map[string]map[string]float64{}
+	add := func(words []string, n float64) {
+		context := join(words[:len(words)-1]...)
+		if counts[context] == nil {
+			counts[context] = map[string]float64{}
+		}
+		counts[context][words[len(words)-1]] += n
+	}
+	for gram, n := range raw {
+		words := strings.Fields(gram)
+		add(words, n)
+		if _, isKept := kept[gram]; isKept && len(words) > 1 {
+			add(words[1:], 1-n)
+		}
+	}
+	delete(counts[""], "<s>")
+	return counts
+}
+
+func revisedProb(counts map[string]map[string]float64, kept map[string]entry, discounts [][]float64, vocabulary int, gram []string) float64 {
+	if len(gram) == 0 {
+		return 1 / float64(vocabulary)
+	}
+	context := gram[:len(gram)-1]
+	var total, own, given float64
+	for word, n := range counts[join(context...)] {
+		total += n
+		if _, isKept := kept[join(append(slices.Clip(context), word)...)]; isKept && n > 0 {
+			part := n - discounts[len(context)][int(min(n, 3))-1]
+			given += part
+			if word == gram[len(context)] {
+				own = part
+			}
+		}
+	}
+	return (own + (total-given)*revisedProb(counts, kept, discounts, vocabulary, gram[1:])) / total
 }
 
 func TestCountsOfEarlierRunsGiveTheModelOfTheirText(t *testing.T) {

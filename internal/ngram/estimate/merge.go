@@ -1,22 +1,22 @@
 package estimate
 
-import "slices"
-
-// A mergeTask merges the runs of one partition into its tree.
+// A mergeTask merges the runs of one range into its tree.
 type mergeTask struct {
-	Runs   []Blob
-	Split  []uint32 // words that other partitions have records of too
-	Adjust bool     // use Kneser-Ney's adjusted counts
+	Runs       []Blob
+	Ends       Bounds
+	Partitions Bounds // within the range
+	Adjust     bool   // use Kneser-Ney's adjusted counts
+	Kept       *Blob  `json:",omitempty"`
 }
 
 type merged struct {
 	Whole  Blob
 	Levels []Blob
-	// Split repeats the nodes of the split words, and Lefts holds pairs of a word and the
-	// number of other nodes of depth 1 that it follows.
+	// Split repeats the nodes of the split contexts, each after its depth and the path to it. Lefts holds pairs
+	// of the step to a word, and what the other nodes of depth 1 pass down to it.
 	Split, Lefts Blob
-	Stats        []stats // by depth from 1, without the split words
-	Records      int64
+	Stats        []stats // by depth from 1, without the split contexts
+	Records      []int64 // by partition
 }
 
 // maxDiscounted is the highest count that any smoothing has a discount of its own for.
@@ -43,13 +43,16 @@ func (s *stats) total() (n int64) {
 // A treeBuilder holds only the nodes on the path to the latest record.
 type treeBuilder struct {
 	*mergeTask
-	arena   *arena
-	levels  []openNode
-	depth   int
-	places  []uint32 // by word: where it may be among the followers at depth 1
-	lefts   []uint32
-	split   *spool
-	records int64
+	arena      *arena
+	kept       keptSet
+	levels     []openNode
+	path       record
+	depth      int
+	splitDepth int      // of the deepest open node that is split
+	places     []uint32 // by word: where it may be among the followers at depth 1
+	lefts      []uint64
+	split      *spool
+	records    []int64 // by partition, so far
 	// The latest record waits for the next, which shows how much of its context is its own.
 	waiting record
 	shared  int
@@ -57,7 +60,6 @@ type treeBuilder struct {
 }
 
 type openNode struct {
-	word      uint32
 	followers []follower
 	out       *spool
 	stats     stats
@@ -66,7 +68,8 @@ type openNode struct {
 func (t *mergeTask) run(w *work) *merged {
 	b := &treeBuilder{
 		mergeTask: t, arena: w.arena, levels: make([]openNode, w.Order-1), split: w.scratch.newSpool(),
-		places: allocate[uint32](w.arena, w.Vocabulary), lefts: allocate[uint32](w.arena, w.Vocabulary),
+		places: allocate[uint32](w.arena, w.Vocabulary), lefts: allocate[uint64](w.arena, w.Vocabulary),
+		kept: w.readKept(t.Kept), records: []int64{0},
 	}
 	for i := range b.levels {
 		b.levels[i].out = w.scratch.newSpool()
@@ -80,10 +83,12 @@ func (t *mergeTask) run(w *work) *merged {
 		result.Levels, result.Stats = append(result.Levels, out.take(level.out)), append(result.Stats, level.stats)
 	}
 	result.Split = out.take(b.split)
+	last := 0
 	for word, n := range b.lefts {
 		if n > 0 {
-			out.putInt(word)
-			out.putID(n)
+			out.putInt(word - last)
+			out.put(n)
+			last = word
 		}
 	}
 	result.Lefts = out.cut()
@@ -94,7 +99,10 @@ func (t *mergeTask) run(w *work) *merged {
 // add is a recordSink. A count of 0 ends the records.
 func (b *treeBuilder) add(r *record, shared int, count uint64) {
 	if b.count > 0 {
-		b.records++
+		if b.Partitions.isPast(len(b.records)-1, b.waiting[:len(b.levels)+1]) { // none is empty
+			b.records = append(b.records, 0)
+		}
+		b.records[len(b.records)-1]++
 		b.openPath(shared)
 		b.countOnPath()
 	}
@@ -109,12 +117,15 @@ func (b *treeBuilder) openPath(sharedWithNext int) {
 	for !isLeaf(r, leaf, order) {
 		leaf++
 	}
+	if b.shared <= b.splitDepth {
+		b.splitDepth = b.Ends.splitDepth(r[:leaf])
+	}
 	nodes := leaf
 	if b.count == 1 {
-		nodes = min(leaf, max(b.shared, sharedWithNext, 1))
+		nodes = min(leaf, max(b.shared, sharedWithNext, b.splitDepth, 1))
 	}
 	for ; b.depth < nodes; b.depth++ {
-		b.levels[b.depth].word = r[b.depth]
+		b.path[b.depth] = r[b.depth]
 	}
 	if nodes < leaf {
 		b.levels[nodes].out.putTail(r[nodes:leaf], r[order-1])
@@ -150,30 +161,50 @@ func (b *treeBuilder) countOnPath() {
 
 func (b *treeBuilder) closeBelow(depth int) {
 	for ; b.depth > depth; b.depth-- {
-		node := &b.levels[b.depth-1]
+		node, context := &b.levels[b.depth-1], b.path[:b.depth]
 		if !b.Adjust {
 			for i := range node.followers {
 				node.followers[i].count = node.followers[i].raw
 			}
 		}
-		node.out.putNode(node.word, node.followers)
-		switch {
-		case b.depth > 1:
-			for i := range node.followers {
-				node.stats.add(node.followers[i].count)
-			}
-		case slices.Contains(b.Split, node.word):
-			b.split.putNode(node.word, node.followers)
-		default:
-			countBigrams(node.followers, &node.stats, b.lefts)
+		node.out.putNode(context[b.depth-1], node.followers)
+		if b.depth <= b.splitDepth {
+			b.closeSplit(context, node.followers)
+		} else {
+			b.closeWhole(context, node)
 		}
 		node.followers = node.followers[:0]
 	}
 }
 
-func countBigrams(followers []follower, s *stats, lefts []uint32) {
-	for i := range followers {
-		s.add(followers[i].count)
-		lefts[followers[i].word]++
+func (b *treeBuilder) closeWhole(context []uint32, node *openNode) {
+	for i := range node.followers {
+		f := &node.followers[i]
+		node.stats.add(f.count)
+		if len(context) == 1 {
+			b.lefts[f.word] += b.kept.passedDown(context, f)
+		} else if b.kept != nil && f.raw > 1 {
+			b.inParent(f.word).count += b.kept.passedDown(context, f) - 1
+		}
 	}
+}
+
+// closeSplit leaves it to the gatherTask to count a piece of a node, in its parent too.
+func (b *treeBuilder) closeSplit(context []uint32, followers []follower) {
+	b.split.putInt(len(context))
+	for _, id := range context[:len(context)-1] {
+		b.split.putID(id)
+	}
+	b.split.putNode(context[len(context)-1], followers)
+	for i := 0; i < len(followers) && len(context) > 1; i++ {
+		b.inParent(followers[i].word).count--
+	}
+}
+
+// inParent returns a follower of the deepest open node, as its parent has it.
+func (b *treeBuilder) inParent(word uint32) (f *follower) {
+	for d, place := 0, b.places[word]; d < b.depth-1; d, place = d+1, f.child {
+		f = &b.levels[d].followers[place]
+	}
+	return f
 }

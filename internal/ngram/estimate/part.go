@@ -4,10 +4,11 @@ import "github.com/bayesq/bayesq/internal/ngram/lmfile"
 
 // A part is one Parquet file of n-grams.
 type part struct {
-	File  Blob
-	Order int
-	Rows  int64
-	Top   []lmfile.Gram
+	File      Blob
+	Order     int
+	Partition int // within its task
+	Rows      int64
+	Top       []lmfile.Gram
 }
 
 // A partWriter collects a row group at a time. All that can wait until the group is full does, because tight loops are faster.
@@ -15,6 +16,7 @@ type partWriter struct {
 	part
 	blob     BlobWriter
 	out      *lmfile.PartWriter
+	spelling *lmfile.Words
 	smoothed bool
 	top      lmfile.Top
 
@@ -28,19 +30,22 @@ type partWriter struct {
 
 // createPart starts a file of at most so many rows.
 func (m *model) createPart(w *work, order int, rows int64, words *lmfile.Words) *partWriter {
-	if !m.Spell {
-		words = nil
-	}
-	blob, size := must(w.Create("part")), int(min(max(rows, 1), lmfile.GroupRows))
+	size := int(min(max(rows, 1), lmfile.GroupRows))
 	p := &partWriter{
-		part: part{Order: order}, blob: blob, out: lmfile.NewPartWriter(blob, words), smoothed: m.smoothed(), top: lmfile.Top{K: lmfile.SummaryTop},
+		part: part{Order: order}, spelling: words, smoothed: m.smoothed(),
 		counts: allocate[int64](w.arena, size), probs: allocate[float64](w.arena, size),
 		logs: allocate[float32](w.arena, size), backoffs: allocate[float32](w.arena, size),
 	}
 	for range order {
 		p.words = append(p.words, allocate[uint32](w.arena, size))
 	}
+	p.start(w, 0)
 	return p
+}
+
+func (p *partWriter) start(w *work, partition int) {
+	p.part, p.blob, p.top = part{Order: p.Order, Partition: partition}, must(w.Create("part")), lmfile.Top{K: lmfile.SummaryTop}
+	p.out = lmfile.NewPartWriter(p.blob, p.spelling)
 }
 
 func (p *partWriter) full() bool { return p.n == len(p.counts) }
@@ -68,7 +73,7 @@ func (p *partWriter) flush() {
 	}
 	p.top.AddRows(rows)
 	check(p.out.Write(rows))
-	clear(p.backoffs)
+	clear(p.backoffs[:p.n])
 	p.Rows, p.n = p.Rows+int64(p.n), 0
 }
 

@@ -13,6 +13,7 @@ type Plan struct {
 	ChunkWords         int   // the most distinct words that a scan holds at once
 	SampleEvery        int   // how many records make one sample for the bounds
 	MinWordMemory      int64 // what the vocabulary may take, however small the budget
+	FewestRanges       int   // the tasks of a stage, however small the text, if it has that many partitions
 }
 
 // NewPlan groups pieces, cut to about shardBytes where they could be, into shards.
@@ -21,7 +22,7 @@ func NewPlan(text, dev, vocab []Piece, shardBytes int64) Plan {
 	return Plan{
 		Corpus: corpus.Shards(text, shardBytes), Dev: corpus.Shards(dev, shardBytes), Vocab: corpus.Shards(vocab, shardBytes),
 		BatchBytes: 2 * shardBytes, ChunkWords: chunkWords, SampleEvery: int(min(corpus.TextBytes(text)/bytesPerSampleStep+1, sparsestSample)),
-		MinWordMemory: minWordMemory,
+		MinWordMemory: minWordMemory, FewestRanges: 16,
 	}
 }
 

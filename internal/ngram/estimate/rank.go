@@ -1,6 +1,10 @@
 package estimate
 
 import (
+	"bytes"
+	"cmp"
+	"container/heap"
+	"math"
 	"unicode"
 	"unicode/utf8"
 
@@ -9,11 +13,11 @@ import (
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
-// A rankTask numbers the words by falling count and then by their bytes, which
-// makes the ids independent of the shards.
+// A rankTask numbers the words by falling count and then by their bytes, which makes the ids independent of the shards.
+// It counts and sorts them in as many buckets, by their hashes, as its memory needs, and merges those.
 type rankTask struct {
 	Corpus, Dev, Given []Blob // the chunks of the training text, the held-out text and the given vocabulary
-	Samples            int64
+	Samples, Words     int64  // in all the chunks
 	MinCount           uint64
 	MaxWords           int
 	PruneWords         uint64 // the pruning threshold of the unigrams
@@ -39,144 +43,145 @@ type ranked struct {
 // maxSamples places the bounds of the most partitions to within a few percent.
 const maxSamples = 512 * limits.NgramPartitions
 
-// A ranker holds the words and what the chunks say of them, by their ids of arrival.
-type ranker struct {
-	*rankTask
-	*work
-	words         *tally
-	samples       []Key
-	seen          int64 // samples, kept or not
-	maps, devMaps *spool
-}
-
 func (t *rankTask) run(w *work) *ranked {
-	r := t.newRanker(w, newTally())
-	if !r.read(t.Given, true, false, w.scratch.newSpool()) {
-		check(badinput.Errorf("vocab has more than %d words, too many for %d MiB; raise --memory", r.words.Len(), w.Memory>>20))
-	}
-	if !r.read(t.Corpus, len(t.Given) == 0, true, r.maps) {
-		if t.MinCount <= 1 && t.MaxWords == 0 {
-			check(w.tooManyWords(r.words))
-		}
-		s := sieve{t, w, newTally()}
-		s.sift(0, 1)
-		s.sift(1, 1)
-		clear(s.kept.counts)
-		r = t.newRanker(w, s.kept)
-		r.read(t.Corpus, false, true, r.maps)
-	}
-	r.read(t.Dev, false, false, r.devMaps)
-	byRank := r.rank()
-	ids := make([]uint32, r.words.Len()) // words left out keep the id of <unk>
-	for id, arrival := range byRank {
-		ids[arrival] = uint32(id)
-	}
-	result := r.write(byRank, ids)
-	result.Bounds = r.bounds(ids, result)
+	r := t.countWords(w)
+	out, result := w.create("vocabulary"), &ranked{}
+	r.number(out, result)
+	samples := r.writeMaps(out, result)
+	result.Whole = out.commit()
+	partitions := cmp.Or(t.Partitions, min(mostRanges(result.Tokens, int64(result.Size), partitionTokens), limits.NgramPartitions))
+	result.Bounds = cutSamples(samples, w.Order, partitions)
 	return result
 }
 
-func (t *rankTask) newRanker(w *work, words *tally) *ranker {
-	return &ranker{rankTask: t, work: w, words: words, maps: w.scratch.newSpool(), devMaps: w.scratch.newSpool()}
+// A sortedWords reads a bucket's words in order.
+type sortedWords struct {
+	in    *decoder
+	count uint64
+	word  []byte
+	local uint32
+	ids   *spool // takes pairs of a local id and a final one
 }
 
-// wordMemory is the room for words. This task is given the whole budget, and its spools take a quarter.
-func (t *rankTask) wordMemory(w *work) int64 { return max(w.Memory*2/3, t.MinWordMemory) }
-
-func (w *work) tooManyWords(words *tally) error {
-	return badinput.Errorf("the vocabulary has more than %d words, too many for %d MiB; raise --memory, or narrow it with min_count, vocab_size or vocab", words.Len(), w.Memory>>20)
+func (s *sortedWords) next() bool {
+	if !s.in.more() {
+		return false
+	}
+	s.count, s.local = s.in.get(), s.in.getID()
+	s.word = s.in.appendBytes(s.word[:0])
+	return true
 }
 
-// read writes the ids of each chunk's words to maps. It reports whether those that it added fit in memory.
-func (r *ranker) read(chunks []Blob, addWords, addCounts bool, maps *spool) bool {
-	return r.readChunks(chunks, func(c *chunk) bool {
-		ids := r.words.number(c.words, addWords)
-		maps.put(c.entries)
-		maps.putBool(c.endsBatch)
-		maps.putInt(len(ids))
-		for _, id := range ids {
-			maps.putID(id)
-		}
-		if addCounts {
-			r.words.count(ids, c.counts)
-			r.sample(c.samples, ids)
-		}
-		return !addWords || r.words.fits(r.wordMemory(r.work))
-	})
+type wordHeap []*sortedWords
+
+func (h wordHeap) Len() int { return len(h) }
+func (h wordHeap) Less(i, j int) bool {
+	return h[i].count > h[j].count || h[i].count == h[j].count && bytes.Compare(h[i].word, h[j].word) < 0
+}
+func (h wordHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *wordHeap) Push(s any)   { *h = append(*h, s.(*sortedWords)) }
+func (h *wordHeap) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
 }
 
-func (r *ranker) sample(keys []Key, ids []uint32) {
-	every := r.Samples/maxSamples + 1
-	for _, key := range keys {
-		r.seen++
-		if r.seen%every == 0 {
-			r.samples = append(r.samples, keyOf(ids[key.word()], ids[uint32(key)]))
+// number merges the buckets, and writes the words and their counts by id. Those left out count as <unk>.
+func (r *ranker) number(out output, result *ranked) {
+	var next wordHeap
+	for i := range r.buckets {
+		s := &sortedWords{in: r.buckets[i].sorted.decoder(), ids: r.buckets[i].ids}
+		if s.next() {
+			heap.Push(&next, s)
 		}
 	}
-}
-
-// rank returns the words of the vocabulary in order, and adds the counts of the others to <unk>.
-func (r *ranker) rank() []uint32 {
-	counts, top := r.words.counts, r.words.top(r.MinCount, r.MaxWords)
-	for _, count := range counts[lmfile.FirstWord:] {
-		counts[lmfile.Unknown] += count
+	for _, word := range lmfile.Reserved {
+		out.putBytes([]byte(word))
 	}
-	for _, id := range top {
-		counts[lmfile.Unknown] -= counts[id]
-	}
-	counts[lmfile.SentenceStart] = counts[lmfile.SentenceEnd]
-	return append([]uint32{lmfile.Unknown, lmfile.SentenceStart, lmfile.SentenceEnd}, top...)
-}
-
-func (r *ranker) write(byRank, ids []uint32) *ranked {
-	counts := r.words.counts
-	result := &ranked{Size: len(byRank), Sentences: int64(counts[lmfile.SentenceEnd]), Unknown: int64(counts[lmfile.Unknown])}
-	out := r.create("vocabulary")
-	for _, word := range byRank {
-		out.put(counts[word])
-		result.Tokens += int64(counts[word])
-		if r.PruneWords == 0 || word < lmfile.FirstWord || counts[word] > r.PruneWords {
+	counts, first := r.scratch.newSpool(), int(lmfile.FirstWord)
+	result.Size, result.Kept, result.Sentences, result.Tokens = first, first, int64(r.sentences), int64(r.tokens)
+	var known, unsegmented, textBytes int64
+	for len(next) > 0 && (r.MaxWords == 0 || result.Size-first < r.MaxWords) {
+		s := next[0]
+		s.ids.putID(s.local)
+		s.ids.putInt(result.Size)
+		counts.put(s.count)
+		result.Size, known, textBytes = result.Size+1, known+int64(s.count), textBytes+int64(len(s.word))
+		if r.PruneWords == 0 || s.count > r.PruneWords {
+			out.putBytes(s.word)
 			result.Kept++
 		}
-	}
-	result.Tokens -= 2 * result.Sentences
-	result.Counts = out.cut()
-	for _, word := range byRank[:result.Kept] {
-		out.putBytes(r.words.At(word))
-	}
-	result.Words = out.cut()
-	result.Maps = writeMaps(out, r.maps, ids, result.Size)
-	result.Maps = append(result.Maps, writeMaps(out, r.devMaps, ids, result.Kept)...)
-	result.Whole = out.commit()
-
-	var unsegmented int64
-	for word, id := range ids {
-		if id != lmfile.Unknown && isUnsegmented(r.words.At(uint32(word))) {
-			unsegmented += int64(counts[word])
+		if isUnsegmented(s.word) {
+			unsegmented += int64(s.count)
+		}
+		if s.next() {
+			heap.Fix(&next, 0)
+		} else {
+			heap.Pop(&next)
 		}
 	}
-	result.Unsegmented = unsegmented > result.Tokens/10
-	return result
+	if int64(result.Size)*bytesPerWord > max(r.Memory, 4*r.MinWordMemory) || result.Size > math.MaxInt32 || textBytes > math.MaxUint32-1<<10 {
+		check(badinput.Errorf("the vocabulary has %d words, too many for %d MiB; raise --memory, or narrow it with min_count, vocab_size or vocab", result.Size, r.Memory>>20))
+	}
+	result.Words, result.Unknown, result.Unsegmented = out.cut(), result.Tokens-known, unsegmented > result.Tokens/10
+	for _, count := range []int64{result.Unknown, result.Sentences, result.Sentences} {
+		out.put(uint64(count))
+	}
+	out.flush()
+	result.Counts = out.take(counts)
 }
 
-// writeMaps gives each chunk's words their final ids. Those from limit on become <unk>.
-func writeMaps(out output, maps *spool, ids []uint32, limit int) (byBatch []Blob) {
-	for in := maps.decoder(); in.more(); {
-		out.put(in.get())
-		endsBatch, n := in.getBool(), in.getInt()
-		out.putInt(n)
-		for range n {
-			id := ids[in.get()]
-			if int(id) >= limit {
+// finalIDs returns the final id of each word of each chunk, as far as it is in a bucket.
+func (r *ranker) finalIDs(b *wordBucket) *decoder {
+	ids := make([]uint32, b.size) // words left out keep the id of <unk>
+	copy(ids, []uint32{lmfile.Unknown, lmfile.SentenceStart, lmfile.SentenceEnd})
+	for in := b.ids.decoder(); in.more(); {
+		local := in.get()
+		ids[local] = in.getID()
+	}
+	final := r.scratch.newSpool()
+	for in := b.locals.decoder(); in.more(); {
+		final.putID(ids[in.get()])
+	}
+	check(r.ctx.Err())
+	return final.decoder()
+}
+
+// writeMaps gives each chunk's words their final ids, and returns a part of the samples in those.
+func (r *ranker) writeMaps(out output, result *ranked) (samples []uint32) {
+	finals := make([]*decoder, len(r.buckets))
+	for i := range finals {
+		finals[i] = r.finalIDs(&r.buckets[i])
+	}
+	var ids []uint32
+	for in := r.outline.decoder(); in.more(); {
+		role, entries, endsBatch := role(in.get()), in.get(), in.getBool()
+		ids = resized(r.arena, ids, in.getInt())
+		for i := range ids {
+			bucket := 0
+			if len(finals) > 1 {
+				bucket = in.getInt()
+			}
+			ids[i] = finals[bucket].getID()
+		}
+		for range in.getInt() {
+			samples = append(samples, ids[in.get()])
+		}
+		if role == givenWords {
+			continue
+		}
+		out.put(entries)
+		out.putInt(len(ids))
+		for _, id := range ids {
+			if role == devWords && int(id) >= result.Kept {
 				id = lmfile.Unknown
 			}
 			out.putID(id)
 		}
 		if endsBatch {
-			byBatch = append(byBatch, out.cut())
+			result.Maps = append(result.Maps, out.cut())
 		}
 	}
-	return byBatch
+	return samples
 }
 
 // isUnsegmented reports whether a token is too long to be one word of Chinese or Japanese.

@@ -48,6 +48,7 @@ type scanned struct {
 	Chunks   Blob // for readChunks
 	Weighted bool
 	Samples  int64
+	Words    int64 // of all the chunks
 	Unknowns int64 // tokens that are <unk> as written
 	Oddities oddities
 }
@@ -78,28 +79,27 @@ type scanner struct {
 	out    output
 	chunks *spool
 
-	lexicon      *lmfile.Lexicon
-	recent       wordCache
-	counts       []uint64
-	samples      []Key
-	entries      int   // in the chunk
-	batch        batch // so far
-	doneBytes    int64
-	batchBytes   int64
-	untilSample  int
-	last, second uint32 // the two words before, or noWord if they were in another chunk
-	inSentence   bool
-	tokens       [][]byte
-	ids          []uint32
+	lexicon     *lmfile.Lexicon
+	recent      wordCache
+	counts      []uint64
+	samples     []uint32 // records, one after another
+	entries     int      // in the chunk
+	batch       batch    // so far
+	doneBytes   int64
+	batchBytes  int64
+	untilSample int
+	history     [16]uint32 // a ring of the last ids, by their number among the entries
+	inSentence  bool
+	tokens      [][]byte
+	ids         []uint32
 }
 
 const (
-	noWord = math.MaxUint32
 	// bytesPerID sizes counts as if they were text.
 	bytesPerID = 5
 	// chunkTextBytes and chunkSamples bound a chunk whose words are long or few.
 	chunkTextBytes = 4 << 20
-	chunkSamples   = 1 << 18
+	chunkSamples   = 1 << 20
 )
 
 func (t *scanTask) run(w *work) *scanned {
@@ -189,9 +189,10 @@ func (s *scanner) growCounts() {
 
 func (s *scanner) startSentence() {
 	s.out.putID(lmfile.SentenceStart)
+	s.history[s.entries&15] = lmfile.SentenceStart
 	s.entries++
 	s.batch.Starts++
-	s.inSentence, s.last, s.second = true, lmfile.SentenceStart, lmfile.SentenceStart
+	s.inSentence = true
 }
 
 func (s *scanner) endSentence() {
@@ -208,17 +209,28 @@ func (s *scanner) endSentence() {
 
 func (s *scanner) addID(id uint32) {
 	s.out.putID(id)
+	s.history[s.entries&15] = id
 	s.entries++
 	s.counts[id]++
-	s.sample(s.last, s.second)
-	s.last, s.second = id, s.last
+	if s.sampleIsDue() && s.entries >= s.Order { // or its context may be in the ids of another chunk
+		s.sample(func(back int) uint32 { return s.history[(s.entries-1-back)&15] })
+	}
 }
 
-func (s *scanner) sample(last, second uint32) {
+func (s *scanner) sampleIsDue() bool {
 	s.untilSample--
-	if s.untilSample <= 0 && second != noWord {
-		s.samples, s.untilSample = append(s.samples, keyOf(last, second)), s.SampleEvery
+	return s.untilSample <= 0
+}
+
+// sample keeps the latest record, given its word and each of those before it.
+func (s *scanner) sample(id func(back int) uint32) {
+	for field, back := 0, 0; field < s.Order-1; field++ {
+		if back == 0 || id(back) != lmfile.SentenceStart {
+			back++
+		}
+		s.samples = append(s.samples, id(back))
 	}
+	s.samples, s.untilSample = append(s.samples, id(0)), 1+int(scatter(uint64(s.entries), uint64(2*s.SampleEvery-1)))
 }
 
 // scanCounts recovers the records of an earlier run: its n-grams of the top order, and those that start with <s>.
@@ -253,8 +265,8 @@ func (s *scanner) addGram(ids []uint32, count uint64) {
 	s.batch.Starts++
 	s.batchBytes += int64(n) * bytesPerID
 	s.counts[ids[n-1]] += count
-	if n > 1 {
-		s.sample(ids[n-2], ids[max(n-3, 0)])
+	if s.sampleIsDue() {
+		s.sample(func(back int) uint32 { return ids[n-1-back] })
 	}
 	s.endIfFull()
 }
@@ -273,7 +285,7 @@ func (s *scanner) endIfFull() {
 func (s *scanner) startChunk() {
 	clear(s.recent)
 	s.lexicon, s.counts = lmfile.NewLexicon(), append(s.counts[:0], make([]uint64, lmfile.FirstWord)...)
-	s.samples, s.entries, s.last, s.second = s.samples[:0], 0, noWord, noWord
+	s.samples, s.entries = s.samples[:0], 0
 }
 
 func (s *scanner) endChunk(endsBatch bool) {
@@ -288,11 +300,11 @@ func (s *scanner) endChunk(endsBatch bool) {
 		c.put(count)
 	}
 	c.putInt(len(s.samples))
-	for _, key := range s.samples {
-		c.putID(key.word())
-		c.putID(uint32(key))
+	for _, id := range s.samples {
+		c.putID(id)
 	}
-	s.result.Samples += int64(len(s.samples))
+	s.result.Samples += int64(len(s.samples) / s.Order)
+	s.result.Words += int64(len(s.counts))
 	s.result.Unknowns += int64(s.counts[lmfile.Unknown])
 	s.batch.Entries += int64(s.entries)
 	if endsBatch {

@@ -39,8 +39,8 @@ type mass struct {
 }
 
 // seenOnce returns the mass of a context that was seen once, before a word of the given lower-order probability.
-func (p *orderParams) seenOnce(lower float64) mass {
-	if p.Prune > 0 {
+func (p *orderParams) seenOnce(lower float64, kept bool) mass {
+	if !kept {
 		return mass{total: 1}
 	}
 	return mass{total: 1, kept: p.discounted(1), lower: lower, words: 1}

@@ -75,6 +75,14 @@ func (s *scratch) newSpool() *spool {
 	return p
 }
 
+func (s *scratch) newSpools(n int) []*spool {
+	spools := make([]*spool, n)
+	for i := range spools {
+		spools[i] = s.newSpool()
+	}
+	return spools
+}
+
 func (p *spool) Write(block []byte) (int, error) {
 	e, err := p.scratch.keep(block)
 	p.extents = append(p.extents, e)

@@ -8,8 +8,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
@@ -19,7 +17,7 @@ type chunk struct {
 	endsBatch bool
 	words     [][]byte // by the chunk's own ids, as are the samples
 	counts    []uint64
-	samples   []Key
+	samples   []uint32 // records, one after another
 }
 
 // readChunks calls use with each chunk that scanner.endChunk wrote, until it returns false.
@@ -40,7 +38,7 @@ func (w *work) readChunks(blobs []Blob, use func(*chunk) bool) (finished bool) {
 				c.counts = append(c.counts, in.get())
 			}
 			for range in.getInt() {
-				c.samples = append(c.samples, keyOf(in.getID(), in.getID()))
+				c.samples = append(c.samples, in.getID())
 			}
 			if !use(&c) {
 				return false
@@ -121,50 +119,4 @@ func (t *tally) top(minCount uint64, most int) []uint32 {
 		})
 	}
 	return ids[:min(len(ids), cmp.Or(most, math.MaxInt))]
-}
-
-// copyWords adds words of another tally, with their counts.
-func (t *tally) copyWords(from *tally, ids []uint32) {
-	for _, id := range ids {
-		t.Add(from.At(id))
-		t.counts = append(t.counts, from.counts[id])
-	}
-}
-
-// A sieve finds the vocabulary of a corpus whose distinct words do not fit in memory. It counts
-// those of one range of hashes at a time, and keeps only the ones that the limits may let through.
-type sieve struct {
-	*rankTask
-	*work
-	kept *tally
-}
-
-// sift handles the words whose hashes end in the given bits.
-func (s *sieve) sift(suffix uint64, suffixBits int) {
-	part := newTally()
-	fits := s.readChunks(s.Corpus, func(c *chunk) bool {
-		n := 0
-		for i, word := range c.words {
-			if xxhash.Sum64(word)&(1<<suffixBits-1) == suffix {
-				c.words[n], c.counts[n] = word, c.counts[i]
-				n++
-			}
-		}
-		part.count(part.number(c.words[:n], true), c.counts)
-		return part.fits(s.wordMemory(s.work) / 2)
-	})
-	if !fits {
-		s.sift(suffix, suffixBits+1)
-		s.sift(suffix|1<<suffixBits, suffixBits+1)
-		return
-	}
-	s.kept.copyWords(part, part.top(s.MinCount, s.MaxWords))
-	if s.MaxWords > 0 {
-		all := s.kept
-		s.kept = newTally()
-		s.kept.copyWords(all, all.top(s.MinCount, s.MaxWords))
-	}
-	if !s.kept.fits(s.wordMemory(s.work)) {
-		check(s.tooManyWords(s.kept))
-	}
 }

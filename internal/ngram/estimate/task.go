@@ -2,13 +2,15 @@
 //
 //	scan     text to ids that are local to a chunk, with the chunk's word counts
 //	rank     the vocabulary, and the bounds of the partitions
-//	count    ids to a sorted run of records, cut by partition
-//	merge    a partition's runs to a tree of contexts, with statistics for the discounts
-//	gather   the unigrams, and the bigrams of words that span partitions
+//	count    ids to a sorted run of records, cut by range: a partition, or several small ones
+//	merge    a range's runs to a tree of contexts, with statistics for the discounts
+//	gather   the unigrams, and what follows the contexts that span ranges
+//	weigh    under max_ngrams, what each n-gram is worth
+//	choose   from those, the n-grams to keep; then merge and gather run again
 //	probe    the probabilities of any held-out text
 //	fit      from those, interpolation weights by EM
 //	evaluate from those, perplexities
-//	backoff  each context's backoff, sent to the partition that holds it as an n-gram
+//	backoff  each context's backoff, sent to the range that holds it as an n-gram
 //	write    probabilities and backoffs to Parquet
 //
 // What a task writes depends on its input alone, never on its worker's memory, so a
@@ -24,7 +26,7 @@ import (
 
 // Version is raised whenever a plan, a task or the data between stages changes. It is part of
 // the names of the tasks, so a run that an older release began is computed afresh.
-const Version = 2
+const Version = 3
 
 // A Task has exactly one of its pointers set.
 type Task struct {
@@ -34,6 +36,8 @@ type Task struct {
 	Count             *countTask    `json:",omitempty"`
 	Merge             *mergeTask    `json:",omitempty"`
 	Gather            *gatherTask   `json:",omitempty"`
+	Weigh             *weighTask    `json:",omitempty"`
+	Choose            *chooseTask   `json:",omitempty"`
 	Probe             *probeTask    `json:",omitempty"`
 	Fit               *fitTask      `json:",omitempty"`
 	Evaluate          *evaluateTask `json:",omitempty"`
@@ -46,9 +50,10 @@ type Task struct {
 type Outcome struct {
 	Scanned     *scanned            `json:",omitempty"`
 	Ranked      *ranked             `json:",omitempty"`
-	Sections    *Sections           `json:",omitempty"` // of count, probe and backoff
+	Sections    *Sections           `json:",omitempty"` // of count, choose, probe and backoff
 	Merged      *merged             `json:",omitempty"`
 	Gathered    *gathered           `json:",omitempty"`
+	Weighed     *weighed            `json:",omitempty"`
 	Weights     []float64           `json:",omitempty"`
 	Evaluations []lmfile.Evaluation `json:",omitempty"`
 	Vocab       Blob                `json:",omitzero"`
@@ -79,6 +84,8 @@ func (t Task) Bytes() (total int64) {
 		blobs = []Blob{t.Count.Batch.Blob}
 	case t.Merge != nil:
 		blobs = t.Merge.Runs
+	case t.Weigh != nil:
+		blobs = t.Weigh.Tree.Levels
 	case t.Probe != nil:
 		blobs = t.Probe.Tree.Levels
 	case t.Backoff != nil:
@@ -94,15 +101,18 @@ func (t Task) Bytes() (total int64) {
 	return total
 }
 
+// bytesPerWord is what the arrays over the vocabulary take in one task.
+const bytesPerWord = 20
+
 // MinMemory returns about how many bytes the task needs however much it spills:
 // buffers, and a few arrays over the vocabulary.
 func (t Task) MinMemory() int64 {
-	const buffers, perWord = 32 << 20, 24
-	if t.Rank != nil {
+	const buffers = 32 << 20
+	if t.Rank != nil || t.Choose != nil {
 		return math.MaxInt64
 	}
-	need := buffers + perWord*int64(t.Vocabulary)
-	if t.Backoff != nil { // an encoder for each partition
+	need := buffers + bytesPerWord*int64(t.Vocabulary)
+	if t.Backoff != nil { // an encoder for each range
 		need += int64(len(t.Backoff.Tree.Bounds)) * maxBlockSize
 	}
 	return need

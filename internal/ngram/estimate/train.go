@@ -63,6 +63,8 @@ type training struct {
 
 	scans    []*scanned // of the corpus, the held-out text and the given vocabulary
 	vocab    *ranked
+	ranges   ranges
+	kept     *Sections   // by max_ngrams
 	runs     []*Sections // of the corpus
 	devRuns  []*Sections
 	trees    []*merged
@@ -75,7 +77,7 @@ type training struct {
 func Train(ctx context.Context, cluster Cluster, plan Plan, options Options) (*Result, error) {
 	t := &training{Options: options, plan: plan, cluster: cluster}
 	t.Summary.Settings = options.Settings
-	for _, stage := range []func(context.Context) error{t.scan, t.rank, t.count, t.merge, t.gather, t.fit, t.evaluate, t.backoff, t.write} {
+	for _, stage := range []func(context.Context) error{t.scan, t.rank, t.count, t.merge, t.gather, t.limit, t.fit, t.evaluate, t.backoff, t.write} {
 		if err := stage(ctx); err != nil {
 			return nil, err
 		}
@@ -124,12 +126,12 @@ func (t *training) threshold(order int) uint64 {
 	return uint64(t.Prune[min(order, len(t.Prune))-1])
 }
 
-// partitions returns how many trees there are. A unigram model needs none.
-func (t *training) partitions() int {
+// treeCount returns how many trees there are. A unigram model needs none.
+func (t *training) treeCount() int {
 	if t.Order == 1 {
 		return 0
 	}
-	return len(t.vocab.Bounds)
+	return len(t.ranges.bounds)
 }
 
 func (t *training) scan(ctx context.Context) error {
@@ -183,11 +185,15 @@ func (t *training) rank(ctx context.Context) error {
 	for _, s := range t.scans[:dev] {
 		rank.Samples += s.Samples
 	}
+	for _, s := range t.scans {
+		rank.Words += s.Words
+	}
 	outcomes, err := t.run(ctx, "rank", "Ranking the words", Task{Rank: rank})
 	if err != nil {
 		return err
 	}
 	t.vocab = outcomes[0].Ranked
+	t.ranges = newRanges(t.vocab.Bounds, max(mostRanges(t.vocab.Tokens, int64(t.vocab.Size), partitionTokens/4), t.plan.FewestRanges))
 	t.Summary.Order, t.Summary.Sentences, t.Summary.Tokens = t.Order, t.vocab.Sentences, t.vocab.Tokens
 	t.Summary.Pruned = t.threshold(t.Order) > 0
 	t.warnOfText()
@@ -216,7 +222,7 @@ func (t *training) count(ctx context.Context) error {
 	maps := 0
 	for i, s := range t.scans[:len(t.plan.Corpus)+len(t.plan.Dev)] {
 		for _, b := range s.Batches {
-			task := Task{Count: &countTask{b, t.vocab.Maps[maps], s.Weighted, t.vocab.Bounds}}
+			task := Task{Count: &countTask{b, t.vocab.Maps[maps], s.Weighted, t.ranges.bounds}}
 			maps++
 			if b.Entries > 0 && i >= len(t.plan.Corpus) {
 				devTasks = append(devTasks, task)
@@ -238,31 +244,42 @@ func (t *training) count(ctx context.Context) error {
 }
 
 func (t *training) merge(ctx context.Context) error {
-	tasks := make([]Task, t.partitions())
-	for p := range tasks {
-		tasks[p].Merge = &mergeTask{column(t.runs, p), t.vocab.Bounds.splitWords(p), t.Smoothing == lmfile.KneserNey}
-	}
-	outcomes, err := t.run(ctx, "merge", "Merging counts", tasks...)
-	if err != nil {
+	if err := t.mergeRuns(ctx, "merge"); err != nil {
 		return err
 	}
-	t.trees = each(outcomes, func(o Outcome) *merged { return o.Merged })
-	t.Summary.PartitionRecords = each(t.trees, func(m *merged) int64 { return m.Records })
-	t.cluster.Release(ctx, wholes(t.runs)...)
+	t.Summary.PartitionRecords = append([]int64{}, slices.Concat(each(t.trees, func(m *merged) []int64 { return m.Records })...)...)
+	if t.MaxNgrams == 0 {
+		t.cluster.Release(ctx, wholes(t.runs)...)
+	}
 	return nil
 }
 
-func (t *training) gather(ctx context.Context) error {
-	outcomes, err := t.run(ctx, "gather", "Gathering unigrams", Task{Gather: &gatherTask{
+func (t *training) mergeRuns(ctx context.Context, name string) error {
+	tasks := make([]Task, t.treeCount())
+	for i := range tasks {
+		tasks[i].Merge = &mergeTask{column(t.runs, i), t.ranges.bounds.ends(i), t.ranges.within(i), t.Smoothing == lmfile.KneserNey, t.keptFor(i)}
+	}
+	outcomes, err := t.run(ctx, name, "Merging counts", tasks...)
+	t.trees = each(outcomes, func(o Outcome) *merged { return o.Merged })
+	return err
+}
+
+func (t *training) gatherTotals(ctx context.Context, name string) error {
+	outcomes, err := t.run(ctx, name, "Gathering unigrams", Task{Gather: &gatherTask{
 		Split: each(t.trees, func(m *merged) Blob { return m.Split }), Lefts: each(t.trees, func(m *merged) Blob { return m.Lefts }),
-		Counts: t.vocab.Counts, Adjust: t.Smoothing == lmfile.KneserNey,
+		Bounds: t.ranges.bounds, Counts: t.vocab.Counts, Adjust: t.Smoothing == lmfile.KneserNey, Kept: t.keptFor(len(t.trees)),
 	}})
-	if err != nil {
+	if err == nil {
+		t.totals = outcomes[0].Gathered
+	}
+	return err
+}
+
+func (t *training) gather(ctx context.Context) error {
+	if err := t.gatherTotals(ctx, "gather"); err != nil {
 		return err
 	}
-	t.totals = outcomes[0].Gathered
-	counts := make([]stats, t.Order)
-	copy(counts, []stats{t.totals.Unigrams, t.totals.Bigram})
+	counts := slices.Clone(t.totals.Stats)
 	for _, m := range t.trees {
 		for i, s := range m.Stats {
 			counts[i+1].addAll(s)
@@ -281,88 +298,5 @@ func (t *training) gather(ctx context.Context) error {
 		t.warn("%s, so fixed ones are used", problem)
 	}
 	t.Summary.CountsOfCounts = each(counts, func(s stats) []int64 { return s[1 : maxDiscounted+2] })
-	return nil
-}
-
-func (t *training) tree(partition int) tree {
-	split := map[uint32]Blob{}
-	for _, word := range t.vocab.Bounds.splitWords(partition) {
-		split[word] = t.totals.Split[word]
-	}
-	return tree{partition, t.vocab.Bounds, t.trees[partition].Levels, split}
-}
-
-func (t *training) backoff(ctx context.Context) error {
-	if t.Smoothing == lmfile.CountsOnly {
-		return nil
-	}
-	tasks := make([]Task, t.partitions())
-	for p := range tasks {
-		tasks[p].Backoff = &backoffTask{t.tree(p), t.smoother, t.totals.Counts}
-	}
-	outcomes, err := t.run(ctx, "backoff", "Computing backoffs", tasks...)
-	t.backoffs = sectionsOf(outcomes)
-	return err
-}
-
-func (t *training) model(partition int) model {
-	return model{t.smoother, t.totals.Counts, column(t.backoffs, partition), t.vocab.Words, t.Words}
-}
-
-func (t *training) write(ctx context.Context) error {
-	tasks := []Task{{Unigrams: &unigramTask{t.model(len(t.trees)), t.vocab.Counts}}}
-	for p, m := range t.trees {
-		rows := each(m.Stats, func(s stats) int64 { return s.total() })
-		if len(t.vocab.Bounds.splitWords(p)) > 0 {
-			rows[0] += t.totals.Bigram.total()
-		}
-		tasks = append(tasks, Task{Write: &writeTask{t.model(p), t.tree(p), rows}})
-	}
-	outcomes, err := t.cluster.Run(ctx, Stage{"write", "Writing the model", t.complete(tasks), func(ctx context.Context, task int, outcome Outcome) error {
-		for _, part := range outcome.Written {
-			if err := t.cluster.Publish(ctx, part.File, lmfile.PartFile(part.Order, max(task-1, 0))); err != nil {
-				return err
-			}
-		}
-		if task == 0 {
-			return t.cluster.Publish(ctx, outcome.Vocab, lmfile.VocabFile)
-		}
-		t.cluster.Release(ctx, t.trees[task-1].Whole)
-		return nil
-	}})
-	if err != nil {
-		return err
-	}
-	t.Summary.Ngrams = make([]int64, t.Order)
-	tops := slices.Repeat([]lmfile.Top{{K: lmfile.SummaryTop}}, t.Order)
-	for _, outcome := range outcomes {
-		for _, part := range outcome.Written {
-			t.Summary.Ngrams[part.Order-1] += part.Rows
-			for _, g := range part.Top {
-				tops[part.Order-1].Add(g)
-			}
-		}
-	}
-	return t.spellTop(ctx, each(tops, func(top lmfile.Top) []lmfile.Gram { return top.Sorted() }))
-}
-
-// spellTop puts the most frequent n-grams of each order in the summary, and reads no more of the vocabulary than they need.
-func (t *training) spellTop(ctx context.Context, top [][]lmfile.Gram) error {
-	highest := uint32(0)
-	for _, g := range slices.Concat(top...) {
-		highest = max(highest, slices.Max(g.Words[:]))
-	}
-	vocab, err := t.cluster.Open(ctx, lmfile.VocabFile)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = vocab.Close() }()
-	words, err := lmfile.ReadVocab(lmfile.VocabFile, vocab, int(highest)+1)
-	if err != nil {
-		return err
-	}
-	for i, grams := range top {
-		t.Summary.Top = append(t.Summary.Top, words.Spell(grams, i+1))
-	}
 	return nil
 }

@@ -32,7 +32,7 @@ func (t *training) fit(ctx context.Context) error {
 
 // probe looks up the held-out text under a smoothing.
 func (t *training) probe(ctx context.Context, name string, s smoother) ([]Blob, error) {
-	tasks := make([]Task, len(t.vocab.Bounds))
+	tasks := make([]Task, len(t.ranges.bounds))
 	for p := range tasks {
 		tasks[p].Probe = &probeTask{Runs: column(t.devRuns, p), Smoother: s, Unigrams: t.totals.Counts}
 		if t.Order > 1 {

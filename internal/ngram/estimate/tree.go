@@ -2,18 +2,19 @@ package estimate
 
 import "github.com/bayesq/bayesq/internal/ngram/lmfile"
 
-// A tree holds the contexts of one partition. A node at depth d is a context of d words,
+// A tree holds the contexts of one range. A node at depth d is a context of d words,
 // and its children extend it to the left.
 //
 // Most contexts are seen only once, and then so are all the longer ones. Below depth 1, such a
 // chain of nodes is a tail, which is stored as its words alone, in the place of its first node.
 type tree struct {
-	Partition int
-	Bounds    Bounds
+	Range  int
+	Bounds Bounds
 	// Levels holds the nodes of each depth from 1, in order. A node's children
 	// are the next nodes one level down, until their raw counts add up to its own.
 	Levels []Blob
-	Split  map[uint32]Blob // the whole nodes of the words that other partitions have records of too
+	Split  []splitNode // the whole nodes of the contexts that other ranges have records of too
+	Kept   *Blob       `json:",omitempty"`
 }
 
 // isLeaf reports whether a context of a model's order can be no longer.
@@ -52,7 +53,7 @@ func (e *encoder) putNode(word uint32, followers []follower) {
 	e.putInt(len(followers))
 	for i := range followers {
 		f := &followers[i]
-		if f.raw == 1 {
+		if f.raw == 1 && f.count == 1 {
 			e.put(uint64(f.word) << 1)
 			continue
 		}

@@ -1,10 +1,12 @@
 package estimate
 
+import "slices"
+
 // A node is a context, smoothed, and the words that follow it and are kept.
 type node struct {
 	followers []follower
 	raw       uint64
-	// owned is false for a split word in all its partitions but the first.
+	// owned is false for a split context in all its ranges but the first.
 	owned       bool
 	backoff     float64
 	prob, lower []float64 // of the followers, after this context and after its parent
@@ -16,6 +18,7 @@ type walker struct {
 	work     *work
 	smoother *smoother
 	rule     rule
+	kept     keptSet
 	// current holds every word's probability after the current context: entering
 	// a node overwrites its followers, and leaving restores them.
 	current []float64
@@ -29,7 +32,7 @@ type walker struct {
 
 // walker takes over unigrams. Without them it finds only backoffs, and those only if they do not depend on lower orders.
 func (t *tree) walker(w *work, s *smoother, unigrams []float64) *walker {
-	k := &walker{tree: t, work: w, smoother: s, rule: s.rule(), current: unigrams, nodes: make([]node, len(t.Levels))}
+	k := &walker{tree: t, work: w, smoother: s, rule: s.rule(), kept: w.readKept(t.Kept), current: unigrams, nodes: make([]node, len(t.Levels))}
 	for _, level := range t.Levels {
 		k.levels = append(k.levels, w.open(level))
 	}
@@ -40,21 +43,19 @@ func (t *tree) walker(w *work, s *smoother, unigrams []float64) *walker {
 func (k *walker) walk(use func(n *node, depth int), useOnce func(depth int, word uint32, prob, backoff float64)) {
 	for k.use, k.useOnce = use, useOnce; k.levels[0].more(); {
 		k.path[0] = k.levels[0].getHead().word()
-		k.visit(1)
+		k.visit(1, true)
 	}
 }
 
 func (k *walker) isLeaf(depth int) bool { return isLeaf(&k.path, depth, len(k.levels)+1) }
 
-// visit returns the raw count of the node, as far as it is in this partition.
-func (k *walker) visit(depth int) uint64 {
+// visit returns the raw count of the node, as far as it is in this range. Only the child of a split node may be split.
+func (k *walker) visit(depth int, maybeSplit bool) uint64 {
 	n, leaf := &k.nodes[depth-1], k.isLeaf(depth)
 	n.followers, n.raw = k.levels[depth-1].getFollowers(k.work.arena, n.followers)
 	here := n.raw
 	n.owned = true
-	if depth == 1 {
-		k.joinSplit(n)
-	}
+	isSplit := maybeSplit && k.joinSplit(n, depth)
 	k.smooth(n, depth, leaf)
 	k.use(n, depth)
 	if leaf {
@@ -68,20 +69,25 @@ func (k *walker) visit(depth int) uint64 {
 			k.visitTail(depth + 1)
 			below++
 		} else {
-			below += k.visit(depth + 1)
+			below += k.visit(depth+1, isSplit)
 		}
 	}
 	k.setCurrent(n.followers, n.lower)
 	return here
 }
 
-// joinSplit gives the node of a split word its followers in all partitions.
-func (k *walker) joinSplit(n *node) {
-	if whole, ok := k.Split[k.path[0]]; ok {
-		in := k.work.open(whole)
-		n.owned = k.Bounds.holds(k.Partition, keyOf(in.getHead().word(), 0))
-		n.followers, n.raw = in.getFollowers(k.work.arena, n.followers)
+// joinSplit reports whether a node is split, and if so gives it its followers in all ranges.
+func (k *walker) joinSplit(n *node, depth int) bool {
+	for _, split := range k.Split {
+		if slices.Equal(split.Context, k.path[:depth]) {
+			in := k.work.open(split.Node)
+			in.getHead()
+			n.owned = k.Bounds.holds(k.Range, split.Context)
+			n.followers, n.raw = in.getFollowers(k.work.arena, n.followers)
+			return true
+		}
 	}
+	return false
 }
 
 func (k *walker) setCurrent(followers []follower, probs []float64) {
@@ -92,7 +98,7 @@ func (k *walker) setCurrent(followers []follower, probs []float64) {
 
 func (k *walker) smooth(n *node, depth int, leaf bool) {
 	p := &k.smoother.Orders[depth]
-	m := n.prune(p)
+	m := k.prune(n, depth)
 	if k.current == nil {
 		n.backoff = k.rule(p, m, leaf).backoff
 		return
@@ -123,7 +129,7 @@ func (k *walker) visitTail(depth int) {
 		leaf := k.isLeaf(depth)
 		if k.useOnce != nil {
 			p := &k.smoother.Orders[depth]
-			m := p.seenOnce(prob)
+			m := p.seenOnce(prob, k.keeps(k.path[:depth], word, 1))
 			w := k.rule(p, m, leaf)
 			prob = w.prob(m.kept, prob)
 			if m.words == 0 {
@@ -138,12 +144,24 @@ func (k *walker) visitTail(depth int) {
 	}
 }
 
-// prune drops the followers whose raw count is at most the threshold.
-func (n *node) prune(p *orderParams) (m mass) {
+// keeps reports whether an n-gram with this raw count survives pruning.
+func (k *walker) keeps(context []uint32, word uint32, raw uint64) bool {
+	if k.kept != nil {
+		return k.kept.has(context, word)
+	}
+	return raw > k.smoother.Orders[len(context)].Prune
+}
+
+// onceBackoffsTravel is true if the backoff of a context seen once does not follow from that alone.
+func (k *walker) onceBackoffsTravel() bool { return k.smoother.backoffsNeedLower() || k.kept != nil }
+
+// prune drops the followers that are not kept.
+func (k *walker) prune(n *node, depth int) (m mass) {
+	p := &k.smoother.Orders[depth]
 	for i := range n.followers {
 		f := &n.followers[i]
 		m.total += float64(int64(f.count))
-		if f.raw > p.Prune {
+		if f.raw > p.Prune && (k.kept == nil || k.kept.has(k.path[:depth], f.word)) {
 			m.kept += p.discounted(f.count)
 			if m.words != i {
 				n.followers[m.words] = *f

@@ -54,6 +54,10 @@ func (e Env) Run(ctx context.Context, t Task) (out Outcome, err error) {
 		out.Merged = t.Merge.run(w)
 	case t.Gather != nil:
 		out.Gathered = t.Gather.run(w)
+	case t.Weigh != nil:
+		out.Weighed = t.Weigh.run(w)
+	case t.Choose != nil:
+		out.Sections = t.Choose.run(w)
 	case t.Probe != nil:
 		out.Sections = t.Probe.run(w)
 	case t.Fit != nil:

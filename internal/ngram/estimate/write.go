@@ -13,7 +13,11 @@ type model struct {
 
 func (m *model) smoothed() bool { return m.Smoother.Smoothing != lmfile.CountsOnly }
 
+// words returns nil unless the files need them.
 func (m *model) words(w *work) *lmfile.Words {
+	if !m.Spell {
+		return nil
+	}
 	words := &lmfile.Words{Text: make([]byte, 0, m.Words.Size), Ends: make([]uint32, 0, m.Smoother.Vocabulary+1)}
 	var word []byte
 	for in := w.open(m.Words); in.more(); {
@@ -23,20 +27,23 @@ func (m *model) words(w *work) *lmfile.Words {
 	return words
 }
 
-// A writeTask writes one partition's n-grams of order 2 and above.
+// A writeTask writes one range's n-grams of order 2 and above, in a file for each partition and order.
 type writeTask struct {
-	Model model
-	Tree  tree
-	Rows  []int64 // by depth, before pruning
+	Model      model
+	Tree       tree
+	Partitions Bounds  // within the range
+	Rows       []int64 // by depth, before pruning
 }
 
 // A treeWriter turns the nodes of a walk into rows.
 type treeWriter struct {
 	*walker
-	parts    []*partWriter // by depth from 1
-	backoffs *backoffTable
-	contexts int           // the depth from which on n-grams need no backoff
-	once     []onceBackoff // by depth; nil if these travel like the others
+	parts      []*partWriter // by depth from 1
+	partitions Bounds
+	written    []part
+	backoffs   *backoffTable
+	contexts   int           // the depth from which on n-grams need no backoff
+	once       []onceBackoff // by depth; nil if these travel like the others
 }
 
 // A onceBackoff is that of a context seen once.
@@ -44,43 +51,62 @@ type onceBackoff struct{ inner, leaf float32 }
 
 func (t *writeTask) run(w *work) []part {
 	s := &t.Model.Smoother
-	var words *lmfile.Words
-	if t.Model.Spell {
-		words = t.Model.words(w)
-	}
-	out := &treeWriter{walker: t.Tree.walker(w, s, s.unigrams(w, t.Model.Unigrams, false)), backoffs: w.loadBackoffs(t.Model.Backoffs, s.Vocabulary+1)}
+	words := t.Model.words(w)
+	out := &treeWriter{walker: t.Tree.walker(w, s, s.unigrams(w, t.Model.Unigrams, false)), partitions: t.Partitions, backoffs: w.loadBackoffs(t.Model.Backoffs, s.Vocabulary+1)}
 	for i, rows := range t.Rows {
 		out.parts = append(out.parts, t.Model.createPart(w, i+2, rows, words))
 	}
 	if t.Model.smoothed() {
 		out.contexts = w.Order - 1
 	}
-	if !s.backoffsNeedLower() {
+	if !out.onceBackoffsTravel() {
 		out.once = each(s.Orders, func(p orderParams) onceBackoff {
-			return onceBackoff{log10(out.rule(&p, p.seenOnce(0), false).backoff), log10(out.rule(&p, p.seenOnce(0), true).backoff)}
+			m := p.seenOnce(0, p.Prune == 0)
+			return onceBackoff{log10(out.rule(&p, m, false).backoff), log10(out.rule(&p, m, true).backoff)}
 		})
 	}
 	out.walk(out.addNode, out.addOnce)
-	out.backoffs.deliver()
-	return each(out.parts, (*partWriter).finish)
+	for _, p := range out.parts {
+		for p.Partition+1 < len(t.Partitions) {
+			out.nextFile(p)
+		}
+		out.backoffs.deliver()
+		out.written = append(out.written, p.finish())
+	}
+	return out.written
+}
+
+func (t *treeWriter) nextFile(p *partWriter) {
+	t.backoffs.deliver()
+	t.written = append(t.written, p.finish())
+	p.start(t.work, p.Partition+1)
+}
+
+// partFor returns the writer of the file that takes the followers of the current context.
+func (t *treeWriter) partFor(depth int) *partWriter {
+	p := t.parts[depth-1]
+	for t.partitions.isPast(p.Partition, t.path[:depth]) {
+		t.nextFile(p)
+	}
+	return p
 }
 
 func (t *treeWriter) addNode(n *node, depth int) {
 	if n.owned {
+		p := t.partFor(depth)
 		for i := range n.followers {
-			t.add(depth, n.followers[i].word, n.followers[i].raw, n.prob[i])
+			t.add(p, depth, n.followers[i].word, n.followers[i].raw, n.prob[i])
 		}
 	}
 }
 
 func (t *treeWriter) addOnce(depth int, word uint32, prob, _ float64) {
-	if t.smoother.Orders[depth].Prune == 0 {
-		t.add(depth, word, 1, prob)
+	if t.keeps(t.path[:depth], word, 1) {
+		t.add(t.partFor(depth), depth, word, 1, prob)
 	}
 }
 
-func (t *treeWriter) add(depth int, word uint32, raw uint64, prob float64) {
-	p := t.parts[depth-1]
+func (t *treeWriter) add(p *partWriter, depth int, word uint32, raw uint64, prob float64) {
 	if p.full() {
 		t.backoffs.deliver()
 		p.flush()
@@ -116,15 +142,18 @@ func (t *unigramTask) run(w *work) (_ []part, vocab Blob) {
 			backoffs[word] = backoff
 		}
 	})
-	words := t.Model.words(w)
-	writer, raw := t.Model.createPart(w, 1, int64(len(probs)), words), w.open(t.Raw)
+	writer, raw := t.Model.createPart(w, 1, int64(len(probs)), t.Model.words(w)), w.open(t.Raw)
 	for id, prob := range probs {
 		if writer.full() {
 			writer.flush()
 		}
 		*writer.add(nil, uint32(id), raw.get(), prob) = backoffs[id]
 	}
-	file, raw := must(w.Create("vocab")), w.open(t.Raw)
-	check(lmfile.WriteVocab(file, words, func() int64 { return int64(raw.get()) }))
+	file, raw, words := must(w.Create("vocab")), w.open(t.Raw), w.open(t.Model.Words)
+	var word []byte
+	check(lmfile.WriteVocab(file, len(probs), func(uint32) ([]byte, int64) {
+		word = words.appendBytes(word[:0])
+		return word, int64(raw.get())
+	}))
 	return []part{writer.finish()}, must(file.Commit())
 }

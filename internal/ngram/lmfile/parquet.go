@@ -64,14 +64,15 @@ func (w *PartWriter) Write(rows *Rows) error {
 // Close ends the file, and leaves the underlying writer open.
 func (w *PartWriter) Close() error { return w.out.Close() }
 
-// WriteVocab writes a vocabulary, whose counts nextCount returns in turn.
-func WriteVocab(out io.Writer, vocab *Words, nextCount func() int64) error {
-	w, size := newWriter(out), vocab.Len()
+// WriteVocab writes a vocabulary of so many words, for each of which it calls next in turn.
+func WriteVocab(out io.Writer, size int, next func(id uint32) (word []byte, count int64)) error {
+	w := newWriter(out)
 	var ids []uint32
 	var words []string
 	var counts []int64
 	for id := range uint32(size) {
-		ids, words, counts = append(ids, id), append(words, string(vocab.At(id))), append(counts, nextCount())
+		word, count := next(id)
+		ids, words, counts = append(ids, id), append(words, string(word)), append(counts, count)
 		if len(ids) < GroupRows && int(id) < size-1 {
 			continue
 		}

@@ -13,10 +13,9 @@ func (m *Mixture) Write(spell bool, write func(name string, fill func(io.Writer)
 	m.Sentences, m.Discounts, m.CountsOfCounts = counts[lmfile.SentenceEnd], [][]float64{}, [][]int64{}
 	m.Tokens = -2 * m.Sentences
 	err := write(lmfile.VocabFile, func(out io.Writer) error {
-		return lmfile.WriteVocab(out, &m.words.Words, func() (count int64) {
-			count, counts = counts[0], counts[1:]
-			m.Tokens += count
-			return count
+		return lmfile.WriteVocab(out, len(counts), func(id uint32) ([]byte, int64) {
+			m.Tokens += counts[id]
+			return m.words.At(id), counts[id]
 		})
 	})
 	for depth := 0; depth < m.Order && err == nil; depth++ {
