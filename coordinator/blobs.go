@@ -54,6 +54,10 @@ func (b *blobs) PublishJoined(ctx context.Context, blobs []task.Blob, name strin
 	return b.link.folder.Adopt(ctx, name, b.store, blobs...)
 }
 
+func (b *blobs) JoinsInPlace() bool {
+	return store.IsURL(b.link.storeLocation) && !b.link.folder.IsLocal()
+}
+
 func (b *blobs) Release(ctx context.Context, blobs ...task.Blob) {
 	var names []string
 	for _, blob := range blobs {

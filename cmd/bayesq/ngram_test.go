@@ -323,6 +323,16 @@ func TestNGramTextAndModelsInS3(t *testing.T) {
 	clitest.OK(t, "ngram", "train", bucket+"/text", "-o", bucket+"/counts", "--smoothing", "none")
 	clitest.OK(t, "ngram", "train", "--from", bucket+"/counts", "-o", bucket+"/run")
 	clitest.OK(t, "ngram", "export", bucket+"/run", bucket+"/model.arpa.gz")
+	// On a cluster, workers write the ARPA file: from the store's blobs, or from the files of a finished run.
+	cluster := []string{"ngram", "train", ngramTrainText, "--partitions", "3", "--nats", clitest.StartCluster(t, 1, "--store", bucket+"/store").URL, "--store", bucket + "/store"}
+	clitest.OK(t, append(cluster, "-o", bucket+"/later")...)
+	for _, out := range []string{bucket + "/now", bucket + "/later"} {
+		clitest.OK(t, append(cluster, "-o", out, "--arpa")...)
+		arpa, err := store.ReadInput(t.Context(), "ARPA", out+"/model.arpa", 1<<30)
+		if err != nil || string(arpa) != clitest.OK(t, "ngram", "export", out).Stdout {
+			t.Errorf("the ARPA file of %s is not its export (%v)", out, err)
+		}
+	}
 	rows := ngramQuery(t, "", "perplexity", local, bucket+"/run", bucket+"/model.arpa.gz", "--text", bucket+"/text/*/b.*")
 	for _, row := range []ngramRow{rows[1], rows[2]} {
 		ngramNear(t, "the perplexity in S3", row.Perplexity, float64(rows[0].Perplexity))

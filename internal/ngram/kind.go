@@ -10,6 +10,6 @@ import (
 var Kind = plan.Kind{
 	NewSpec:  func() spec.Spec { return new(Spec) },
 	Prepare:  prepare,
-	Handlers: []plan.Handler{plan.Handle(estimateTask, estimateNGrams), plan.Handle(mixTask, mixModels)},
+	Handlers: []plan.Handler{plan.Handle(estimateTask, estimateNGrams), plan.Handle(mixTask, mixModels), plan.Handle(arpaTask, writeARPAPiece)},
 	Report:   describe,
 }

@@ -84,22 +84,22 @@ func withComponents(models []shards.Model, open func(name string) (store.File, e
 	return use(components)
 }
 
-func (p *ngramPlan) mix(ctx context.Context, s *plan.Run) (*estimate.Result, error) {
+func (p *ngramPlan) mix(ctx context.Context, c *ngramCluster) (*estimate.Result, error) {
 	in, names := *p.mixing, slices.Clone(p.mixing.Dev)
 	for _, m := range in.Models {
 		names = append(names, m.Names()...)
 	}
-	sources, err := p.inputs.Share(ctx, s, [][]string{names})
+	sources, err := p.inputs.Share(ctx, c.s, [][]string{names})
 	if err != nil {
 		return nil, err
 	}
 	in.Inputs = sources[0]
-	outs, err := plan.RunAll(ctx, s, mixTask, plan.Stage{Name: "mix", Title: "Mixing"}, []mixIn{in})
+	outs, err := plan.RunAll(ctx, c.s, mixTask, plan.Stage{Name: "mix", Title: "Mixing"}, []mixIn{in})
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range outs[0].Summary.Files() {
-		if err := s.Publish(ctx, outs[0].Files[name], name); err != nil {
+		if err := c.Publish(ctx, outs[0].Files[name], name); err != nil {
 			return nil, err
 		}
 	}

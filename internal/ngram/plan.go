@@ -3,10 +3,8 @@ package ngram
 import (
 	"context"
 	"fmt"
-	"io"
-	"runtime"
+	"sync"
 
-	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/ngram/estimate"
@@ -23,12 +21,15 @@ type ngramPlan struct {
 }
 
 func (p *ngramPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) {
-	open := func(name string) (lmfile.File, error) { return s.Folder.OpenFile(ctx, name) }
+	cluster := &ngramCluster{s: s, inputs: p.inputs, published: map[string]task.Blob{}}
 	// Once the model is in the folder it is not trained again, even to add its ARPA form.
-	result, err := plan.Decide(ctx, s, "model", func() (*estimate.Result, error) { return p.train(ctx, s) })
-	if err == nil && !p.published(ctx, s, result) {
-		p.options.Normalize = result.Summary.Normalize // the files must be those that the journal describes
-		result, err = p.train(ctx, s)
+	result, err := plan.Decide(ctx, s, "model", func() (*estimate.Result, error) { return p.train(ctx, cluster) })
+	if err == nil && len(cluster.published) == 0 && !p.published(ctx, s, result) {
+		// The files must be those that the journal describes.
+		p.options.Normalize, p.options.Partitions = result.Summary.Normalize, len(result.Summary.PartitionRecords)
+		if result, err = p.train(ctx, cluster); err == nil {
+			err = s.Journal.Plan(ctx, "model", result)
+		}
 	}
 	if err != nil {
 		return plan.Outcome{}, err
@@ -37,9 +38,7 @@ func (p *ngramPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) 
 		s.Warn("%s", warning)
 	}
 	if p.arpa {
-		s.Show(progress.Status("Writing " + lmfile.ARPAFile))
-		model := &lmfile.Run{Summary: result.Summary, Location: s.Folder.Location, Open: open}
-		err = s.Folder.Write(ctx, lmfile.ARPAFile, func(w io.Writer) error { return lmfile.WriteARPA(ctx, w, model, runtime.GOMAXPROCS(0)) })
+		err = p.writeARPA(ctx, s, result.Summary, cluster.published)
 	}
 	return plan.Outcome{Details: result.Summary}, err
 }
@@ -60,17 +59,20 @@ func (*ngramPlan) published(ctx context.Context, s *plan.Run, result *estimate.R
 	return true
 }
 
-func (p *ngramPlan) train(ctx context.Context, s *plan.Run) (*estimate.Result, error) {
+func (p *ngramPlan) train(ctx context.Context, c *ngramCluster) (*estimate.Result, error) {
 	if p.mixing != nil {
-		return p.mix(ctx, s)
+		return p.mix(ctx, c)
 	}
-	return estimate.Train(ctx, &ngramCluster{s, p.inputs}, p.layout, p.options)
+	return estimate.Train(ctx, c, p.layout, p.options)
 }
 
 // ngramCluster is the coordinator as the stages of estimation see it.
 type ngramCluster struct {
 	s      *plan.Run
 	inputs *shards.Inputs
+
+	mu        sync.Mutex           // guards published
+	published map[string]task.Blob // by name
 }
 
 func (c *ngramCluster) Run(ctx context.Context, st estimate.Stage) ([]estimate.Outcome, error) {
@@ -107,6 +109,9 @@ func (c *ngramCluster) withInputs(ctx context.Context, tasks []estimate.Task) ([
 func (c *ngramCluster) Release(ctx context.Context, blobs ...task.Blob) { c.s.Release(ctx, blobs...) }
 
 func (c *ngramCluster) Publish(ctx context.Context, blob task.Blob, name string) error {
+	c.mu.Lock()
+	c.published[name] = blob
+	c.mu.Unlock()
 	return c.s.Publish(ctx, blob, name)
 }
 

@@ -47,6 +47,8 @@ type Blobs interface {
 	Publish(ctx context.Context, blob task.Blob, name string) error
 	// PublishJoined makes one file of several scratch blobs.
 	PublishJoined(ctx context.Context, blobs []task.Blob, name string) error
+	// JoinsInPlace reports whether PublishJoined can leave the bytes of large blobs to the store's server.
+	JoinsInPlace() bool
 	// Release deletes scratch blobs early. One that turns out to be needed is computed again.
 	Release(ctx context.Context, blobs ...task.Blob)
 	// Upload puts data in the store for workers to read, unless it is there.

@@ -21,30 +21,65 @@ var arpaSettings = Settings{Tokenizer: "whitespace", Split: SplitLines}
 
 // WriteARPA writes a model as lmplz does: with tabs, and a backoff on every line below the top order.
 func WriteARPA(ctx context.Context, out io.Writer, model Source, threads int) error {
-	h := model.Header()
-	if h.Smoothing == CountsOnly {
-		return ErrCountsOnly
+	w, err := NewARPAWriter(model)
+	for order := 1; err == nil && order <= len(w.header.Ngrams); order++ {
+		err = w.write(ctx, out, order, true, threads, func(use func(*Rows) error) error { return model.Read(order, use) })
+	}
+	if err == nil {
+		_, err = io.WriteString(out, arpaEnd)
+	}
+	return err
+}
+
+const arpaEnd = "\n\\end\\\n"
+
+// An ARPAWriter holds the words of a model, to write pieces of its ARPA file. It is safe for concurrent use.
+type ARPAWriter struct {
+	header Header
+	words  *speller
+}
+
+// NewARPAWriter reads the words of a model.
+func NewARPAWriter(model Source) (*ARPAWriter, error) {
+	if model.Header().Smoothing == CountsOnly {
+		return nil, ErrCountsOnly
 	}
 	words, err := newSpeller(model)
-	if err != nil {
-		return err
-	}
-	if _, err := out.Write(arpaHeader(h, words.words)); err != nil {
-		return err
-	}
-	for order := 1; order <= len(h.Ngrams); order++ {
-		if _, err := fmt.Fprintf(out, "\n\\%d-grams:\n", order); err != nil {
-			return err
-		}
-		err := writeLines(ctx, out, model, order, threads, func(dst []byte, rows *Rows) []byte {
-			return appendARPA(dst, rows, words, order < len(h.Ngrams))
-		})
-		if err != nil {
-			return err
+	return &ARPAWriter{model.Header(), words}, err
+}
+
+// WriteFiles writes the piece of the ARPA file that comes from a run's files of n-grams [from, to).
+func (w *ARPAWriter) WriteFiles(ctx context.Context, out io.Writer, run *Run, from, to int) (err error) {
+	file := 0
+	for order := 1; order <= run.Order; order++ {
+		for part, name := range run.Parts(order) {
+			if from <= file && file < to && err == nil {
+				err = w.write(ctx, out, order, part == 0, 1, func(use func(*Rows) error) error { return run.readPart(name, order, use) })
+			}
+			file++
 		}
 	}
-	_, err = io.WriteString(out, "\n\\end\\\n")
+	if to == file && err == nil {
+		_, err = io.WriteString(out, arpaEnd)
+	}
 	return err
+}
+
+// write writes n-grams of an order and, if they are its first, what comes before them.
+func (w *ARPAWriter) write(ctx context.Context, out io.Writer, order int, first bool, threads int, read func(use func(*Rows) error) error) error {
+	var title []byte
+	if first && order == 1 {
+		title = arpaHeader(w.header, w.words.words)
+	}
+	if first {
+		title = fmt.Appendf(title, "\n\\%d-grams:\n", order)
+	}
+	if _, err := out.Write(title); err != nil {
+		return err
+	}
+	return writeLines(ctx, out, read, order, threads, func(dst []byte, rows *Rows) []byte {
+		return appendARPA(dst, rows, w.words, order < len(w.header.Ngrams))
+	})
 }
 
 func arpaHeader(h Header, vocab *Words) []byte {

@@ -166,18 +166,14 @@ func (r *Run) Read(order int, use func(*Rows) error) error {
 	var total int64
 	mismatch := fmt.Errorf("%s: the files do not hold the %d %d-grams that %s lists", r.Location, r.Ngrams[order-1], order, ResultFile)
 	for _, name := range r.Parts(order) {
-		f, err := r.Open(name)
-		if err != nil {
-			return err
-		}
-		err = ReadPart(r.Location+"/"+name, f, order, int(r.Ngrams[0]), func(rows *Rows) error {
+		err := r.readPart(name, order, func(rows *Rows) error {
 			total += int64(rows.Len())
 			if total > r.Ngrams[order-1] {
 				return mismatch
 			}
 			return use(rows)
 		})
-		if err := errors.Join(err, f.Close()); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -185,4 +181,12 @@ func (r *Run) Read(order int, use func(*Rows) error) error {
 		return mismatch
 	}
 	return nil
+}
+
+func (r *Run) readPart(name string, order int, use func(*Rows) error) error {
+	f, err := r.Open(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(ReadPart(r.Location+"/"+name, f, order, int(r.Ngrams[0]), use), f.Close())
 }

@@ -13,7 +13,7 @@ import (
 func WriteCounts(ctx context.Context, out io.Writer, run *Run, threads int) error {
 	words, err := newSpeller(run)
 	for order := 1; order <= run.Order && err == nil; order++ {
-		err = writeLines(ctx, out, run, order, threads, func(dst []byte, rows *Rows) []byte {
+		err = writeLines(ctx, out, func(use func(*Rows) error) error { return run.Read(order, use) }, order, threads, func(dst []byte, rows *Rows) []byte {
 			for i, gram := range words.grams(rows) {
 				dst = append(strconv.AppendInt(append(words.append(dst, gram), '\t'), rows.Count[i], 10), '\n')
 			}
@@ -46,10 +46,10 @@ type textBatch struct {
 const textBatchRows = 1 << 13
 
 // writeLines formats the rows of an order on several threads, and writes them in order.
-func writeLines(ctx context.Context, out io.Writer, model Source, order, threads int, format func([]byte, *Rows) []byte) error {
+func writeLines(ctx context.Context, out io.Writer, read func(use func(*Rows) error) error, order, threads int, format func([]byte, *Rows) []byte) error {
 	batches := sync.Pool{New: func() any { return &textBatch{rows: newRows(order)} }}
 	return inorder.Run(ctx, threads, func(emit func(*textBatch) error) error {
-		return model.Read(order, func(rows *Rows) (err error) {
+		return read(func(rows *Rows) (err error) {
 			for from := 0; from < rows.Len() && err == nil; from += textBatchRows {
 				b := batches.Get().(*textBatch)
 				b.rows.copyFrom(rows, from, from+textBatchRows)

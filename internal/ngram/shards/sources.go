@@ -19,6 +19,9 @@ func (s Sources) Open(a plan.Attempt, name string) store.File {
 	return &blockFile{attempt: a, blocks: s[name]}
 }
 
+// Size returns the size of an input.
+func (s Sources) Size(name string) int64 { return (&blockFile{blocks: s[name]}).Size() }
+
 // A blockFile is a user's file, whose blocks are opened as they are read. It serves one goroutine.
 type blockFile struct {
 	attempt plan.Attempt
