@@ -45,7 +45,7 @@ func addKeyFlag(cmd *cobra.Command, key keys.Key) *keyFlag {
 	f := &keyFlag{key: key}
 	help := key.Help
 	if key.Enum != nil && !strings.Contains(help, key.Enum[len(key.Enum)-1]) {
-		help += " One of " + strings.Join(key.Enum, ", ") + "."
+		help += " One of " + key.Choices() + "."
 	}
 	if key.Shown != "" {
 		help += " (default " + key.Shown + ")"
@@ -54,7 +54,7 @@ func addKeyFlag(cmd *cobra.Command, key keys.Key) *keyFlag {
 	if flag.DefValue = key.Default; key.Shape() == keys.Bool {
 		flag.NoOptDefVal = "true"
 	}
-	if key.Enum != nil {
+	if key.Enum != nil && !key.Path {
 		completeWith(cmd, flag.Name, key.Enum...)
 	}
 	return f
@@ -68,7 +68,7 @@ func (f *keyFlag) Set(text string) error {
 }
 
 func (f *keyFlag) Type() string {
-	if f.key.Path {
+	if f.key.Path && f.key.Enum == nil {
 		return "FILE"
 	}
 	return map[keys.Shape]string{

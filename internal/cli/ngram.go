@@ -103,7 +103,7 @@ func summarizeNGram(ctx context.Context, p *printer, f *run.Folder) error {
 		dev := s.Dev[len(s.Dev)-1]
 		p.say("Perplexity of the dev text: %.3f (%.3f without its %d unknown tokens).", dev.Perplexity, dev.PerplexityExcludingOOV, dev.OOVs)
 	}
-	files := []string{lmfile.VocabFile}
+	files := s.WordFiles()
 	for order := 1; order <= s.Order; order++ {
 		files = append(files, path.Dir(lmfile.PartFile(order, 0))+"/")
 	}

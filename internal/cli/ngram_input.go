@@ -8,7 +8,9 @@ import (
 
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
+	"github.com/bayesq/bayesq/internal/ngram/filter"
 	"github.com/bayesq/bayesq/internal/ngram/scoring"
+	"github.com/bayesq/bayesq/internal/spec/keys"
 	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
@@ -29,14 +31,34 @@ func opening[T any](p *printer, location string, open func() (T, error)) (T, err
 	return open()
 }
 
-func openScorer(ctx context.Context, p *printer, location string) (scoring.Scorer, error) {
-	return opening(p, location, func() (scoring.Scorer, error) { return scoring.Open(ctx, location) })
+// tokenizerFlags replace the tokenizer of someone else's model.
+type tokenizerFlags struct{ filter.Spec }
+
+func (t *tokenizerFlags) addFlags(cmd *cobra.Command) {
+	for _, key := range keys.Of(&t.Spec) {
+		switch key.Name {
+		case "tokenizer":
+			cmd.Flags().StringVar(&t.Tokenizer, key.Flag(), "", key.Help+" (default "+key.Shown+")")
+		case "ccnet":
+			cmd.Flags().BoolVar(&t.CCNet, key.Flag(), false, key.Help)
+		}
+	}
+}
+
+func (t *tokenizerFlags) open(ctx context.Context, p *printer, location string) (*ngram.Model, error) {
+	given, err := t.ReadTokenizer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return opening(p, location, func() (*ngram.Model, error) { return scoring.OpenModel(ctx, location, given) })
 }
 
 // modelCommand completes a command whose first argument is a model.
 func modelCommand(a *app, cmd *cobra.Command, do func(ctx context.Context, p *printer, model *ngram.Model, args []string) error) *cobra.Command {
+	var tokenizer tokenizerFlags
+	tokenizer.addFlags(cmd)
 	return a.printCommand(cmd, func(ctx context.Context, p *printer, args []string) error {
-		model, err := opening(p, args[0], func() (*ngram.Model, error) { return scoring.OpenModel(ctx, args[0]) })
+		model, err := tokenizer.open(ctx, p, args[0])
 		if err != nil {
 			return err
 		}

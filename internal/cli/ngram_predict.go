@@ -113,8 +113,8 @@ func ngramCorrectCommand(a *app) *cobra.Command {
 		if typos.MaxEdits < 1 || typos.MaxEdits > 3 || !(typos.Penalty >= 0 && typos.Penalty <= 100) {
 			return badinput.Errorf("--max-edits must be from 1 to 3, and --penalty from 0 to 100")
 		}
-		if model.Tokenizer().Kind == ngram.Chars {
-			return badinput.Errorf("correct needs a model of words, and this one has tokenizer: chars")
+		if t := model.Tokenizer(); t.Kind == ngram.Chars || t.Kind == ngram.SentencePiece || t.CCNet {
+			return badinput.Errorf("correct needs a model of whole words as they are written, and this one has tokenizer: %s and ccnet: %t", t.Kind, t.CCNet)
 		}
 		out := p.recordRows("corrected", "text")
 		err := scoring.Map(ctx, in.text(p, files), corpus.Each(func(text []byte) string {

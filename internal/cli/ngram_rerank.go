@@ -15,7 +15,7 @@ import (
 func ngramRerankCommand(a *app) *cobra.Command {
 	var weight, bonus float64
 	var top int
-	cmd := a.printCommand(&cobra.Command{
+	cmd := modelCommand(a, &cobra.Command{
 		Use: "rerank MODEL [FILE]", Short: "Reorder n-best lists", Args: cobra.RangeArgs(1, 2),
 		Long: `Sort each list by total = log10_prob + weight × score + word-bonus × tokens.
 
@@ -25,15 +25,10 @@ The input is one of:
   plain lines, which make one list.`,
 		Example: lines(runNGramExample,
 			`printf '1 ||| the mat sat on the cat . ||| -4.1\n1 ||| the cat sat on the mat . ||| -4.3\n' | bayesq ngram rerank runs/ngram`),
-	}, func(ctx context.Context, p *printer, args []string) error {
-		scorer, err := openScorer(ctx, p, args[0])
-		if err != nil {
-			return err
-		}
-		defer scorer.Close()
+	}, func(ctx context.Context, p *printer, scorer *ngram.Model, files []string) error {
 		ctx, release := store.WithPipes(ctx, p.in)
 		defer release()
-		all, err := scoring.ReadHypotheses(ctx, append(args, corpus.Stdin)[1])
+		all, err := scoring.ReadHypotheses(ctx, append(files, corpus.Stdin)[0])
 		if err != nil {
 			return badinput.Wrap(err)
 		}

@@ -23,7 +23,7 @@ func ngramScoreCommand(a *app) *cobra.Command {
 			"bayesq ngram score runs/ngram example/ngram-test.txt",
 			"echo 'the cat sat' | bayesq ngram score runs/ngram/model.arpa --words",
 			"bayesq ngram score runs/ngram example/ngram-test.txt -o runs/scored"),
-	}, keysNamed("text_field", "id_field", "encoding", "skip_invalid"), func(ctx context.Context, q query) error {
+	}, keysNamed("tokenizer", "ccnet", "text_field", "id_field", "encoding", "skip_invalid"), func(ctx context.Context, q query) error {
 		if byWord {
 			return scoreWords(ctx, q)
 		}
@@ -56,7 +56,7 @@ func scoreRecords(ctx context.Context, q query) error {
 }
 
 func scoreWords(ctx context.Context, q query) error {
-	scorer, err := openScorer(ctx, q.p, q.spec.Model)
+	scorer, err := (&tokenizerFlags{*q.spec}).open(ctx, q.p, q.spec.Model)
 	if err != nil {
 		return err
 	}
@@ -85,6 +85,7 @@ func ngramPerplexityCommand(a *app) *cobra.Command {
 	var in textInput
 	var files []string
 	var blankLines bool
+	var tokenizer tokenizerFlags
 	cmd := a.printCommand(&cobra.Command{
 		Use: "perplexity MODEL... --text FILE", Short: "Compare models by their perplexity on a text", Args: cobra.MinimumNArgs(1),
 		Example: lines(runNGramExample,
@@ -93,7 +94,7 @@ func ngramPerplexityCommand(a *app) *cobra.Command {
 	}, func(ctx context.Context, p *printer, names []string) error {
 		var models []scoring.Scorer
 		for _, name := range names {
-			model, err := openScorer(ctx, p, name)
+			model, err := tokenizer.open(ctx, p, name)
 			if err != nil && len(files) == 0 && len(models) > 0 {
 				return fmt.Errorf("%w. If it is the text to score, put --text before it", err)
 			} else if err != nil {
@@ -111,6 +112,7 @@ func ngramPerplexityCommand(a *app) *cobra.Command {
 		}
 		return printPerplexities(p, names, models, totals)
 	})
+	tokenizer.addFlags(cmd)
 	cmd.Flags().StringArrayVar(&files, "text", nil, "The text: a `FILE`, in any form of a corpus. (default standard input)")
 	cmd.Flags().BoolVar(&blankLines, "blank-lines", false, "Count blank lines as empty sentences, as KenLM does. (default as each model was trained)")
 	return in.addFlags(cmd)

@@ -42,7 +42,7 @@ func describeKeys(out *strings.Builder, prefix string, all []keys.Key) {
 		value, fallback, resuming := strings.TrimSuffix(string(key.Shape())+", "+key.Range(), ", "), key.Shown, ""
 		switch {
 		case key.Enum != nil:
-			value = "`" + strings.Join(key.Enum, "`, `") + "`"
+			value = "`" + strings.Join(key.Enum, "`, `") + "`" + strings.TrimPrefix(key.Choices(), strings.Join(key.Enum, ", "))
 		case key.Path && key.Shape() == keys.Text:
 			value = "a path"
 		case key.Path && key.Shape() == keys.List:

@@ -45,9 +45,10 @@ func (p *ngramPlan) writeARPA(ctx context.Context, s *plan.Run, summary lmfile.S
 	pieceBytes := max(arpaPieceBytes, total/mostPieces)
 	var ins []arpaIn
 	stage := plan.Stage{Name: "arpa", Title: "Writing " + lmfile.ARPAFile, Unit: "B"}
-	for i, name := range summary.Files()[1:] {
+	for i, name := range summary.NgramFiles() {
 		if len(ins) == 0 || stage.Sizes[len(ins)-1] >= pieceBytes {
-			ins, stage.Sizes = append(ins, arpaIn{summary, i, i, shards.Sources{lmfile.VocabFile: sources[lmfile.VocabFile]}}), append(stage.Sizes, 0)
+			words := shards.Sources{lmfile.VocabFile: sources[lmfile.VocabFile], lmfile.TokenizerFile: sources[lmfile.TokenizerFile]}
+			ins, stage.Sizes = append(ins, arpaIn{summary, i, i, words}), append(stage.Sizes, 0)
 		}
 		last := len(ins) - 1
 		ins[last].To, ins[last].Inputs[name] = i+1, sources[name]

@@ -35,12 +35,19 @@ func (in *ngramInputs) openEarlier(ctx context.Context, spec *Spec) (runs earlie
 		}
 		if i == 0 {
 			inherit(j, "tokenizer", &spec.Tokenizer, earlier.Tokenizer)
+			if earlier.Subwords != "" {
+				inherit(j, "tokenizer", &spec.Tokenizer, folder.Path(lmfile.TokenizerFile))
+			}
+			inherit(j, "ccnet", &spec.CCNet, earlier.CCNet)
 			inherit(j, "lowercase", &spec.Lowercase, earlier.Lowercase)
 			inherit(j, "split", &spec.Split, string(earlier.Split))
 			inherit(j, "blank_lines", &spec.BlankLines, earlier.BlankLines)
 			inherit(j, "order", &spec.Order, earlier.Order)
 		}
-		if err := checkSettings(j, spec, earlier); err != nil {
+		if err := in.readTokenizer(ctx, spec); err != nil {
+			return nil, nil, err
+		}
+		if err := checkSettings(j, spec, in.settings(spec), earlier); err != nil {
 			return nil, nil, err
 		}
 		if earlier.Narrowing == nil {
@@ -60,7 +67,7 @@ func (in *ngramInputs) openEarlier(ctx context.Context, spec *Spec) (runs earlie
 	return runs, pieces, spec.CheckOrder(j)
 }
 
-func checkSettings(j *spec.Job, spec *Spec, earlier *lmfile.Run) error {
+func checkSettings(j *spec.Job, spec *Spec, settings lmfile.Settings, earlier *lmfile.Run) error {
 	switch location := earlier.Location; {
 	case earlier.Smoothing == lmfile.Mixture:
 		return j.Errorf("from", "%s is a mixture; give the runs that it was mixed from", location)
@@ -68,8 +75,8 @@ func checkSettings(j *spec.Job, spec *Spec, earlier *lmfile.Run) error {
 		return j.Errorf("from", "%s is pruned, so some of its counts are gone; train it again without prune or max_ngrams", location)
 	case earlier.Order < spec.Order:
 		return j.Errorf("from", "%s has counts only up to order %d; set order: %d", location, earlier.Order, earlier.Order)
-	case earlier.Tokenizer != spec.Tokenizer || earlier.Lowercase != spec.Lowercase:
-		return j.Errorf("from", "%s was counted with tokenizer: %s and lowercase: %t, and counts cannot be cut into other tokens", location, earlier.Tokenizer, earlier.Lowercase)
+	case !earlier.CutsLike(settings):
+		return j.Errorf("from", "%s was counted with %s, and counts cannot be cut into other tokens", location, earlier.Cutting())
 	case earlier.Normalize && spec.Verbatim:
 		return j.Errorf("from", "%s was counted without verbatim, and counts cannot be cut into other tokens", location)
 	case string(earlier.Split) != spec.Split || earlier.BlankLines != spec.BlankLines:

@@ -6,6 +6,8 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/ngram/estimate"
+	"github.com/bayesq/bayesq/internal/ngram/shards"
+	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
 func estimateNGrams(ctx context.Context, a plan.Attempt, in estimateIn) (estimate.Outcome, error) {
@@ -16,6 +18,12 @@ func estimateNGrams(ctx context.Context, a plan.Attempt, in estimateIn) (estimat
 	}
 	defer release()
 
+	var subwords *ngram.Subwords
+	if !in.Subwords.IsZero() {
+		if subwords, err = plan.Cached(a, "subwords", func() (*ngram.Subwords, error) { return shards.FetchSubwords(a, in.Subwords) }); err != nil {
+			return estimate.Outcome{}, err
+		}
+	}
 	var writers []plan.BlobWriter
 	defer func() {
 		for _, w := range writers {
@@ -34,6 +42,7 @@ func estimateNGrams(ctx context.Context, a plan.Attempt, in estimateIn) (estimat
 		OpenInput: func(name string) (store.File, error) { return in.Inputs.Open(a, name), nil },
 		Advance:   a.Advance,
 		TempDir:   a.TempDir,
+		Subwords:  subwords,
 		Memory:    memory,
 	}.Run(ctx, in.Task)
 }

@@ -21,8 +21,9 @@ type Spec struct {
 	SkipInvalid     bool      `key:"skip_invalid" help:"Skip and count lines that are not valid in the encoding, or as JSON records."`
 	Split           string    `key:"split" default:"lines" enum:"lines,sentences" help:"What a sentence is, inside records too: a line, or a sentence by Unicode's rules."`
 	BlankLines      bool      `key:"blank_lines" help:"Count blank lines as empty sentences, as lmplz does."`
-	Tokenizer       string    `key:"tokenizer" default:"whitespace" enum:"whitespace,words,chars" help:"How to cut text into tokens. The model applies it to every query."`
+	Tokenizer       string    `key:"tokenizer,path" default:"whitespace" enum:"whitespace,words,chars" help:"How to cut text into tokens: whitespace, words, chars, or a SentencePiece FILE.model. The model applies it to every query."`
 	Lowercase       bool      `key:"lowercase" help:"Put all text in lower case."`
+	CCNet           bool      `key:"ccnet" help:"Prepare text as CCNet does: each record as one line in lower case, without accents, and with 0 for digits."`
 	Verbatim        bool      `key:"verbatim" help:"Take words byte for byte, as lmplz does: leave accents uncomposed, and no-break and other Unicode spaces inside words."`
 	Order           int       `key:"order" default:"3" min:"1" max:"10" help:"The length of the longest n-grams."`
 	Smoothing       string    `key:"smoothing" default:"kneser-ney" enum:"kneser-ney,mle,add-k,interpolated,katz,stupid-backoff,none" help:"How counts become probabilities; none keeps only the counts."`
@@ -55,6 +56,8 @@ func (n *Spec) Check(j *spec.Job) error {
 		return j.Errorf("from", "give corpus or from, not both; to add text to a run, train on the text alone and merge the two runs")
 	case !slices.IsSorted(n.Prune):
 		return j.Errorf("prune", "the thresholds of prune must not fall, because an n-gram needs the shorter ones within it; try 0,1,1")
+	case n.CCNet && n.Split != string(lmfile.SplitLines):
+		return j.Errorf("split", "under ccnet each record is one sentence; leave out split")
 	case n.MaxNgrams > 0 && len(n.Prune) > 0:
 		return j.Errorf("max_ngrams", "give prune or max_ngrams, not both")
 	case n.MaxNgrams > 0 && smoothing != lmfile.KneserNey:

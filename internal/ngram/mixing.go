@@ -50,13 +50,16 @@ func (in *ngramInputs) prepareMix(ctx context.Context, spec *Spec) (_ plan.Plan,
 	}
 	err = withComponents(job.Models, func(name string) (store.File, error) { return in.Open(ctx, name) }, func(models []mix.Component) error {
 		in.su.StoreBytes = mix.Bytes(models) / 2
-		_, err := mix.Settings(models)
+		if _, err := mix.Settings(models); err != nil {
+			return err
+		}
+		in.tokenizer.Subwords, err = models[0].Subwords()
 		return err
 	})
 	if err == nil && len(job.Dev) > 0 {
 		err = in.TryFirstRecords(ctx, []corpus.Piece{{File: job.Dev[0]}}, in.format)
 	}
-	return &ngramPlan{inputs: in.Inputs, mixing: &job, arpa: spec.ARPA}, err
+	return &ngramPlan{inputs: in.Inputs, mixing: &job, subwords: in.tokenizer.Subwords, arpa: spec.ARPA}, err
 }
 
 // withComponents calls use with the models, whose inputs open returns.
@@ -98,8 +101,8 @@ func (p *ngramPlan) mix(ctx context.Context, c *ngramCluster) (*estimate.Result,
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range outs[0].Summary.Files() {
-		if err := c.Publish(ctx, outs[0].Files[name], name); err != nil {
+	for name, blob := range outs[0].Files {
+		if err := c.Publish(ctx, blob, name); err != nil {
 			return nil, err
 		}
 	}

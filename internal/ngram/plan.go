@@ -10,14 +10,16 @@ import (
 	"github.com/bayesq/bayesq/internal/ngram/estimate"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 	"github.com/bayesq/bayesq/internal/ngram/shards"
+	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
 type ngramPlan struct {
-	layout  estimate.Plan
-	options estimate.Options
-	inputs  *shards.Inputs
-	mixing  *mixIn // instead of layout and options
-	arpa    bool
+	layout   estimate.Plan
+	options  estimate.Options
+	inputs   *shards.Inputs
+	subwords *ngram.Subwords // of the tokenizer, if it has any
+	mixing   *mixIn          // instead of layout and options
+	arpa     bool
 }
 
 func (p *ngramPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) {
@@ -43,8 +45,12 @@ func (p *ngramPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) 
 	return plan.Outcome{Details: result.Summary}, err
 }
 
-func (*ngramPlan) Outputs() []string {
-	return []string{lmfile.VocabFile, lmfile.PartFile(1, 0), lmfile.ARPAFile}
+func (p *ngramPlan) Outputs() []string {
+	names := []string{lmfile.VocabFile, lmfile.PartFile(1, 0), lmfile.ARPAFile}
+	if p.subwords != nil {
+		names = append(names, lmfile.TokenizerFile)
+	}
+	return names
 }
 
 func (*ngramPlan) Partial(context.Context, *plan.Run) (any, error) { return nil, nil }
@@ -60,6 +66,15 @@ func (*ngramPlan) published(ctx context.Context, s *plan.Run, result *estimate.R
 }
 
 func (p *ngramPlan) train(ctx context.Context, c *ngramCluster) (*estimate.Result, error) {
+	if p.subwords != nil {
+		var err error
+		if c.subwords, err = c.s.Upload(ctx, "tokenizer", p.subwords.File()); err != nil {
+			return nil, err
+		}
+		if err := c.Publish(ctx, c.subwords, lmfile.TokenizerFile); err != nil {
+			return nil, err
+		}
+	}
 	if p.mixing != nil {
 		return p.mix(ctx, c)
 	}
@@ -68,8 +83,9 @@ func (p *ngramPlan) train(ctx context.Context, c *ngramCluster) (*estimate.Resul
 
 // ngramCluster is the coordinator as the stages of estimation see it.
 type ngramCluster struct {
-	s      *plan.Run
-	inputs *shards.Inputs
+	s        *plan.Run
+	inputs   *shards.Inputs
+	subwords task.Blob
 
 	mu        sync.Mutex           // guards published
 	published map[string]task.Blob // by name
@@ -101,7 +117,10 @@ func (c *ngramCluster) withInputs(ctx context.Context, tasks []estimate.Task) ([
 	sources, err := c.inputs.Share(ctx, c.s, names)
 	ins := make([]estimateIn, len(tasks))
 	for i, t := range tasks {
-		ins[i] = estimateIn{t, sources[i]}
+		ins[i] = estimateIn{Task: t, Inputs: sources[i]}
+		if t.Scan != nil {
+			ins[i].Subwords = c.subwords
+		}
 	}
 	return ins, err
 }

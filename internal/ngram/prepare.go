@@ -11,9 +11,11 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/internal/ngram/estimate"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/scoring"
 	"github.com/bayesq/bayesq/internal/ngram/shards"
 	"github.com/bayesq/bayesq/pkg/ngram"
 )
@@ -21,13 +23,14 @@ import (
 // ngramInputs finds, fingerprints and cuts the files of a job.
 type ngramInputs struct {
 	*shards.Inputs
-	su     *plan.Setup
-	format corpus.Format
+	su        *plan.Setup
+	format    corpus.Format
+	tokenizer ngram.Tokenizer // its Kind and Subwords
 }
 
 func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	spec := su.Job.Spec.(*Spec)
-	in := &ngramInputs{shards.NewInputs(su), su, corpus.Format{TextField: spec.TextField, Encoding: spec.Encoding, SkipInvalid: spec.SkipInvalid}}
+	in := &ngramInputs{Inputs: shards.NewInputs(su), su: su, format: corpus.Format{TextField: spec.TextField, Encoding: spec.Encoding, SkipInvalid: spec.SkipInvalid}}
 	if len(spec.Mix) > 0 {
 		return in.prepareMix(ctx, spec)
 	}
@@ -35,7 +38,10 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := ngramOptions(spec, in.format)
+	if err := in.readTokenizer(ctx, spec); err != nil {
+		return nil, err
+	}
+	options := ngramOptions(spec, in.format, in.settings(spec))
 	if len(earlier) > 0 {
 		if options.Normalize, err = earlier.normalize(su.Job); err != nil {
 			return nil, err
@@ -75,16 +81,36 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 		su.Show(progress.Note(fmt.Sprintf("This run may need about %.1f GB of disk space.", float64(space)/1e9)))
 	}
 	layout := estimate.NewPlan(append(estimate.TextPieces(pieces), counts...), estimate.TextPieces(dev), estimate.TextPieces(vocab), shardBytes)
-	return &ngramPlan{layout: layout, options: options, inputs: in.Inputs, arpa: spec.ARPA}, nil
+	return &ngramPlan{layout: layout, options: options, inputs: in.Inputs, subwords: in.tokenizer.Subwords, arpa: spec.ARPA}, nil
 }
 
-func ngramOptions(spec *Spec, format corpus.Format) estimate.Options {
+// readTokenizer does so once, since the file may be a pipe.
+func (in *ngramInputs) readTokenizer(ctx context.Context, spec *Spec) (err error) {
+	if in.tokenizer.Kind != "" {
+		return nil
+	}
+	in.tokenizer, err = scoring.ReadTokenizer(ctx, spec.Tokenizer)
+	if in.tokenizer.Subwords != nil {
+		in.su.NoteInput("tokenizer", in.tokenizer.Subwords.File())
+	}
+	return err
+}
+
+func (in *ngramInputs) settings(spec *Spec) lmfile.Settings {
+	s := lmfile.Settings{
+		Smoothing: lmfile.Smoothing(spec.Smoothing), Tokenizer: string(in.tokenizer.Kind), Lowercase: spec.Lowercase,
+		Split: lmfile.Split(spec.Split), BlankLines: spec.BlankLines, Normalize: !spec.Verbatim, CCNet: spec.CCNet,
+	}
+	if in.tokenizer.Subwords != nil { // which has rules of its own
+		s.Subwords, s.Normalize = store.Fingerprint(in.tokenizer.Subwords.File()), false
+	}
+	return s
+}
+
+func ngramOptions(spec *Spec, format corpus.Format, settings lmfile.Settings) estimate.Options {
 	return estimate.Options{
-		Settings: lmfile.Settings{
-			Smoothing: lmfile.Smoothing(spec.Smoothing), Tokenizer: spec.Tokenizer, Lowercase: spec.Lowercase,
-			Split: lmfile.Split(spec.Split), BlankLines: spec.BlankLines, Normalize: !spec.Verbatim,
-		},
-		Order: spec.Order, K: spec.K, Weights: spec.Weights, Prune: spec.Prune, MinCount: spec.MinCount,
+		Settings: settings,
+		Order:    spec.Order, K: spec.K, Weights: spec.Weights, Prune: spec.Prune, MinCount: spec.MinCount,
 		VocabSize: spec.VocabSize, Format: format, Words: spec.Words, Partitions: spec.Partitions,
 		StrictDiscounts: spec.StrictDiscounts, MaxNgrams: int64(spec.MaxNgrams),
 	}

@@ -11,6 +11,7 @@ var estimateTask = task.Type[estimateIn, estimate.Outcome]{Kind: "ngram", Name: 
 
 // estimateIn is a task, and the way to the files that it names.
 type estimateIn struct {
-	Task   estimate.Task  `json:"task"`
-	Inputs shards.Sources `json:"inputs,omitempty"`
+	Task     estimate.Task  `json:"task"`
+	Inputs   shards.Sources `json:"inputs,omitempty"`
+	Subwords task.Blob      `json:"subwords,omitzero"`
 }

@@ -214,7 +214,7 @@ func (j *Job) Paths() []string {
 	for _, key := range keys.Of(j.Spec) {
 		switch value := key.In(j.Spec).Interface().(type) {
 		case string:
-			if key.Path && value != "" {
+			if key.NamesFile(value) && value != "" {
 				paths = append(paths, value)
 			}
 		case []string:

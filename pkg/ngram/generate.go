@@ -89,6 +89,9 @@ func drawTempered(random *rand.Rand, logs []float64, temperature float64, otherw
 
 // join adds a token to text, with a space where writers would put one.
 func (t Tokenizer) join(text, token string) string {
+	if t.Kind == SentencePiece {
+		return joinPiece(text, token)
+	}
 	if t.Kind == Chars {
 		return text + strings.ReplaceAll(token, SpaceToken, " ")
 	}

@@ -2,6 +2,7 @@ package ngram
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bayesq/bayesq/internal/ngram/kenlm"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 	"github.com/bayesq/bayesq/internal/ngram/lmindex"
 )
@@ -17,6 +19,7 @@ import (
 type Model struct {
 	index     *lmindex.Index
 	tokenizer Tokenizer
+	split     lmfile.Split
 	// unseenBackoff is the backoff of a context that is not in the model.
 	unseenBackoff float32
 	// skipsAbsent is set if an absent n-gram costs nothing as a context, and is part of no longer one.
@@ -26,7 +29,7 @@ type Model struct {
 	spellings    func() []spelling
 }
 
-// Open returns the model in a run folder or an ARPA file, plain or compressed.
+// Open returns the model in a run folder, an ARPA file or a KenLM binary file of the probing type, plain or compressed.
 //
 // The first time, it writes an index beside a large model, or in the user's cache
 // if it cannot. From then on it only maps that file into memory.
@@ -35,10 +38,14 @@ func Open(ctx context.Context, path string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{index: index, tokenizer: Tokenizer{TokenKind(index.Tokenizer), index.Lowercase, index.Normalize}}
-	if err := m.tokenizer.Validate(); err != nil {
+	m := &Model{index: index}
+	t := Tokenizer{Kind: TokenKind(index.Tokenizer), Lowercase: index.Lowercase, Normalize: index.Normalize, CCNet: index.CCNet}
+	if index.Subwords != "" {
+		t.Subwords, err = ParseSubwords(index.TokenizerFile)
+	}
+	if err := cmp.Or(err, m.SetTokenizer(t)); err != nil {
 		_ = index.Close()
-		return nil, fmt.Errorf("the model needs a newer bayesq: %w", err)
+		return nil, fmt.Errorf("%s: the model's tokenizer is damaged, or needs a newer bayesq: %w", path, err)
 	}
 	if !m.Normalized() {
 		m.unseenBackoff = float32(math.Log10(lmfile.StupidWeight))
@@ -61,6 +68,18 @@ func (m *Model) Order() int { return len(m.index.Ngrams) }
 
 // Tokenizer returns the tokenizer that the model applies to all text.
 func (m *Model) Tokenizer() Tokenizer { return m.tokenizer }
+
+// SetTokenizer replaces the tokenizer, as someone else's model may need. No other call may be under way.
+func (m *Model) SetTokenizer(t Tokenizer) error {
+	if err := t.Validate(); err != nil {
+		return err
+	}
+	m.tokenizer, m.split = t, m.index.Split
+	if t.CCNet {
+		m.split = lmfile.SplitRecords
+	}
+	return nil
+}
 
 // Normalized reports whether the model's scores are probabilities. Those of stupid backoff
 // are not, and have no perplexity.
@@ -90,11 +109,17 @@ type history struct {
 	keys []uint64
 	// backoffs[n] is the sum of the backoffs of all contexts longer than n words.
 	backoffs []float32
+	// For a KenLM binary file, it is instead the last words and room for one more.
+	words []uint32
+	batch *kenlm.Batch
 }
 
 func (m *Model) history(ids []uint32) history {
 	n := min(len(ids), m.Order()-1)
-	h := history{make([]uint64, n), make([]float32, n+1)}
+	if m.index.Binary != nil {
+		return history{words: append(slices.Clone(ids[len(ids)-n:]), 0), batch: new(kenlm.Batch)}
+	}
+	h := history{keys: make([]uint64, n), backoffs: make([]float32, n+1)}
 	for length := n; length > 0; length-- {
 		var key uint64
 		for _, id := range ids[len(ids)-length:] {
@@ -113,6 +138,11 @@ func (m *Model) history(ids []uint32) history {
 
 // logProb returns the log probability of one word. It is the plain twin of the scorer.
 func (m *Model) logProb(h history, word uint32) float32 {
+	if m.index.Binary != nil {
+		h.words[len(h.words)-1] = word
+		m.index.Binary.Score(h.batch, h.words)
+		return h.batch.Probs[len(h.words)-1]
+	}
 	result := m.index.Unigrams[word].Prob + h.backoffs[0]
 	for i, key := range h.keys {
 		if prob, _, found := m.index.Tables[i].Find(lmindex.Extend(key, word)); found {

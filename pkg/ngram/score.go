@@ -64,7 +64,7 @@ func (m *Model) scoreTexts(texts [][]byte, each func(WordScore)) []Score {
 	s.each, s.totals, s.words, s.spans = each, make([]Score, len(texts)), s.words[:0], s.spans[:0]
 	for i, text := range texts {
 		scored := false
-		for sentence, last := range m.index.Split.Sentences(slices.Clip(text)) { // the bytes past a text are not ours to read
+		for sentence, last := range m.split.Sentences(slices.Clip(text)) { // the bytes past a text are not ours to read
 			scored = s.addSentence(i, sentence, m.index.BlankLines || last && !scored) || scored
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bayesq/bayesq/internal/ngram/kenlm"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 	"github.com/bayesq/bayesq/internal/ngram/lmindex"
 )
@@ -16,13 +17,17 @@ type scorer struct {
 	each   func(WordScore)
 	totals []Score // by text
 
-	words  [][]byte // with <s> and </s>
-	spans  []span
+	words     [][]byte // with <s> and </s>
+	spans     []span
+	allIDs    []uint32
+	allPlaces []place
+	// These are of one batch of the words.
 	ids    []uint32
 	places []place
 	// The n-grams of the current order that may be part of a longer one, by their last word.
-	grams []gram
-	keys  []uint64
+	grams  []gram
+	keys   []uint64
+	binary kenlm.Batch
 }
 
 // A span is the words [from, to) that count towards a text.
@@ -68,9 +73,9 @@ func (s *scorer) addSentence(text int, sentence []byte, evenIfEmpty bool) bool {
 	}
 }
 
-// windowEnd returns a place to cut text that changes no token. Under Chars, a space is one.
+// windowEnd returns a place to cut text that changes no token. Under Chars and SentencePiece, a space is part of one.
 func (s *scorer) windowEnd(text []byte) int {
-	if len(text) > windowBytes && s.tokenizer.Kind != Chars {
+	if len(text) > windowBytes && s.tokenizer.Kind != Chars && s.tokenizer.Kind != SentencePiece {
 		if i := bytes.IndexByte(text[windowBytes:], ' '); i >= 0 {
 			return windowBytes + i
 		}
@@ -78,11 +83,36 @@ func (s *scorer) windowEnd(text []byte) int {
 	return len(text)
 }
 
-// flush scores the spans, and keeps only the context of the next word.
+// flush scores the spans, and keeps only the context of the next word. It takes a long text a batch at a time.
 func (s *scorer) flush() {
-	x := s.index
-	s.ids = x.IDs(s.ids[:0], s.words)
-	n := len(s.ids)
+	n, context := len(s.words), s.Order()-1
+	s.allIDs, s.allPlaces = s.index.IDs(s.allIDs[:0], s.words), s.allPlaces[:0]
+	for from := 0; from < n; from += 2 * batchWords {
+		start := max(from-context, 0)
+		s.ids = s.allIDs[start:min(from+2*batchWords, n)]
+		if s.index.Binary != nil {
+			s.findInBinary()
+		} else {
+			s.findInTables()
+		}
+		s.allPlaces = append(s.allPlaces, s.places[from-start:]...)
+	}
+	for _, span := range s.spans {
+		s.sum(span)
+	}
+	s.words, s.spans = append(s.words[:0], s.words[max(n-context, 0):]...), s.spans[:0]
+}
+
+func (s *scorer) findInBinary() {
+	s.index.Binary.Score(&s.binary, s.ids)
+	s.places = s.places[:0]
+	for i, prob := range s.binary.Probs {
+		s.places = append(s.places, place{prob, s.binary.Orders[i]})
+	}
+}
+
+func (s *scorer) findInTables() {
+	x, n := s.index, len(s.ids)
 	s.places, s.grams, s.keys = slices.Grow(s.places[:0], n)[:n], slices.Grow(s.grams[:0], n)[:n], slices.Grow(s.keys[:0], n)[:n]
 	places, grams, keys, unigrams := s.places, s.grams, s.keys, x.Unigrams
 	for i, id := range s.ids {
@@ -93,10 +123,6 @@ func (s *scorer) flush() {
 		s.extend()
 		s.lookUp(&x.Tables[t], int32(t+2))
 	}
-	for _, span := range s.spans {
-		s.sum(span)
-	}
-	s.words, s.spans = append(s.words[:0], s.words[max(n-s.Order()+1, 0):]...), s.spans[:0]
 }
 
 // extend charges each n-gram's backoff to the next word, and makes it longer by that word,
@@ -152,7 +178,7 @@ func (s *scorer) lookUp(table *lmindex.Table, order int32) {
 func (s *scorer) sum(span span) {
 	total := s.totals[span.text]
 	for i := span.from; i < span.to; i++ {
-		prob, oov := float64(s.places[i].prob), s.ids[i] == lmfile.Unknown
+		prob, oov := float64(s.allPlaces[i].prob), s.allIDs[i] == lmfile.Unknown
 		if oov {
 			total.OOVs++
 			if string(s.words[i]) != lmfile.Reserved[lmfile.Unknown] { // a literal <unk> stands for them all
@@ -163,7 +189,7 @@ func (s *scorer) sum(span span) {
 		}
 		total.Log10Prob += prob
 		if s.each != nil {
-			s.each(WordScore{string(s.words[i]), prob, int(s.places[i].order), oov})
+			s.each(WordScore{string(s.words[i]), prob, int(s.allPlaces[i].order), oov})
 		}
 	}
 	total.Tokens += int64(span.to - span.from)

@@ -2,6 +2,7 @@ package ngram
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"unicode"
 	"unicode/utf8"
@@ -9,6 +10,7 @@ import (
 	"github.com/clipperhouse/uax29/v2/words"
 
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/internal/ngram/subword"
 )
 
 // TokenKind names a way of cutting text into tokens.
@@ -21,10 +23,12 @@ const (
 	Words TokenKind = "words"
 	// Chars makes a token of every code point. White space between two characters becomes one [SpaceToken].
 	Chars TokenKind = "chars"
+	// SentencePiece cuts text into the pieces of [Tokenizer.Subwords].
+	SentencePiece TokenKind = "sentencepiece"
 )
 
 // SpaceToken stands for white space under [Chars], because ARPA files cannot hold a blank word.
-const SpaceToken = "▁"
+const SpaceToken = subword.Space
 
 // A Tokenizer cuts UTF-8 text into tokens. The zero value cuts at white space and changes no letter.
 type Tokenizer struct {
@@ -32,15 +36,23 @@ type Tokenizer struct {
 	Lowercase bool      `json:"lowercase"`
 	// Normalize composes letters and their accents (NFC), and takes no-break and other Unicode spaces as white space.
 	Normalize bool `json:"normalize,omitempty"`
+	// CCNet first prepares text as it was for CCNet's published models. A model then takes a whole text as one sentence.
+	CCNet    bool      `json:"ccnet,omitempty"`
+	Subwords *Subwords `json:"-"`
 }
 
-// Validate reports an unknown Kind.
+// Validate reports an unknown Kind, or one that lacks its Subwords.
 func (t Tokenizer) Validate() error {
 	switch t.Kind {
 	case "", Whitespace, Words, Chars:
 		return nil
+	case SentencePiece:
+		if t.Subwords == nil {
+			return errors.New("the tokenizer's SentencePiece model is missing")
+		}
+		return nil
 	}
-	return fmt.Errorf("unknown tokenizer %q; use %s, %s or %s", t.Kind, Whitespace, Words, Chars)
+	return fmt.Errorf("unknown tokenizer %q; use %s, %s, %s or %s", t.Kind, Whitespace, Words, Chars, SentencePiece)
 }
 
 // Tokens returns the tokens of text.
@@ -60,6 +72,8 @@ func (t Tokenizer) Append(dst [][]byte, text []byte) [][]byte {
 		return appendWords(dst, text)
 	case Chars:
 		return appendChars(dst, text)
+	case SentencePiece:
+		return t.Subwords.appendPieces(dst, text)
 	default:
 		return lmfile.AppendFields(dst, text)
 	}
@@ -67,6 +81,9 @@ func (t Tokenizer) Append(dst [][]byte, text []byte) [][]byte {
 
 // respell returns text as its tokens are spelled.
 func (t Tokenizer) respell(text []byte) []byte {
+	if t.CCNet {
+		text = normalizeAsCCNet(text)
+	}
 	if t.Normalize {
 		text = normalize(text)
 	}

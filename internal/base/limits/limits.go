@@ -62,6 +62,8 @@ const (
 	NgramOrder = 10
 	// NgramPartitions is the most partitions of a model. Every pair of them exchanges backoffs.
 	NgramPartitions = 1024
+	// TokenizerBytes is the size of the largest SentencePiece model. One of a quarter of a million pieces has 5 MB.
+	TokenizerBytes = 15 << 20
 	// TokenBytes is the longest stretch of text without white space. Lines of plain text have no limit.
 	TokenBytes = 1 << 20
 	// RecordBytes is the longest JSON record, or line that a query must hold whole.

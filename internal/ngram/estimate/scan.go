@@ -104,6 +104,7 @@ const (
 
 func (t *scanTask) run(w *work) *scanned {
 	s := &scanner{scanTask: t, work: w, out: w.create("ids"), chunks: w.scratch.newSpool(), recent: newWordCache(w.arena)}
+	t.Tokenizer.Subwords = w.Subwords
 	s.startChunk()
 	var vocab *lmfile.Words
 	for i, p := range t.Pieces {

@@ -135,12 +135,12 @@ func (t *training) treeCount() int {
 }
 
 func (t *training) scan(ctx context.Context) error {
-	tokenizer := ngram.Tokenizer{Kind: ngram.TokenKind(t.Tokenizer), Lowercase: t.Lowercase, Normalize: t.Normalize}
+	tokenizer := ngram.Tokenizer{Kind: ngram.TokenKind(t.Tokenizer), Lowercase: t.Lowercase, Normalize: t.Normalize, CCNet: t.CCNet}
 	var tasks []Task
 	for i, pieces := range slices.Concat(t.plan.Corpus, t.plan.Dev, t.plan.Vocab) {
-		scan := &scanTask{pieces, t.Format, tokenizer, t.Split, t.BlankLines, t.plan.BatchBytes, t.plan.ChunkWords, t.plan.SampleEvery}
+		scan := &scanTask{pieces, t.Format, tokenizer, t.Splitting(), t.BlankLines, t.plan.BatchBytes, t.plan.ChunkWords, t.plan.SampleEvery}
 		if i >= len(t.plan.Corpus)+len(t.plan.Dev) {
-			scan.Format, scan.Tokenizer.Kind = corpus.Format{}, ngram.Whitespace
+			scan.Format, scan.Tokenizer, scan.Split = corpus.Format{}, ngram.Tokenizer{}, lmfile.SplitLines
 		}
 		tasks = append(tasks, Task{Scan: scan})
 	}

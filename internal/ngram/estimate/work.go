@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
 // An Env is what a worker lends to a task.
@@ -15,9 +16,10 @@ type Env struct {
 	Open      func(Blob) (io.ReadCloser, error)
 	OpenInput func(name string) (store.File, error)
 	// Advance reports how many of the task's Bytes are done, where one task can be long.
-	Advance func(bytes int64)
-	TempDir func() (string, error)
-	Memory  int64 // in bytes
+	Advance  func(bytes int64)
+	TempDir  func() (string, error)
+	Memory   int64           // in bytes
+	Subwords *ngram.Subwords // for a scan, if the tokenizer has any
 }
 
 // work is the state of one running task.

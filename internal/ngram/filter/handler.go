@@ -12,6 +12,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/internal/ngram/shards"
+	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
 var (
@@ -38,7 +39,10 @@ type shardIn struct {
 }
 
 // raterBlobs is a rater as workers fetch it. It is zero if only the coordinator's own workers will need it.
-type raterBlobs struct{ Model, Against, Tests task.Blob }
+type raterBlobs struct {
+	Model, Against, Tests, Subwords task.Blob
+	Given                           ngram.Tokenizer
+}
 
 type shardOut struct {
 	Scores task.Blob
@@ -146,7 +150,12 @@ func (b raterBlobs) fetch(ctx context.Context, a plan.Attempt) (*rater, error) {
 		}
 		tests = decodeTestSet(data)
 	}
-	r, err := openRater(ctx, model, against)
+	if !b.Subwords.IsZero() {
+		if b.Given.Subwords, err = shards.FetchSubwords(a, b.Subwords); err != nil {
+			return nil, err
+		}
+	}
+	r, err := openRater(ctx, model, against, b.Given)
 	if err != nil {
 		return nil, err
 	}

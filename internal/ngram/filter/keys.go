@@ -4,6 +4,7 @@ package filter
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"strconv"
 	"strings"
@@ -11,7 +12,9 @@ import (
 	"github.com/bayesq/bayesq/internal/base/jsonfloat"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
+	"github.com/bayesq/bayesq/internal/ngram/scoring"
 	"github.com/bayesq/bayesq/internal/spec"
+	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
 const kindName = "ngram-filter"
@@ -27,7 +30,9 @@ var Kind = plan.Kind{
 // Spec holds the keys of a job that scores a corpus and, if it gives a way to choose, filters it.
 type Spec struct {
 	Corpus         []string `key:"corpus,path,required,noflag" help:"The text, in any form that training takes."`
-	Model          string   `key:"model,path,required,noflag" help:"A run folder or an ARPA file."`
+	Model          string   `key:"model,path,required,noflag" help:"A run folder, an ARPA file or a KenLM binary file."`
+	Tokenizer      string   `key:"tokenizer,path" enum:"whitespace,words,chars" shown:"the model's own" help:"For someone else's model: whitespace, words, chars, or a SentencePiece FILE.model."`
+	CCNet          bool     `key:"ccnet" help:"Prepare text as CCNet's models expect: each record as one line in lower case, without accents, and with 0 for digits."`
 	MaxPerplexity  *float64 `key:"max_perplexity,changes" help:"Keep what has at most this perplexity."`
 	MinPerplexity  *float64 `key:"min_perplexity,changes" help:"Keep what has at least this perplexity; boilerplate has a very low one."`
 	Keep           string   `key:"keep,changes" help:"Keep this share of the whole corpus, such as 30%: the records of lowest perplexity or, with against, of lowest difference."`
@@ -83,6 +88,13 @@ func (s *Spec) limits() Limits {
 		limits.MaxDifference = or(s.MaxDifference, 0)
 	}
 	return limits
+}
+
+// ReadTokenizer returns what the job sets of its models' tokenizers.
+func (s *Spec) ReadTokenizer(ctx context.Context) (ngram.Tokenizer, error) {
+	t, err := scoring.ReadTokenizer(ctx, s.Tokenizer)
+	t.CCNet = s.CCNet
+	return t, err
 }
 
 // Format returns how the corpus is read.

@@ -279,5 +279,9 @@ func (p *filterPlan) uploadRater(ctx context.Context, r *plan.Run) (blobs raterB
 	if err == nil && p.rater.tests != nil {
 		blobs.Tests, err = r.Upload(ctx, "tests", p.rater.tests.encode())
 	}
+	blobs.Given = p.rater.given
+	if err == nil && blobs.Given.Subwords != nil {
+		blobs.Subwords, err = r.Upload(ctx, "tokenizer", blobs.Given.Subwords.File())
+	}
 	return blobs, err
 }

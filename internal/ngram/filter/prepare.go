@@ -129,8 +129,15 @@ func (p *filterPlan) openRater(ctx context.Context, su *plan.Setup) error {
 	if err != nil {
 		return err
 	}
+	given, err := p.spec.ReadTokenizer(ctx)
+	if err != nil {
+		return err
+	}
+	if given.Subwords != nil {
+		su.NoteInput("tokenizer", given.Subwords.File())
+	}
 	su.Show(progress.Status("Opening the model"))
-	if p.rater, err = openRater(ctx, model, against); err != nil {
+	if p.rater, err = openRater(ctx, model, against, given); err != nil {
 		return err
 	}
 	runtime.AddCleanup(p.rater, closeAll, p.rater.scorers())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"runtime"
+	"slices"
 
 	"github.com/bayesq/bayesq/internal/ngram/scoring"
 	"github.com/bayesq/bayesq/pkg/ngram"
@@ -52,17 +53,18 @@ func (f Features) measure(r *Rating) float64 {
 
 // A rater holds what a job compares text with. It is safe for concurrent use.
 type rater struct {
-	model, against scoring.Scorer // against may be nil
+	model, against scoring.Scorer  // against may be nil
+	given          ngram.Tokenizer // as the job sets it
 	tests          testSet
 }
 
 // openRater opens the models. The test set is read apart.
-func openRater(ctx context.Context, model, against string) (r *rater, err error) {
-	r = &rater{}
-	if r.model, err = scoring.Open(ctx, model); err != nil || against == "" {
+func openRater(ctx context.Context, model, against string, given ngram.Tokenizer) (r *rater, err error) {
+	r = &rater{given: given}
+	if r.model, err = scoring.Open(ctx, model, given); err != nil || against == "" {
 		return r, err
 	}
-	if r.against, err = scoring.Open(ctx, against); err != nil {
+	if r.against, err = scoring.Open(ctx, against, given); err != nil {
 		return nil, errors.Join(err, r.model.Close())
 	}
 	return r, nil
@@ -127,7 +129,8 @@ func (r *rater) warnings(t *Tally) []string {
 	if r.against == nil {
 		return warnings
 	}
-	if r.model.Tokenizer() != r.against.Tokenizer() {
+	const sample = "It's 10 o'clock at the Caf\u00e9, 天地."
+	if !slices.Equal(r.model.Tokenizer().Tokens(sample), r.against.Tokenizer().Tokens(sample)) {
 		warnings = append(warnings, "the two models cut text into different tokens, so their difference also reflects that; train them with one tokenizer")
 	}
 	return append(warnings, scoring.Warnings("against", r.against, ngram.Score{Tokens: t.Tokens, OOVs: t.AgainstOOVs})...)

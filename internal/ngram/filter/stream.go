@@ -50,7 +50,11 @@ type Stream struct {
 
 // OpenStream opens the models and the test set of a job, whose corpus is text. The caller closes it.
 func OpenStream(ctx context.Context, s *Spec, text scoring.Text) (*Stream, error) {
-	r, err := openRater(ctx, s.Model, s.Against)
+	given, err := s.ReadTokenizer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, err := openRater(ctx, s.Model, s.Against, given)
 	if err != nil {
 		return nil, err
 	}

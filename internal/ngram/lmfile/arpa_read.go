@@ -3,6 +3,7 @@ package lmfile
 import (
 	"bufio"
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,15 +23,16 @@ const missingUnknown = -100
 
 // An ARPA is a Source that reads anyone's ARPA file.
 type ARPA struct {
-	name     string
-	lines    *bufio.Scanner
-	line     int
-	fields   [][]byte // of the current line; none at the end of the file
-	header   Header
-	stated   []int64 // the header's own counts
-	lexicon  *Lexicon
-	markers  map[string]uint32 // the file's own spellings of Reserved words, such as <UNK>
-	unigrams *Rows
+	name      string
+	lines     *bufio.Scanner
+	line      int
+	fields    [][]byte // of the current line; none at the end of the file
+	header    Header
+	stated    []int64 // the header's own counts
+	lexicon   *Lexicon
+	markers   map[string]uint32 // the file's own spellings of Reserved words, such as <UNK>
+	unigrams  *Rows
+	tokenizer []byte
 }
 
 // ReadARPA reads the header and the unigrams. The name is for messages.
@@ -52,6 +54,9 @@ func (a *ARPA) Header() Header { return a.header }
 
 // Vocab returns the words, with the Reserved ones first.
 func (a *ARPA) Vocab() (*Words, error) { return &a.lexicon.Words, nil }
+
+// ReadTokenizer returns what a comment of ours holds.
+func (a *ARPA) ReadTokenizer() ([]byte, error) { return a.tokenizer, nil }
 
 // advance moves to the next line that is not blank.
 func (a *ARPA) advance() {
@@ -85,10 +90,16 @@ var countLine = regexp.MustCompile(`^\s*ngram\s+(\d+)\s*=\s*(\d{1,15})\s*$`)
 
 func (a *ARPA) readHeader() error {
 	const maxPreamble = 1000
-	a.header.Settings = arpaSettings
+	a.header.Settings = ForeignSettings
 	for a.advance(); !a.at(`\data\`); a.advance() {
+		if a.line == 1 && bytes.HasPrefix(a.lines.Bytes(), []byte(KenLMMagic)) {
+			return badinput.Errorf("%s is a KenLM binary file, which can score text but does not list its n-grams; give its ARPA file", a.name)
+		}
 		if len(a.fields) == 0 || a.line > maxPreamble {
-			return a.errorf(`no \data\ line, so this is not an ARPA file; give a run folder or an ARPA file (KenLM's binary form cannot be read)`)
+			return a.errorf(`no \data\ line, so this is not an ARPA file; give a run folder, an ARPA file or a KenLM binary file`)
+		}
+		if bytes.HasPrefix(a.lines.Bytes(), []byte(tokenizerComment)) && a.header.Subwords != "" {
+			a.tokenizer, _ = base64.StdEncoding.AppendDecode(nil, a.fields[len(a.fields)-1]) // what is damaged will not parse
 		}
 		if settings, ok := bytes.CutPrefix(a.lines.Bytes(), []byte(settingsComment)); ok {
 			if err := json.Unmarshal(settings, &a.header.Settings); err != nil {

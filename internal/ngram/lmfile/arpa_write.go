@@ -2,6 +2,7 @@ package lmfile
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -16,8 +17,8 @@ import (
 // settingsComment starts a line before \data\, where KenLM and SRILM allow comments.
 const settingsComment = "# bayesq 1 "
 
-// arpaSettings are those of an ARPA file that does not state its own.
-var arpaSettings = Settings{Tokenizer: "whitespace", Split: SplitLines}
+// tokenizerComment starts a line that holds a SentencePiece model, in base64.
+const tokenizerComment = "# sentencepiece "
 
 // WriteARPA writes a model as lmplz does: with tabs, and a backoff on every line below the top order.
 func WriteARPA(ctx context.Context, out io.Writer, model Source, threads int) error {
@@ -35,8 +36,9 @@ const arpaEnd = "\n\\end\\\n"
 
 // An ARPAWriter holds the words of a model, to write pieces of its ARPA file. It is safe for concurrent use.
 type ARPAWriter struct {
-	header Header
-	words  *speller
+	header    Header
+	tokenizer []byte
+	words     *speller
 }
 
 // NewARPAWriter reads the words of a model.
@@ -44,8 +46,12 @@ func NewARPAWriter(model Source) (*ARPAWriter, error) {
 	if model.Header().Smoothing == CountsOnly {
 		return nil, ErrCountsOnly
 	}
+	tokenizer, err := model.ReadTokenizer()
+	if err != nil {
+		return nil, err
+	}
 	words, err := newSpeller(model)
-	return &ARPAWriter{model.Header(), words}, err
+	return &ARPAWriter{model.Header(), tokenizer, words}, err
 }
 
 // WriteFiles writes the piece of the ARPA file that comes from a run's files of n-grams [from, to).
@@ -69,7 +75,7 @@ func (w *ARPAWriter) WriteFiles(ctx context.Context, out io.Writer, run *Run, fr
 func (w *ARPAWriter) write(ctx context.Context, out io.Writer, order int, first bool, threads int, read func(use func(*Rows) error) error) error {
 	var title []byte
 	if first && order == 1 {
-		title = arpaHeader(w.header, w.words.words)
+		title = arpaHeader(w.header, w.tokenizer, w.words.words)
 	}
 	if first {
 		title = fmt.Appendf(title, "\n\\%d-grams:\n", order)
@@ -82,7 +88,7 @@ func (w *ARPAWriter) write(ctx context.Context, out io.Writer, order int, first 
 	})
 }
 
-func arpaHeader(h Header, vocab *Words) []byte {
+func arpaHeader(h Header, tokenizer []byte, vocab *Words) []byte {
 	var text []byte
 	stated := h.Settings
 	if stated.Smoothing != StupidBackoff { // the others leave no trace in how a model is queried
@@ -91,9 +97,12 @@ func arpaHeader(h Header, vocab *Words) []byte {
 	stated.BlankLines = false
 	// Words of ASCII have one spelling, so such a model needs no comment that a strict loader might refuse.
 	stated.Normalize = stated.Normalize && slices.Max(vocab.Text) >= utf8.RuneSelf
-	if stated != arpaSettings {
+	if stated != ForeignSettings {
 		settings, _ := json.Marshal(h.Settings) // strings and a bool cannot fail
 		text = fmt.Appendf(text, "%s%s\n", settingsComment, settings)
+	}
+	if tokenizer != nil {
+		text = append(base64.StdEncoding.AppendEncode(append(text, tokenizerComment...), tokenizer), '\n')
 	}
 	text = append(text, "\\data\\\n"...)
 	for i, n := range h.Ngrams {

@@ -2,7 +2,11 @@
 // Parquet files and summary of a run folder, and ARPA.
 package lmfile
 
-import "github.com/bayesq/bayesq/internal/base/badinput"
+import (
+	"fmt"
+
+	"github.com/bayesq/bayesq/internal/base/badinput"
+)
 
 // The ids that every vocabulary starts with.
 const (
@@ -47,7 +51,16 @@ type Settings struct {
 	Split      Split     `json:"split"`
 	BlankLines bool      `json:"blank_lines"`
 	Normalize  bool      `json:"normalize,omitempty"` // as in ngram.Tokenizer
+	CCNet      bool      `json:"ccnet,omitempty"`     // likewise
+	// Subwords is the fingerprint of the SentencePiece model, if the tokenizer is one.
+	Subwords string `json:"subwords,omitempty"`
 }
+
+// ForeignSettings are those of a model that does not state its own.
+var ForeignSettings = Settings{Tokenizer: "whitespace", Split: SplitLines}
+
+// KenLMMagic starts KenLM's binary files.
+const KenLMMagic = "mmap lm http://kheafield.com/code"
 
 // A Header describes a model.
 type Header struct {
@@ -59,8 +72,33 @@ type Header struct {
 type Source interface {
 	Header() Header
 	Vocab() (*Words, error)
+	// ReadTokenizer returns the file of the SentencePiece model that is stored with it, or nil.
+	ReadTokenizer() ([]byte, error)
 	Read(order int, use func(*Rows) error) error
 }
 
 // ErrCountsOnly is returned when probabilities are needed from a model that has none.
 var ErrCountsOnly = badinput.Errorf("the model holds only counts (smoothing: none); smooth them with: bayesq ngram train --from RUN")
+
+// Cutting describes how text becomes tokens, but for Normalize, which changes few.
+func (s Settings) Cutting() string {
+	text := fmt.Sprintf("tokenizer: %s and lowercase: %t", s.Tokenizer, s.Lowercase)
+	if s.Subwords != "" {
+		text += " (the SentencePiece model " + s.Subwords + ")"
+	}
+	if s.CCNet {
+		text += " under ccnet"
+	}
+	return text
+}
+
+// CutsLike reports whether two models make the same tokens.
+func (s Settings) CutsLike(other Settings) bool { return s.Cutting() == other.Cutting() }
+
+// Splitting returns what a sentence is.
+func (s Settings) Splitting() Split {
+	if s.CCNet {
+		return SplitRecords
+	}
+	return s.Split
+}

@@ -61,9 +61,10 @@ type Frequent struct {
 
 // The files of a run folder, besides the parts. ResultFile holds the Summary.
 const (
-	VocabFile  = "vocab.parquet"
-	ARPAFile   = "model.arpa"
-	ResultFile = "result.json"
+	VocabFile     = "vocab.parquet"
+	ARPAFile      = "model.arpa"
+	ResultFile    = "result.json"
+	TokenizerFile = "tokenizer.model"
 )
 
 // PartFile is the name of one partition's n-grams in a run folder.
@@ -80,9 +81,19 @@ func (s *Summary) Parts(order int) []string {
 	return names
 }
 
-// Files returns the Parquet files of the model.
-func (s *Summary) Files() []string {
-	names := []string{VocabFile}
+// Files returns the files of the model.
+func (s *Summary) Files() []string { return append(s.WordFiles(), s.NgramFiles()...) }
+
+// WordFiles returns the vocabulary, and any tokenizer.
+func (s *Summary) WordFiles() []string {
+	if s.Subwords != "" {
+		return []string{VocabFile, TokenizerFile}
+	}
+	return []string{VocabFile}
+}
+
+// NgramFiles returns the files of all the orders.
+func (s *Summary) NgramFiles() (names []string) {
 	for order := 1; order <= s.Order; order++ {
 		names = append(names, s.Parts(order)...)
 	}
@@ -136,6 +147,19 @@ func OpenRun(location string, open func(name string) (File, error)) (*Run, error
 
 // Header returns what is known before the n-grams are read.
 func (r *Run) Header() Header { return Header{r.Settings, r.Ngrams} }
+
+// ReadTokenizer reads TokenizerFile, if the run has one.
+func (r *Run) ReadTokenizer() ([]byte, error) {
+	if r.Subwords == "" {
+		return nil, nil
+	}
+	f, err := r.Open(TokenizerFile)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.NewSectionReader(f, 0, f.Size()))
+	return data, errors.Join(err, f.Close())
+}
 
 // Vocab reads the words.
 func (r *Run) Vocab() (*Words, error) {

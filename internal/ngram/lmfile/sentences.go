@@ -14,11 +14,16 @@ type Split string
 const (
 	SplitLines     Split = "lines"
 	SplitSentences Split = "sentences"
+	SplitRecords   Split = "records" // not at all
 )
 
 // Sentences yields the sentences of a record's text, blank ones included, and whether each is the last.
 func (split Split) Sentences(text []byte) iter.Seq2[[]byte, bool] {
 	return func(yield func([]byte, bool) bool) {
+		if split == SplitRecords {
+			yield(text, true)
+			return
+		}
 		for more := true; more; {
 			var line []byte
 			line, text, _ = bytes.Cut(text, []byte{'\n'})

@@ -165,6 +165,9 @@ func (b *builder) writeWords() error {
 	if err != nil {
 		return err
 	}
+	if b.TokenizerFile, err = b.source.ReadTokenizer(); err != nil {
+		return err
+	}
 	b.endArray(words.Text)
 	b.endArray(view[byte](words.Ends))
 	// Every token is looked up here. With this much room, most are in the first slot tried.

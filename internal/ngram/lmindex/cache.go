@@ -60,6 +60,15 @@ func (m *Model) Index(ctx context.Context) (*Index, error) {
 			_ = x.Close()
 		}
 	}
+	if m.run == nil {
+		content, err := m.content()
+		if err != nil {
+			return nil, err
+		}
+		if head, _ := content.Peek(len(lmfile.KenLMMagic)); isBinary(head) {
+			return m.openBinary(content)
+		}
+	}
 	source, err := m.Source()
 	if err != nil {
 		return nil, err

@@ -15,12 +15,13 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/bayesq/bayesq/internal/ngram/kenlm"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
 const (
 	markOfAnyVersion = "bayesq n-gram index "
-	mark             = markOfAnyVersion + "4\n"
+	mark             = markOfAnyVersion + "5\n"
 )
 
 var errNotIndex = errors.New("not an index of this release")
@@ -28,9 +29,10 @@ var errNotIndex = errors.New("not an index of this release")
 type footer struct {
 	lmfile.Header
 	Traits
-	Stamp  string  // changes when the model does
-	Shapes []shape // of the words' table, then of each order from 2
-	Ends   []int   // of the arrays, in their order
+	TokenizerFile []byte  `json:",omitempty"`
+	Stamp         string  // changes when the model does
+	Shapes        []shape // of the words' table, then of each order from 2
+	Ends          []int   // of the arrays, in their order
 }
 
 // Traits are what reading all of a model shows.
@@ -53,6 +55,9 @@ type Index struct {
 	Words    lmfile.Words
 	Unigrams []Unigram // by id
 	Tables   []Table   // from order 2
+	// Binary takes the place of the tables and the followers, for a KenLM binary file.
+	Binary        *kenlm.Model
+	TokenizerFile []byte // a SentencePiece model, or nil
 
 	ids            Table
 	starts, follow []uint32
@@ -74,6 +79,12 @@ func wordKey(word []byte) uint64 {
 
 // IDs appends the id of each word to dst, or lmfile.Unknown.
 func (x *Index) IDs(dst []uint32, words [][]byte) []uint32 {
+	if x.Binary != nil {
+		for _, word := range words {
+			dst = append(dst, x.Binary.ID(word))
+		}
+		return dst
+	}
 	var keys [touchBatch]uint64
 	for batch := range slices.Chunk(words, len(keys)) {
 		for i, word := range batch {
@@ -131,6 +142,9 @@ const alignment = 64
 func aligned(offset int) int { return (offset + alignment - 1) &^ (alignment - 1) }
 
 func parse(whole []byte) (*Index, error) {
+	if isBinary(whole) {
+		return parseBinary(whole)
+	}
 	data, ok := bytes.CutSuffix(whole, []byte(mark))
 	if !ok || len(data) < 4 {
 		return nil, errNotIndex
@@ -151,7 +165,7 @@ func parse(whole []byte) (*Index, error) {
 		arrays, from = append(arrays, data[from:to]), aligned(to)
 	}
 	x := &Index{
-		Header: f.Header, Traits: f.Traits, stamp: f.Stamp, data: whole,
+		Header: f.Header, Traits: f.Traits, TokenizerFile: f.TokenizerFile, stamp: f.Stamp, data: whole,
 		Words:    lmfile.Words{Text: arrays[textArray], Ends: view[uint32](arrays[endsArray])},
 		Unigrams: view[Unigram](arrays[unigramsArray]),
 		ids:      Table{view[uint32](arrays[idsArray]), f.Shapes[0]},

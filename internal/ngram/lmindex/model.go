@@ -1,6 +1,7 @@
 package lmindex
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +14,7 @@ import (
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
-// A Model is a run folder or an ARPA file, not yet read.
+// A Model is a run folder or one file, not yet read.
 type Model struct {
 	Location string
 	// beside is where its index belongs, or "" if it is not on this machine.
@@ -21,6 +22,7 @@ type Model struct {
 	stamp  string
 	run    *lmfile.Run
 	arpa   io.ReadCloser
+	text   *bufio.Reader // of arpa, once it is begun
 	// piped is set for a model that is gone once read, so no index of it is kept.
 	piped bool
 }
@@ -60,7 +62,7 @@ func openLocal(path string) (lmfile.File, error) {
 func LocalModel(path string) (*Model, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w; a model is the folder of a run, such as runs/NAME, or an ARPA file", path, fs.ErrNotExist)
+		return nil, fmt.Errorf("%s: %w; a model is the folder of a run, such as runs/NAME, an ARPA file or a KenLM binary file", path, fs.ErrNotExist)
 	} else if err != nil {
 		return nil, err
 	}
@@ -100,9 +102,20 @@ func (m *Model) Source() (lmfile.Source, error) {
 	if m.run != nil {
 		return m.run, nil
 	}
-	text, err := archive.Decompress(m.Location, m.arpa)
+	text, err := m.content()
 	if err != nil {
 		return nil, err
 	}
 	return lmfile.ReadARPA(m.Location, text)
+}
+
+func (m *Model) content() (*bufio.Reader, error) {
+	if m.text == nil {
+		content, err := archive.Decompress(m.Location, m.arpa)
+		if err != nil {
+			return nil, err
+		}
+		m.text = bufio.NewReader(content)
+	}
+	return m.text, nil
 }

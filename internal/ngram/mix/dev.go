@@ -19,13 +19,17 @@ type devText struct {
 // mostDevTokens is a hundred times what fitting a few weights needs.
 const mostDevTokens = 10_000_000
 
-func (m *Mixture) readDev(dev func(use func(text []byte)) error) (d devText, _ error) {
+func (m *Mixture) readDev(first Component, dev func(use func(text []byte)) error) (d devText, _ error) {
 	if dev == nil {
 		return d, nil
 	}
-	tokenizer := ngram.Tokenizer{Kind: ngram.TokenKind(m.Tokenizer), Lowercase: m.Lowercase, Normalize: m.Normalize}
-	err := dev(func(text []byte) {
-		for sentence := range m.Split.Sentences(text) {
+	subwords, err := first.Subwords()
+	if err != nil {
+		return d, err
+	}
+	tokenizer := ngram.Tokenizer{Kind: ngram.TokenKind(m.Tokenizer), Lowercase: m.Lowercase, Normalize: m.Normalize, CCNet: m.CCNet, Subwords: subwords}
+	err = dev(func(text []byte) {
+		for sentence := range m.Splitting().Sentences(text) {
 			tokens := slices.DeleteFunc(tokenizer.Append(nil, sentence), lmfile.IsBoundary)
 			if len(tokens) == 0 && !m.BlankLines || len(d.ids) > mostDevTokens {
 				continue

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
 // Options are the checked settings of a mixture.
@@ -44,14 +45,22 @@ func Settings(models []Component) (lmfile.Settings, error) {
 		switch {
 		case h.Smoothing == lmfile.CountsOnly || h.Smoothing == lmfile.StupidBackoff:
 			return settings, badinput.Errorf("%s has smoothing: %s, which gives no probabilities to mix; smooth its counts anew with ngram train --from", m.Name, h.Smoothing)
-		case h.Tokenizer != settings.Tokenizer || h.Lowercase != settings.Lowercase:
-			return settings, badinput.Errorf("%s has tokenizer: %s and lowercase: %t, and %s has %s and %t; models can be mixed only if they cut text alike",
-				models[0].Name, settings.Tokenizer, settings.Lowercase, m.Name, h.Tokenizer, h.Lowercase)
+		case !h.CutsLike(settings):
+			return settings, badinput.Errorf("%s has %s, and %s has %s; models can be mixed only if they cut text alike", models[0].Name, settings.Cutting(), m.Name, h.Cutting())
 		}
 		settings.Normalize = settings.Normalize || h.Normalize
 	}
 	settings.Smoothing = lmfile.Mixture
 	return settings, nil
+}
+
+// Subwords returns the SentencePiece model that is stored with a component, or nil.
+func (c Component) Subwords() (*ngram.Subwords, error) {
+	file, err := c.ReadTokenizer()
+	if err != nil || c.Header().Subwords == "" {
+		return nil, err
+	}
+	return ngram.ParseSubwords(file)
 }
 
 // sizes returns the most n-grams of each order that the mixture of well-formed models can have.
@@ -90,7 +99,7 @@ func Mix(ctx context.Context, models []Component, dev func(use func(text []byte)
 	if err != nil {
 		return nil, err
 	}
-	heldOut, err := m.readDev(dev)
+	heldOut, err := m.readDev(models[0], dev)
 	if err != nil {
 		return nil, err
 	}

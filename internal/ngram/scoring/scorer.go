@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
@@ -30,17 +31,49 @@ type Scorer interface {
 }
 
 // Open returns the scorer at a location, here or in S3.
-func Open(ctx context.Context, location string) (Scorer, error) {
-	model, err := OpenModel(ctx, location)
+func Open(ctx context.Context, location string, given ngram.Tokenizer) (Scorer, error) {
+	model, err := OpenModel(ctx, location, given)
 	if err != nil {
 		return nil, err
 	}
 	return model, nil
 }
 
-// OpenModel returns the model in a run folder or an ARPA file, here or in S3. The first time, it indexes the model.
-func OpenModel(ctx context.Context, location string) (_ *ngram.Model, err error) {
-	defer func() { err = modelError(ctx, err) }()
+// OpenModel returns the model in a run folder or a file, here or in S3. The first time, it indexes the model.
+// What is set in given, of Kind and CCNet, replaces that of the model's own tokenizer.
+func OpenModel(ctx context.Context, location string, given ngram.Tokenizer) (*ngram.Model, error) {
+	model, err := openAnywhere(ctx, location)
+	if err != nil {
+		return nil, modelError(ctx, err)
+	}
+	t := model.Tokenizer()
+	t.CCNet = t.CCNet || given.CCNet
+	if given.Kind != "" {
+		t.Kind, t.Subwords, t.Normalize = given.Kind, given.Subwords, t.Normalize && given.Subwords == nil
+	}
+	if err := model.SetTokenizer(t); err != nil {
+		return nil, errors.Join(err, model.Close())
+	}
+	return model, nil
+}
+
+// ReadTokenizer returns the tokenizer that a value of the key tokenizer names: a kind, or the file of a SentencePiece model.
+func ReadTokenizer(ctx context.Context, value string) (ngram.Tokenizer, error) {
+	if t := (ngram.Tokenizer{Kind: ngram.TokenKind(value)}); t.Validate() == nil {
+		return t, nil
+	}
+	file, err := store.ReadInput(ctx, "tokenizer", value, limits.TokenizerBytes)
+	if err != nil {
+		return ngram.Tokenizer{}, badinput.Wrap(err)
+	}
+	subwords, err := ngram.ParseSubwords(file)
+	if err != nil {
+		return ngram.Tokenizer{}, badinput.Errorf("%s: %w", value, err)
+	}
+	return ngram.Tokenizer{Kind: ngram.SentencePiece, Subwords: subwords}, nil
+}
+
+func openAnywhere(ctx context.Context, location string) (*ngram.Model, error) {
 	if !store.IsURL(location) {
 		return ngram.Open(ctx, store.LocalPath(ctx, location))
 	}
@@ -116,7 +149,7 @@ func Warnings(name string, s Scorer, total ngram.Score) (warnings []string) {
 	if share := float64(total.OOVs) / float64(total.Tokens); share > suspectShare && total.OOVs >= fewest {
 		t := s.Tokenizer()
 		warnings = append(warnings, fmt.Sprintf("%.0f%% of the tokens are unknown to %s (OOVs): the text may be from another domain, "+
-			"or need another tokenizer than the model's (tokenizer: %s, lowercase: %t)", 100*share, name, t.Kind, t.Lowercase))
+			"or need another --tokenizer than the model's (tokenizer: %s, lowercase: %t)", 100*share, name, t.Kind, t.Lowercase))
 	}
 	return warnings
 }

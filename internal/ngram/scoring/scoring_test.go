@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
 func openTiny(t *testing.T) Scorer {
@@ -15,7 +16,7 @@ func openTiny(t *testing.T) Scorer {
 	if err := os.WriteFile(path, []byte("\\data\\\nngram 1=5\n\\1-grams:\n0 <s>\n-1 </s>\n-1 cat\n-3 dog\n-4 <unk>\n\\end\\\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	s, err := Open(t.Context(), path)
+	s, err := Open(t.Context(), path, ngram.Tokenizer{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +30,7 @@ func TestWhatAScorerWritesScoresAlike(t *testing.T) {
 	if _, err := openTiny(t).WriteTo(&image); err != nil || os.WriteFile(path, []byte(image.String()), 0o600) != nil {
 		t.Fatal(err)
 	}
-	again, err := Open(t.Context(), path)
+	again, err := Open(t.Context(), path, ngram.Tokenizer{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,9 +6,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
+	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
 // A Model is an input that is a run folder or one file.
@@ -46,7 +49,7 @@ func (in *Inputs) findModelFile(ctx context.Context, label, location string) (Mo
 	}
 	f, err := in.Open(ctx, name)
 	if err != nil {
-		return Model{}, fmt.Errorf("%w; a model is the folder of a run, such as runs/NAME, or an ARPA file", err)
+		return Model{}, fmt.Errorf("%w; a model is the folder of a run, such as runs/NAME, an ARPA file or a KenLM binary file", err)
 	}
 	defer f.Close()
 	return Model{Location: name}, in.Note(ctx, []string{name}, func(int) string { return label })
@@ -58,4 +61,13 @@ func (m Model) Names() []string {
 		return []string{m.Location}
 	}
 	return slices.Sorted(maps.Values(m.Files))
+}
+
+// FetchSubwords returns a SentencePiece model that the coordinator has uploaded.
+func FetchSubwords(a plan.Attempt, blob task.Blob) (*ngram.Subwords, error) {
+	file, err := a.Read(blob)
+	if err != nil {
+		return nil, err
+	}
+	return ngram.ParseSubwords(file)
 }

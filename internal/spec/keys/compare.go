@@ -51,7 +51,7 @@ func inOneLine(v reflect.Value, key Key) string {
 			return "{" + strings.Join(pairs, ", ") + "}"
 		case isNull(n) || n.Value == "":
 			return "none"
-		case key.Path && n.ShortTag() == "!!str":
+		case key.NamesFile(n.Value) && n.ShortTag() == "!!str":
 			return "a file"
 		case strings.ContainsAny(n.Value, ", "):
 			return strconv.Quote(n.Value)

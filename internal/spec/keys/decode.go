@@ -179,12 +179,11 @@ func (d decoder) mapping(n *yaml.Node, v reflect.Value, key Key, path string) er
 
 func (d decoder) text(n *yaml.Node, v reflect.Value, key Key, path string) error {
 	text := n.Value
-	if key.Path {
+	if key.NamesFile(text) {
 		text = d.resolve(n)
-	}
-	if key.Enum != nil {
+	} else if key.Enum != nil {
 		if text = strings.ToLower(text); !slices.Contains(key.Enum, text) {
-			return d.errorAt(n, "%s must be one of %s, got %q%s", path, strings.Join(key.Enum, ", "), n.Value, spell.Hint(text, key.Enum))
+			return d.errorAt(n, "%s must be one of %s, got %q%s", path, key.Choices(), n.Value, spell.Hint(text, key.Enum))
 		}
 	}
 	v.SetString(text)

@@ -68,7 +68,7 @@ func (e *encoder) value(v reflect.Value, key Key, path string) *yaml.Node {
 		}
 	default:
 		n = e.leaf(v.Interface())
-		if key.Path && n.ShortTag() == "!!str" && isPlainPath(n.Value) {
+		if key.NamesFile(n.Value) && n.ShortTag() == "!!str" && isPlainPath(n.Value) {
 			n = e.leaf(e.relocate(n.Value))
 		}
 	}

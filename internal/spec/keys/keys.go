@@ -84,6 +84,19 @@ func keysOf(t reflect.Type) []Key {
 // Flag returns the name of the key's flag, without dashes in front.
 func (k Key) Flag() string { return strings.ReplaceAll(k.Name, "_", "-") }
 
+// NamesFile reports whether a value of the key is a path. Of one that has an enum too, it is if it has a dot or a slash.
+func (k Key) NamesFile(value string) bool {
+	return k.Path && (k.Enum == nil || strings.ContainsAny(value, `./\`))
+}
+
+// Choices lists what a key with an enum takes.
+func (k Key) Choices() string {
+	if k.Path {
+		return strings.Join(k.Enum, ", ") + " or a file"
+	}
+	return strings.Join(k.Enum, ", ")
+}
+
 // Range describes the key's bounds, such as "above 0 and below 1".
 func (k Key) Range() string {
 	var parts []string

@@ -57,7 +57,9 @@ func schemaOf(t reflect.Type, key Key) *Schema {
 	switch shapeOf(t) {
 	case Text:
 		// Where text is wanted, the decoder takes any scalar as it is written.
-		if s.Enum = key.Enum; s.Enum == nil {
+		if key.Enum != nil && !key.Path {
+			s.Enum = key.Enum
+		} else {
 			s.Type = []string{"string", "number", "boolean"}
 		}
 	case Bool:

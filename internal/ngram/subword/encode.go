@@ -1,0 +1,138 @@
+package subword
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"unicode/utf8"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// An encoder holds the buffers of one goroutine.
+type encoder struct {
+	*Model
+	cache *wordCache
+	cuts  []cut // of the current word
+	// score is that of the sentence so far, under a unigram model. SentencePiece rounds it
+	// to a float32 at every piece, and that decides between cuts that are nearly as good.
+	score   float32
+	ends    []pathEnd
+	symbols []symbol
+	pairs   pairHeap
+}
+
+// A cut is the next piece of a word.
+type cut struct {
+	length int32
+	id     int32 // none if it is unknown
+}
+
+// A wordCache holds the pieces of recent short words.
+type wordCache [1 << 16]cachedWord
+
+type cachedWord struct {
+	word           [26]byte
+	length, pieces uint8
+	// margin is by how much the pieces beat any others, and magnitude bounds the sums on the way.
+	margin, magnitude float32
+	ids               [7]int32
+}
+
+// Append adds the pieces of a sentence to dst. They must not be changed. Unknown characters in a row are
+// one piece or, under byte fallback, a piece such as <0xE2> for each of their bytes.
+func (m *Model) Append(dst [][]byte, sentence []byte) [][]byte {
+	e := m.encoders.Get().(*encoder)
+	defer m.encoders.Put(e)
+	e.score = 0
+	afterUnknown := false
+	for text := m.normalizer.normalize(sentence); len(text) > 0; {
+		e.cutWord(text[:m.wordEnd(text)])
+		for _, c := range e.cuts {
+			switch {
+			case c.id == none && m.byteFallback:
+				for _, b := range text[:c.length] {
+					dst = append(dst, bytePieces[b])
+				}
+			case c.id == none && afterUnknown:
+				last := &dst[len(dst)-1]
+				*last = (*last)[:len(*last)+int(c.length)]
+			default:
+				dst = append(dst, text[:c.length])
+			}
+			text, afterUnknown = text[c.length:], c.id == none
+		}
+	}
+	return dst
+}
+
+var bytePieces = func() (pieces [256][]byte) {
+	for b := range pieces {
+		pieces[b] = fmt.Appendf(nil, "<0x%02X>", b)
+	}
+	return pieces
+}()
+
+// wordEnd returns the length of the first word, with the spaces before it.
+func (m *Model) wordEnd(text []byte) int {
+	if !m.byWord {
+		return len(text)
+	}
+	isSpace := func(i int) bool { return text[i] == Space[0] && bytes.HasPrefix(text[i:], []byte(Space)) }
+	end := 0
+	for end < len(text) && isSpace(end) {
+		end += len(Space)
+	}
+	for end < len(text) && !isSpace(end) {
+		end++
+	}
+	return end
+}
+
+func (e *encoder) cutWord(word []byte) {
+	var entry *cachedWord
+	e.cuts = e.cuts[:0]
+	if len(word) <= len(cachedWord{}.word) {
+		entry = &e.cache[xxhash.Sum64(word)%uint64(len(e.cache))]
+		if bytes.Equal(entry.word[:entry.length], word) && e.isSure(entry) {
+			for _, id := range entry.ids[:entry.pieces] {
+				p := &e.pieces[id]
+				e.cuts, e.score = append(e.cuts, cut{int32(len(p.text)), id}), e.score+p.score
+			}
+			return
+		}
+	}
+	found := cachedWord{length: uint8(len(word)), margin: math.MaxFloat32}
+	if e.isBPE {
+		e.merge(word)
+	} else {
+		found.margin, found.magnitude = e.findBestPath(word)
+	}
+	if entry == nil || len(e.cuts) > len(found.ids) {
+		return
+	}
+	for i, c := range e.cuts {
+		if c.id == none {
+			return
+		}
+		found.ids[i], found.pieces = c.id, uint8(i+1)
+	}
+	copy(found.word[:], word)
+	*entry = found
+}
+
+// isSure reports whether a cached word's margin is more than rounding could undo, at the score so far.
+func (e *encoder) isSure(c *cachedWord) bool {
+	return e.isBPE || c.margin > roundingOver(int(c.length), e.score, c.magnitude)
+}
+
+// roundingOver bounds how far two sums of float32s can drift apart, in so many steps from a score.
+func roundingOver(steps int, score, magnitude float32) float32 {
+	return float32(steps) * 0x1p-23 * (max(score, -score) + magnitude)
+}
+
+// charLength is the length of the character that text starts with.
+func charLength(text []byte) int {
+	_, size := utf8.DecodeRune(text)
+	return size
+}
