@@ -5,6 +5,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -32,7 +33,7 @@ func (b *bench) speed() {
 	costs := fastest(b.repeats, trial{"lmplz -S 1G", func() cost { return b.lmplz("1G") }}, twoWorkers,
 		trial{"2 workers, with ARPA", func() cost { return b.ours(b.train, "--workers", "2", "--arpa") }})
 	peer, two, arpa := costs[0], costs[1], costs[2]
-	b.AtMost("to Parquet, share of lmplz's CPU time", two.cpu/peer.cpu, 1.0/3)
+	b.AtMost("to Parquet, share of lmplz's CPU time", two.cpu/peer.cpu, 0.3)
 	b.AtMost("to Parquet, share of lmplz's wall time", two.wall/peer.wall, 1.0/3)
 	b.AtMost("with ARPA, share of lmplz's CPU time", arpa.cpu/peer.cpu, 0.5)
 	b.AtMost("with ARPA, share of lmplz's wall time", arpa.wall/peer.wall, 0.5)
@@ -97,7 +98,51 @@ func (b *bench) memory() {
 }
 
 func (b *bench) balance() {
-	records := summary(show("256 partitions", b.ours(b.train, "--partitions", "256"))).PartitionRecords
-	share := 100 * float64(slices.Max(records)) / sum(records)
-	b.Judge(len(records) == 256 && share < 2, "the largest of %d partitions holds %.2f%% of the records (under 2%%)", len(records), share)
+	records := summary(show("1,024 partitions", b.ours(b.train, "--partitions", "1024"))).PartitionRecords
+	multiple := float64(slices.Max(records)) * float64(len(records)) / sum(records)
+	b.Judge(len(records) == 1024 && multiple < 2, "the largest of %d partitions holds %.2f times the mean of the records (under 2)", len(records), multiple)
+}
+
+// size compares max_ngrams with thresholds that leave as many n-grams, and a mixture with mixing word by word.
+func (b *bench) size() {
+	perplexity := func(model string) float64 {
+		var rows []struct{ Perplexity float64 }
+		must(0, json.Unmarshal([]byte(measure(b.test, true, b.bayesq, "ngram", "perplexity", model, "--format", "json").stdout), &rows))
+		return rows[0].Perplexity
+	}
+	ngrams := sum(summary(b.ours(b.train, "--prune", "0,1,1")).Ngrams)
+	byCount := perplexity(b.path("run"))
+	show("max_ngrams", b.ours(b.train, "--max-ngrams", fmt.Sprintf("%.0f", ngrams)))
+	byWorth := perplexity(b.path("run"))
+	b.Judge(byWorth < byCount, "with %.0f n-grams, max_ngrams has a perplexity of %.2f, and prune %.2f", ngrams, byWorth, byCount)
+
+	type word struct {
+		Log10Prob float64 `json:"log10_prob"`
+		OOV       bool
+	}
+	var words [2][]word
+	models := []string{b.path("first"), b.path("last")}
+	for i, lines := range [][2]int{{0, 150_000}, {650_000, math.MaxInt}} { // two of the dictionaries
+		b.ours(b.writeFile("part.txt", func(out io.Writer) {
+			eachLine(b.train, func(n int, line []byte) {
+				if lines[0] <= n && n < lines[1] {
+					fmt.Fprintf(out, "%s\n", line)
+				}
+			})
+		}))
+		must(0, os.Rename(b.path("run"), models[i]))
+		must(0, json.Unmarshal([]byte(measure(b.test, true, b.bayesq, "ngram", "score", models[i], "--words", "--format", "json").stdout), &words[i]))
+	}
+	mixed := summary(show("mix", measure("", true, b.bayesq, "ngram", "mix", models[0], models[1], "--dev", b.test, "-o", b.path("mixed"), "--format", "json")))
+	var total float64
+	for n := range words[0] {
+		var p float64
+		for i, weight := range mixed.Weights {
+			if !words[i][n].OOV || words[1-i][n].OOV { // or the sum over all words would pass 1
+				p += weight * math.Pow(10, words[i][n].Log10Prob)
+			}
+		}
+		total += math.Log10(p)
+	}
+	b.AtMost("a mixture's perplexity, over that of mixing word by word", perplexity(b.path("mixed"))/math.Pow(10, -total/float64(len(words[0]))), 1.02)
 }

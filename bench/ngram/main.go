@@ -5,6 +5,7 @@
 //	go run ./bench/ngram -bayesq ./bayesq -kenlm KENLM/build/bin -train en.train.txt -test en.test.txt
 //
 // It needs a quiet machine with two cores or more, and 6 GB in -dir. Name checks after the flags to run only those.
+// The check scale runs only by name: it needs SeaweedFS's weed, 60 GB and about half an hour.
 package main
 
 import (
@@ -12,6 +13,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,20 +24,34 @@ import (
 
 	"github.com/bayesq/bayesq/bench/internal/peak"
 	"github.com/bayesq/bayesq/bench/internal/target"
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 )
 
 type bench struct {
 	bayesq, kenlm, train, test, dir string
+	spm, chinese                    string
+	gigabytes                       float64
 	repeats                         int
+	t                               clitest.T
 	target.Sheet
 }
 
-func main() {
-	var b bench
+func main() { clitest.Program(run) }
+
+func run(t clitest.T) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Fatalf("%v", cause) // which stops any servers
+		}
+	}()
+	b := bench{t: t}
 	flag.StringVar(&b.bayesq, "bayesq", "bayesq", "the program to measure")
 	flag.StringVar(&b.kenlm, "kenlm", "", "the folder of lmplz, build_binary and query")
 	flag.StringVar(&b.train, "train", "", "the training text")
 	flag.StringVar(&b.test, "test", "", "the held-out text")
+	flag.StringVar(&b.spm, "spm", "", "the folder of spm_train and spm_encode, for the checks pieces and filter")
+	flag.StringVar(&b.chinese, "chinese", "", "some Chinese text, for the same")
+	flag.Float64Var(&b.gigabytes, "gigabytes", 2, "the size of the text of the check scale")
 	flag.StringVar(&b.dir, "dir", "", "where to make a temporary folder")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each short measurement, of which the fastest counts")
 	flag.Parse()
@@ -44,20 +60,23 @@ func main() {
 	}
 	b.runChecks(flag.Args())
 	if b.Missed {
-		os.Exit(1)
+		t.Fatalf("a target was missed")
 	}
 }
 
 func (b *bench) runChecks(only []string) {
 	b.dir = must(os.MkdirTemp(b.dir, "ngram-bench-"))
 	defer func() { _ = os.RemoveAll(b.dir) }()
-	checks := map[string]func(){"speed": b.speed, "queries": b.queries, "memory": b.memory, "balance": b.balance}
+	checks := map[string]func(){"speed": b.speed, "queries": b.queries, "memory": b.memory, "balance": b.balance, "size": b.size, "pieces": b.pieces, "filter": b.filter, "scale": b.scale}
 	if len(only) == 0 {
-		only = []string{"speed", "queries", "memory", "balance"}
+		only = []string{"speed", "queries", "memory", "balance", "size"}
+		if b.spm != "" {
+			only = append(only, "pieces", "filter")
+		}
 	}
 	for _, name := range only {
 		if checks[name] == nil {
-			log.Panicf("no check is named %s; there are speed, queries, memory and balance", name)
+			log.Panicf("no check is named %s; there are %s", name, slices.Sorted(maps.Keys(checks)))
 		}
 		fmt.Println("#", name)
 		checks[name]()

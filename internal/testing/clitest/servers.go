@@ -57,7 +57,7 @@ func StartS3(t T) string {
 	must(t, os.WriteFile(config, fmt.Appendf(nil,
 		`{"identities":[{"name":"test","credentials":[{"accessKey":%q,"secretKey":%q}],"actions":["Admin","Read","Write","List"]}]}`, s3Key, S3Secret), 0o600))
 	weed := StartProgram(t, nil, "weed", "server", "-dir="+dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
-		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256", "-volume.max=32",
+		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256", "-volume.max=320",
 		fmt.Sprint("-master.port=", port), fmt.Sprint("-volume.port=", port+1), fmt.Sprint("-filer.port=", port+2),
 		"-s3", fmt.Sprint("-s3.port=", port+3), "-s3.port.iceberg=0", "-s3.config="+config)
 	endpoint := "http://" + Loopback(port+3)
