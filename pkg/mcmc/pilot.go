@@ -5,6 +5,8 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // A pilot is a short chain that shows the shape and the mass of a mode that is far from normal.
@@ -18,13 +20,61 @@ func (s *surveyor) addPilot(ctx context.Context, p *peak) {
 	const looks = 9
 	known := 0
 	for i := range looks {
-		if draw := m.draws[i*len(m.draws)/looks]; s.accountedFor(draw.q, draw.z) {
+		draw := m.draws[i*len(m.draws)/looks]
+		if accounted, _ := s.accountedFor(draw.q, draw.z); accounted {
 			known++
 		}
 	}
-	if 2*known < looks {
+	if 2*known < looks || !slices.ContainsFunc(s.modes, m.overlaps) {
 		s.modes = append(s.modes, m)
 	}
+}
+
+// overlaps reports whether the draws of two pilots meet, along the line between their centres.
+func (m *measuredMode) overlaps(known *measuredMode) bool {
+	if known.draws == nil {
+		return false
+	}
+	centre, _ := m.patch.terrain.unfold(m.Patch.Centre)
+	towards := known.whitened(centre)
+	return slices.Min(known.project(m.draws, towards)) <= slices.Max(known.project(known.draws, towards))
+}
+
+// whitened returns the standard coordinates, under the mode's patch, of a position in the density's own.
+func (m *measuredMode) whitened(own []float64) []float64 {
+	m.patch.whiten(m.patch.terrain.fold(own))
+	return slices.Clone(m.patch.x)
+}
+
+// project returns the product of a direction with the standard coordinates of each draw.
+func (m *measuredMode) project(draws []peak, direction []float64) []float64 {
+	along := make([]float64, len(draws))
+	for i, draw := range draws {
+		along[i] = vec.Dot(direction, m.whitened(draw.q))
+	}
+	return along
+}
+
+// holds reports whether the density at a point is no higher than a mode's patch leads one to expect.
+func (s *surveyor) holds(m *measuredMode, own []float64, z []int) bool {
+	return s.excess(m.patch, own, z) <= m.Ceiling+1
+}
+
+// accountedFor reports whether a mode holds a point, and had a pilot that moved freely in that direction; and
+// whether that pilot went about as far as the point.
+func (s *surveyor) accountedFor(own []float64, z []int) (accounted, reached bool) {
+	const leastESS, nearly = 20, 0.9
+	for _, known := range s.modes {
+		if known.draws == nil || !s.holds(known, own, z) {
+			continue
+		}
+		towards := known.whitened(own)
+		along := known.project(known.draws, towards)
+		if summary := new(Summarizer).Summarize([][]float64{along}); summary.Constant || summary.ESSBulk >= leastESS {
+			accounted, reached = true, reached || slices.Max(along) >= nearly*vec.Dot(towards, towards)
+		}
+	}
+	return accounted, reached
 }
 
 // pilotAccept is the rate of acceptance that pilots aim at. Tempering does not tune the step again, and

@@ -125,3 +125,25 @@ func TestIrregularModesOfManyDimensionsGetPlainChainsInEach(t *testing.T) {
 		t.Error("both chains start in one mode")
 	}
 }
+
+func TestThePatchOfOneRingDoesNotSwallowTheNext(t *testing.T) {
+	// Bounds squeeze the outer side of each ring, so that its patch has room to spare on the inner.
+	rings, x := shells(2), make([]float64, 2)
+	d := densityOf(2, func(grad, q []float64) float64 {
+		for i := range x {
+			x[i] = 12*vec.InvLogit(q[i]) - 6
+		}
+		logProb, _ := rings.LogProb(grad, x)
+		for i := range x {
+			slope := (36 - x[i]*x[i]) / 12
+			grad[i], logProb = grad[i]*slope-x[i]/6, logProb+vec.Log(slope)
+		}
+		return logProb
+	})
+	for seed := range uint64(40) {
+		land, _, err := FindOneMode(t.Context(), d, Options{Seed: seed})
+		if land != nil || err != nil {
+			t.Errorf("seed %d found only one mode: %v", seed, err)
+		}
+	}
+}

@@ -133,7 +133,9 @@ func (s *surveyor) measureModes(ctx context.Context, peaks []*peak, temper bool)
 			break
 		}
 		top := s.ownPosition(p)
-		if s.accountedFor(top, p.z) {
+		// A patch over a ring or a ridge may reach as far as the next mode, so a peak past its draws gets a pilot too.
+		accounted, reached := s.accountedFor(top, p.z)
+		if reached || accounted && s.pilots >= fewestPilots {
 			continue
 		}
 		// Beside tempering, a whole Hessian is cheap.
@@ -147,7 +149,8 @@ func (s *surveyor) measureModes(ctx context.Context, peaks []*peak, temper bool)
 		}
 		// A pilot may have left its peak for a weightier mode.
 		stayed := slices.ContainsFunc(s.modes, func(m *measuredMode) bool { return m.top == p && s.holds(m, top, p.z) })
-		if fits || !stayed && !s.accountedFor(top, p.z) {
+		accounted, _ = s.accountedFor(top, p.z)
+		if fits || !stayed && !accounted {
 			s.modes = append(s.modes, normal)
 		}
 	}
@@ -163,30 +166,6 @@ func (s *surveyor) measureModes(ctx context.Context, peaks []*peak, temper bool)
 // excess returns the log of the density over a patch, at a point in the density's own coordinates.
 func (s *surveyor) excess(p *patch, own []float64, z []int) float64 {
 	return s.plain.heightOf(own, z) - p.ownLogProb(own, z)
-}
-
-// holds reports whether the density at a point is no higher than a mode's patch leads one to expect.
-func (s *surveyor) holds(m *measuredMode, own []float64, z []int) bool {
-	return s.excess(m.patch, own, z) <= m.Ceiling+1
-}
-
-// accountedFor reports whether a mode holds a point, and had a pilot that moved freely in that direction.
-func (s *surveyor) accountedFor(own []float64, z []int) bool {
-	const leastESS = 20
-	return slices.ContainsFunc(s.modes, func(known *measuredMode) bool {
-		if known.draws == nil || !s.holds(known, own, z) {
-			return false
-		}
-		p := known.patch
-		p.whiten(p.terrain.fold(own))
-		towards, along := slices.Clone(p.x), make([]float64, len(known.draws))
-		for i, draw := range known.draws {
-			p.whiten(p.terrain.fold(draw.q))
-			along[i] = vec.Dot(towards, p.x)
-		}
-		summary := new(Summarizer).Summarize([][]float64{along})
-		return summary.Constant || summary.ESSBulk >= leastESS
-	})
 }
 
 func (s *surveyor) ownPosition(p *peak) []float64 {
