@@ -49,7 +49,8 @@ func (w *worker) admit(ctx context.Context, delivery *queue.Delivery) *attempt {
 		}
 		w.awaitRelease(ctx)
 		delivery.Beat()
-		if found, err := a.checkJob(ctx); ctx.Err() != nil {
+		found, err := a.checkJob(ctx)
+		if ctx.Err() != nil {
 			delivery.Return(0)
 			return nil
 		} else if !found || err != nil {

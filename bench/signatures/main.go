@@ -37,7 +37,8 @@ func main() {
 			log.Fatalf("cannot read %q", line)
 		}
 		outcome := compare(parts[1], parts[2], parts[3])
-		if counts[outcome]++; outcome == "missing" {
+		counts[outcome]++
+		if outcome == "missing" {
 			gaps[parts[1]] = append(gaps[parts[1]], line)
 		}
 	}

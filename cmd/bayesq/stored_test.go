@@ -260,7 +260,8 @@ func (s storedRun) trials(first []storedTrial, n int) (all []storedTrial) {
 		if trial.Trial != i+1 || tried[point] || (trial.State == "failed") != (trial.Trial == 2) {
 			s.Errorf("trial %d is %+v", i+1, trial)
 		}
-		if tried[point] = true; trial.State != "failed" {
+		tried[point] = true
+		if trial.State != "failed" {
 			wantWithin(s.T, "a trial's value", trial.Value, (trial.X-0.3)*(trial.X-0.3), 1e-8)
 			wantWithin(s.T, "a trial's metric", trial.Twice, 2*trial.X, 1e-8)
 			least = min(least, trial.Value)

@@ -51,7 +51,8 @@ func addKeyFlag(cmd *cobra.Command, key keys.Key) *keyFlag {
 		help += " (default " + key.Shown + ")"
 	}
 	flag := cmd.Flags().VarPF(f, key.Flag(), "", help)
-	if flag.DefValue = key.Default; key.Shape() == keys.Bool {
+	flag.DefValue = key.Default
+	if key.Shape() == keys.Bool {
 		flag.NoOptDefVal = "true"
 	}
 	if key.Enum != nil && !key.Path {

@@ -135,12 +135,14 @@ func printSummary(p *printer, rows []draws.Row, level float64) error {
 		for j, x := range row.Numbers() {
 			cells = append(cells, rounded{x, formats[j]})
 		}
-		if last := len(cells) - 1; p.isTable() && row.Constant {
+		last := len(cells) - 1
+		if p.isTable() && row.Constant {
 			clear(cells[last-2:]) // it has no ESS or R-hat
 		} else if p.isTable() && row.RHat > 10 {
 			cells[last] = rounded{row.RHat, "%.3g"}
 		}
-		if cells = append(cells, string(row.Verdict)); labelColumn {
+		cells = append(cells, string(row.Verdict))
+		if labelColumn {
 			cells = append(cells, row.Title())
 		}
 		table[i] = cells

@@ -61,7 +61,8 @@ func (w *rowWriter) row(cells ...any) (err error) {
 	for i, cell := range cells {
 		w.isText[i] = w.isText[i] || cell != nil && cell != "" && !isNumber(cell)
 	}
-	if w.held = append(w.held, mapCells(cells, tableText)); len(w.held) > w.lookahead {
+	w.held = append(w.held, mapCells(cells, tableText))
+	if len(w.held) > w.lookahead {
 		return w.release()
 	}
 	return nil
@@ -139,7 +140,8 @@ func (w *rowWriter) alignCells(cells []any) error {
 }
 
 func (w *rowWriter) pad(column int, text []byte, width int) {
-	if padding := spaces(w.widths[column] - width); w.isText[column] {
+	padding := spaces(w.widths[column] - width)
+	if w.isText[column] {
 		w.buffer = append(append(w.buffer, text...), padding...)
 	} else {
 		w.buffer = append(append(w.buffer, padding...), text...)

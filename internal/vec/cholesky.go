@@ -121,7 +121,8 @@ func solveLeft(l, b Matrix, solveVec func(Matrix, []float64), solveRight func(l,
 // SolveRightLowerT replaces b with b L⁻ᵀ.
 func SolveRightLowerT(l, b Matrix) {
 	n := b.Cols
-	if h := half(n); n > leafColumns {
+	if n > leafColumns {
+		h := half(n)
 		left, right := b.Slice(0, 0, b.Rows, h), b.Slice(0, h, b.Rows, n-h)
 		SolveRightLowerT(l.Slice(0, 0, h, h), left)
 		Gemm(right, -1, left, false, l.Slice(h, 0, n-h, h), true)
@@ -138,7 +139,8 @@ func SolveRightLowerT(l, b Matrix) {
 // SolveRightLower replaces b with b L⁻¹.
 func SolveRightLower(l, b Matrix) {
 	n := b.Cols
-	if h := half(n); n > leafColumns {
+	if n > leafColumns {
+		h := half(n)
 		left, right := b.Slice(0, 0, b.Rows, h), b.Slice(0, h, b.Rows, n-h)
 		SolveRightLower(l.Slice(h, h, n-h, n-h), right)
 		Gemm(left, -1, right, false, l.Slice(h, 0, n-h, h), false)

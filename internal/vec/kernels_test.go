@@ -269,7 +269,8 @@ func TestLeapfrogKernelsMatchTheirParts(t *testing.T) {
 				t.Fatalf("length %d: SpanDots differs from Dot", n)
 			}
 			AddProduct(wantX, p, force)
-			if MulAdd(x, p, force, x); !slices.Equal(x, wantX) {
+			MulAdd(x, p, force, x)
+			if !slices.Equal(x, wantX) {
 				t.Fatalf("length %d: MulAdd differs from AddProduct", n)
 			}
 		}

@@ -53,7 +53,8 @@ func Transpose(dst, a Matrix) {
 func MirrorLower(a Matrix) {
 	const small = 16
 	n := a.Rows
-	if h := n / 2; n > small {
+	if n > small {
+		h := n / 2
 		MirrorLower(a.Slice(0, 0, h, h))
 		MirrorLower(a.Slice(h, h, n-h, n-h))
 		Transpose(a.Slice(0, h, h, n-h), a.Slice(h, 0, n-h, h))

@@ -45,6 +45,8 @@ type Queue struct {
 	// served is set once JetStream has answered.
 	served atomic.Bool
 	denied atomic.Pointer[denial]
+	// refusedAt is when a call last ended in a Refusal.
+	refusedAt atomic.Pointer[time.Time]
 
 	mu        sync.Mutex // guards the handles
 	streams   map[string]jetstream.Stream

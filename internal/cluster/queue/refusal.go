@@ -94,7 +94,7 @@ func (q *Queue) refusalIn(err error, start time.Time) (_ *Refusal, patience time
 	case isOutOfRoom(err) && q.conn.ConnectedClusterName() == "":
 		return &Refusal{err, noRoom}, 0
 	case errors.Is(err, errWriteDropped):
-		return &Refusal{err, "its disk is full or has failed. Free some space, and restart it"}, 10 * time.Second
+		return &Refusal{err, "its disk is full or has failed. Free some space, and restart it"}, 5 * time.Second
 	case isOutOfRoom(err):
 		return &Refusal{err, noRoom}, settlingTime
 	case errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled):

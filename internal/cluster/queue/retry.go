@@ -36,7 +36,9 @@ func (q *Queue) retry(ctx context.Context, op func(context.Context) error) error
 		q.dropHandles()
 		if refusal, patience := q.refusalIn(err, start); refusal == nil {
 			refusedSince = time.Now()
-		} else if time.Since(refusedSince) >= patience {
+		} else if last := q.refusedAt.Load(); time.Since(refusedSince) >= patience || last != nil && time.Since(*last) < settlingTime {
+			// The calls that wind the job down need not each sit it out again.
+			q.refusedAt.Store(new(time.Now()))
 			return refusal
 		}
 		if failures >= 3 || !q.conn.IsConnected() {

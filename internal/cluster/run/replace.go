@@ -76,7 +76,7 @@ func (f *Folder) Shelve(ctx context.Context) error {
 	f.written.Clear()
 	defer f.removeEmptyFolders(ctx, names)
 	// As in Clear, the identity goes first.
-	return f.moveInSteps(ctx, ".", shelf(last+1), []string{identityFile}, names, []string{journalDir, blobDir, writtenDir})
+	return f.moveInSteps(ctx, ".", shelf(last+1), []string{identityFile}, names, []string{journalDir, blobDir, writtenDir, handoverFile})
 }
 
 // Shelved returns the location of the run that was last shelved, or "" if there is none.
@@ -107,7 +107,7 @@ func (f *Folder) Restore(ctx context.Context) error {
 		err = f.files.DeleteAll(ctx, writtenDir)
 	}
 	if err == nil {
-		err = f.moveInSteps(ctx, shelf(last), ".", []string{journalDir, blobDir, writtenDir}, names, []string{identityFile})
+		err = f.moveInSteps(ctx, shelf(last), ".", []string{journalDir, blobDir, writtenDir, handoverFile}, names, []string{identityFile})
 	}
 	if err != nil {
 		return err

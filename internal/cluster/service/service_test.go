@@ -47,8 +47,9 @@ func newRig(t *testing.T, drive func(context.Context, Sitting) error) *rig {
 	r := &rig{t: t, client: Client{Queue: q}, options: Options{Dir: t.TempDir(), TempDir: t.TempDir(), Log: slog.New(slog.DiscardHandler), Drive: drive}}
 	r.workdir, err = store.Canonical(t.TempDir())
 	ok(t, err)
-	r.folder, err = run.Create(t.Context(), filepath.Join(t.TempDir(), "run"))
+	r.folder, err = run.At(t.Context(), filepath.Join(t.TempDir(), "run"))
 	ok(t, err)
+	ok(t, r.folder.Begin(t.Context(), nil))
 	return r
 }
 

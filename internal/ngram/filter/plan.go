@@ -202,7 +202,8 @@ func (p *filterPlan) choose(ctx context.Context, r *plan.Run, round string, chos
 	for shard, out := range outs {
 		total.add(&out.Tally)
 		for i, piece := range p.shards[shard] {
-			if name := p.keptNames[piece.File]; p.spec.Chooses() {
+			if p.spec.Chooses() {
+				name := p.keptNames[piece.File]
 				copies[name] = append(copies[name], out.Kept[i])
 			}
 		}

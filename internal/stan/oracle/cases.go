@@ -58,7 +58,8 @@ func ReadCases(path string) (File, error) {
 		if err != nil {
 			return File{}, fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}
-		if c.Line = i + 1; c.Code != "" {
+		c.Line = i + 1
+		if c.Code != "" {
 			file.Cases = append(file.Cases, c)
 		}
 	}

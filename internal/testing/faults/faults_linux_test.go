@@ -1,16 +1,19 @@
-package main
+package faults_test
 
 import (
 	"flag"
 	"os/exec"
 	"testing"
 
+	"github.com/bayesq/bayesq/internal/testing/clitest"
 	"github.com/bayesq/bayesq/internal/testing/faults"
 )
 
 var faultSeed = flag.Uint64("fault-seed", 1, "the seed of the fault tests")
 
-const manifests = "../../deploy/k8s"
+const manifests = "../../../deploy/k8s"
+
+func TestMain(m *testing.M) { clitest.Main(m) }
 
 func TestEveryFault(t *testing.T) {
 	t.Parallel()
