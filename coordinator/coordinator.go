@@ -26,6 +26,8 @@ type Options struct {
 	Out string
 	// Force starts afresh instead of resuming.
 	Force bool
+	// Scratch says that the run folder will be thrown away: it gets no report, and the end of the context stops the tasks on a cluster too.
+	Scratch bool
 
 	// NATS is the URL of a cluster; by default the server is inside this process.
 	NATS string

@@ -21,7 +21,7 @@ import (
 func (s *session) finish(interruptible context.Context, p plan.Plan, outcome plan.Outcome, failure error) (Result, error) {
 	ctx := context.WithoutCancel(interruptible)
 	interrupted := failure != nil && interruptible.Err() != nil
-	s.windDown(ctx, failure, interrupted)
+	s.windDown(ctx, failure, interrupted && !s.options.Scratch)
 	result := run.Result{Kind: s.kind.Name(), Status: run.Complete, Shortfall: outcome.Shortfall}
 	if outcome.Partial {
 		result.Status = run.Partial
@@ -49,8 +49,10 @@ func (s *session) finish(interruptible context.Context, p plan.Plan, outcome pla
 	if failure != nil && s.settleReplaced(ctx, p, failure) {
 		return Result{}, failure
 	}
-	if err := report.Write(ctx, s.folder, kinds.Describe); err != nil {
-		s.Warn("could not write %s: %v", run.ReportFile, err)
+	if !s.options.Scratch {
+		if err := report.Write(ctx, s.folder, kinds.Describe); err != nil {
+			s.Warn("could not write %s: %v", run.ReportFile, err)
+		}
 	}
 	return Result{Folder: s.folder.Location, Shortfall: outcome.Shortfall}, explainFull(failure)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/base/version"
 	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/mcmc/cmdstan"
 )
 
 // The exit codes.
@@ -94,6 +95,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitFellShort
 	case ctx.Err() != nil:
 		return exitInterrupted
+	case errors.Is(err, cmdstan.ErrReported):
+		return exitFailed
 	case !a.started:
 		fmt.Fprintf(stderr, "bayesq: %v\nUsage: %s\n`%s --help` shows an example.\n", err, cmd.UseLine(), cmd.CommandPath())
 		return exitBadInput
@@ -113,7 +116,7 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(kind.command(a))
 		}
 	}
-	root.AddCommand(a.reportCommand(), a.serverCommand(), a.coordinatorCommand(), a.workerCommand(), a.jobsCommand(), a.initCommand(), a.schemaCommand(), a.versionCommand())
+	root.AddCommand(a.reportCommand(), a.serverCommand(), a.coordinatorCommand(), a.workerCommand(), a.jobsCommand(), a.cmdstanCommand(), a.cmdstanToolCommand(), a.initCommand(), a.schemaCommand(), a.versionCommand())
 	root.Version = version.Release()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

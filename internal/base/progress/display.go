@@ -28,6 +28,8 @@ type Display struct {
 	// size is nil unless out is a terminal.
 	size  func() (width, height int)
 	paint painter
+	// listener, if set, takes every event, and nothing is shown.
+	listener func(Event)
 
 	mu        sync.Mutex // guards the fields below, and writing to out
 	board     board
@@ -57,11 +59,18 @@ func NewDisplay(out io.Writer, quiet bool) *Display {
 	return d
 }
 
+// NewListener returns a display that shows nothing, but passes each event on, one at a time.
+func NewListener(listener func(Event)) *Display { return &Display{listener: listener} }
+
 // Show takes an event from any goroutine.
 func (d *Display) Show(event Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed {
+		return
+	}
+	if d.listener != nil {
+		d.listener(event)
 		return
 	}
 	if waiting, ok := event.(Waiting); ok && d.size == nil && waiting != "" && waiting != d.board.waiting {

@@ -163,8 +163,11 @@ func (s *Set) depthWarning(chains []ChainHealth) []string {
 		hits, s.Len(), s.MaxDepth, chainsWhere(chains, func(c ChainHealth) bool { return c.MaxDepthHits > 0 }), s.MaxDepth+2)}
 }
 
+// LeastEBFMI is the E-BFMI below which a chain may not reach the tails (Betancourt 2016).
+const LeastEBFMI = 0.3
+
 func energyWarning(chains []ChainHealth) []string {
-	const least = 0.3
+	const least = LeastEBFMI
 	low := func(c ChainHealth) bool { return c.EBFMI < least }
 	lowest := least
 	for _, chain := range filter(chains, low) {

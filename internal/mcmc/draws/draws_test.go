@@ -20,6 +20,7 @@ import (
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
+	"github.com/bayesq/bayesq/internal/mcmc/stancsv"
 )
 
 func must[T any](value T, err error) T {
@@ -215,7 +216,7 @@ func TestParquetRoundTrips(t *testing.T) {
 
 func TestNamesSurviveCmdStansSpelling(t *testing.T) {
 	for name, variable := range map[string]string{"mu": "mu", "S[2,10]": "S", "t.1": "t", "u[1].2[3,4]": "u"} {
-		if back := bracketed(dotted.Replace(name)); back != name || (Column{Name: name}).Variable() != variable {
+		if back := bracketed(stancsv.Spell(name)); back != name || (Column{Name: name}).Variable() != variable {
 			t.Errorf("%s comes back as %s, of the variable %s", name, back, Column{Name: name}.Variable())
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/mcmc/stancsv"
 )
 
 // ExportCmdStan writes a CSV file for each chain to a folder, in place of an earlier export, and returns their paths.
@@ -20,10 +21,14 @@ func (r *Run) ExportCmdStan(ctx context.Context, location string) (paths []strin
 	name := func(chain int) string { return fmt.Sprintf("chain-%d.csv", chain) }
 	var files []run.File
 	for i, chain := range r.Chains {
-		files = append(files, run.File{Name: name(chain.ID), Fill: func(w io.Writer) error { return r.WriteCmdStan(ctx, w, i) }})
+		config, err := r.exportConfig(i)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, run.File{Name: name(chain.ID), Fill: func(w io.Writer) error { return r.WriteCmdStan(ctx, w, i, "bayesq_model", config) }})
 		paths = append(paths, dir.Locate(name(chain.ID)))
 	}
-	export := run.Export{Reads: []string{r.Folder.Location}, Recognize: run.Signed("# written_by = bayesq ")}
+	export := run.Export{Reads: []string{r.Folder.Location}, Recognize: run.Signed(stancsv.Signature)}
 	return paths, export.WriteSet(ctx, location, []string{name(1)}, files)
 }
 
