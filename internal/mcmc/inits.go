@@ -74,7 +74,7 @@ func (p *mcmcPlan) blankInit() (q []float64, z []int) {
 }
 
 func (p *mcmcPlan) readInitValues(ctx context.Context, su *plan.Setup, path, label string) error {
-	content, err := stanfile.ReadFile(ctx, "init", path)
+	content, err := stanfile.ReadValues(ctx, "init", path)
 	if err != nil {
 		return err
 	}

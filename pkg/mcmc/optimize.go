@@ -116,7 +116,7 @@ func Climb(ctx context.Context, d Density, opts Options, climb ClimbOptions) (Op
 			problem.Scale = probedWidths(dim, bend, &c.rng)
 		}
 	}
-	if s.onSpike(top, &c.rng) {
+	if s.onSpike(top, &c.rng) || s.atEndOfExp(top.Position) {
 		top.Ending = Unbounded
 	}
 	top.Evaluations = c.evaluations + s.evaluations
@@ -140,6 +140,24 @@ func (s slope) onSpike(top Optimum, rng *random) bool {
 		}
 	}
 	return true
+}
+
+// atEndOfExp reports whether a climb was still rising when the exponential of a coordinate, or the square of
+// that, left the range of float64: as when a positive parameter goes to 0 under a density with a pole there.
+func (s slope) atEndOfExp(q []float64) bool {
+	const near, past, rising = 300, 750, 1e-3
+	grad, moved := make([]float64, len(q)), slices.Clone(q)
+	s.height(grad, q)
+	for i, x := range q {
+		if size := math.Abs(x); size > near && size < past && grad[i]*math.Copysign(1, x) > rising {
+			moved[i] = math.Copysign(past, x)
+			if notFinite(s.height(make([]float64, len(q)), moved)) {
+				return true
+			}
+			moved[i] = x
+		}
+	}
+	return false
 }
 
 // Highest returns the index of the best of some optima: the highest, of those that are bounded if any is.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
+	"github.com/bayesq/bayesq/internal/mcmc/stancsv"
 )
 
 // diagnose judges all the chains of a fit together. Scripts look for CmdStan's words for each check that passes.
@@ -54,7 +55,7 @@ func (h Host) diagnose(ctx context.Context, paths []string) error {
 			fmt.Fprintln(h.Stdout, check.good)
 		}
 	}
-	fmt.Fprintln(h.Stdout, "\nbayesq:", draws.Headline(d.Result()))
+	fmt.Fprintln(h.Stdout, "\nbayesq:", stancsv.Plain(draws.Headline(d.Result())))
 	for _, text := range slices.Concat(set.Notes, d.Failures, d.Warnings) {
 		fmt.Fprintln(h.Stdout, inClientsWords.Replace(text))
 	}

@@ -27,10 +27,10 @@ unsupported := $(strip $(foreach name,USER_HEADER STAN_OPENCL STAN_MPI,$(if $($(
 
 .PHONY: help build clean clean-all always
 help build clean clean-all:
-	@echo 'This is bayesq, standing in for CmdStan. There is nothing to build: "make /path/to/model" is all that it takes.'
+	@:$(info This is bayesq, standing in for CmdStan. There is nothing to build but /path/to/model.)
 
 print-%%:
-	@echo $* = $($*)
+	@:$(info $* = $($*))
 
 %%: %%.stan always
 	$(if $(unsupported),$(error bayesq cannot honour $(unsupported): it compiles no C++))

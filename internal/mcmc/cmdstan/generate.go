@@ -30,7 +30,7 @@ func (c *call) start(ctx context.Context, density *stan.Instance, i int, sampler
 		if paths == nil {
 			return nil, errors.New("init must be a number or a file")
 		}
-		content, err := stanfile.ReadFile(ctx, "init", paths[i%len(paths)])
+		content, err := stanfile.ReadValues(ctx, "init", paths[i%len(paths)])
 		if err != nil {
 			return nil, err
 		}
@@ -123,7 +123,7 @@ func (c *call) simulate(ctx context.Context) error {
 				err = writeRows(w, 0, warmup)
 			}
 			if config.Text("algorithm") == "hmc" {
-				w.Adaptation(stancsv.Adapted{StepSize: config.Float("stepsize"), Metric: config.Text("metric"), Inverse: [][]float64{nil}})
+				w.Adaptation(stancsv.Adapted{StepSize: math.NaN(), Metric: config.Text("metric"), Inverse: [][]float64{nil}})
 			}
 			if err == nil {
 				err = writeRows(w, warmup, counter.total)

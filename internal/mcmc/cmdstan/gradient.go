@@ -56,7 +56,7 @@ func (c *call) logProb(ctx context.Context) error {
 }
 
 func readUnconstrained(ctx context.Context, density *stan.Instance, path string) (points []mcmc.Point, _ error) {
-	content, err := stanfile.ReadFile(ctx, "unconstrained_params", path)
+	content, err := stanfile.ReadValues(ctx, "unconstrained_params", path)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func readConstrained(ctx context.Context, model *stan.Model, density *stan.Insta
 		}
 		return points, err
 	}
-	content, err := stanfile.ReadFile(ctx, "constrained_params", path)
+	content, err := stanfile.ReadValues(ctx, "constrained_params", path)
 	if err != nil {
 		return nil, err
 	}

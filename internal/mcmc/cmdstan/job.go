@@ -13,6 +13,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
+	"github.com/bayesq/bayesq/internal/mcmc/stancsv"
 	"github.com/bayesq/bayesq/internal/spec"
 )
 
@@ -101,7 +102,7 @@ func (c *call) writeChain(ctx context.Context, r *draws.Run, i int) error {
 
 // giveVerdict says how far a run's draws can be trusted.
 func (c *call) giveVerdict(r *draws.Run) {
-	headline := "bayesq: " + draws.Headline(r.Result)
+	headline := "bayesq: " + stancsv.Plain(draws.Headline(r.Result))
 	if len(r.Result.Failures) == 0 {
 		fmt.Fprintln(c.Stdout, headline)
 		return

@@ -19,7 +19,7 @@ func (r *Run) WriteCmdStan(ctx context.Context, out io.Writer, i int, model stri
 	w := stancsv.NewWriter(out, model, config)
 	w.Setting("bayesq_sampler", r.Spec.Sampler)
 	if r.Result.Draws > 0 {
-		w.Setting("bayesq_verdict", Headline(r.Result))
+		w.Setting("bayesq_verdict", stancsv.Plain(Headline(r.Result)))
 	}
 	if a := r.Approximation; a == nil {
 		w.Setting("bayesq_warmup", r.firstSegment(i).WarmupIterations)

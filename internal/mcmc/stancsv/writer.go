@@ -52,6 +52,9 @@ func (w *Writer) Setting(key string, value any) { w.Comment(fmt.Sprint(key, " = 
 // Comment writes one line that holds no values.
 func (w *Writer) Comment(text string) { fmt.Fprintln(w, "# "+oneLine.Replace(text)) }
 
+// Plain writes the signs in our own messages in ASCII, since the clients decode by the locale.
+func Plain(text string) string { return strings.NewReplacer("×", "x", "±", "+/-").Replace(text) }
+
 // Spell turns a name such as Sigma[2,1] into CmdStan's, in which a colon marks the member of a tuple.
 func Spell(name string) string { return dotted.Replace(name) }
 

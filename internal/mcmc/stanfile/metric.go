@@ -12,7 +12,7 @@ import (
 
 // ReadMetric returns the inv_metric in one of CmdStan's metric files, as [mcmc.Options] takes it.
 func ReadMetric(ctx context.Context, path string, dim int) ([]float64, error) {
-	content, err := ReadFile(ctx, "metric", path)
+	content, err := ReadValues(ctx, "metric", path)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,15 @@ func ReadFile(ctx context.Context, what, path string) ([]byte, error) {
 	return store.ReadInput(ctx, what, path, limits.StanDataBytes)
 }
 
+// ReadValues is ReadFile for a file in CmdStan's JSON, or in R's dump format, which it turns into that.
+func ReadValues(ctx context.Context, what, path string) ([]byte, error) {
+	content, err := ReadFile(ctx, what, path)
+	if err != nil {
+		return nil, err
+	}
+	return data.AsJSON(path, content)
+}
+
 // Compile reads and checks a program, and gathers the files that it includes. It looks for
 // them in each of the includePaths, and then in the program's folder.
 func Compile(ctx context.Context, path string, includePaths []string) (Model, *stan.Program, error) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/spell"
-	"github.com/bayesq/bayesq/internal/files/archive"
 	"github.com/bayesq/bayesq/internal/files/table"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
@@ -105,12 +104,13 @@ func (b *binder) open(files []File) error {
 	for _, f := range files {
 		names = append(names, f.Name)
 		f, err := f.unpacked()
-		switch ext := archive.ContentExt(f.Name); {
+		if err == nil {
+			f.Content, err = AsJSON(f.Name, f.Content)
+		}
+		switch {
 		case err != nil:
 			return err
-		case ext == ".r" || ext == ".rdump":
-			return fmt.Errorf("%s: R's dump format is not read; save the data with cmdstanr::write_stan_json", f.Name)
-		case f.isStanJSON():
+		case isRDump(f.Name) || f.isStanJSON():
 			if len(files) == 1 {
 				b.JSON = f.Content // it is passed through, and parsed once, by whoever reads it
 				continue

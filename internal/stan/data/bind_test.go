@@ -147,7 +147,7 @@ func TestBindErrors(t *testing.T) {
 		{"lists for a vector", "int N; vector[N] y;", files("d.jsonl", `{"y": [1, 2]}`), Options{}, `column "y" holds lists`},
 		{"ragged lists", "int N; matrix[N, 2] y;", files("d.jsonl", "{\"y\": [1, 2]}\n{\"y\": [1]}"), Options{}, "d.jsonl:2: the list in column"},
 		{"an id past 32 bits", "int N; array[N] int u64;", files("t", parquetOfEveryType(t)), drop, "u64[1] is 18446744073709551611"},
-		{"R dump", "int N;", files("d.data.R", "N <- 1"), Options{}, "R's dump format"},
+		{"R dump", "int N;", files("d.data.R", "N <- one"), Options{}, "R's dump format"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if _, err := c.run(t); err == nil || !strings.Contains(err.Error(), c.want) {
