@@ -75,10 +75,8 @@ class Result:
                 groups.setdefault("sample_stats", {})[STATS.get(name, name[:-2])] = values > 0 if name == "divergent__" else values
             else:
                 groups.setdefault("log_likelihood" if name == "log_lik" else "posterior", {})[name] = values
-        if arviz.__version__.startswith("0."):
-            data = arviz.from_dict(**groups, index_origin=1)
-        else:
-            data = arviz.from_dict(groups, index_origin=1)
+        old = arviz.__version__.startswith("0.")
+        data = arviz.from_dict(**groups, index_origin=1) if old else arviz.from_dict(groups, index_origin=1)
         if "approximation" in self.info:
             data.attrs["approximation"] = json.dumps(self.info["approximation"])
         return data
