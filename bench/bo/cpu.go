@@ -3,6 +3,7 @@ package main
 import (
 	"time"
 
+	"github.com/bayesq/bayesq/bench/internal/clock"
 	"github.com/bayesq/bayesq/internal/bo/testfunc"
 	"github.com/bayesq/bayesq/pkg/bo"
 )
@@ -31,7 +32,7 @@ func (b *bench) checkCPU() error {
 	if err != nil {
 		return err
 	}
-	ours, err := advance(study, one, timedAsks, cpuTime)
+	ours, err := advance(study, one, timedAsks, clock.CPU)
 	b.Judge(err == nil && ours < time.Second, "2000 trials: ours %s of CPU a suggestion (under 1s)", ours.Round(10*time.Microsecond))
 	return err
 }
@@ -42,14 +43,14 @@ func (b *bench) compareCPU(peer *optuna, p problem, sizes ...int) (*bo.Study, er
 		return nil, err
 	}
 	for _, size := range sizes {
-		if _, err := advance(study, p, size-len(study.Trials()), cpuTime); err != nil {
+		if _, err := advance(study, p, size-len(study.Trials()), clock.CPU); err != nil {
 			return nil, err
 		}
 		theirs, err := timePeer(peer, p, study.Trials())
 		if err != nil {
 			return nil, err
 		}
-		ours, err := advance(study, p, timedAsks, cpuTime)
+		ours, err := advance(study, p, timedAsks, clock.CPU)
 		if err != nil {
 			return nil, err
 		}

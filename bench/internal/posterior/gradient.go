@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/bayesq/bayesq/bench/internal/clock"
 	"github.com/bayesq/bayesq/bench/internal/cmdstan"
 )
 
@@ -31,17 +32,17 @@ func microsecondsEach(batch func(steps int) (time.Duration, error)) (float64, er
 	return best, nil
 }
 
-// GradientTimes returns the microseconds that a gradient takes each tool.
+// GradientTimes returns the CPU microseconds that a gradient takes each tool.
 func (l Loaded) GradientTimes(installation *cmdstan.Installation) (our, peer float64, err error) {
 	instance, q, grad := l.Model.NewInstance(), make([]float64, l.Model.Dim()), make([]float64, l.Model.Dim())
 	our, err = microsecondsEach(func(steps int) (time.Duration, error) {
-		start := time.Now()
+		start := clock.CPU()
 		for range steps {
 			if _, err := instance.LogProb(grad, q); err != nil {
 				return 0, err
 			}
 		}
-		return time.Since(start), nil
+		return clock.CPU() - start, nil
 	})
 	if err != nil {
 		return 0, 0, err

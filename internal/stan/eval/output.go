@@ -34,7 +34,7 @@ func (m *Model) PlanOutputs(options graph.Options) (*OutputPlan, error) {
 			var columns []graph.Real
 			for _, kind := range syntax.OutputBlocks[:blocks] {
 				if kind == syntax.GeneratedQuantities {
-					f.g.Constrict(spareValues + valuesPerColumn*len(m.Columns))
+					f.g.Constrict(spareValues + valuesPerColumn*(len(m.Columns)-len(columns)))
 				}
 				if kind != syntax.Parameters {
 					m.blocks[kind].run(f)

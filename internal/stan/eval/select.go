@@ -54,7 +54,8 @@ func (x *indexer) choices(f *frame, v *library.Value, room *[2]choice) []choice 
 
 // sizes returns those of what choices select from v.
 func sizes(v *library.Value, choices []choice) []int {
-	dims := make([]int, 0, len(v.Dims))
+	var room [mostInline]int
+	dims := room[:0]
 	for dim, size := range v.Dims {
 		if dim >= len(choices) {
 			dims = append(dims, size)
@@ -62,7 +63,15 @@ func sizes(v *library.Value, choices []choice) []int {
 			dims = append(dims, choices[dim].count)
 		}
 	}
-	return dims
+	return keptDims(dims)
+}
+
+// keptDims returns a copy of dims that can be shared.
+func keptDims(dims []int) []int {
+	if len(dims) == 1 {
+		return library.Length(dims[0])
+	}
+	return append([]int(nil), dims...)
 }
 
 // stretch returns what choices select from v, if that lies side by side and so can share v's memory.

@@ -45,7 +45,8 @@ func (c *compiler) sizedType(source *syntax.SizedType) *sizedType {
 
 // blank returns an unassigned value of the type, inside arrays of the outer sizes.
 func (t *sizedType) blank(f *frame, name string, outer []int) library.Value {
-	v := library.Value{Dims: slices.Grow(slices.Clone(outer), len(t.sizes)), Base: t.Type.Base}
+	var room [mostInline]int
+	dims := append(room[:0], outer...)
 	elements := float64(library.Size(outer))
 	for i, size := range t.sizes {
 		n := f.g.Value(size(f))
@@ -54,8 +55,9 @@ func (t *sizedType) blank(f *frame, name string, outer []int) library.Value {
 		} else if elements > limits.StanElements {
 			failAt(t.Sizes[i].Position(), "%s has more elements than the limit of %d", name, limits.StanElements)
 		}
-		v.Dims = append(v.Dims, int(n))
+		dims = append(dims, int(n))
 	}
+	v := library.Value{Dims: keptDims(dims), Base: t.Type.Base}
 	if t.members != nil {
 		v.Vec = f.g.Zeros(0)
 		for _, member := range t.members {

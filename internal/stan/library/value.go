@@ -31,7 +31,23 @@ type Value struct {
 func Scalar(v graph.Vec) Value { return Value{Vec: v, Base: types.Real} }
 
 // Vector returns v as a vector, a row vector or an array of scalars.
-func Vector(v graph.Vec) Value { return Value{Vec: v, Dims: []int{v.Len()}, Base: types.Vector} }
+func Vector(v graph.Vec) Value { return Value{Vec: v, Dims: Length(v.Len()), Base: types.Vector} }
+
+// lengths has the Dims of short sequences, which loops would otherwise allocate again and again.
+var lengths = func() (all [1024]int) {
+	for n := range all {
+		all[n] = n
+	}
+	return all
+}()
+
+// Length returns the Dims of a sequence of n elements.
+func Length(n int) []int {
+	if n < len(lengths) {
+		return lengths[n : n+1 : n+1]
+	}
+	return []int{n}
+}
 
 // Matrix returns the matrix whose columns are in v.
 func Matrix(rows, cols int, v graph.Vec) Value {

@@ -124,7 +124,11 @@ func (r random) vonMises(kappa float64) float64 {
 
 // category returns a position, counted from 0, with a chance in proportion to its weight.
 func (r random) category(weights []float64) (position int) {
-	left := float64(r.uniform() * vec.Sum(weights))
+	total := 0.0
+	for _, w := range weights {
+		total += w
+	}
+	left := float64(r.uniform() * total)
 	for _, w := range weights {
 		left -= w
 		position += int(^math.Float64bits(left) >> 63) // without a jump, which could not be predicted

@@ -1,0 +1,2 @@
+// Package clock tells the CPU time that this process has used.
+package clock
