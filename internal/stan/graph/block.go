@@ -73,6 +73,7 @@ func (g *Graph) Block(n int, newKernel func(varies []bool) Kernel, in ...Vec) Ve
 func (g *Graph) Region(n int, newKernel func(varies []bool) Kernel, in Vec) Vec {
 	out := g.alloc(n)
 	g.recordBlock(&block{newKernel: newKernel, outputs: n, sizes: []int{in.Len()}, varies: []bool{true}, region: true}, out, []Vec{in})
+	g.lastRegion = len(g.nodes) - 1
 	return Vec{g, out}
 }
 

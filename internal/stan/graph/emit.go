@@ -63,6 +63,9 @@ type emitter struct {
 func (c *compiler) emit() *code {
 	e := &emitter{compiler: c, code: &code{constant: c.constant}, numbers: map[Real]int32{}, matrices: map[*float64][]float64{}}
 	e.routine = &e.code.main
+	for _, b := range c.runs {
+		e.prepare(b.node)
+	}
 	tiled := c.takeTiled()
 	e.assignSlots()
 	for runs := c.runs; len(runs) > 0; {
@@ -133,7 +136,7 @@ func (e *emitter) assignSlots() {
 	e.code.initial = make([]float64, total)
 	weights := make([]float64, total)
 	for _, b := range e.runs {
-		n, f := b.node, e.prepare(b.node)
+		n, f := b.node, &e.facts[b.node.id]
 		for _, lane := range b.lanes {
 			f.slots[lane] = next[n.id]
 			if f.weights != nil {
@@ -154,14 +157,13 @@ const slotsPerLine = 8
 func aligned(slot int32) int32 { return (slot + slotsPerLine - 1) / slotsPerLine * slotsPerLine }
 
 // prepare readies a node's facts for its slots. Operands come first.
-func (e *emitter) prepare(n *node) *facts {
+func (e *emitter) prepare(n *node) {
 	f := &e.facts[n.id]
 	if f.slots == nil {
 		f.slots = make([]int32, n.n)
 		operandVaries := slices.ContainsFunc(f.reads, func(id int32) bool { return e.facts[id].varies })
 		f.varies = (n.id == 0 || f.cyclic || operandVaries) && (n.prim == nil || !n.prim.flat)
 	}
-	return f
 }
 
 // slotOf returns the slot that holds r.
@@ -194,13 +196,14 @@ func (e *emitter) varies(r Real) bool { return !r.Known() && e.facts[r.node()].v
 
 // An operand is where a vector instruction reads a list of values.
 type operand struct {
-	numbers []float64 // if all are numbers
-	first   int32     // else they are n slots from here,
-	n       int
-	slots   []int32 // or these, if set,
-	spans   []span  // in these stretches
-	varies  bool
-	local   bool // the slots are those of a tile
+	numbers   []float64 // if all are numbers
+	first     int32     // else they are n slots from here,
+	n         int
+	slots     []int32 // or these, if set,
+	spans     []span  // in these stretches
+	varies    bool
+	local     bool   // the slots are those of a tile
+	crossings []move // or else these lanes come from there
 }
 
 func (e *emitter) operand(elems []Real) operand {
@@ -208,13 +211,13 @@ func (e *emitter) operand(elems []Real) operand {
 		return operand{numbers: slices.Clone(floats(elems)), n: len(elems)}
 	}
 	slots := e.slotsOf(elems)
-	o := operand{first: slots[0], n: len(elems), varies: slices.ContainsFunc(elems, e.varies)}
-	o.local = !elems[0].Known() && e.facts[elems[0].node()].tiled
-	if e.portion != nil && o.varies && !o.local {
-		e.portion.reads = append(e.portion.reads, slots...)
+	o := operand{n: len(elems), varies: slices.ContainsFunc(elems, e.varies)}
+	if e.portion != nil {
+		e.separate(&o, elems, slots)
 	}
+	o.first = slots[0]
 	for i, slot := range slots {
-		if slot != o.first+int32(i) {
+		if slot != o.first+int32(i) || o.crossings != nil {
 			o.slots, o.spans = slots, spansOf(slots)
 			break
 		}

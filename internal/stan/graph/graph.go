@@ -11,10 +11,11 @@ import (
 // A Graph records operations. The zero Graph has no inputs, so it only
 // computes with numbers. A Graph belongs to one goroutine.
 type Graph struct {
-	nodes []*node
-	terms []Real // their sum, with constant, is the target
-	tape  *Tape  // if set, operations go there and not into nodes
-	room  int    // how many more values the trace may hold
+	nodes      []*node
+	lastRegion int    // the node of the latest [Graph.Region]
+	terms      []Real // their sum, with constant, is the target
+	tape       *Tape  // if set, operations go there and not into nodes
+	room       int    // how many more values the trace may hold
 
 	limits     Limits
 	everyCheck bool             // even those that only NaN and infinities fail are recorded

@@ -267,6 +267,27 @@ func TestPortionsOfLongDataMatchTheTape(t *testing.T) {
 	}
 }
 
+func TestRowsWithSumsOfTheirOwnMatchTheTape(t *testing.T) {
+	const rows = fewestRowLanes + 77
+	f := func(g *Graph, x Vec) Vec {
+		r, sites := rand.New(rand.NewPCG(9, 9)), make([]Site, 2)
+		for range rows {
+			terms, sum := g.Concat(g.Const(0), x.At(0), g.Zeros(2)), x.At(1)
+			for k := 2; k < 4; k++ {
+				g.Enter(&sites[0])
+				sum = sum.Add(x.At(k).Scale(r.NormFloat64())).InvLogit()
+				terms.Elems()[k] = sum.Elems()[0]
+			}
+			g.Enter(&sites[1])
+			g.AddTarget(terms.LogSumExp().Sub(terms.At(r.IntN(4))))
+		}
+		return g.Zeros(0)
+	}
+	if p := checkAgainstTape(t, f, []float64{0.1, -0.4, 0.3, 0.2}); len(p.code.portions) < 8 || len(p.code.initial) > 100 {
+		t.Errorf("%d portions, and %d slots outside them", len(p.code.portions), len(p.code.initial))
+	}
+}
+
 func TestARunningLogSumIsOneBlock(t *testing.T) {
 	const terms = 40
 	// The widest spread is beyond the range of one exponential.

@@ -70,7 +70,7 @@ func (b *binder) read(o operand) buffer {
 	case o.slots == nil:
 		return buffer{val: memory.val[o.first:][:o.n]}
 	}
-	x, val, adj := buffer{val: b.scratch(o.n)}, b.val, b.adj
+	x, val, adj := buffer{val: b.scratch(o.n)}, memory.val, memory.adj
 	b.forward(func() bool {
 		o.gather(x.val, val)
 		return true
@@ -79,6 +79,9 @@ func (b *binder) read(o operand) buffer {
 		x.adj = b.scratch(o.n)
 		b.reverse(func() { o.scatter(adj, x.adj) })
 		b.gathered = append(b.gathered, x.adj)
+	}
+	if o.crossings != nil {
+		b.cross(x, o.crossings)
 	}
 	return x
 }

@@ -24,27 +24,22 @@ func (e *emitter) portionsFor(tiles, cost int) int {
 	return max(1, min(tiles/2, cost/leastCost, most, max(2, mostMemory/len(e.code.initial))))
 }
 
-func (e *emitter) emitTiles(group []batch) {
+func (e *emitter) emitTiles(tiles [][]batch) {
 	cost := 0
-	for place, b := range group {
-		f := e.prepare(b.node)
-		f.tiled = true
-		for i, lane := range b.lanes {
-			f.slots[lane] = int32(place*tileLanes + i%tileLanes)
+	for _, tile := range tiles {
+		for _, b := range tile {
+			cost += b.cost()
 		}
-		cost += b.cost()
 	}
 	e.code.cost += cost
-	tiles := (len(group[0].lanes) + tileLanes - 1) / tileLanes
-	count := e.portionsFor(tiles, cost)
+	count := e.portionsFor(len(tiles), cost)
 	for i := range count {
 		if count > 1 || e.code.portions == nil {
 			e.code.portions = append(e.code.portions, new(portion))
 		}
 		e.portion = e.code.portions[len(e.code.portions)-1]
-		e.portion.width = max(e.portion.width, len(group)*tileLanes)
-		for tile := i * tiles / count; tile < (i+1)*tiles/count; tile++ {
-			e.emitTile(group, tile*tileLanes)
+		for _, tile := range tiles[i*len(tiles)/count : (i+1)*len(tiles)/count] {
+			e.emitTile(tile, min(tileLanes, len(tiles[0][0].lanes)))
 		}
 		slices.Sort(e.portion.reads)
 		e.portion.reads = slices.Clone(slices.Compact(e.portion.reads))
@@ -52,18 +47,62 @@ func (e *emitter) emitTiles(group []batch) {
 	e.portion = nil
 }
 
-func (e *emitter) emitTile(group []batch, from int) {
+// emitTile gives each batch at least stride slots.
+func (e *emitter) emitTile(tile []batch, stride int) {
 	e.routine, e.scalars = new(routine), nil
-	for _, b := range group {
-		b.lanes = b.lanes[from:min(from+tileLanes, len(b.lanes))]
-		e.emitVector(b)
-		if f := &e.facts[b.node.id]; f.weights != nil {
-			for _, lane := range b.lanes {
+	next := int32(0)
+	for _, b := range tile {
+		f := &e.facts[b.node.id]
+		f.tiled = true
+		for i, lane := range b.lanes {
+			f.slots[lane] = next + int32(i)
+			if f.weights != nil {
 				e.routine.addTerm(f.slots[lane], f.weights[lane])
 			}
 		}
+		next += aligned(int32(max(len(b.lanes), stride)))
+		e.emitVector(b)
 	}
-	e.portion.tiles = append(e.portion.tiles, e.routine)
+	e.portion.tiles, e.portion.width = append(e.portion.tiles, e.routine), max(e.portion.width, int(next))
+}
+
+// separate notes which elements of an operand are in the tile's own memory: all, or some that must cross over.
+func (e *emitter) separate(o *operand, elems []Real, slots []int32) {
+	for i, r := range elems {
+		if !r.Known() && e.facts[r.node()].tiled {
+			o.crossings = append(o.crossings, move{int32(i), slots[i]})
+		} else if o.varies {
+			e.portion.reads = append(e.portion.reads, slots[i])
+		}
+	}
+	o.local = len(o.crossings) == len(elems)
+	if o.local {
+		o.crossings = nil
+		return
+	}
+	for _, c := range o.crossings {
+		slots[c.to] = e.slotOf(Number(0))
+	}
+}
+
+// cross completes an operand that has been gathered from the shared memory.
+func (b *binder) cross(x buffer, crossings []move) {
+	local := b.local
+	b.forward(func() bool {
+		for _, c := range crossings {
+			x.val[c.to] = local.val[c.from]
+		}
+		return true
+	})
+	if x.adj == nil {
+		return
+	}
+	b.reverse(func() {
+		for _, c := range crossings {
+			local.adj[c.from] += x.adj[c.to]
+			x.adj[c.to] = 0
+		}
+	})
 }
 
 // A boundPortion has its share of the gradient ready after the forward pass, where it waits in adj.
@@ -81,12 +120,12 @@ func (p *portion) bind(val []float64, how manner) *boundPortion {
 	for _, tile := range p.tiles {
 		used := 0
 		bound.binders = append(bound.binders, bind(tile, buffer{val, bound.adj}, local, how, func(n int) []float64 {
-			if n > tileLanes {
-				return make([]float64, n)
-			}
 			used++
 			if used > len(buffers) {
-				buffers = append(buffers, make([]float64, tileLanes))
+				buffers = append(buffers, nil)
+			}
+			if len(buffers[used-1]) < n {
+				buffers[used-1] = make([]float64, max(n, tileLanes))
 			}
 			return buffers[used-1][:n]
 		}))

@@ -10,24 +10,37 @@ const (
 	fewestTiled = 4 * tileLanes
 )
 
-// takeTiled removes the batches that can be tiled from the schedule, and returns
-// them in groups of equal length.
-func (c *compiler) takeTiled() (groups [][]batch) {
-	if c.nodes[1].n > 0 {
-		return nil // the cones of integer inputs need every lane kept
+// mayTile reports whether nothing but its readers keeps a node from running after the main routine.
+func (c *compiler) mayTile(n *node) bool {
+	// The cones of integer inputs need every lane kept, and a check may be what keeps a region from running for ever.
+	return c.nodes[1].n == 0 && (n.op != opCheck || n.id > c.lastRegion)
+}
+
+// takeTiled removes the batches that can be tiled from the schedule. It returns groups of
+// tiles that are alike, where a tile is a part of each of some batches.
+func (c *compiler) takeTiled() (groups [][][]batch) {
+	if tiles := c.takeRows(); tiles != nil {
+		return [][][]batch{tiles}
 	}
+	for _, group := range c.takeAligned() {
+		var tiles [][]batch
+		for from := 0; from < len(group[0].lanes); from += tileLanes {
+			tile := slices.Clone(group)
+			for i, b := range tile {
+				tile[i].lanes = b.lanes[from:min(from+tileLanes, len(b.lanes))]
+			}
+			tiles = append(tiles, tile)
+		}
+		groups = append(groups, tiles)
+	}
+	return groups
+}
+
+// takeAligned takes the batches whose lanes line up, and returns them in groups of equal length.
+func (c *compiler) takeAligned() (groups [][]batch) {
 	lanesOf := make([][]int32, len(c.nodes)) // nil unless the node may be tiled
-	lastRegion := 0                          // a check before it may be what keeps its loop from running for ever
-	for _, n := range c.nodes {
-		if n.op == opBlock && n.block.region {
-			lastRegion = n.id
-		}
-	}
 	for _, b := range c.runs {
-		if b.node.op == opCheck && b.node.id < lastRegion {
-			continue
-		}
-		if n := b.node; len(b.lanes) >= fewestTiled && !c.facts[n.id].cyclic && (n.op.isElementwise() || n.op == opLinear) {
+		if n := b.node; len(b.lanes) >= fewestTiled && c.mayTile(n) && !c.facts[n.id].cyclic && (n.op.isElementwise() || n.op == opLinear) {
 			lanesOf[n.id] = b.lanes
 		}
 	}
