@@ -14,6 +14,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
+	"github.com/bayesq/bayesq/internal/mcmc/groups"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/spec"
 	"github.com/bayesq/bayesq/internal/spec/keys"
@@ -60,6 +61,9 @@ func mcmcSampleCommand(a *app) *cobra.Command {
 
 // summarizeMCMC ends a job with its summary and the verdict.
 func summarizeMCMC(ctx context.Context, p *printer, f *run.Folder) error {
+	if groups.Has(ctx, f) {
+		return summarizeGroups(ctx, p, f)
+	}
 	var result sampling.Result
 	if _, err := f.Result(ctx, &result); err != nil || result.Draws == 0 {
 		return err
@@ -126,28 +130,32 @@ func printSummary(p *printer, rows []draws.Row, level float64) error {
 	}
 	table := make([][]any, len(rows))
 	for i, row := range rows {
-		cells := []any{row.Name}
-		if p.isTable() {
-			cells[0] = row.Title()
-		}
-		location := estimateFormat(row)
-		formats := []string{location, location, location, location, location, "%.2g", "%.0f", "%.0f", "%.3f"}
-		for j, x := range row.Numbers() {
-			cells = append(cells, rounded{x, formats[j]})
-		}
-		last := len(cells) - 1
-		if p.isTable() && row.Constant {
-			clear(cells[last-2:]) // it has no ESS or R-hat
-		} else if p.isTable() && row.RHat > 10 {
-			cells[last] = rounded{row.RHat, "%.3g"}
-		}
-		cells = append(cells, string(row.Verdict))
-		if labelColumn {
-			cells = append(cells, row.Title())
-		}
-		table[i] = cells
+		table[i] = summaryCells(p, row, labelColumn)
 	}
 	return p.table(header, table)
+}
+
+func summaryCells(p *printer, row draws.Row, labelColumn bool) []any {
+	cells := []any{row.Name}
+	if p.isTable() {
+		cells[0] = row.Title()
+	}
+	location := estimateFormat(row)
+	formats := []string{location, location, location, location, location, "%.2g", "%.0f", "%.0f", "%.3f"}
+	for j, x := range row.Numbers() {
+		cells = append(cells, rounded{x, formats[j]})
+	}
+	last := len(cells) - 1
+	if p.isTable() && row.Constant {
+		clear(cells[last-2:]) // it has no ESS or R-hat
+	} else if p.isTable() && row.RHat > 10 {
+		cells[last] = rounded{row.RHat, "%.3g"}
+	}
+	cells = append(cells, string(row.Verdict))
+	if labelColumn {
+		cells = append(cells, row.Title())
+	}
+	return cells
 }
 
 // estimateFormat shows a variable to the third digit of its standard deviation.
@@ -163,6 +171,7 @@ func estimateFormat(row draws.Row) string {
 func mcmcSummaryCommand(a *app) *cobra.Command {
 	var lists, expressions []string
 	var level float64
+	var group string
 	cmd := a.printCommand(&cobra.Command{
 		Use:   "summary RUN|FILE...",
 		Short: "Summarise draws, and say whether they have converged",
@@ -176,12 +185,17 @@ func mcmcSummaryCommand(a *app) *cobra.Command {
 		if !(level > 0 && level < 1) {
 			return badinput.Errorf("--level must be between 0 and 1, such as 0.9; got %v", level)
 		}
+		variables := keys.SplitAtCommas(strings.Join(lists, ","))
+		if grouped, err := openGroups(ctx, args, group); err != nil {
+			return err
+		} else if grouped != nil {
+			return printGroupSummaries(ctx, p, grouped, group, groups.Question{Variables: variables, Expressions: expressions, Level: level})
+		}
 		set, criteria, lost, err := openDraws(ctx, args)
 		if err != nil {
 			return err
 		}
 		defer set.Close()
-		variables := keys.SplitAtCommas(strings.Join(lists, ","))
 		if expressions != nil {
 			var names []string
 			if set, names, err = openExtended(ctx, p, args, expressions); err != nil {
@@ -196,6 +210,7 @@ func mcmcSummaryCommand(a *app) *cobra.Command {
 	cmd.Flags().StringArrayVar(&lists, "variables", nil, "Show only the variables in this `LIST`.")
 	cmd.Flags().StringArrayVar(&expressions, "expr", nil, "Show this Stan `EXPRESSION` of the draws. May be repeated.")
 	cmd.Flags().Float64Var(&level, "level", draws.DefaultLevel, "The probability `X` of the central interval.")
+	addGroupFlag(cmd, &group)
 	return cmd
 }
 
@@ -264,7 +279,8 @@ func printDraws(ctx context.Context, p *printer, set *draws.Set, variables, lost
 }
 
 func mcmcExportCommand(a *app) *cobra.Command {
-	return a.printCommand(&cobra.Command{
+	var group string
+	cmd := a.printCommand(&cobra.Command{
 		Use:   "export RUN DIR",
 		Short: "Write the draws as CmdStan's CSV files, one for each chain",
 		Example: lines(runMCMCExample,
@@ -272,7 +288,7 @@ func mcmcExportCommand(a *app) *cobra.Command {
 			"bayesq mcmc summary csv/chain-*.csv"),
 		Args: cobra.ExactArgs(2),
 	}, func(ctx context.Context, p *printer, args []string) error {
-		r, err := openMCMCRun(ctx, args[0])
+		r, err := openRunOrGroup(ctx, args[0], group)
 		if err != nil {
 			return err
 		}
@@ -288,4 +304,6 @@ func mcmcExportCommand(a *app) *cobra.Command {
 		p.warnAll(r.Notes)
 		return p.table([]string{"chain", "draws", "file"}, written)
 	})
+	addGroupFlag(cmd, &group)
+	return cmd
 }

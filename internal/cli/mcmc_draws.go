@@ -14,9 +14,9 @@ import (
 )
 
 // openFit opens a run folder, or files of draws. The caller closes the fit.
-func openFit(ctx context.Context, args []string) (*fitted.Fit, error) {
+func openFit(ctx context.Context, args []string, group string) (*fitted.Fit, error) {
 	if namesRun(args) {
-		return openFittedRun(ctx, args[0])
+		return openFittedRun(ctx, args[0], group)
 	}
 	set, err := draws.OpenFiles(ctx, args...)
 	if err != nil {
@@ -25,8 +25,8 @@ func openFit(ctx context.Context, args []string) (*fitted.Fit, error) {
 	return fitted.FromFiles(set), nil
 }
 
-func openFittedRun(ctx context.Context, location string) (*fitted.Fit, error) {
-	r, err := openMCMCRun(ctx, location)
+func openFittedRun(ctx context.Context, location, group string) (*fitted.Fit, error) {
+	r, err := openRunOrGroup(ctx, location, group)
 	if err != nil {
 		return nil, err
 	}
@@ -37,9 +37,9 @@ func openFittedRun(ctx context.Context, location string) (*fitted.Fit, error) {
 	return fit, nil
 }
 
-// withFit opens a run for use, and afterwards says why the answer may be wrong.
-func withFit(ctx context.Context, p *printer, location string, use func(*fitted.Fit) error) error {
-	fit, err := openFittedRun(ctx, location)
+// withFit opens a run, or a group of it, for use, and afterwards says why the answer may be wrong.
+func withFit(ctx context.Context, p *printer, location, group string, use func(*fitted.Fit) error) error {
+	fit, err := openFittedRun(ctx, location, group)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func warnOfFit(p *printer, location string, fit *fitted.Fit) {
 
 // openExtended opens draws with the columns of some expressions, and names those. The caller closes the set.
 func openExtended(ctx context.Context, p *printer, args, expressions []string) (set *draws.Set, names []string, err error) {
-	fit, err := openFit(ctx, args)
+	fit, err := openFit(ctx, args, "")
 	if err != nil {
 		return nil, nil, err
 	}
@@ -80,7 +80,8 @@ func openExtended(ctx context.Context, p *printer, args, expressions []string) (
 }
 
 func mcmcProbCommand(a *app) *cobra.Command {
-	return a.printCommand(&cobra.Command{
+	var group string
+	cmd := a.printCommand(&cobra.Command{
 		Use:   "prob RUN|FILE... CONDITION",
 		Short: "Give the posterior probability of a condition",
 		Long: "Give the share of the draws in which a Stan expression is true, with its Monte Carlo standard error.\n" +
@@ -90,7 +91,12 @@ func mcmcProbCommand(a *app) *cobra.Command {
 			"bayesq mcmc prob runs/eight-schools 'theta[1] == max(theta)'"),
 		Args: cobra.MinimumNArgs(2),
 	}, func(ctx context.Context, p *printer, args []string) error {
-		fit, err := openFit(ctx, args[:len(args)-1])
+		if grouped, err := openGroups(ctx, args[:len(args)-1], group); err != nil {
+			return err
+		} else if grouped != nil && group == "" {
+			return printGroupProbabilities(ctx, p, grouped, args[len(args)-1])
+		}
+		fit, err := openFit(ctx, args[:len(args)-1], group)
 		if err != nil {
 			return err
 		}
@@ -102,10 +108,12 @@ func mcmcProbCommand(a *app) *cobra.Command {
 		defer warnOfFit(p, args[0], fit)
 		return p.record([]string{"probability", "mcse"}, []any{rounded{probability, "%.4f"}, rounded{mcse, "%.2g"}})
 	})
+	addGroupFlag(cmd, &group)
+	return cmd
 }
 
 func mcmcPPCCommand(a *app) *cobra.Command {
-	var observed, replicated, by string
+	var observed, replicated, by, group string
 	cmd := a.printCommand(&cobra.Command{
 		Use:   "ppc RUN",
 		Short: "Check the data against what the fitted model simulates",
@@ -116,7 +124,7 @@ func mcmcPPCCommand(a *app) *cobra.Command {
 			"bayesq mcmc ppc runs/eight-schools --observed y"),
 		Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, p *printer, args []string) error {
-		return withFit(ctx, p, args[0], func(fit *fitted.Fit) error {
+		return withFit(ctx, p, args[0], group, func(fit *fitted.Fit) error {
 			replicates, err := fit.Replicates(ctx, observed, replicated)
 			if err != nil {
 				return err
@@ -127,6 +135,7 @@ func mcmcPPCCommand(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&observed, "observed", "", "The data `VARIABLE` to check, if the model has several.")
 	cmd.Flags().StringVar(&replicated, "replicated", "", "The `NAME` of the generated quantity that replicates it.")
 	cmd.Flags().StringVar(&by, "by", "", "Check each group of this data `VARIABLE` alone.")
+	addGroupFlag(cmd, &group)
 	return cmd
 }
 
@@ -170,7 +179,7 @@ func mcmcCompareCommand(a *app) *cobra.Command {
 	}, func(ctx context.Context, p *printer, args []string) error {
 		models := make([]*fitted.LOO, len(args))
 		for i, location := range args {
-			if err := withFit(ctx, p, location, func(fit *fitted.Fit) (err error) {
+			if err := withFit(ctx, p, location, "", func(fit *fitted.Fit) (err error) {
 				if models[i], err = fit.LOO(ctx, observed); err != nil {
 					return fmt.Errorf("%s: %w", location, err)
 				}
@@ -228,6 +237,7 @@ func printPoints(p *printer, models []*fitted.LOO) error {
 func mcmcPredictCommand(a *app) *cobra.Command {
 	var flags dataFlags
 	var options fitted.PredictOptions
+	var group string
 	cmd := a.printCommand(&cobra.Command{
 		Use:   "predict RUN --data FILE -o DIR",
 		Short: "Predict for new data from the stored draws",
@@ -241,7 +251,7 @@ func mcmcPredictCommand(a *app) *cobra.Command {
 		if options.Files, options.Binding, err = flags.binding(); err != nil {
 			return err
 		}
-		return withFit(ctx, p, args[0], func(fit *fitted.Fit) error {
+		return withFit(ctx, p, args[0], group, func(fit *fitted.Fit) error {
 			prediction, err := fit.Predict(ctx, options)
 			if err != nil {
 				return err
@@ -257,6 +267,7 @@ func mcmcPredictCommand(a *app) *cobra.Command {
 	flags.register(cmd)
 	cmd.Flags().StringVarP(&options.Output, "out", "o", "", "The `DIR` for the predictions.")
 	cmd.Flags().StringVar(&options.Observed, "observed", "", "Simulate this data `VARIABLE` from its statement, in place of the generated quantities.")
+	addGroupFlag(cmd, &group)
 	requireFlags(cmd, "data", "out")
 	return cmd
 }

@@ -23,7 +23,7 @@ func mcmcEvidenceCommand(a *app) *cobra.Command {
 	}, func(ctx context.Context, p *printer, args []string) error {
 		var fits []*fitted.Fit
 		for _, location := range args {
-			fit, err := openFittedRun(ctx, location)
+			fit, err := openFittedRun(ctx, location, "")
 			if err != nil {
 				return err
 			}

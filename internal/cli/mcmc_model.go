@@ -43,7 +43,7 @@ func (d *dataFlags) binding() ([]string, data.Options, error) {
 	if err != nil {
 		return nil, data.Options{}, err
 	}
-	return keys.Data, data.Options{Columns: keys.Columns, DropMissing: keys.Missing == "drop"}, nil
+	return keys.Data, keys.Binding(), nil
 }
 
 // modelFlags are the flags of a command that reads a program and its data, outside a job.

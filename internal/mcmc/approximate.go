@@ -19,7 +19,7 @@ import (
 
 // approximate is the whole plan of a job that runs no Markov chain: a task for each start, and then one that
 // stores the draws as a chain's.
-func (r *mcmcRun) approximate(ctx context.Context) (plan.Outcome, error) {
+func (r *mcmcRun) approximate(ctx context.Context) ([]draws.Row, error) {
 	method := r.spec.Method()
 	starts := make([]sampling.ExploreIn, r.spec.Starts)
 	for i := range starts {
@@ -28,20 +28,16 @@ func (r *mcmcRun) approximate(ctx context.Context) (plan.Outcome, error) {
 	// The names have the number of draws, since a run that is extended starts afresh.
 	found, err := plan.RunAll(ctx, r.host, sampling.Explore, plan.Stage{Name: fmt.Sprint("start-for-", method.Draws), Title: "Climbing"}, starts)
 	if err != nil {
-		return plan.Outcome{}, err
+		return nil, err
 	}
 	in := sampling.ChainIn{Given: r.given, Stored: r.stored, SaveWarmup: r.spec.SaveWarmup, To: method.Draws, Explored: &sampling.Explored{Method: method, Found: found}}
 	segment, err := plan.Submit(r.host, sampling.Sample, fmt.Sprint("draws-", method.Draws), in).Wait(ctx)
 	if err != nil {
-		return plan.Outcome{}, err
+		return nil, err
 	}
 	r.draws.Histories[0].Done = []sampling.Segment{segment}
 	r.draws.Set = r.draws.Stored()
-	parameters, err := r.summarizeParameters(ctx)
-	if err != nil {
-		return plan.Outcome{}, err
-	}
-	return r.conclude(ctx, parameters)
+	return r.summarizeParameters(ctx)
 }
 
 // explore climbs from one start, on a worker.

@@ -25,8 +25,6 @@ import (
 const (
 	// chainTick is how often a chain looks up from sampling to report, and perhaps to checkpoint.
 	chainTick = 100 * time.Millisecond
-	// modelKey is the key under which a process caches a run's loaded model.
-	modelKey = "stan-model"
 	// batchBytes bounds the draws that a chain holds in memory.
 	batchBytes = 32 << 20
 )
@@ -119,14 +117,17 @@ func batchCapacity(a plan.Attempt, width int) int {
 	return max(1, int(min(a.Slot().Memory/4, batchBytes))/(8*width))
 }
 
-// loadModel returns the run's model, which a process loads once.
+// modelKey returns the key under which a process caches a loaded model. Each fit of a job has a blob of data of its own.
+func modelKey(given sampling.Given) string { return "stan-model " + given.Data.Name }
+
+// loadModel returns a fit's model, which a process loads once.
 func loadModel(ctx context.Context, a plan.Attempt, given sampling.Given) (*stan.Model, error) {
-	return plan.Cached(a, modelKey, func() (*stan.Model, error) {
+	return plan.Cached(a, modelKey(given), func() (*stan.Model, error) {
 		data, err := a.Read(given.Data)
 		if err != nil {
 			return nil, err
 		}
-		program, err := given.Model.Compile()
+		program, err := plan.Cached(a, "stan-program", given.Model.Compile)
 		if err != nil {
 			return nil, err
 		}
@@ -295,8 +296,8 @@ func (r *chainRun) checkpoint() error {
 }
 
 func (r *chainRun) report() {
-	if r.chain.Chain() == nil {
-		// The ladders of a chain run at once, so the coordinator adds them up.
+	if r.chain.Chain() == nil || r.in.Nested {
+		// The ladders of a chain, and a job's many fits, run at once, so the coordinator adds them up.
 		r.attempt.Advance(int64(r.reached() - r.in.From))
 		return
 	}

@@ -46,6 +46,12 @@ func (p *mcmcPlan) readInits(ctx context.Context, su *plan.Setup) error {
 		p.inits = []chainInit{newChainInit(p.blankInit())}
 	}
 	for i, path := range p.spec.Init {
+		if p.initTexts != nil {
+			if err := p.takeInitValues(ctx, su, path, []byte(p.initTexts[i])); err != nil {
+				return err
+			}
+			continue
+		}
 		read := p.readInitValues
 		if slices.Contains([]string{".csv", ".parquet"}, strings.ToLower(filepath.Ext(path))) {
 			read = p.readInitDraws
@@ -79,6 +85,10 @@ func (p *mcmcPlan) readInitValues(ctx context.Context, su *plan.Setup, path, lab
 		return err
 	}
 	su.NoteInput(label, content)
+	return p.takeInitValues(ctx, su, path, content)
+}
+
+func (p *mcmcPlan) takeInitValues(ctx context.Context, su *plan.Setup, path string, content []byte) error {
 	q, z := p.blankInit()
 	if _, err := p.model.NewInstanceUntil(ctx.Done()).Unconstrain(path, content, q, z); err != nil {
 		return err

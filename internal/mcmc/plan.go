@@ -34,51 +34,60 @@ type mcmcRun struct {
 }
 
 func (p *mcmcPlan) open(s *plan.Run) *mcmcRun {
-	r := &draws.Run{Folder: s.Folder, Spec: p.spec, Manifest: p.manifest, Landscape: draws.Landscape(s.Journal)}
+	r := &draws.Run{Folder: s.Folder, Spec: p.spec, Manifest: p.manifest, Landscape: draws.Landscape(s.Journal), Batches: p.batches}
 	r.ReadHistories(s.Journal)
 	return &mcmcRun{mcmcPlan: p, host: s, draws: r, failed: map[int]*plan.TaskError{}, nextLook: time.Now().Add(lookInterval)}
 }
 
-// Run samples in rounds of doubling length until the parameters pass the convergence check.
-// The rounds depend on the job and the draws alone, so a resumed run stops where an unbroken one would.
+// Run samples, and writes the results.
 func (p *mcmcPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) {
 	r := p.open(s)
 	if err := r.keepModel(ctx); err != nil {
 		return plan.Outcome{}, err
 	}
-	if p.spec.Approximates() {
+	parameters, err := r.sample(ctx)
+	if err != nil {
+		return plan.Outcome{}, err
+	}
+	return r.conclude(ctx, parameters)
+}
+
+// sample draws in rounds of doubling length until the parameters pass the convergence check, and returns their summary.
+// The rounds depend on the job and the draws alone, so a resumed run stops where an unbroken one would.
+func (r *mcmcRun) sample(ctx context.Context) ([]draws.Row, error) {
+	if r.spec.Approximates() {
 		return r.approximate(ctx)
 	}
 	if err := r.findModes(ctx); err != nil {
-		return plan.Outcome{}, err
+		return nil, err
 	}
-	for target := p.spec.Draws; ; {
+	for target := r.spec.Draws; ; {
 		if err := r.advance(ctx, target); err != nil {
-			return plan.Outcome{}, err
+			return nil, err
 		}
 		r.draws.Set = r.draws.Stored()
-		r.draws.Keep(draws.Thinned(target, p.spec.Thin), func(chain int) bool { return r.failed[chain] == nil })
+		r.draws.Keep(draws.Thinned(target, r.spec.Thin), func(chain int) bool { return r.failed[chain] == nil })
 		restarted, err := r.restartIfDivergent(ctx)
 		if err != nil {
-			return plan.Outcome{}, err
+			return nil, err
 		}
 		if restarted {
-			target = p.spec.Draws
+			target = r.spec.Draws
 			continue
 		}
 		parameters, err := r.summarizeParameters(ctx)
 		if err != nil {
-			return plan.Outcome{}, err
+			return nil, err
 		}
 		reason, err := r.whyGoOn(ctx, parameters)
 		if err != nil {
-			return plan.Outcome{}, err
+			return nil, err
 		}
-		if reason == "" || target == p.spec.MaxDraws || len(r.failed) > 0 {
-			return r.conclude(ctx, parameters)
+		if reason == "" || target == r.spec.MaxDraws || len(r.failed) > 0 {
+			return parameters, nil
 		}
-		s.Show(progress.Note(fmt.Sprintf("After %d draws a chain, %s; sampling on.", target, reason)))
-		target = min(2*target, p.spec.MaxDraws)
+		r.host.Show(progress.Note(fmt.Sprintf("After %d draws a chain, %s; sampling on.", target, reason)))
+		target = min(2*target, r.spec.MaxDraws)
 	}
 }
 
@@ -123,7 +132,6 @@ func (p *mcmcPlan) Partial(ctx context.Context, s *plan.Run) (any, error) {
 // keepModel puts the model and its data in the run folder, and within reach of the workers.
 func (r *mcmcRun) keepModel(ctx context.Context) error {
 	s := r.host
-	s.Preloaded.Store(modelKey, r.model)
 	first, err := plan.Decide(ctx, s, draws.ManifestName, func() (draws.Manifest, error) { return r.manifest, nil })
 	if err != nil {
 		return err
@@ -144,6 +152,7 @@ func (r *mcmcRun) upload(ctx context.Context) (err error) {
 	if r.given.Data, err = r.host.Upload(ctx, "data", r.data.JSON); err != nil {
 		return err
 	}
+	r.host.Preloaded.Store(modelKey(r.given), r.model)
 	transformed, err := r.model.TransformedData()
 	if transformed == nil || err != nil {
 		return err
@@ -167,15 +176,19 @@ func (r *mcmcRun) conclude(ctx context.Context, parameters []draws.Row) (plan.Ou
 	if err != nil {
 		return plan.Outcome{}, err
 	}
-	var lost []string
-	for _, chain := range slices.Sorted(maps.Keys(r.failed)) {
-		lost = append(lost, fmt.Sprintf("Chain %d failed, and is left out: %s", chain, r.failed[chain].Message))
-	}
+	lost := r.lostChains()
 	diagnosis.Failures = append(lost, diagnosis.Failures...)
 	r.warnOf(diagnosis)
 	r.overall.Best = "R-hat " + draws.FormatRHat(diagnosis.MaxRHat)
 	r.host.Show(r.overall)
 	return plan.Outcome{Details: r.result(diagnosis), Shortfall: strings.Join(diagnosis.Failures, "\n"), Partial: len(lost) > 0}, nil
+}
+
+func (r *mcmcRun) lostChains() (lost []string) {
+	for _, chain := range slices.Sorted(maps.Keys(r.failed)) {
+		lost = append(lost, fmt.Sprintf("Chain %d failed, and is left out: %s", chain, r.failed[chain].Message))
+	}
+	return lost
 }
 
 func (r *mcmcRun) warnOf(diagnosis *draws.Diagnosis) {
@@ -195,13 +208,9 @@ func (r *mcmcRun) merge(ctx context.Context, parameters []draws.Row) (*draws.Dia
 		}
 		return r.writeDraws(ctx, sampling.WarmupStem, r.draws.Warmup(), share)
 	})
-	group.Go(func() error {
-		others, err := r.summarize(ctx, share, func(c draws.Column) bool { return c.Role == draws.Transformed || c.Role == draws.Generated })
-		if err != nil {
-			return err
-		}
-		rows := slices.Concat(parameters, others)
-		if diagnosis, err = r.draws.Diagnose(ctx, rows, r.draws.Criteria()); err != nil {
+	group.Go(func() (err error) {
+		var rows []draws.Row
+		if rows, diagnosis, err = r.diagnose(ctx, parameters, share); err != nil {
 			return err
 		}
 		rows = slices.DeleteFunc(rows, func(row draws.Row) bool { return row.Hidden })
@@ -209,6 +218,17 @@ func (r *mcmcRun) merge(ctx context.Context, parameters []draws.Row) (*draws.Dia
 	})
 	err := group.Wait()
 	return diagnosis, err
+}
+
+// diagnose returns the summary of every output and the verdict, given the summary of the parameters.
+func (r *mcmcRun) diagnose(ctx context.Context, parameters []draws.Row, memory int64) ([]draws.Row, *draws.Diagnosis, error) {
+	others, err := r.summarize(ctx, memory, func(c draws.Column) bool { return c.Role == draws.Transformed || c.Role == draws.Generated })
+	if err != nil {
+		return nil, nil, err
+	}
+	rows := slices.Concat(parameters, others)
+	diagnosis, err := r.draws.Diagnose(ctx, rows, r.draws.Criteria())
+	return rows, diagnosis, err
 }
 
 func (r *mcmcRun) writeDraws(ctx context.Context, stem string, set *draws.Set, memory int64) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/base/spell"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
@@ -31,6 +32,10 @@ type mcmcPlan struct {
 	stored   [][2]int    // as in sampling.ChainIn
 	inits    []chainInit // one for all chains, or one for each
 	metrics  [][]float64 // likewise, if any
+
+	// In one of a job's many fits, these stand in for the init files and for the run folder's blobs.
+	initTexts []string
+	batches   store.Store
 }
 
 func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
@@ -41,9 +46,10 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 		return nil, err
 	}
 	columns := describeColumns(ctx, p.model, p.data.Labels)
-	if err := p.chooseColumns(su.Job, columns); err != nil {
+	if err := CheckChosen(su.Job, spec, columns); err != nil {
 		return nil, err
 	}
+	p.chooseColumns(columns)
 	for _, warning := range draws.CaseClashes(p.manifest.Columns) {
 		su.Warn("%s", warning)
 	}
@@ -56,13 +62,40 @@ func (p *mcmcPlan) load(ctx context.Context, su *plan.Setup) error {
 	if err != nil {
 		return err
 	}
-	p.data, err = stanfile.Bind(ctx, source, p.spec.Data, data.Options{Columns: p.spec.Columns, DropMissing: p.spec.Missing == "drop"})
+	p.data, err = stanfile.Bind(ctx, source, p.spec.Data, p.spec.Binding())
 	if err != nil {
 		return err
 	}
+	if err := p.build(ctx, source, program, su.Memory); err != nil {
+		return err
+	}
+	NoteProgram(su, "the model", source, program)
+	su.NoteInput("the data", p.data.JSON)
+	for _, warning := range slices.Concat(p.model.Warnings(), p.data.Warnings) {
+		su.Warn("%s", warning)
+	}
+	for _, note := range p.data.Notes {
+		su.Show(progress.Note(note))
+	}
+	return nil
+}
+
+// NoteProgram fingerprints a program, and passes on what its author should know.
+func NoteProgram(su *plan.Setup, label string, source stanfile.Model, program *stan.Program) {
+	su.NoteInput(label, []byte(source.Source))
+	for _, path := range slices.Sorted(maps.Keys(source.Includes)) {
+		su.NoteInput("the included file "+path, []byte(source.Includes[path]))
+	}
+	for _, warning := range program.Warnings() {
+		su.Warn("%s", warning)
+	}
+}
+
+// build gives the program its data.
+func (p *mcmcPlan) build(ctx context.Context, source stanfile.Model, program *stan.Program, memory int64) (err error) {
 	source.DataName, source.Seed, source.PriorOnly = p.data.Name, uint64(p.spec.Seed), p.spec.PriorOnly
 	source.NoJacobian = !p.spec.HasJacobian()
-	if p.model, err = program.Load(p.data.JSON, source.LoadOptions(ctx, su.Memory, os.Stderr)); err != nil {
+	if p.model, err = program.Load(p.data.JSON, source.LoadOptions(ctx, memory, os.Stderr)); err != nil {
 		return err
 	}
 	if len(p.model.Columns()) == 0 {
@@ -75,17 +108,6 @@ func (p *mcmcPlan) load(ctx context.Context, su *plan.Setup) error {
 		return fmt.Errorf("%s has no parameters, so there is nothing for %s to do; use the default sampler", p.spec.Model, p.spec.Sampler)
 	}
 	p.manifest = draws.Manifest{Model: source, Labels: p.data.Labels, MayRestart: true}
-	su.NoteInput("the model", []byte(source.Source))
-	for _, path := range slices.Sorted(maps.Keys(source.Includes)) {
-		su.NoteInput("the included file "+path, []byte(source.Includes[path]))
-	}
-	su.NoteInput("the data", p.data.JSON)
-	for _, warning := range slices.Concat(program.Warnings(), p.model.Warnings(), p.data.Warnings) {
-		su.Warn("%s", warning)
-	}
-	for _, note := range p.data.Notes {
-		su.Show(progress.Note(note))
-	}
 	return nil
 }
 
@@ -117,18 +139,28 @@ func describeColumns(ctx context.Context, model *stan.Model, labels data.Labels)
 	return columns
 }
 
-// chooseColumns settles what chains store: what the job asks for, and every parameter.
-func (p *mcmcPlan) chooseColumns(j *spec.Job, columns []draws.Column) error {
-	for key, names := range map[string][]string{"variables": p.spec.Variables, "exclude": p.spec.Exclude} {
+// CheckChosen refuses a name in variables or exclude that is none of the columns'.
+func CheckChosen(j *spec.Job, keys *sampling.Spec, columns []draws.Column) error {
+	for key, names := range map[string][]string{"variables": keys.Variables, "exclude": keys.Exclude} {
 		for _, name := range names {
 			if !slices.ContainsFunc(columns, func(c draws.Column) bool { return c.Matches(name) }) {
 				return j.Errorf(key, "the model has no output %q%s", name, spell.Hint(name, draws.Variables(columns)))
 			}
 		}
 	}
+	return nil
+}
+
+// Hides reports whether a job asks not to write a column.
+func Hides(keys *sampling.Spec, c draws.Column) bool {
+	return len(keys.Variables) > 0 && !slices.ContainsFunc(keys.Variables, c.Matches) || slices.ContainsFunc(keys.Exclude, c.Matches)
+}
+
+// chooseColumns settles what chains store: what the job asks for, and every parameter.
+func (p *mcmcPlan) chooseColumns(columns []draws.Column) {
 	p.manifest.Columns = draws.SamplerColumnsOf(p.spec.Sampler)
 	for i, c := range columns {
-		c.Hidden = len(p.spec.Variables) > 0 && !slices.ContainsFunc(p.spec.Variables, c.Matches) || slices.ContainsFunc(p.spec.Exclude, c.Matches)
+		c.Hidden = Hides(p.spec, c)
 		if c.Hidden && c.Role != draws.Parameter {
 			continue
 		}
@@ -139,7 +171,6 @@ func (p *mcmcPlan) chooseColumns(j *spec.Job, columns []draws.Column) error {
 			p.stored = append(p.stored, [2]int{i, i + 1})
 		}
 	}
-	return nil
 }
 
 // start returns the options with which a chain starts.

@@ -34,14 +34,14 @@ func (m *mcmcPage) addIntervals() {
 			s = m.AddSection("Intervals", "")
 		}
 		if len(s.Figures) < mostIntervalPlots {
-			s.AddFigure("Elements of "+name, "Medians and 95% intervals. Under partial pooling, uncertain ones shrink towards the dashed mean.", intervalChart(rows))
+			s.AddFigure("Elements of "+name, "Medians and 95% intervals. Under partial pooling, uncertain ones shrink towards the dashed mean.", IntervalChart(name, "elements", rows))
 		}
 	}
 }
 
-// intervalChart names few elements, and sorts many by their median.
-func intervalChart(rows []draws.Row) *plot.Chart {
-	name, total := rows[0].Variable(), len(rows)
+// IntervalChart names few rows, and sorts many by their median. noun says what they are.
+func IntervalChart(name, noun string, rows []draws.Row) *plot.Chart {
+	total := len(rows)
 	if total > mostNamedRows {
 		rows = slices.SortedFunc(slices.Values(rows), func(a, b draws.Row) int { return cmp.Compare(a.Quantiles[1], b.Quantiles[1]) })
 	}
@@ -55,7 +55,7 @@ func intervalChart(rows []draws.Row) *plot.Chart {
 	x := plot.Linear(name, lows, highs)
 	chart, line, dot := plot.New(x, plot.Named("", names)), 2.0, 7.0
 	if total > mostNamedRows {
-		chart, line, dot = plot.New(x, plot.Linear(fmt.Sprintf("%d elements, by median", total), places).Bare()).Taller(1.6), 1, 2.5
+		chart, line, dot = plot.New(x, plot.Linear(fmt.Sprintf("%d %s, by median", total, noun), places).Bare()).Taller(1.6), 1, 2.5
 	}
 	chart.Upright(guide, stat.Mean(medians, nil))
 	chart.Ranges(plot.Pen{Color: plot.Sky, Width: line}, lows, highs, places)

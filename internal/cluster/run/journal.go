@@ -41,7 +41,7 @@ type Entry struct {
 // A Journal holds what tasks gave, and the decisions that were made only once.
 // Each is a file of its own, with a checksum, since S3 cannot append.
 type Journal struct {
-	folder *Folder
+	folder *Folder // nil if the journal is not saved
 
 	mu      sync.Mutex // guards the maps, and the rest while they are loaded
 	entries map[string]Entry
@@ -74,6 +74,11 @@ func (f *Folder) Journal(ctx context.Context) (*Journal, error) {
 	}
 	j.files = len(files)
 	return j, store.Each(files, func(file store.Info) error { return j.load(ctx, file.Name) })
+}
+
+// UnsavedJournal returns an empty journal that is only in memory, for a plan whose decisions follow from its tasks.
+func UnsavedJournal() *Journal {
+	return &Journal{entries: map[string]Entry{}, plans: map[string]json.RawMessage{}}
 }
 
 func (j *Journal) load(ctx context.Context, name string) error {
@@ -114,6 +119,9 @@ func (j *Journal) save(ctx context.Context, name, suffix string, value any) (jso
 	data, err := json.Marshal(value)
 	if err != nil {
 		return nil, fmt.Errorf("record %s: %w", name, err)
+	}
+	if j.folder == nil {
+		return data, nil
 	}
 	j.mu.Lock()
 	plans := len(j.plans)

@@ -151,6 +151,12 @@ func AppendRowGroup[T Value](dst []T, f *File, group int, name string) ([]T, err
 	return appendChunk(dst, nil, f, group, name)
 }
 
+// ReadRowGroup is like ReadNullable for one row group.
+func ReadRowGroup[T Value](f *File, group int, name string) (values []T, null []bool, err error) {
+	values, err = appendChunk(values, &null, f, group, name)
+	return values, null, err
+}
+
 func readAll[T Value](f *File, name string, null *[]bool) (values []T, err error) {
 	if !f.Has(name) {
 		return nil, noColumn(f.name, name, f.names)

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -22,6 +23,7 @@ type Table struct {
 	rows     int
 	lines    []int // where each row starts in a text file; nil for Parquet
 	firstRow int   // the rows of a Parquet file that precede this batch
+	picked   []int // in a subset, the row of the whole that each is
 	size     int   // bytes held, roughly
 	typed    bool  // the format has a null of its own, so NA is a word like any other
 	notation notation
@@ -71,6 +73,9 @@ func (t *Table) Lookup(name string) (*Cells, bool) {
 // Errorf returns an error that starts with the place of a row in the file.
 func (t *Table) Errorf(row int, format string, args ...any) error {
 	if t.lines == nil {
+		if t.picked != nil {
+			row = t.picked[row]
+		}
 		return fmt.Errorf("%s, row %d: %w", t.name, t.firstRow+row+1, fmt.Errorf(format, args...))
 	}
 	return lineErrorf(t.name, t.lines[row], format, args...)
@@ -120,6 +125,8 @@ type Cells struct {
 	name   string
 	isList bool // the texts are JSON
 	texts  []string
+	// grouping is, in a subset, the mark that groups digits in the whole column.
+	grouping byte
 	// A Parquet column of floating-point numbers has these in place of texts.
 	numbers []float64
 	null    []bool
@@ -241,7 +248,7 @@ func (c *Cells) IsText() bool {
 // Floats returns the cells as numbers: NaN where missing, 1 and 0 for true and false.
 func (c *Cells) Floats() ([]float64, error) {
 	values, notation := make([]float64, c.table.rows), c.table.notation
-	notation.grouping = groupingMark(c.texts)
+	notation.grouping = cmp.Or(c.grouping, groupingMark(c.texts))
 	for row := range values {
 		var err error
 		switch {

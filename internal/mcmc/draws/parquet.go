@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +14,9 @@ import (
 var parquetMeta = map[string]string{versionKey: "1"}
 
 const versionKey = "bayesq.format_version"
+
+// Meta returns the metadata of an MCMC run's Parquet files.
+func Meta() map[string]string { return maps.Clone(parquetMeta) }
 
 const indexColumns = 3
 
@@ -37,18 +41,10 @@ func (s *Set) WriteParquet(ctx context.Context, out io.Writer, columns []int, me
 		return err
 	}
 	w := table.NewWriter(out, meta)
-	ints := make([]int32, 0, s.Len())
-	for k, name := range [indexColumns]string{".chain", ".iteration", ".draw"} {
-		ints = ints[:0]
-		for _, chain := range s.Chains {
-			for i := range chain.Len {
-				ints = append(ints, int32([indexColumns]int{chain.ID, i + 1, len(ints) + 1}[k]))
-			}
-		}
-		if err := w.WriteColumn(table.Col(name, ints)); err != nil {
-			return err
-		}
+	if err := s.writeIndexes(w); err != nil {
+		return err
 	}
+	ints := make([]int32, s.Len())
 	err = s.Scan(ctx, columns, memory, func(block []int, values [][]float64) error {
 		for j, i := range block {
 			if err := w.WriteColumn(typedColumn(s.Columns[i], values[j], ints)); err != nil {
@@ -64,6 +60,22 @@ func (s *Set) WriteParquet(ctx context.Context, out io.Writer, columns []int, me
 		return err
 	}
 	return w.Close()
+}
+
+func (s *Set) writeIndexes(w *table.Writer) error {
+	ints := make([]int32, 0, s.Len())
+	for k, name := range [indexColumns]string{".chain", ".iteration", ".draw"} {
+		ints = ints[:0]
+		for _, chain := range s.Chains {
+			for i := range chain.Len {
+				ints = append(ints, int32([indexColumns]int{chain.ID, i + 1, len(ints) + 1}[k]))
+			}
+		}
+		if err := w.WriteColumn(table.Col(name, ints)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // typedColumn stores integers as such, in ints. Those of a rejected draw are null.
@@ -89,6 +101,11 @@ func typedColumn(c Column, values []float64, ints []int32) table.Column {
 
 // WriteSummary writes rows summarised at [DefaultLevel] as a Parquet file.
 func WriteSummary(out io.Writer, rows []Row) error {
+	return table.Write(out, parquetMeta, SummaryColumns(rows, Labelled(rows))...)
+}
+
+// SummaryColumns returns the columns of a file of rows that were summarised at [DefaultLevel].
+func SummaryColumns(rows []Row, labelled bool) []table.Column {
 	header := SummaryHeader(DefaultLevel)
 	names, verdicts, labels := make([]string, len(rows)), make([]string, len(rows)), make([]string, len(rows))
 	numbers := make([][]float64, len(header)-2)
@@ -103,10 +120,10 @@ func WriteSummary(out io.Writer, rows []Row) error {
 		columns = append(columns, table.Col(header[j+1], values))
 	}
 	columns = append(columns, table.Col(header[len(header)-1], verdicts))
-	if Labelled(rows) {
+	if labelled {
 		columns = append(columns, table.Col(LabelField, labels))
 	}
-	return table.Write(out, parquetMeta, columns...)
+	return columns
 }
 
 // ParseSummary reads what WriteSummary wrote. Of each row's Column it knows only the name and label.
@@ -139,9 +156,8 @@ func ParseSummary(name string, content []byte) ([]Row, error) {
 	rows := make([]Row, len(names))
 	for i := range rows {
 		r := &rows[i]
-		r.Name, r.Label, r.Verdict, r.Constant = names[i], labels[i], Verdict(verdicts[i]), n[1][i] == 0
-		r.Mean, r.SD, r.Quantiles = n[0][i], n[1][i], []float64{n[2][i], n[3][i], n[4][i]}
-		r.MCSE, r.ESSBulk, r.ESSTail, r.RHat = n[5][i], n[6][i], n[7][i], n[8][i]
+		r.Name, r.Label, r.Verdict = names[i], labels[i], Verdict(verdicts[i])
+		r.SetNumbers(func(j int) float64 { return n[j][i] })
 	}
 	return rows, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/internal/stan/data"
@@ -42,6 +43,9 @@ type Run struct {
 	Restarts  []sampling.Restart
 	// Landscape is nil if the run has not searched for modes.
 	Landscape *mcmc.Landscape
+	// In one of a job's many fits, Batches and Data stand in for the Folder's blobs and for its file of data.
+	Batches store.Store
+	Data    []byte
 }
 
 // OpenRun reads a run folder, and does not disturb a run in progress. The caller closes the run.
@@ -57,6 +61,9 @@ func OpenRunWith(ctx context.Context, folder *run.Folder, readJournal func() (*r
 		return nil, badinput.Errorf("%s has no draws yet; the run is only starting", folder.Location)
 	} else if err != nil {
 		return nil, err
+	}
+	if len(r.Spec.By) > 0 {
+		return nil, badinput.Errorf("%s has a fit for each group; summary, prob, ppc, predict and export take --group to choose one", folder.Location)
 	}
 	// The result comes first: the journal that is read after it holds at least as much.
 	result, err := folder.Result(ctx, &r.Result)
@@ -99,6 +106,15 @@ func OpenRunWith(ctx context.Context, folder *run.Folder, readJournal func() (*r
 	return r, nil
 }
 
+// ReadData returns the model's data in CmdStan's JSON, and what to call them.
+func (r *Run) ReadData(ctx context.Context) (name string, content []byte, err error) {
+	if r.Data != nil {
+		return r.Manifest.Model.DataName, r.Data, nil
+	}
+	content, err = r.Folder.ReadFile(ctx, sampling.DataFile)
+	return r.Folder.Path(sampling.DataFile), content, err
+}
+
 // Criteria returns the run's convergence check.
 func (r *Run) Criteria() Criteria { return Criteria{r.Spec.MaxRHat, r.Spec.LeastESS()} }
 
@@ -118,7 +134,11 @@ func (r *Run) Warmup() *Set {
 }
 
 func (r *Run) stored(warmup bool) *Set {
-	source := newBatchSource(r.Folder.Blobs())
+	blobs := r.Batches
+	if blobs == nil {
+		blobs = r.Folder.Blobs()
+	}
+	source := newBatchSource(blobs)
 	s := &Set{Columns: r.Manifest.Columns, PriorOnly: r.Spec.PriorOnly, source: source, restarts: r.Restarts, marks: marks{r.Landscape, source, len(r.Manifest.Columns)}}
 	if r.Spec.Approximates() {
 		s.Approximation = r.Histories[0].Reached().Approximation

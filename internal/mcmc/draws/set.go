@@ -7,6 +7,7 @@ package draws
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"runtime"
 	"slices"
@@ -48,6 +49,14 @@ func (c Column) Variable() string {
 		return c.Name[:end]
 	}
 	return c.Name
+}
+
+// Indexes returns those in the name, or nil if it has none or they are not numbers.
+func (c Column) Indexes() (indexes []int) {
+	if at := strings.IndexByte(c.Name, '['); at < 0 || json.Unmarshal([]byte(c.Name[at:]), &indexes) != nil {
+		return nil
+	}
+	return indexes
 }
 
 // Title returns the label, or else the name.

@@ -70,6 +70,12 @@ func (r Row) Numbers() []float64 {
 	return []float64{r.Mean, r.SD, r.Quantiles[0], r.Quantiles[1], r.Quantiles[2], r.MCSE, r.ESSBulk, r.ESSTail, r.RHat}
 }
 
+// SetNumbers is the inverse of Numbers.
+func (r *Row) SetNumbers(number func(j int) float64) {
+	r.Mean, r.SD, r.Quantiles = number(0), number(1), []float64{number(2), number(3), number(4)}
+	r.MCSE, r.ESSBulk, r.ESSTail, r.RHat, r.Constant = number(5), number(6), number(7), number(8), r.SD == 0
+}
+
 func probabilities(level float64) []float64 { return []float64{(1 - level) / 2, 0.5, (1 + level) / 2} }
 
 // summarizers keeps working space, and the tables of normal scores in it, from one pass to the next.

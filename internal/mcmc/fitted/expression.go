@@ -2,7 +2,6 @@ package fitted
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"regexp"
@@ -120,12 +119,7 @@ func guessType(rank int) types.Type {
 	return types.Type{Base: []types.Base{types.Real, types.Vector, types.Matrix}[min(rank, 2)], Dims: max(rank-2, 0)}
 }
 
-func indexesOf(column string) (indexes []int) {
-	if at := strings.IndexByte(column, '['); at < 0 || json.Unmarshal([]byte(column[at:]), &indexes) != nil {
-		return nil
-	}
-	return indexes
-}
+func indexesOf(column string) []int { return draws.Column{Name: column}.Indexes() }
 
 // arrange returns the sizes of a stored variable, and its columns in the order of an [eval.Array].
 func (f *Fit) arrange(columns []int) (dims, arranged []int, err error) {

@@ -20,7 +20,6 @@ import (
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
-	"github.com/bayesq/bayesq/internal/stan/check"
 	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/internal/stan/eval"
 	"github.com/bayesq/bayesq/internal/stan/library/standard"
@@ -53,12 +52,7 @@ func FromFiles(set *draws.Set) *Fit {
 
 // FromRun returns the draws of a run with its program.
 func FromRun(ctx context.Context, r *draws.Run) (*Fit, error) {
-	f := &Fit{Set: r.Set, stored: len(r.Columns), run: r, source: r.Manifest.Model}
-	var result sampling.Result
-	if _, err := r.Folder.Result(ctx, &result); err != nil {
-		return nil, err
-	}
-	f.Unconverged = result.Draws > 0 && !result.Converged
+	f := WithProgram(r, nil)
 	if f.source.Source == "" { // the results were copied without the folder's hidden part
 		text, err := r.Folder.ReadFile(ctx, sampling.ModelFile)
 		if err != nil {
@@ -67,10 +61,14 @@ func FromRun(ctx context.Context, r *draws.Run) (*Fit, error) {
 		f.source = stanfile.Model{Name: r.Folder.Path(sampling.ModelFile), Source: textio.DecodeString(text), Seed: uint64(r.Spec.Seed)}
 	}
 	var err error
-	if f.program, err = stanfile.Parse(f.source); err == nil {
-		err = check.Program(f.program, standard.Table())
-	}
+	f.program, err = stanfile.Checked(f.source)
 	return f, badinput.Wrap(err)
+}
+
+// WithProgram is [FromRun] for one of many fits, which share their checked program.
+func WithProgram(r *draws.Run, program *syntax.Program) *Fit {
+	unconverged := r.Result.Draws > 0 && !r.Result.Converged
+	return &Fit{Set: r.Set, Unconverged: unconverged, stored: len(r.Columns), run: r, source: r.Manifest.Model, program: program}
 }
 
 // Head returns the fit with at most the first n draws of each chain.
@@ -87,9 +85,9 @@ func (f *Fit) readData(ctx context.Context) error {
 	if f.data != nil {
 		return nil
 	}
-	text, err := f.run.Folder.ReadFile(ctx, sampling.DataFile)
+	name, text, err := f.run.ReadData(ctx)
 	if err == nil {
-		f.data, err = data.ParseJSON(f.run.Folder.Path(sampling.DataFile), text)
+		f.data, err = data.ParseJSON(name, text)
 	}
 	return badinput.Wrap(err)
 }

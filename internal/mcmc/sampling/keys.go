@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bayesq/bayesq/internal/spec"
+	"github.com/bayesq/bayesq/internal/stan/data"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
@@ -19,6 +20,7 @@ type Spec struct {
 	Data         []string            `key:"data,path" help:"Data files: CmdStan JSON, or tables (CSV, TSV, Parquet) whose columns bind to variables by name."`
 	Columns      map[string][]string `key:"columns" help:"Variables to bind to columns of other names, such as {y: log_radon, X: [floor, uranium]}."`
 	Missing      string              `key:"missing" default:"error" enum:"error,drop" help:"What to do with a row that has a gap in a bound column."`
+	By           []string            `key:"by,commas" help:"Fit the model to each group of the table's rows, as these columns name them."`
 	PriorOnly    bool                `key:"prior_only" help:"Leave out the likelihood and sample the prior alone, so that ppc gives a prior predictive check."`
 
 	Chains  int   `key:"chains" default:"4" min:"1" max:"10000" help:"The number of chains."`
@@ -65,6 +67,11 @@ const (
 	Auto     = "auto"
 	Tempered = "tempered"
 )
+
+// Binding returns how the tables among the data bind to variables.
+func (m *Spec) Binding() data.Options {
+	return data.Options{Columns: m.Columns, DropMissing: m.Missing == "drop"}
+}
 
 // ChainSampler returns how the real parameters move within a mode.
 func (m *Spec) ChainSampler() mcmc.Sampler {

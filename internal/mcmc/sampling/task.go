@@ -46,6 +46,8 @@ type Given struct {
 	Transformed *task.Blob `json:"transformed,omitempty"`
 	// Threads is the most for one gradient; 0 leaves that to the worker.
 	Threads int `json:"threads,omitempty"`
+	// Nested is set in one of a job's many fits, whose chains show no progress of their own.
+	Nested bool `json:"nested,omitempty"`
 }
 
 // Start is the options of a chain, with their Init apart, since JSON cannot hold its NaNs.

@@ -15,7 +15,9 @@ import (
 	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/files/textio"
+	"github.com/bayesq/bayesq/internal/stan/check"
 	"github.com/bayesq/bayesq/internal/stan/data"
+	"github.com/bayesq/bayesq/internal/stan/library/standard"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/pkg/stan"
 )
@@ -98,20 +100,38 @@ func Parse(model Model) (*syntax.Program, error) {
 	})
 }
 
+// Checked returns the syntax tree of a program, with its types.
+func Checked(model Model) (*syntax.Program, error) {
+	tree, err := Parse(model)
+	if err != nil {
+		return nil, err
+	}
+	return tree, check.Program(tree, standard.Table())
+}
+
 // Bind reads the data of a program that has compiled, as CmdStan JSON.
 func Bind(ctx context.Context, model Model, paths []string, options data.Options) (*data.Bound, error) {
 	tree, err := Parse(model)
 	if err != nil {
 		return nil, err
 	}
-	files := make([]data.File, len(paths))
-	for i, path := range paths {
-		files[i].Name = path
-		if files[i].Content, err = ReadFile(ctx, "data", path); err != nil {
-			return nil, err
-		}
+	files, err := ReadData(ctx, paths)
+	if err != nil {
+		return nil, err
 	}
 	return data.Bind(tree, files, options)
+}
+
+// ReadData reads the files of a program's data.
+func ReadData(ctx context.Context, paths []string) (files []data.File, _ error) {
+	for _, path := range paths {
+		content, err := ReadFile(ctx, "data", path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, data.File{Name: path, Content: content})
+	}
+	return files, nil
 }
 
 // NeedsData reports whether a program that has compiled declares any data.

@@ -45,12 +45,17 @@ func Bind(p *syntax.Program, files []File, options Options) (*Bound, error) {
 	if len(b.sheets) == 0 && len(files) == 1 {
 		return &b.Bound, nil
 	}
+	return b.gather()
+}
+
+// gather binds the files that are open.
+func (b *binder) gather() (*Bound, error) {
 	for _, step := range []func() error{b.findSources, b.selectRows, b.findLevels, b.alignGroups, b.readColumns, b.requireAll} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	b.Labels.findSizes(p)
+	b.Labels.findSizes(b.program)
 	b.JSON = b.encode()
 	return &b.Bound, nil
 }
