@@ -22,6 +22,7 @@ type kindUI struct {
 func kindUIs() []kindUI {
 	return []kindUI{
 		mcmcUI(),
+		calibrateUI(),
 		ngramUI(),
 		ngramFilterUI(),
 		boUI(),

@@ -40,6 +40,7 @@ func mcmcCommand(a *app) *cobra.Command {
 		mcmcPPCCommand(a),
 		mcmcCompareCommand(a),
 		mcmcEvidenceCommand(a),
+		mcmcCalibrateCommand(a),
 		mcmcPredictCommand(a),
 		mcmcCheckCommand(a),
 		mcmcLogpCommand(a),

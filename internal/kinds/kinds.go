@@ -10,6 +10,7 @@ import (
 	"github.com/bayesq/bayesq/internal/bo"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/probe"
+	"github.com/bayesq/bayesq/internal/mcmc/calibrate"
 	"github.com/bayesq/bayesq/internal/mcmc/groups"
 	"github.com/bayesq/bayesq/internal/ngram"
 	"github.com/bayesq/bayesq/internal/ngram/filter"
@@ -20,6 +21,7 @@ import (
 // All lists the kinds, in the order in which help shows them.
 var All = []plan.Kind{
 	groups.Kind,
+	calibrate.Kind,
 	ngram.Kind,
 	filter.Kind,
 	bo.Kind,

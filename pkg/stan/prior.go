@@ -3,6 +3,7 @@ package stan
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -76,4 +77,32 @@ func (p *prior) Draw(q []float64, z []int, random *rand.Rand) error {
 	_, err := p.sampler.Draw(p.x, random, false)
 	splitInput(q, z, p.x)
 	return err
+}
+
+// ExactPrior is [Instance.Prior] if its draws are of the prior itself, whatever they cost, and otherwise nil.
+// They are if the prior's density is the same multiple of theirs at each of some hundreds of them.
+func (in *Instance) ExactPrior() mcmc.Prior {
+	const trials, rounding = 256, 1e-6
+	plan, err := in.model.priorPlan(in.cancel)
+	if err != nil || slices.Contains(plan.Drawn, false) {
+		return nil
+	}
+	program, err := plan.TraceRest(graph.Limits{Cancel: in.cancel})
+	if err != nil {
+		return nil
+	}
+	rest, sampler, x := program.NewMachineUntil(in.cancel), plan.NewSampler(in.cancel), make([]float64, len(plan.Drawn))
+	random, logWeights := newRandom(0, priorStream), make([]float64, trials)
+	for i := range logWeights {
+		logMass, err := sampler.Draw(x, random, true)
+		if err != nil {
+			return nil
+		}
+		logRest, err := rest.Forward(x)
+		logWeights[i] = logMass + logRest
+		if err != nil || !(math.Abs(logWeights[i]-logWeights[0]) < rounding) {
+			return nil
+		}
+	}
+	return &prior{plan: plan, sampler: sampler}
 }

@@ -24,6 +24,14 @@ spec:
         consumer: mcmc
         lagThreshold: "4"
     - type: nats-jetstream
+      name: mcmc-calibrate
+      metadata:
+        natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222
+        account: $G
+        stream: BAYESQ_TASKS
+        consumer: mcmc-calibrate
+        lagThreshold: "4"
+    - type: nats-jetstream
       name: ngram
       metadata:
         natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222
