@@ -23,6 +23,7 @@ func kindUIs() []kindUI {
 	return []kindUI{
 		mcmcUI(),
 		calibrateUI(),
+		refitUI(),
 		ngramUI(),
 		ngramFilterUI(),
 		boUI(),

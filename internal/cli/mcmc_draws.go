@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -161,77 +160,6 @@ func printCheck(ctx context.Context, p *printer, replicates *fitted.Replicates, 
 		p.warn("%s", replicates.Omitted)
 	}
 	return nil
-}
-
-func mcmcCompareCommand(a *app) *cobra.Command {
-	var observed string
-	var pointwise bool
-	cmd := a.printCommand(&cobra.Command{
-		Use:   "compare RUN...",
-		Short: "Rank models by how well they predict left-out observations",
-		Long: "Estimate leave-one-out cross-validation by Pareto-smoothed importance sampling (PSIS-LOO). A higher elpd_loo is better.\n" +
-			"The log likelihood is the generated quantity log_lik or, without one, comes from the statement \"NAME ~ ...\".",
-		Example: lines(runMCMCExample,
-			"sed 's/cauchy(0, 5)/normal(0, 1)/' example/eight-schools.stan > example/alike.stan",
-			"bayesq mcmc sample example/alike.stan --data example/eight-schools.json --seed 1",
-			"bayesq mcmc compare runs/eight-schools runs/alike"),
-		Args: cobra.MinimumNArgs(1),
-	}, func(ctx context.Context, p *printer, args []string) error {
-		models := make([]*fitted.LOO, len(args))
-		for i, location := range args {
-			if err := withFit(ctx, p, location, "", func(fit *fitted.Fit) (err error) {
-				if models[i], err = fit.LOO(ctx, observed); err != nil {
-					return fmt.Errorf("%s: %w", location, err)
-				}
-				return nil
-			}); err != nil {
-				return err
-			}
-		}
-		if err := fitted.Rank(models); err != nil {
-			return err
-		}
-		if pointwise {
-			return printPoints(p, models)
-		}
-		return printRanking(p, models)
-	})
-	cmd.Flags().StringVar(&observed, "observed", "", "Take the log likelihood from the statement of this data `VARIABLE`, and not from log_lik.")
-	cmd.Flags().BoolVar(&pointwise, "pointwise", false, "Print a row for each observation.")
-	return cmd
-}
-
-func printRanking(p *printer, models []*fitted.LOO) error {
-	rows := make([][]any, len(models))
-	for i, m := range models {
-		rows[i] = []any{m.Run, rounded{m.ELPD, "%.1f"}, rounded{m.SE, "%.1f"}, rounded{m.Difference, "%.1f"}, rounded{m.DifferenceSE, "%.1f"},
-			rounded{m.Penalty, "%.1f"}, rounded{m.MaxK, "%.2f"}, len(m.Unreliable)}
-	}
-	if err := p.table([]string{"run", "elpd_loo", "se", "elpd_diff", "se_diff", "p_loo", "max_pareto_k", "unreliable"}, rows); err != nil {
-		return err
-	}
-	p.say("\nHigher is better, over %d observations. A difference under 4, or under twice se_diff, says little.", len(models[0].Points))
-	for _, m := range models {
-		p.say("The likelihood of %s is from: %s", m.Run, m.Source)
-	}
-	for _, m := range models {
-		if warning := m.Warning(); warning != "" {
-			p.warn("%s", warning)
-		}
-	}
-	return nil
-}
-
-func printPoints(p *printer, models []*fitted.LOO) error {
-	w := p.stream("run", "observation", "elpd_loo", "p_loo", "pareto_k")
-	for _, m := range models {
-		for _, point := range m.Points {
-			if err := w.row(m.Run, point.Name, rounded{point.ELPD, "%.2f"}, rounded{point.Penalty, "%.2f"}, rounded{point.K, "%.2f"}); err != nil {
-				return err
-			}
-		}
-	}
-	return w.close()
 }
 
 func mcmcPredictCommand(a *app) *cobra.Command {

@@ -88,8 +88,7 @@ func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []sp
 	flags.BoolVar(&options.Force, "force", false, "Start afresh, removing only what bayesq wrote in the run folder.")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "Show no progress.")
 	p := a.printerFor(cmd)
-	resources := addResourceFlags(cmd, "the cores; 0 with --nats", "the run folder; with --nats, NATS itself")
-	cluster := addClusterFlags(cmd).withLease(cmd)
+	place := a.addPlaceFlags(cmd)
 	flags.BoolVar(&options.Detach, "detach", false, "Hand the job to the cluster, print its id and exit. The same command without this fetches the run.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var settings []spec.Setting
@@ -104,17 +103,28 @@ func (a *app) runsJob(cmd *cobra.Command, load func(args []string, settings []sp
 		if err != nil {
 			return err
 		}
-		restore, err := resources.apply(cluster.address() != "")
+		restore, err := place(&options)
 		if err != nil {
 			return err
 		}
 		defer restore()
-		options.NATS, options.Lease, options.Replicas = cluster.address(), cluster.lease, cluster.replicas
-		options.Workers, options.GPUs, options.Store = resources.workers, resources.gpus, resources.store
-		options.Memory, options.TempDir, options.Stdin = int64(resources.memory), resources.tempDir, a.stdin
 		return a.runJob(cmd.Context(), p, j, options, quiet)
 	}
 	return cmd
+}
+
+// addPlaceFlags gives cmd the flags that say where a job runs. The function that it returns sets a job's options
+// by them, and this process's limits until restore is called.
+func (a *app) addPlaceFlags(cmd *cobra.Command) func(*coordinator.Options) (restore func(), _ error) {
+	resources := addResourceFlags(cmd, "the cores; 0 with --nats", "the run folder; with --nats, NATS itself")
+	cluster := addClusterFlags(cmd).withLease(cmd)
+	return func(options *coordinator.Options) (func(), error) {
+		restore, err := resources.apply(cluster.address() != "")
+		options.NATS, options.Lease, options.Replicas = cluster.address(), cluster.lease, cluster.replicas
+		options.Workers, options.GPUs, options.Store = resources.workers, resources.gpus, resources.store
+		options.Memory, options.TempDir, options.Stdin = int64(resources.memory), resources.tempDir, a.stdin
+		return restore, err
+	}
 }
 
 func (a *app) runJob(ctx context.Context, p *printer, j *spec.Job, options coordinator.Options, quiet bool) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/probe"
 	"github.com/bayesq/bayesq/internal/mcmc/calibrate"
+	"github.com/bayesq/bayesq/internal/mcmc/crossval"
 	"github.com/bayesq/bayesq/internal/mcmc/groups"
 	"github.com/bayesq/bayesq/internal/ngram"
 	"github.com/bayesq/bayesq/internal/ngram/filter"
@@ -22,6 +23,7 @@ import (
 var All = []plan.Kind{
 	groups.Kind,
 	calibrate.Kind,
+	crossval.Kind,
 	ngram.Kind,
 	filter.Kind,
 	bo.Kind,

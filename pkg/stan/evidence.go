@@ -30,8 +30,8 @@ const (
 // alone. So the prior is the one that was sampled: as written, cut off by the declarations, and normalised as
 // a whole. If it cannot be normalised the error wraps [ErrImproperPrior].
 func (m *Model) Evidence(ctx context.Context, chains [][][]float64, opts mcmc.Options) (mcmc.Evidence, error) {
-	if !m.hasJacobian || m.priorOnly {
-		return mcmc.Evidence{}, errors.New("there is no evidence for a model that was loaded with NoJacobian or PriorOnly")
+	if !m.hasJacobian || m.model != m.whole {
+		return mcmc.Evidence{}, errors.New("there is no evidence for a model that was loaded with NoJacobian, PriorOnly or LeftOut")
 	}
 	logPrior, priorSE, err := m.logPriorMass(ctx, opts)
 	if err != nil {

@@ -88,10 +88,20 @@ type LoadOptions struct {
 	NoJacobian bool
 	// PriorOnly leaves out the likelihood: the terms about data. A flat prior without bounds is then refused.
 	PriorOnly bool
+	// LeftOut takes some observations out of the density, as for cross-validation.
+	LeftOut LeftOut
 	// TransformedData, if set, is from [Model.TransformedData] for the same program, data and seed. That block is then not run.
 	TransformedData []byte
 	// Cancel, once closed, stops Load with context.Canceled.
 	Cancel <-chan struct{}
+}
+
+// LeftOut names observations of a data variable that has plain statements, such as "y ~ normal(mu, sigma)". Those
+// statements pass over them, and all else in the program still sees their values.
+type LeftOut struct {
+	Variable string `json:"variable"`
+	// Elements has the first element of each, counted from 0 with the first index running fastest.
+	Elements []int `json:"elements"`
 }
 
 // A Model is a Program with its data. It is safe for concurrent use.
@@ -103,7 +113,7 @@ type Model struct {
 	hierarchy    *hierarchy // nil if there are no effects
 	warnings     []string
 
-	hasJacobian, priorOnly bool
+	hasJacobian bool
 
 	outputs lazy[eval.OutputPlan]
 	prior   lazy[eval.PriorPlan]
@@ -127,7 +137,7 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 		return nil, err
 	}
 	m := Model{
-		program: p, whole: model, hasJacobian: !options.NoJacobian, priorOnly: options.PriorOnly,
+		program: p, whole: model, hasJacobian: !options.NoJacobian,
 		outputs: newLazy[eval.OutputPlan](), prior: newLazy[eval.PriorPlan](),
 	}
 	if options.PriorOnly {
@@ -135,6 +145,10 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 			return nil, err
 		}
 		model = model.WithoutLikelihood(p.split())
+	} else if len(options.LeftOut.Elements) > 0 {
+		if model, err = model.WithoutObservations(p.tree, options.LeftOut.Variable, options.LeftOut.Elements); err != nil {
+			return nil, err
+		}
 	}
 	return m.withDensity(model, options.Cancel)
 }

@@ -32,6 +32,14 @@ spec:
         consumer: mcmc-calibrate
         lagThreshold: "4"
     - type: nats-jetstream
+      name: mcmc-refit
+      metadata:
+        natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222
+        account: $G
+        stream: BAYESQ_TASKS
+        consumer: mcmc-refit
+        lagThreshold: "4"
+    - type: nats-jetstream
       name: ngram
       metadata:
         natsServerMonitoringEndpoint: nats.bayesq.svc.cluster.local:8222

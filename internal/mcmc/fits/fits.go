@@ -19,6 +19,7 @@ import (
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/internal/stan/data"
+	"github.com/bayesq/bayesq/pkg/stan"
 )
 
 // A Use is a reason to make many fits. C is what it knows of each beforehand, and R what it keeps of each.
@@ -47,10 +48,11 @@ type Fit[C any] struct {
 	Seed   int64 `json:"seed"`
 	Stream int   `json:"stream,omitempty"`
 	// Data is in CmdStan's JSON, and may be empty.
-	Data    string      `json:"data,omitempty"`
-	Labels  data.Labels `json:"labels,omitzero"`
-	Dropped int         `json:"dropped,omitempty"`
-	Known   C           `json:"known"`
+	Data    string       `json:"data,omitempty"`
+	Labels  data.Labels  `json:"labels,omitzero"`
+	Dropped int          `json:"dropped,omitempty"`
+	LeftOut stan.LeftOut `json:"left_out,omitzero"`
+	Known   C            `json:"known"`
 	// Error says why it cannot be made.
 	Error string `json:"error,omitempty"`
 
@@ -116,6 +118,7 @@ func input[C any](c *Common, fit Fit[C]) (mcmc.Input, error) {
 	spec.Seed, spec.Stream = fit.Seed, fit.Stream
 	bound := &data.Bound{Name: c.Model.DataName, JSON: []byte(fit.Data), Labels: fit.Labels, Dropped: fit.Dropped}
 	in := mcmc.Input{Spec: &spec, Source: c.Model, Data: bound, Inits: c.Inits}
+	in.Source.LeftOut = fit.LeftOut
 	if c.Data == "" {
 		return in, nil
 	}

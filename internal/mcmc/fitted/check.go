@@ -243,21 +243,15 @@ type group struct {
 
 // groups divides the elements by a variable that has a value for each, or for each first index.
 func (r *Replicates) groups(ctx context.Context, by string) (groups []group, err error) {
-	levels, n := eval.Array{Elems: []float64{0}}, len(r.Observed.Elems)
+	levels, n := []float64{0}, len(r.Observed.Elems)
 	if by != "" {
-		if levels, err = r.fit.constant(ctx, r.fit.variableOf(by)); err != nil {
+		if levels, err = r.fit.levels(ctx, by, r.Name, r.Observed.Dims); err != nil {
 			return nil, err
-		}
-		if !slices.Equal(levels.Dims, r.Observed.Dims[:min(max(len(levels.Dims), 1), len(r.Observed.Dims))]) {
-			return nil, badinput.Errorf("--by needs a group for each element of %s, which has size %v, but %s has size %v", r.Name, r.Observed.Dims, by, levels.Dims)
-		}
-		if slices.ContainsFunc(levels.Elems, math.IsNaN) {
-			return nil, badinput.Errorf("%s holds NaN, which is no group", by)
 		}
 	}
 	places := map[float64][]int{}
 	for i := range n {
-		level := levels.Elems[i%len(levels.Elems)]
+		level := levels[i%len(levels)]
 		places[level] = append(places[level], i)
 	}
 	for _, level := range slices.Sorted(maps.Keys(places)) {
@@ -268,6 +262,20 @@ func (r *Replicates) groups(ctx context.Context, by string) (groups []group, err
 		groups = append(groups, group{name, places[level]})
 	}
 	return groups, nil
+}
+
+// levels returns the values of a variable that divides an outcome of some sizes into groups, by its first indexes.
+func (f *Fit) levels(ctx context.Context, by, outcome string, dims []int) ([]float64, error) {
+	levels, err := f.constant(ctx, f.variableOf(by))
+	switch {
+	case err != nil:
+		return nil, err
+	case !slices.Equal(levels.Dims, dims[:min(max(len(levels.Dims), 1), len(dims))]):
+		return nil, badinput.Errorf("--by needs a group for each element of %s, which has size %v, but %s has size %v", outcome, dims, by, levels.Dims)
+	case slices.ContainsFunc(levels.Elems, math.IsNaN):
+		return nil, badinput.Errorf("%s holds NaN, which is no group", by)
+	}
+	return levels.Elems, nil
 }
 
 // variableOf returns the data variable that a name stands for: itself, or the one bound to a column of that name.

@@ -37,8 +37,12 @@ type LOO struct {
 	// MaxK is the largest Pareto k, and Unreliable are the points above KLimit, worst first.
 	MaxK, KLimit float64
 	Unreliable   []Point
+	// Refits counts the fits that took the place of importance sampling, and RefitMCSE is what they add to the error of ELPD.
+	Refits    int
+	RefitMCSE float64
 
-	observed []float64 // if known
+	stated   *Observations // unless the log likelihood is log_lik
+	observed []float64     // if known
 	// outcome is set if observed is a data variable that log_lik is taken to be about, though perhaps on another scale.
 	outcome string
 }
@@ -53,7 +57,7 @@ func (f *Fit) LOO(ctx context.Context, observed string) (*LOO, error) {
 	set := f.Set
 	columns, err := f.Find(logLikName)
 	if err != nil || observed != "" {
-		if set, err = f.logLikelihood(ctx, observed, l); err != nil {
+		if set, err = f.logLikelihood(ctx, observed, l, logLikRemedy); err != nil {
 			return nil, err
 		}
 		defer set.Close()
@@ -77,8 +81,8 @@ func (f *Fit) LOO(ctx context.Context, observed string) (*LOO, error) {
 }
 
 // logLikelihood derives a column for each observation from the model block, and tells l of them.
-func (f *Fit) logLikelihood(ctx context.Context, observed string, l *LOO) (*draws.Set, error) {
-	name, err := f.outcome(observed, logLikRemedy)
+func (f *Fit) logLikelihood(ctx context.Context, observed string, l *LOO, remedy string) (*draws.Set, error) {
+	name, err := f.outcome(observed, remedy)
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +101,9 @@ func (f *Fit) logLikelihood(ctx context.Context, observed string, l *LOO) (*draw
 	}
 	firsts, err := f.model.NewObserver(f.program, name, ctx.Done()).LogLikelihood(make([]float64, len(y.Elems)), rows[0].Values)
 	if err != nil {
-		return nil, withRemedy(badinput.Wrap(err), logLikRemedy)
+		return nil, withRemedy(badinput.Wrap(err), remedy)
 	}
+	l.stated = &Observations{name, firsts, make([]float64, len(firsts))}
 	for _, place := range firsts {
 		d.Outputs = append(d.Outputs, draws.Column{Name: name + y.Subscript(place)})
 	}
@@ -116,7 +121,7 @@ func (f *Fit) logLikelihood(ctx context.Context, observed string, l *LOO) (*draw
 		}
 	}
 	set, err := f.Derive(ctx, d)
-	return set, withRemedy(err, logLikRemedy)
+	return set, withRemedy(err, remedy)
 }
 
 // efficiency returns the parameters' mean effective sample size, as a share of the draws.
@@ -161,9 +166,12 @@ func leaveEachOut(ctx context.Context, set *draws.Set, columns []int, efficiency
 }
 
 func (l *LOO) total() {
-	l.MaxK = math.NaN()
+	l.MaxK, l.Penalty, l.Unreliable = math.NaN(), 0, nil
 	for _, p := range l.Points {
 		l.Penalty += p.Penalty
+		if p.Refit != nil && p.Refit.Sound {
+			continue
+		}
 		if p.K > l.MaxK || math.IsNaN(l.MaxK) {
 			l.MaxK = p.K
 		}
@@ -202,7 +210,7 @@ func (l *LOO) Warning() string {
 		worst = append(worst, fmt.Sprintf("and %d more", rest))
 	}
 	return fmt.Sprintf("In %s, Pareto k is above %.2f for %s. The fit leans so hard on such an observation that elpd_loo is unreliable, "+
-		"and probably too high. Look for an outlier, or try heavier tails.", l.Run, l.KLimit, strings.Join(worst, ", "))
+		"and probably too high. --refit fits the model again without each; or look for an outlier, or try heavier tails.", l.Run, l.KLimit, strings.Join(worst, ", "))
 }
 
 // Rank sorts models of the same observations, best first, and sets their differences from the best.

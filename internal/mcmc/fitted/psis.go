@@ -19,6 +19,8 @@ type Point struct {
 	// K is the Pareto shape of the largest importance weights: NaN if all weights are equal,
 	// and infinite if too few of them differ to tell.
 	K float64
+	// Refit is set if ELPD is from a fit without the observation, whatever K.
+	Refit *Refit
 }
 
 // leaveOut estimates a Point from an observation's log likelihood at each draw, which it sorts, by

@@ -20,6 +20,7 @@ type Model struct {
 	Seed       uint64            `json:"seed"`
 	PriorOnly  bool              `json:"prior_only,omitempty"`
 	NoJacobian bool              `json:"no_jacobian,omitempty"`
+	LeftOut    stan.LeftOut      `json:"left_out,omitzero"`
 }
 
 // Compile checks the program.
@@ -48,5 +49,8 @@ func (m Model) Whole() (string, error) {
 
 // LoadOptions returns the options with which to load the program, until ctx ends.
 func (m Model) LoadOptions(ctx context.Context, memory int64, printTo io.Writer) stan.LoadOptions {
-	return stan.LoadOptions{DataName: m.DataName, Seed: m.Seed, PriorOnly: m.PriorOnly, NoJacobian: m.NoJacobian, Memory: memory, Print: printTo, Cancel: ctx.Done()}
+	return stan.LoadOptions{
+		DataName: m.DataName, Seed: m.Seed, PriorOnly: m.PriorOnly, NoJacobian: m.NoJacobian, LeftOut: m.LeftOut,
+		Memory: memory, Print: printTo, Cancel: ctx.Done(),
+	}
 }

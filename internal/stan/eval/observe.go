@@ -52,10 +52,27 @@ func (m *Model) NewObserver(program *syntax.Program, outcome string, cancel <-ch
 	for _, v := range m.blocks[syntax.Parameters].variables {
 		v.set(f, blankLike(f.g, v.shape))
 	}
-	y, place := o.outcome.value(f), 0.0
-	o.frame, o.places, o.seen = f, blankLike(f.g, shapeOf(y)), make([]bool, y.Len())
-	leaf{Value: y}.eachColumn(func(position int) { o.places.Elems()[position], place = graph.Number(place), place+1 })
+	y := o.outcome.value(f)
+	o.frame, o.places, o.seen = f, placesOf(f.g, y), make([]bool, y.Len())
 	return o
+}
+
+// placesOf returns a value of the shape of y, which holds each element's place in an Array.
+func placesOf(g *graph.Graph, y library.Value) library.Value {
+	places, place := blankLike(g, shapeOf(y)), 0.0
+	leaf{Value: y}.eachColumn(func(position int) { places.Elems()[position], place = graph.Number(place), place+1 })
+	return places
+}
+
+// selected returns the places of the elements of v that the left side of a statement is about, by reading it from those.
+func (v *variable) selected(f *frame, left valueExpr, places library.Value) library.Value {
+	y := v.value(f)
+	if y.IsScalar() {
+		y = y.With(f.g.Scalar(only(y.Vec)))
+	}
+	v.set(f, places)
+	defer v.set(f, y)
+	return left(f)
 }
 
 // Simulate stores in dst a replicate of the outcome, as in an [Array], given the columns of the parameters.
@@ -97,14 +114,7 @@ func (o *Observer) element(place int) string {
 func (o *Observer) compile(c *compiler, t *syntax.Tilde) stmt {
 	l, left := newLikelihood(&composer{c, o.program, t.Density.Pos, &o.slots}, t), c.value(t.Density.Args[0])
 	return func(f *frame) {
-		// The left side of the statement, read from the places, says which elements it is about.
-		y := o.outcome.value(f)
-		if y.IsScalar() {
-			y = y.With(f.g.Scalar(only(y.Vec)))
-		}
-		o.outcome.set(f, o.places)
-		places := left(f)
-		o.outcome.set(f, y)
+		places := o.outcome.selected(f, left, o.places)
 		for _, r := range places.Elems() {
 			place := int(r.Float())
 			if o.seen[place] {

@@ -1,0 +1,124 @@
+package crossval
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/bayesq/bayesq/internal/base/badinput"
+	"github.com/bayesq/bayesq/internal/cluster/run"
+	"github.com/bayesq/bayesq/internal/mcmc/fitted"
+)
+
+// A Runner runs a job of refits into a folder: afresh if force is set, and otherwise resuming any that is there.
+type Runner func(ctx context.Context, keys Spec, out string, force bool) error
+
+// Compare cross-validates runs exactly, with the keys of wanted but for those that name runs. The refits of each
+// are kept in its folder, and made only once. It returns the models best first, and why any refits fell short.
+func Compare(ctx context.Context, locations []string, wanted Spec, runJob Runner) (models []*fitted.LOO, failures []string, err error) {
+	var subjects []*subject
+	for _, location := range locations {
+		s, err := openSubject(ctx, location, wanted.Observed)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer s.Close()
+		subjects, models = append(subjects, s), append(models, s.loo)
+	}
+	// All that can be refused is, before the first refit.
+	if err := fitted.Rank(models); err != nil {
+		return nil, nil, err
+	}
+	var needy []*subject
+	for _, s := range subjects {
+		if wanted.Folds == 0 && s.loo.Unreliable == nil {
+			continue
+		}
+		if err := s.tie(ctx); err != nil {
+			return nil, nil, err
+		}
+		needy = append(needy, s)
+	}
+	if wanted.ByRun, err = findGroups(ctx, needy, wanted.By); err != nil {
+		return nil, nil, err
+	}
+	for _, s := range needy {
+		more, err := s.refit(ctx, wanted, runJob)
+		if err != nil {
+			return nil, nil, err
+		}
+		failures = append(failures, more...)
+	}
+	return models, failures, fitted.Rank(models)
+}
+
+// findGroups returns the first run whose data have a variable. A model that pools the groups need not.
+func findGroups(ctx context.Context, subjects []*subject, by string) (location string, failure error) {
+	if by == "" {
+		return "", nil
+	}
+	for _, s := range subjects {
+		_, err := s.GroupsOf(ctx, s.observations, by)
+		if err == nil {
+			return s.run.Folder.Location, nil
+		}
+		failure = cmp.Or(failure, err)
+	}
+	return "", failure
+}
+
+// refit runs or recalls the job of one subject, and puts its results in the subject's LOO.
+func (s *subject) refit(ctx context.Context, keys Spec, runJob Runner) (failures []string, _ error) {
+	keys.Run = s.run.Folder.Location
+	folds, err := s.folds(ctx, &keys)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := run.At(ctx, s.run.Folder.Path(keys.folder()))
+	if err != nil {
+		return nil, err
+	}
+	if err := runJob(ctx, keys, folder.Location, s.isStale(folder, folds)); err != nil {
+		return nil, err
+	}
+	var result Result
+	if _, err := folder.Result(ctx, &result); err != nil {
+		return nil, err
+	}
+	if keys.Folds > 0 && result.Failed > 0 {
+		return nil, badinput.Errorf("%s: %s", keys.Run, result.Failures[0])
+	}
+	points, err := readPoints(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	made := make([]fitted.Refit, len(points.index))
+	for i, index := range points.index {
+		made[i] = fitted.Refit{Point: int(index - 1), ELPD: points.elpd[i], MCSE: points.mcse[i], Sound: points.sound[i]}
+	}
+	s.loo.Replace(made, result.Fits-result.Failed, result.MCSE)
+	for _, failure := range result.Failures {
+		failures = append(failures, fmt.Sprintf("Among the refits of %s, %s", keys.Run, failure))
+	}
+	if s.Unconverged && keys.Folds == 0 {
+		failures = append(failures, keys.Run+" has not converged itself; bayesq mcmc summary says why.")
+	}
+	return failures, nil
+}
+
+// folder returns where in a run its refits are kept.
+func (s *Spec) folder() string {
+	words := []string{"loo"}
+	if s.Folds > 0 {
+		words = []string{fmt.Sprint(s.Folds), "folds"}
+	}
+	if s.Observed != "" {
+		words = append(words, "of", s.Observed)
+	}
+	if s.By != "" {
+		words = append(words, "by", s.By)
+	}
+	return "refits/" + url.QueryEscape(strings.Join(words, "-"))
+}
