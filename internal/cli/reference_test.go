@@ -4,10 +4,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bayesq/bayesq/internal/kinds"
+	"github.com/bayesq/bayesq/internal/mcmc/calibrate"
+	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/spec/keys"
 )
 
@@ -23,8 +26,21 @@ func TestReferenceHasEveryKey(t *testing.T) {
 	_, after, _ := strings.Cut(rest, end)
 	var tables strings.Builder
 	for _, spec := range kinds.Specs() {
-		fmt.Fprintf(&tables, "\n### kind: %s\n\n| Key | Value | Default | On resuming | Meaning |\n|---|---|---|---|---|\n", spec.Kind())
-		describeKeys(&tables, "", keys.Of(spec))
+		fmt.Fprintf(&tables, "\n### kind: %s\n\n", spec.Kind())
+		own := keys.Of(spec)
+		if spec.Kind() == calibrate.Kind.Name() {
+			var lacking []string
+			for _, key := range keys.Of(new(sampling.Spec)) {
+				before := len(own)
+				own = slices.DeleteFunc(own, func(k keys.Key) bool { return k.Name == key.Name })
+				if len(own) == before {
+					lacking = append(lacking, key.Name)
+				}
+			}
+			fmt.Fprintf(&tables, "The keys of `mcmc`, but for `%s`; and:\n\n", strings.Join(lacking, "`, `"))
+		}
+		tables.WriteString("| Key | Value | Default | On resuming | Meaning |\n|---|---|---|---|---|\n")
+		describeKeys(&tables, "", own)
 	}
 	want := before + begin + tables.String() + end + after
 	if *update {

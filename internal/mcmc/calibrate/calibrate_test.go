@@ -54,16 +54,9 @@ func TestARightModelPassesAndAWrongOneIsToldWhy(t *testing.T) {
 		{"a small scale", "b ~ normal(0, 1); s ~ lognormal(0, 1); y ~ normal(b * x, 0.6 * s);", generator, "s: The posterior is too high"},
 		{"no Jacobian", "b ~ normal(0, 1); log(s) ~ normal(0, 1); y ~ normal(b * x, s);", generator, "s: The posterior is too high"},
 		{"data counted often", "b ~ normal(0, 1); s ~ lognormal(0, 1); target += 4 * normal_lpdf(y | b * x, s);", generator, "b: The posterior is too narrow"},
-		{"data ignored", "b ~ normal(0, 1); s ~ lognormal(0, 1); y[1] ~ normal(b * x[1], s); y[2] ~ normal(0, 100);", "", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r, result, out := check(t, head+"model {"+c.model+"}", c.generator)
-			if c.name == "data ignored" {
-				if r.Code != 2 || !strings.Contains(r.Stderr, "y[3]") {
-					t.Errorf("got %+v", r)
-				}
-				return
-			}
 			page, _ := os.ReadFile(filepath.Join(out, "report.html"))
 			if right := c.meaning == ""; result.Calibrated != right || (r.Code == 0) != right || !strings.Contains(r.Stderr, c.meaning) ||
 				len(result.Variables) != 3 || !strings.Contains(string(page), "ECDF difference") {
@@ -89,11 +82,12 @@ func TestContractionAndCoverageMatchTheClosedForm(t *testing.T) {
 
 func TestAModelThatCannotSimulateItsDataIsRefused(t *testing.T) {
 	for want, model := range map[string]string{
-		"also uses y":    "b ~ normal(0, 1); s ~ exponential(1); y[1] ~ normal(0, s); y[2:N] ~ normal(b * y[1:N - 1], s);",
-		"in a prior":     "b ~ normal(0, sd(y)); s ~ exponential(1); y ~ normal(b * x, s);",
-		"has more terms": "b ~ normal(0, 1); s ~ exponential(1); y ~ normal(b * x, s); target += 2 * normal_lpdf(x | b, 1);",
-		"improper prior": "s ~ exponential(1); y ~ normal(b * x, s);",
-		"--generator":    "b ~ normal(0, 1); s ~ exponential(1); target += -dot_self(y - b);",
+		"also a predictor": "b ~ normal(0, 1); s ~ exponential(1); y[1] ~ normal(0, s); y[2:N] ~ normal(b * y[1:N - 1], s);",
+		"in a prior":       "b ~ normal(0, sd(y)); s ~ exponential(1); y ~ normal(b * x, s);",
+		"has more terms":   "b ~ normal(0, 1); s ~ exponential(1); y ~ normal(b * x, s); target += 2 * normal_lpdf(x | b, 1);",
+		"improper prior":   "s ~ exponential(1); y ~ normal(b * x, s);",
+		"y[3]":             "b ~ normal(0, 1); s ~ exponential(1); y[1:2] ~ normal(b, s);",
+		"--generator":      "b ~ normal(0, 1); s ~ exponential(1); target += -dot_self(y - b);",
 	} {
 		if r, _, _ := check(t, head+"model {"+model+"}", ""); r.Code != 2 || !strings.Contains(r.Stderr, want) {
 			t.Errorf("want %q, got %+v", want, r)

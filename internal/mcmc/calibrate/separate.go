@@ -34,7 +34,7 @@ type world struct {
 func (c *calibration) checkSeparate(ctx context.Context, o *own) (*stan.Model, error) {
 	points, err := o.arbitraryPoints(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%w\n%s", err, generatorRemedy)
+		return nil, fmt.Errorf("the model cannot simulate its own data, as when an outcome is also a predictor or has no plain statement: %w\n%s", err, generatorRemedy)
 	}
 	var worlds [2]world
 	for k := range worlds {

@@ -143,7 +143,7 @@ func meaning(v Variable, shift, spread float64) string {
 	case shift < -1:
 		return "The draws fit the data far better than the true values do, so the model is too sure, or is not the one that made the data."
 	case shift > 1:
-		return "The true values fit the data better than the draws do, so the fit ignores some of the data, or weighs them too little."
+		return "The true values fit the data better than the draws do, so the fit ignores some of the data, weighs them too little, or is pulled away by its prior."
 	default:
 		return "The draws do not fit the data as the true values do. Look for a term of the likelihood that is wrong or missing."
 	}

@@ -48,11 +48,12 @@ type Fit[C any] struct {
 	Seed   int64 `json:"seed"`
 	Stream int   `json:"stream,omitempty"`
 	// Data is in CmdStan's JSON, and may be empty.
-	Data    string       `json:"data,omitempty"`
-	Labels  data.Labels  `json:"labels,omitzero"`
-	Dropped int          `json:"dropped,omitempty"`
-	LeftOut stan.LeftOut `json:"left_out,omitzero"`
-	Known   C            `json:"known"`
+	Data     string       `json:"data,omitempty"`
+	Labels   data.Labels  `json:"labels,omitzero"`
+	Dropped  int          `json:"dropped,omitempty"`
+	Warnings []string     `json:"warnings,omitempty"`
+	LeftOut  stan.LeftOut `json:"left_out,omitzero"`
+	Known    C            `json:"known"`
 	// Error says why it cannot be made.
 	Error string `json:"error,omitempty"`
 
@@ -116,7 +117,7 @@ func stem(s *sampling.Spec) string {
 func input[C any](c *Common, fit Fit[C]) (mcmc.Input, error) {
 	spec := c.Spec
 	spec.Seed, spec.Stream = fit.Seed, fit.Stream
-	bound := &data.Bound{Name: c.Model.DataName, JSON: []byte(fit.Data), Labels: fit.Labels, Dropped: fit.Dropped}
+	bound := &data.Bound{Name: c.Model.DataName, JSON: []byte(fit.Data), Labels: fit.Labels, Dropped: fit.Dropped, Warnings: fit.Warnings}
 	in := mcmc.Input{Spec: &spec, Source: c.Model, Data: bound, Inits: c.Inits}
 	in.Source.LeftOut = fit.LeftOut
 	if c.Data == "" {

@@ -60,7 +60,7 @@ func (p *groupsPlan) fit(_ context.Context, i int) fits.Fit[struct{}] {
 		fit.Error = err.Error()
 		return fit
 	}
-	fit.Data, fit.Labels, fit.Dropped = string(bound.JSON), bound.Labels, bound.Dropped
+	fit.Data, fit.Labels, fit.Dropped, fit.Warnings = string(bound.JSON), bound.Labels, bound.Dropped, bound.Warnings
 	return fit
 }
 
