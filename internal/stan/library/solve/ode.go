@@ -63,7 +63,9 @@ func (m method) solve(c *library.Call, first, end int, givenControls []library.V
 	}
 	if c.Impatient {
 		const each, shared = 50, 1000 // steps to an output time
-		controls.maxSteps = min(controls.maxSteps, each+shared/float64(times.Len()))
+		// Tight tolerances take more steps everywhere: at fifth order, as their fifth root.
+		tightness := max(1, vec.Pow(1e-6/controls.relative, 0.2))
+		controls.maxSteps = min(controls.maxSteps, tightness*(each+shared/float64(times.Len())))
 	}
 	library.Finite.Require("the initial state", initial)
 	library.Finite.Require("the initial time", start)
