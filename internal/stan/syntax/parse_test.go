@@ -85,6 +85,11 @@ func TestInclude(t *testing.T) {
 	if decls := p.Decls(Data); len(decls) != 2 || decls[1].Position().String() != "b:1:6" || len(p.Warnings) > 0 {
 		t.Errorf("got declarations %v and warnings %v", decls, p.Warnings)
 	}
+	// A brace may start an array or a block, so what follows it is scanned twice.
+	p, err = Parse("m", "model { {\n#include a\n} }", include)
+	if err != nil || strings.Count(p.Text(), "real a;") != 1 || strings.Count(p.Text(), "real b;") != 1 {
+		t.Errorf("an include at the start of a block is not spliced once: %v", err)
+	}
 	for path, want := range map[string]string{
 		"bad":    "bad:2:6: expected a name",
 		"loop":   "loop:1:1: loop includes itself",

@@ -141,7 +141,9 @@ func (s *scanner) hash(at *Pos, line string) {
 	if slices.ContainsFunc(s.open, func(p Pos) bool { return p.File.Name == name }) {
 		fail(pos, "%s includes itself", name)
 	}
-	pos.File.includes = append(pos.File.includes, inclusion{pos.Offset, pos.Offset + len(match[0]), s.push(name, text)})
+	// The parser may have come this way before, to look ahead.
+	earlier := slices.DeleteFunc(pos.File.includes, func(in inclusion) bool { return in.from >= pos.Offset })
+	pos.File.includes = append(earlier, inclusion{pos.Offset, pos.Offset + len(match[0]), s.push(name, text)})
 }
 
 func measureToken(pos Pos, text string) (tokenKind, int) {
