@@ -1,5 +1,10 @@
-// Command examplemodels runs "bayesq mcmc check" and stanc over a checkout of
-// stan-dev/example-models, or any folder of Stan programs, and compares their verdicts.
+// Examplemodels checks bayesq on the Stan programs of other projects. Each flag that names a project
+// takes a checkout of it. Run it from the root of this project:
+//
+//	go run ./bench/examplemodels -bayesq ./bayesq -cmdstan ~/cmdstan -models ~/example-models -brms ~/brms
+//
+// It compares the verdicts of "bayesq mcmc check" and stanc on every program. Then it compares the log
+// density and gradient with CmdStan's on the programs that have simulated data in testdata.
 package main
 
 import (
@@ -9,82 +14,86 @@ import (
 	"io/fs"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
+
+	"github.com/bayesq/bayesq/bench/internal/cmdstan"
 )
 
-const targetPercent = 97
+// A project is a set of programs, and what is asked of bayesq on them.
+type project struct {
+	name, about string
+	folder      string // of the programs, in the checkout
+	nested      bool   // folders within it hold programs too, and not just parts of them
+	chunks      bool   // each file is the inside of a functions block
+	oldSyntax   bool   // today's stanc needs it brought up to date
+	// percent is the share of the programs that stanc accepts which bayesq must. It must refuse the rest by name.
+	percent float64
+}
 
-type tally struct {
-	programs      int
-	valid         int // stanc accepts them
-	accepted      int // of the valid
-	refusedByName int // of the valid
-	onlyOurs      int // bayesq accepts them and stanc does not, as with old syntax
+var projects = []project{
+	{name: "models", about: "stan-dev/example-models, or any folder of programs", nested: true, percent: 97},
+	{name: "rstanarm", about: "stan-dev/rstanarm", folder: "inst/stan", percent: 100},
+	{name: "epinow2", about: "epiforecasts/EpiNow2", folder: "inst/stan", percent: 100},
+	{name: "prophet", about: "facebook/prophet", folder: "python/stan", percent: 100},
+	{name: "brms", about: "paul-buerkner/brms", folder: "inst/chunks", chunks: true, percent: 100},
+	{name: "hbayesdm", about: "CCS-Lab/hBayesDM", folder: "commons/stan_files", oldSyntax: true, percent: 100 * 64. / 66},
+}
+
+// tools are the programs to compare, and where to keep what they make.
+type tools struct {
+	peer          *cmdstan.Installation
+	bayesq, cache string
 }
 
 func main() {
-	models := flag.String("models", "", "folder of Stan programs")
-	stanc := flag.String("stanc", "stanc", "path of stanc")
-	bayesq := flag.String("bayesq", "bayesq", "path of bayesq")
+	log.SetFlags(0)
+	t := tools{peer: cmdstan.Flags()}
+	flag.StringVar(&t.bayesq, "bayesq", "bayesq", "path of bayesq")
+	flag.StringVar(&t.cache, "cache", filepath.Join(os.TempDir(), "bayesq-bench"), "where CmdStan's executables and results are kept")
+	only := flag.String("only", "", "verdicts or densities, to leave out the other")
+	checkouts := make([]string, len(projects))
+	for i, p := range projects {
+		flag.StringVar(&checkouts[i], p.name, "", "a checkout of "+p.about)
+	}
 	flag.Parse()
-
-	var t tally
-	err := filepath.WalkDir(*models, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || filepath.Ext(path) != ".stan" {
-			return err
-		}
-		return t.compare(path, *stanc, *bayesq)
-	})
-	if err != nil {
+	if _, err := t.peer.Version(); err != nil {
 		log.Fatal(err)
 	}
-	percent := 100 * float64(t.accepted) / float64(t.valid)
-	fmt.Printf("%d programs; stanc accepts %d; of those bayesq accepts %d (%.1f%%, target %d%%) and refuses %d by name\n",
-		t.programs, t.valid, t.accepted, percent, targetPercent, t.refusedByName)
-	fmt.Printf("bayesq also accepts %d of the %d that stanc rejects\n", t.onlyOurs, t.programs-t.valid)
-	if t.valid == 0 || percent < targetPercent || t.accepted+t.refusedByName < t.valid {
-		fmt.Println("FAIL")
-		os.Exit(1)
+	var failures error
+	checked := false
+	for i, p := range projects {
+		if checkouts[i] == "" {
+			continue
+		}
+		p.folder, checked = filepath.Join(checkouts[i], p.folder), true
+		if *only != "densities" {
+			failures = errors.Join(failures, t.compareVerdicts(p))
+		}
+		if *only != "verdicts" {
+			failures = errors.Join(failures, t.compareDensities(p))
+		}
+	}
+	if !checked {
+		log.Fatal("name a checkout: see -help")
+	}
+	if failures != nil {
+		log.Fatalf("FAIL\n%v", failures)
 	}
 	fmt.Println("PASS")
 }
 
-func (t *tally) compare(path, stanc, bayesq string) error {
-	valid, _, err := verdict(stanc, "--info", "--include-paths="+filepath.Dir(path), path)
-	if err != nil {
-		return err
-	}
-	accepted, message, err := verdict(bayesq, "mcmc", "check", path)
-	if err != nil {
-		return err
-	}
-	t.programs++
-	if valid {
-		t.valid++
-	}
-	switch {
-	case valid && accepted:
-		t.accepted++
-	case valid && strings.Contains(message, " is not supported: "):
-		t.refusedByName++
-		fmt.Println("refused:", message)
-	case valid:
-		fmt.Println("WRONGLY REJECTED:", message)
-	case accepted:
-		t.onlyOurs++
-		fmt.Println("only bayesq accepts:", path)
-	}
-	return nil
-}
-
-// verdict reports whether a command succeeds, and the first line that it prints.
-func verdict(command string, args ...string) (ok bool, message string, err error) {
-	out, err := exec.Command(command, args...).CombinedOutput()
-	message, _, _ = strings.Cut(string(out), "\n")
-	if _, exited := errors.AsType[*exec.ExitError](err); exited {
-		return false, message, nil
-	}
-	return err == nil, message, err
+// programs returns the paths of the project's programs.
+func (p project) programs() (paths []string, err error) {
+	err = filepath.WalkDir(p.folder, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && !p.nested && path != p.folder:
+			return filepath.SkipDir
+		case filepath.Ext(path) == ".stan":
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	return paths, err
 }

@@ -34,7 +34,7 @@ func main() {
 	}
 	switch flag.Arg(0) {
 	case "density":
-		run(catalog.Shorten(list), densityCheck(peer))
+		run(catalog.Shorten(list), func(p posterior.Loaded) (string, error) { return posterior.CompareDensity(peer, p) })
 	case "accuracy":
 		run(slices.DeleteFunc(list, func(p posterior.Posterior) bool { return !p.HasReference() }), accuracyCheck(ours.Binary(*binary), *seed))
 	default:

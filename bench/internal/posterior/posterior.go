@@ -92,6 +92,11 @@ func Own(stem, cache string) Posterior {
 	return Posterior{Name: filepath.Base(stem), Own: true, ModelPath: stem + ".stan", dataPath: stem + ".json", cache: cache}
 }
 
+// New returns the posterior of a program that includes no other file.
+func New(name, modelPath, dataPath, cache string) Posterior {
+	return Posterior{Name: name, ModelPath: modelPath, dataPath: dataPath, cache: cache}
+}
+
 func (c *Catalog) published() (list []Posterior, err error) {
 	if c.checkout == "" {
 		return nil, nil

@@ -188,7 +188,11 @@ func (c *compiler) userFunc(ref *syntax.FuncRef, site *callSite) func(f *frame) 
 		// Only reduce_sum passes on an unnormalized density. Its function gets
 		// the sliced argument first, and the shared ones in their own places.
 		autodiff := site.autodiffArgs(f)
-		autodiff = autodiff&^3 | autodiff>>1&1
+		if site.name == "map_rect" {
+			autodiff >>= 1 // its function gets them all in their order
+		} else {
+			autodiff = autodiff&^3 | autodiff>>1&1
+		}
 		f.needNoneGathered() // the function may print, or stop the run
 		home, inner, choice := f.g, settings{print: f.print, plain: f.plain}, new(regions)
 		return func(g *graph.Graph, args []library.Value) (result library.Value) {

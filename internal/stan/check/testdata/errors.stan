@@ -159,9 +159,10 @@ model { target += softmx([1]'); } // want: did you mean "softmax"
 model { target += fft([1]'); } // want: fft is not supported: bayesq has no complex numbers
 ---
 functions { vector f(vector a, vector b, array[] real x, array[] int n) { return a; } }
-model { target += map_rect(f, [1]', {[1]'}, {{1.0}}, {{1}}); } // want: map_rect is not supported
+parameters { real x; }
+model { target += map_rect(f, [1]', {[1]'}, {{x}}, {{1}}); } // want: argument 4 of map_rect must be data
 ---
-model { 1 ~ wiener(1, 1, 1, 1); } // want: wiener is not supported
+model { {1} ~ laplace_marginal_poisson_log({1}); } // want: laplace_marginal_poisson_log is not supported
 ---
 model { target += normal_rng(0, 1); } // want: normal_rng belongs in generated quantities
 ---

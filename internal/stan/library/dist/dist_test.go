@@ -99,7 +99,8 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 		"hmm_marginal(rep_matrix(0, 0, 2), rep_matrix(0, 0, 0), zeros_vector(0))": "at least one element",
 		"categorical_rng(zeros_vector(0))":                                        "at least one element",
 		"lkj_corr_rng(1000000, 1)[1, 1]":                                          "elements",
-		"wiener_lpdf(1 | 1, 0.5, 0.5, 0)":                                         "Wiener",
+		"wiener_lpdf({1, 0.25} | 1, 0.5, 0.5, 0)":                                 "the non-decision time must be below the response time[2]",
+		"wiener_lpdf(1 | 1, 0.5, 0.75, 0, 0, 1, 0)":                               "passes a boundary by 0.25",
 	} {
 		if _, err := load("transformed data { real x = " + call + "; }"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got error %v, want one with %q", call, err, want)

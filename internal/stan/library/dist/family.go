@@ -26,8 +26,7 @@ func Define(t *library.Table) {
 	defineCovariance(t)
 	defineStateSpace(t)
 	defineHMM(t)
-	t.Refuse("the Wiener diffusion model is not supported",
-		"wiener_lpdf", "wiener_lupdf", "wiener_lcdf_unnorm", "wiener_lccdf_unnorm")
+	defineWiener(t)
 }
 
 // A family is a distribution of one number. Its functions are vectorised: each

@@ -23,6 +23,8 @@ type method struct {
 var (
 	rk45 = method{newDormandPrince, controls{1e-6, 1e-6, 1e6}}
 	bdf  = method{newBackwardDifferences, controls{1e-10, 1e-10, 1e8}}
+	// A solver's name promises a tolerance, and whether it copes with stiffness. So two steppers serve for all of Stan's.
+	adams = method{rk45.newStepper, bdf.defaults}
 )
 
 func defineODEs(t *library.Table) {
@@ -30,15 +32,18 @@ func defineODEs(t *library.Table) {
 		current = "(func(real, vector, ...) vector, vector, real, real[]"
 		old     = "(func(real, real[], real[], real[], int[]) real[], real[], real, real[], real[], data real[], data int[]"
 	)
-	for name, m := range map[string]method{"rk45": rk45, "bdf": bdf} {
+	for name, m := range map[string]method{"rk45": rk45, "ckrk": rk45, "adams": adams, "bdf": bdf} {
 		t.Define("ode_"+name, func(c *library.Call) library.Value {
 			return m.solve(c, 4, len(c.Args), nil)
 		}, current+", ...) vector[]")
 		t.Define("ode_"+name+"_tol", func(c *library.Call) library.Value {
 			return m.solve(c, 7, len(c.Args), c.Args[4:7])
 		}, current+", data real, data real, data int, ...) vector[]")
-		t.Define("integrate_ode_"+name, m.solveOld, old+") real[,]", old+", data real, data real, data real) real[,]")
+		if name != "ckrk" { // which came after this form
+			t.Define("integrate_ode_"+name, m.solveOld, old+") real[,]", old+", data real, data real, data real) real[,]")
+		}
 	}
+	t.Define("ode_adjoint_tol_ctl", solveForAdjoint, adjointSignature)
 	t.Define("integrate_ode", rk45.solveOld, old+") real[,]")
 }
 

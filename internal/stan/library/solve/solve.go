@@ -1,5 +1,5 @@
 // Package solve defines Stan's higher-order functions: the solvers of ordinary differential
-// equations, one-dimensional integration, and reduce_sum.
+// equations and of algebraic ones, one-dimensional integration, reduce_sum and map_rect.
 //
 // A solver is one block of the graph. The user's function is traced once, as a program of its own,
 // which the solver then evaluates and differentiates at each point that it visits.
@@ -19,6 +19,8 @@ import (
 // Define adds the functions of this package to t.
 func Define(t *library.Table) {
 	defineODEs(t)
+	defineRoots(t)
+	t.Define("map_rect", mapRect, "(func(vector, vector, real[], int[]) vector, vector, vector[], data real[,], data int[,]) vector")
 	const integrand = "func(real, real, real[], real[], int[]) real, real, real, real[], data real[], data int[]"
 	t.Define("integrate_1d", integrate, "("+integrand+") real", "("+integrand+", data real) real")
 	for _, name := range []string{"reduce_sum", "reduce_sum_static"} {
@@ -35,6 +37,20 @@ func reduceSum(c *library.Call) library.Value {
 	}
 	first, last := library.Scalar(c.G.Const(1)), library.Scalar(c.G.Const(float64(all.Dims[0])))
 	return c.Func(c.G, append([]library.Value{all, first, last}, c.Args[3:]...))
+}
+
+// mapRect joins the results of the function for each job. Like the rounds of a loop, the calls are batched.
+func mapRect(c *library.Call) library.Value {
+	shared, own, reals, ints := c.Args[1], c.Args[2], c.Args[3], c.Args[4]
+	results := make([]graph.Vec, own.Dims[0])
+	if reals.Dims[0] != len(results) || ints.Dims[0] != len(results) {
+		graph.Failf("the arrays of parameters, real data and int data have sizes %d, %d and %d, but each must have an element for each job",
+			len(results), reals.Dims[0], ints.Dims[0])
+	}
+	for i := range results {
+		results[i] = c.Func(c.G, []library.Value{shared, own.Item(i), reals.Item(i), ints.Item(i)}).Vec
+	}
+	return library.Vector(c.G.Concat(results...))
 }
 
 // extras are the arguments that a solver passes on to the user's function.

@@ -12,12 +12,8 @@ func refuse(t *library.Table) {
 		"bayesq has no complex numbers": `arg conj get_imag get_real norm polar proj to_complex
 			fft fft2 inv_fft inv_fft2 complex_schur_decompose complex_schur_decompose_t complex_schur_decompose_u`,
 		"its result is complex; for a symmetric matrix, add _sym to the name": "eigendecompose eigenvalues eigenvectors",
-		"use ode_rk45, or ode_bdf for a stiff system": `ode_adams ode_adams_tol ode_ckrk ode_ckrk_tol ode_adjoint_tol_ctl
-			integrate_ode_adams`,
-		"bayesq has no solver for algebraic equations": `algebra_solver algebra_solver_newton
-			solve_newton solve_newton_tol solve_powell solve_powell_tol dae dae_tol`,
-		"use reduce_sum or a loop":               "map_rect",
-		"bayesq has no hypergeometric functions": "hypergeometric_1F0 hypergeometric_2F1 hypergeometric_3F2 hypergeometric_pFq",
+		"bayesq has no solver for differential-algebraic equations":           "dae dae_tol",
+		"bayesq has no hypergeometric functions":                              "hypergeometric_1F0 hypergeometric_2F1 hypergeometric_3F2 hypergeometric_pFq",
 		"bayesq has no embedded Laplace approximation; sample the latent variables": `generate_laplace_options
 			laplace_marginal laplace_marginal_tol laplace_latent_rng laplace_latent_tol_rng`,
 	} {

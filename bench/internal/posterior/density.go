@@ -1,4 +1,4 @@
-package main
+package posterior
 
 import (
 	"errors"
@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/bayesq/bayesq/bench/internal/cmdstan"
-	"github.com/bayesq/bayesq/bench/internal/posterior"
 	"github.com/bayesq/bayesq/internal/stan/oracle"
 )
 
@@ -19,36 +18,35 @@ type probe struct {
 	Answer oracle.Answer
 }
 
-func densityCheck(peer *cmdstan.Installation) check {
-	return func(p posterior.Loaded) (string, error) {
-		probes, err := posterior.Cached(filepath.Join(p.Dir, "density.json"), func() ([]probe, error) { return askPeer(peer, p) })
-		if err != nil {
-			return "", err
-		}
-		referee := referee(p, probes)
-		tolerance, worst, instance := 1e-8, 0.0, p.Model.NewInstance()
-		if p.HasSolver() {
-			tolerance = 1e-5
-		}
-		for i, probe := range probes {
-			got := make(oracle.Answer, 1+p.Model.Dim())
-			if got[0], err = instance.LogProb(got[1:], probe.Point); err != nil || !got.Finite() {
-				return referee, errors.Join(fmt.Errorf("point %d is not finite", i+1), err, instance.Explain(probe.Point))
-			}
-			distance := got.Distance(probe.Answer)
-			if distance > tolerance {
-				return referee, fmt.Errorf("point %d is off by %.1e: %s", i+1, distance, firstDifference(got, probe.Answer, tolerance))
-			}
-			worst = max(worst, distance)
-		}
-		return fmt.Sprintf("%5d parameters, within %.0e of %s", p.Model.Dim(), worst, referee), nil
+// CompareDensity compares the log density and gradient with CmdStan's at a few points. It returns its figures, and an error if they differ.
+func CompareDensity(peer *cmdstan.Installation, p Loaded) (string, error) {
+	probes, err := Cached(filepath.Join(p.Dir, "density.json"), func() ([]probe, error) { return askPeer(peer, p) })
+	if err != nil {
+		return "", err
 	}
+	referee := referee(p, probes)
+	tolerance, worst, instance := 1e-8, 0.0, p.Model.NewInstance()
+	if p.HasSolver() {
+		tolerance = 1e-5
+	}
+	for i, probe := range probes {
+		got := make(oracle.Answer, 1+p.Model.Dim())
+		if got[0], err = instance.LogProb(got[1:], probe.Point); err != nil || !got.Finite() {
+			return referee, errors.Join(fmt.Errorf("point %d is not finite", i+1), err, instance.Explain(probe.Point))
+		}
+		distance := got.Distance(probe.Answer)
+		if distance > tolerance {
+			return referee, fmt.Errorf("point %d is off by %.1e: %s", i+1, distance, firstDifference(got, probe.Answer, tolerance))
+		}
+		worst = max(worst, distance)
+	}
+	return fmt.Sprintf("%5d parameters, within %.0e of %s", p.Model.Dim(), worst, referee), nil
 }
 
 // referee names the source of the answers, after replacing CmdStan's by those of exact.py if there are any.
-func referee(p posterior.Loaded, probes []probe) string {
+func referee(p Loaded, probes []probe) string {
 	var exact []probe
-	if posterior.ReadJSON(filepath.Join(p.Dir, "exact.json"), &exact) != nil || len(exact) != len(probes) {
+	if ReadJSON(filepath.Join(p.Dir, "exact.json"), &exact) != nil || len(exact) != len(probes) {
 		return "CmdStan"
 	}
 	worst := 0.0
@@ -68,7 +66,7 @@ func firstDifference(got, want oracle.Answer, tolerance float64) string {
 }
 
 // askPeer draws points as CmdStan draws initial values, or nearer 0 on every other attempt if it rejects those.
-func askPeer(peer *cmdstan.Installation, p posterior.Loaded) ([]probe, error) {
+func askPeer(peer *cmdstan.Installation, p Loaded) ([]probe, error) {
 	model, err := p.Peer(peer)
 	if err != nil {
 		return nil, err
