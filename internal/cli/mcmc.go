@@ -44,6 +44,7 @@ func mcmcCommand(a *app) *cobra.Command {
 		mcmcPredictCommand(a),
 		mcmcCheckCommand(a),
 		mcmcLogpCommand(a),
+		mcmcProfileCommand(a),
 		mcmcExportCommand(a),
 	)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 
@@ -65,7 +66,8 @@ func (m *modelFlags) compile(ctx context.Context, path string) (stanfile.Model, 
 	return stanfile.Compile(ctx, path, keys.IncludePaths)
 }
 
-func (d *dataFlags) load(ctx context.Context, p *printer, source stanfile.Model, program *stan.Program, noJacobian bool) (*stan.Model, error) {
+// load sends the program's print statements to printTo, which may be nil.
+func (d *dataFlags) load(ctx context.Context, p *printer, source stanfile.Model, program *stan.Program, printTo io.Writer) (*stan.Model, error) {
 	files, options, err := d.binding()
 	if err != nil {
 		return nil, err
@@ -78,8 +80,8 @@ func (d *dataFlags) load(ctx context.Context, p *printer, source stanfile.Model,
 		p.note("%s", note)
 	}
 	p.warnAll(bound.Warnings)
-	loading := source.LoadOptions(ctx, machine.DefaultMemory(), p.stderr)
-	loading.DataName, loading.NoJacobian = bound.Name, noJacobian
+	loading := source.LoadOptions(ctx, machine.DefaultMemory(), printTo)
+	loading.DataName = bound.Name
 	model, err := program.Load(bound.JSON, loading)
 	if err != nil {
 		return nil, err
@@ -104,7 +106,7 @@ func mcmcCheckCommand(a *app) *cobra.Command {
 		p.warnAll(program.Warnings())
 		columns, cells, sizes := []string{"model", "ok"}, []any{args[0], true}, ""
 		if len(flags.settings()) > 0 || !stanfile.NeedsData(source) {
-			model, err := flags.load(ctx, p, source, program, false)
+			model, err := flags.load(ctx, p, source, program, p.stderr)
 			if err != nil {
 				return badinput.Wrap(err)
 			}
@@ -140,7 +142,8 @@ func mcmcLogpCommand(a *app) *cobra.Command {
 		if err != nil {
 			return badinput.Wrap(err)
 		}
-		model, err := flags.load(ctx, p, source, program, noJacobian)
+		source.NoJacobian = noJacobian
+		model, err := flags.load(ctx, p, source, program, p.stderr)
 		if err != nil {
 			return badinput.Wrap(err)
 		}

@@ -29,6 +29,9 @@ func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f
 		if g.Recording() {
 			traced, f.inputRange = f, m.inputRange
 		}
+		if g.Recording() && s.origins != nil {
+			s.origins.machine, s.origins.gathered = f.machine, nil
+		}
 		if g.Recording() && s.findEffects {
 			f.effects = newEffectSearch()
 		}

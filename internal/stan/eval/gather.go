@@ -22,6 +22,7 @@ type gathering struct {
 	statement *syntax.Pos
 	density   *gatheredDensity
 	args      [][]graph.Real // by argument, then by round
+	origin    int            // for a profile
 }
 
 // A gatheredDensity is a call that has a site for each set of its arguments: its own, plus the set's bits.
@@ -71,7 +72,7 @@ func (f *frame) gatheringAt(site int, density *gatheredDensity) *gathering {
 	if *place == nil {
 		// Of the frame, a call needs only this. Its variables may be large.
 		caller := &frame{machine: f.machine, path: f.path, autodiff: f.autodiff, propto: f.propto}
-		*place = &gathering{caller, f.statement, density, make([][]graph.Real, len(density.bases))}
+		*place = &gathering{caller, f.statement, density, make([][]graph.Real, len(density.bases)), f.origins.current()}
 		f.gatherings = append(f.gatherings, *place)
 	}
 	return *place
@@ -93,7 +94,9 @@ func (g *gathering) addToTarget() {
 		call.Args, g.args[i] = append(call.Args, arg), rounds[:0]
 	}
 	f.statement = g.statement
+	f.origins.resume(g)
 	f.g.AddTarget(site.invoke(f, call).Vec)
+	f.origins.resume(nil)
 }
 
 // needNoneGathered gives up a trace that has put off a density. What comes next would

@@ -39,6 +39,8 @@ type settings struct {
 	plain bool
 	// valuesOnly tells a trace that nobody will ask for its gradient.
 	valuesOnly bool
+	// origins is nil unless a trace is for a profile.
+	origins *origins
 }
 
 // A machine is the state of one run, on one graph.

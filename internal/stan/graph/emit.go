@@ -69,11 +69,16 @@ func (c *compiler) emit() *code {
 	tiled := c.takeTiled()
 	e.assignSlots()
 	for runs := c.runs; len(runs) > 0; {
-		together := e.independentBlocks(runs)
+		together := 1 // a profile needs the blocks apart
+		if e.profiler == nil {
+			together = e.independentBlocks(runs)
+		}
 		if together > 1 {
 			e.emitBlocks(runs[:together])
 		} else {
+			from := len(e.routine.steps)
 			e.emitBatch(runs[0])
+			e.attribute(runs[0], from)
 		}
 		runs = runs[max(together, 1):]
 	}

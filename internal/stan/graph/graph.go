@@ -24,6 +24,7 @@ type Graph struct {
 	constant float64
 	mask     Real // a handle while the code being traced may not run
 
+	profiler *Profiler // nil unless nodes are to know their origins
 	site     *Site
 	sequence int // operations since the site was entered
 
@@ -136,6 +137,9 @@ func (g *Graph) newNode(o op) *node {
 	const nodeCost = 8 // a node takes about as much memory as this many values
 	g.spend(nodeCost)
 	n := &node{id: len(g.nodes), op: o}
+	if g.profiler != nil {
+		n.origin = g.profiler.Origin()
+	}
 	g.nodes = append(g.nodes, n)
 	return n
 }

@@ -36,13 +36,17 @@ func newScratch(n int) []float64 { return make([]float64, n) }
 func bind(r *routine, memory, local buffer, how manner, scratch func(n int) []float64) *binder {
 	b := &binder{buffer: memory, local: local, manner: how, terms: r.terms, scratch: scratch}
 	for _, step := range r.steps {
-		step(b)
-		if b.afterStep != nil {
-			b.afterStep()
-			b.afterStep = nil
-		}
+		b.bindStep(step)
 	}
 	return b
+}
+
+func (b *binder) bindStep(s step) {
+	s(b)
+	if b.afterStep != nil {
+		b.afterStep()
+		b.afterStep = nil
+	}
 }
 
 func (b *binder) forward(f func() bool) { b.forwards = append(b.forwards, f) }

@@ -30,6 +30,7 @@ func (o op) isElementwise() bool { return o <= opCheck }
 // A node is one operation over n lanes, each of which yields a value.
 type node struct {
 	id     int
+	origin int // for a [Profiler]
 	op     op
 	prim   *Primitive
 	traced Need // the operands that may hold handles

@@ -61,7 +61,9 @@ func (e *emitter) emitTile(tile []batch, stride int) {
 			}
 		}
 		next += aligned(int32(max(len(b.lanes), stride)))
+		first := len(e.routine.steps)
 		e.emitVector(b)
+		e.attribute(b, first)
 	}
 	e.portion.tiles, e.portion.width = append(e.portion.tiles, e.routine), max(e.portion.width, int(next))
 }

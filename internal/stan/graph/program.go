@@ -22,6 +22,8 @@ type Options struct {
 	Limits
 	// Slow skips the trace, so that the Function runs on a tape every time.
 	Slow bool
+	// Profiler, if set, has the program time its instructions.
+	Profiler *Profiler
 }
 
 // A Program is a traced Function. It is safe for concurrent use.
@@ -41,7 +43,7 @@ func Trace(inputs int, f Function, options Options) (*Program, error) {
 		return p, nil
 	}
 	for {
-		g := &Graph{limits: options.Limits, room: p.budget.traceRoom(), site: new(Site)}
+		g := &Graph{limits: options.Limits, room: p.budget.traceRoom(), site: new(Site), profiler: options.Profiler}
 		var outputs Vec
 		err := run(func() {
 			x := g.alloc(inputs)

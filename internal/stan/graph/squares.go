@@ -33,10 +33,14 @@ func (c *compiler) compressSquares() {
 		for _, r := range members[i] {
 			c.facts[r.node()].weights[r.lane()] = 0
 		}
+		first := len(c.nodes)
 		squares := qr.squares(c.Graph)
 		c.Enter(&site)
 		c.mask = Real{}
 		c.AddTarget(family.term(squares.Sum().Shift(qr.rest)))
+		for _, n := range c.nodes[first:] {
+			n.origin = c.nodes[members[i][0].node()].origin
+		}
 	}
 	if len(c.nodes) > len(c.facts) || len(c.terms) > 0 {
 		c.schedule()

@@ -36,10 +36,17 @@ type Program struct {
 	Funcs    []*Func           // after checking, without forward declarations
 	Blocks   [numBlocks][]Stmt // indexed by BlockKind; empty for Functions
 	Warnings []*Error
+	Profiles []Profile
 	Slots    int // checked: the size of the frame that all the blocks share
 
 	oldSyntax bool
 	source    *File
+}
+
+// A Profile is the name of the [Block] at a position.
+type Profile struct {
+	Pos
+	Name string
 }
 
 // Text returns the program as one file, in which each #include has given way to what it includes.

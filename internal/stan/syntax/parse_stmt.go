@@ -92,14 +92,17 @@ func (p *parser) forLoop(pos Pos) Stmt {
 
 // profile = "profile" "(" string ")" block
 func (p *parser) profile() Stmt {
-	p.next()
+	pos := p.next().pos
 	p.expect("(")
 	if p.tok.kind != stringToken {
 		p.unexpected("the profile's name in double quotes")
 	}
-	p.next()
+	p.program.Profiles = append(p.program.Profiles, Profile{pos, strings.Trim(p.next().text, `"`)})
 	p.expect(")")
-	return p.block()
+	block := p.block()
+	block.Pos = pos
+	// The body of a loop or a branch is only a list of statements, so this block must be one in it.
+	return &Block{Pos: pos, Stmts: []Stmt{block}}
 }
 
 // simpleStmt reads a statement up to its semicolon.

@@ -56,9 +56,6 @@ func passageOp(f func(passage) logMass) *graph.Primitive {
 		if p.time > 0 && p.distance > float64(p.distanceRange/2) && p.distanceRange >= 0 && p.delayRange >= 0 {
 			m = f(p)
 		}
-		if p.delayRange == 0 {
-			m.slopes[byDelayRange] = -m.slopes[byTime] / 2
-		}
 		copy(d, m.slopes[:])
 		return m.log
 	})
@@ -79,6 +76,11 @@ func (p passage) at() logMass {
 }
 
 func (p passage) before() logMass {
+	if p.steady() {
+		if m, ok := p.steadyTail(false); ok {
+			return m
+		}
+	}
 	certain := p.overTimes(0, p.time-p.delayRange)
 	return certain.plus(p.overDelays(func(m logMass, share float64) logMass {
 		m.log += vec.Log(share)
@@ -88,6 +90,11 @@ func (p passage) before() logMass {
 }
 
 func (p passage) after() logMass {
+	if p.steady() {
+		if m, ok := p.steadyTail(true); ok {
+			return m
+		}
+	}
 	// The density falls at least as exp(-π² t / 2) once t passes 1.
 	const spent = 8
 	certain := p.overTimes(p.time, max(p.time, 1)+spent)
@@ -166,10 +173,13 @@ func (p passage) fromStart(t, z float64) logMass {
 	return m
 }
 
+// seriesSwitch is the time from which the series of modes is quicker than that of images.
+const seriesSwitch = 0.25
+
 // driftless returns the density without drift, from whichever of Feller's two series is
 // quicker (Navarro and Fuss, 2009). The terms that are left out are below 1e-17 of the first.
 func driftless(t, z float64) logMass {
-	if t < 0.25 {
+	if t < seriesSwitch {
 		return byImages(t, z)
 	}
 	return byModes(t, z)
@@ -191,22 +201,32 @@ func byImages(t, z float64) (m logMass) {
 
 // byModes sums π k sin(π k z) exp(-π² k² t / 2) over k from 1.
 func byModes(t, z float64) (m logMass) {
-	const rate, terms = math.Pi * math.Pi / 2, 6
-	firstSin, firstCos := vec.SinCos(math.Pi * min(z, 1-z))
-	if z > 0.5 {
-		firstCos = -firstCos
-	}
-	q := vec.Exp(-rate * t)
-	sin, cos, weight, ratio := firstSin, firstCos, 1.0, q
 	var sum, turned, cubes float64
-	for k := 1.0; k <= terms; k++ {
-		sum, turned, cubes = math.FMA(k*weight, sin, sum), math.FMA(k*k*weight, cos, turned), math.FMA(k*k*k*weight, sin, cubes)
-		sin, cos = math.FMA(sin, firstCos, cos*firstSin), math.FMA(cos, firstCos, -sin*firstSin)
-		ratio *= q * q
-		weight *= ratio
+	for _, mode := range modes(t, z) {
+		k, term := mode.k, mode.k*mode.weight
+		sum, turned, cubes = math.FMA(term, mode.sin, sum), math.FMA(term*k, mode.cos, turned), math.FMA(term*k*k, mode.sin, cubes)
 	}
-	m.log = math.FMA(-rate, t, vec.Log(math.Pi*sum))
-	m.slopes[byTime] = -rate * cubes / sum
+	m.log = math.FMA(-modeRate, t, vec.Log(math.Pi*sum))
+	m.slopes[byTime] = -modeRate * cubes / sum
 	m.slopes[byDistance] = math.Pi * turned / sum
 	return m
+}
+
+const modeRate = math.Pi * math.Pi / 2
+
+// A mode has the sine and cosine of π k z, and exp(-π² k² t / 2) as a share of the first mode's.
+type mode struct{ k, sin, cos, weight float64 }
+
+func modes(t, z float64) (list [6]mode) {
+	sin, cos := vec.SinCos(math.Pi * min(z, 1-z))
+	if z > 0.5 {
+		cos = -cos
+	}
+	q := vec.Exp(-modeRate * t)
+	next, ratio := mode{1, sin, cos, 1}, q
+	for i := range list {
+		list[i], ratio = next, ratio*q*q
+		next = mode{next.k + 1, math.FMA(next.sin, cos, next.cos*sin), math.FMA(next.cos, cos, -next.sin*sin), next.weight * ratio}
+	}
+	return list
 }
