@@ -254,6 +254,7 @@ func TestCheckAndLogp(t *testing.T) {
 	f := newFit(t)
 	model := []string{"../../configs/coin.stan", "--data", "../../configs/coin.csv", "--format", "json"}
 	wantPrinted(t, clitest.OK(t, append([]string{"mcmc", "check"}, model...)...).Stdout, `"dimensions"`)
+	wantPrinted(t, clitest.OK(t, append([]string{"mcmc", "profile"}, model...)...).Stdout, `"coin.stan:`)
 	for jacobian, flags := range [][]string{{"--no-jacobian"}, nil} {
 		var got struct {
 			LP       float64
