@@ -74,7 +74,7 @@ func (c s3Cluster) upload(name string, size int) string {
 	for i := range uint64(files) {
 		must(0, store.Write(context.Background(), folder, fmt.Sprint(i, ".txt"), store.Volatile, func(w io.Writer) error {
 			out := bufio.NewWriter(w)
-			writeSimulated(out, i, size/files, 0.06*float64(size))
+			writeSimulated(out, i, size/files, 0.02*float64(size))
 			return out.Flush()
 		}))
 	}

@@ -121,6 +121,7 @@ func TestNGramNewThresholdsDoNotScoreAgain(t *testing.T) {
 	if readFile(t, run, "kept", "ngram-test.txt") != clitest.OK(t, "ngram", "filter", model, ngramTestText, "--keep", "10%").Stdout {
 		t.Error("scores that were deleted were not made again")
 	}
+	expectExit(t, clitest.Run(t, "ngram", "score", model, ngramTestText, "-o", run), 2, "would remove kept/")
 	expectExit(t, clitest.Run(t, "ngram", "filter", other, ngramTestText, "--keep", "10%", "-o", run), 2, "has changed")
 	expectExit(t, clitest.Run(t, "ngram", "filter", model, ngramTestText, "--keep", "30", "-o", run), 2, "such as 30%")
 	expectExit(t, clitest.Run(t, "ngram", "filter", model, ngramTestText, "--keep", "1", "-o", model, "--force"), 2, model)

@@ -14,7 +14,7 @@ import (
 
 // exportForms matches the start of an export of each form, which may end within a line.
 var exportForms = map[string]*regexp.Regexp{
-	"arpa":   regexp.MustCompile(`\A\s*\\data\\\s+ngram `),
+	"arpa":   regexp.MustCompile(`\A(\s*\\data\\\s+ngram |# bayesq 1 \{)`),
 	"counts": regexp.MustCompile(`\A([^\t\n]+\t[0-9]+\n)+[^\n]*\z`),
 	"words":  regexp.MustCompile(`\A([^ \t\r\n]+\n)+[^ \t\n]*\z`),
 }

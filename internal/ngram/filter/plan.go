@@ -18,6 +18,7 @@ import (
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/internal/ngram/scoring"
 	"github.com/bayesq/bayesq/internal/ngram/shards"
+	"github.com/bayesq/bayesq/internal/spec"
 )
 
 // A Result is what a run adds to result.json.
@@ -49,6 +50,14 @@ func (p *filterPlan) Outputs() []string {
 }
 
 func (*filterPlan) Partial(context.Context, *plan.Run) (any, error) { return nil, nil }
+
+// CheckResume implements plan.Resumer.
+func (p *filterPlan) CheckResume(_ context.Context, _ *run.Folder, recorded spec.Spec) (string, error) {
+	if recorded.(*Spec).Chooses() && !p.spec.Chooses() {
+		return "it has filtered, and only scoring would remove " + KeptDir + "; its scores are in " + ScoresDir, nil
+	}
+	return "", nil
+}
 
 // A round is one set of thresholds that a run has been given. Each has tasks of its own.
 // What one has scored is in the run folder, where the next finds it.
