@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -162,10 +163,21 @@ func appendPlainNumber(dst []byte, cell any) []byte {
 		return strconv.AppendInt(dst, cell, 10)
 	case rounded:
 		if f := cell.format; len(f) == len("%.2f") && f[:2] == "%." && f[3] == 'f' && math.Abs(cell.value) <= math.MaxFloat64 {
-			return strconv.AppendFloat(dst, cell.value, 'f', int(f[2]-'0'), 64)
+			return appendFixed(dst, cell.value, int(f[2]-'0'))
 		}
 	}
 	return dst
+}
+
+// appendFixed is strconv's 'f' format, which is several times slower, unless x is small or near a tie.
+func appendFixed(dst []byte, x float64, decimals int) []byte {
+	scaled := x * math.Pow10(decimals)
+	whole := math.Round(scaled)
+	if decimals == 0 || math.Abs(x) < 1 || math.Abs(scaled) > 1e12 || math.Abs(scaled-whole) > 0.499 {
+		return strconv.AppendFloat(dst, x, 'f', decimals, 64)
+	}
+	dst = strconv.AppendInt(dst, int64(whole), 10)
+	return slices.Insert(dst, len(dst)-decimals, '.')
 }
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }

@@ -33,7 +33,6 @@ func (c Column) pageEnd(from int) int {
 // A pageEncoder makes the bodies of version 1 data pages, reusing its buffers.
 type pageEncoder struct {
 	body, values []byte
-	int32s       []int32
 }
 
 // encode returns rows [from, to) of c, valid until the next call.
@@ -69,8 +68,7 @@ func (e *pageEncoder) encodeValues(values any, from, to int, null []bool) ([]byt
 	case []int32:
 		return parquet.DeltaBinaryPacked.EncodeInt32(dst, present(v[from:to], null))
 	case []uint32:
-		e.int32s = appendConverted(e.int32s[:0], present(v[from:to], null))
-		return parquet.DeltaBinaryPacked.EncodeInt32(dst, e.int32s)
+		return appendDeltas(dst, present(v[from:to], null)), nil
 	case []time.Time:
 		var micros []int64
 		for _, t := range present(v[from:to], null) {

@@ -22,6 +22,14 @@ func (b Bounds) isPast(i int, context []uint32) bool {
 	return i+1 < len(b) && slices.Compare(b[i+1], context) <= 0
 }
 
+// nextWord returns the lowest first word of what is past range i. Inner loops test it before they call isPast.
+func (b Bounds) nextWord(i int) uint32 {
+	if i+1 < len(b) {
+		return b[i+1][0]
+	}
+	return math.MaxUint32
+}
+
 // find returns the range that holds a context or, if it is split, the first of them, which owns it.
 func (b Bounds) find(context []uint32) int {
 	return sort.Search(len(b)-1, func(i int) bool { return slices.Compare(b[i+1], context) > 0 })

@@ -27,7 +27,15 @@ var (
 )
 
 // blockBuffer is room for one coded block. The encoders and decoders of a task share it.
-type blockBuffer [blockHeader + maxBlockSize + blockSlack]byte
+// No uint16 reaches past it, which spares the inner loops their checks of bounds.
+type blockBuffer [1<<16 + blockSlack]byte
+
+func (b *blockBuffer) load(at uint16) uint64 {
+	return binary.LittleEndian.Uint64(b[at : int(at)+8 : int(at)+8])
+}
+func (b *blockBuffer) store(at uint16, v uint64) {
+	binary.LittleEndian.PutUint64(b[at:int(at)+8:int(at)+8], v)
+}
 
 func blockSum(block []byte) uint32 {
 	return crc32.Update(crc32.Checksum(block[:4], castagnoli), castagnoli, block[blockHeader:])
@@ -75,14 +83,15 @@ func (e *encoder) flush() {
 	}
 	values, block := append(e.values, make([]uint64, n%2)...), e.buffer
 	lengths := block[blockHeader : blockHeader+len(values)/2]
-	end := blockHeader + len(lengths)
-	for i := range lengths {
-		a, b := values[2*i], values[2*i+1]
-		sizeA, sizeB := (bits.Len64(a)+7)>>3, (bits.Len64(b)+7)>>3
-		binary.LittleEndian.PutUint64(block[end:end+8], a)
-		binary.LittleEndian.PutUint64(block[end+sizeA:end+sizeA+8], b)
-		lengths[i], end = byte(sizeA|sizeB<<4), end+sizeA+sizeB
+	at := uint16(blockHeader + len(lengths))
+	for i := 0; i < len(values)-1; i += 2 {
+		a, b := values[i], values[i+1]
+		sizeA, sizeB := uint16(bits.Len64(a)+7)>>3, uint16(bits.Len64(b)+7)>>3
+		block.store(at, a)
+		block.store(at+sizeA, b)
+		lengths[i>>1], at = byte(sizeA|sizeB<<4), at+sizeA+sizeB
 	}
+	end := int(at)
 	binary.LittleEndian.PutUint16(block[0:], uint16(n))
 	binary.LittleEndian.PutUint16(block[2:], uint16(end-blockHeader))
 	binary.LittleEndian.PutUint32(block[4:], blockSum(block[:end]))
@@ -143,12 +152,11 @@ func (d *decoder) fill() {
 	}
 	values, block := slices.Grow(d.values[:0], n+n%2)[:n+n%2], d.buffer
 	lengths := block[blockHeader : blockHeader+len(values)/2]
-	at := blockHeader + len(lengths)
+	at := uint16(blockHeader + len(lengths))
 	for i, both := range lengths {
-		next := at + int(both&15)
-		values[2*i] = binary.LittleEndian.Uint64(block[at:at+8]) & byteMasks[both&15]
-		values[2*i+1] = binary.LittleEndian.Uint64(block[next:next+8]) & byteMasks[both>>4]
-		at = next + int(both>>4)
+		next, pair := at+uint16(both&15), (*[2]uint64)(values[2*i:])
+		pair[0], pair[1] = block.load(at)&byteMasks[both&15], block.load(next)&byteMasks[both>>4]
+		at = next + uint16(both>>4)
 	}
 	d.values = values[:n]
 }

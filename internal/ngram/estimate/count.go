@@ -27,10 +27,11 @@ func (t *countTask) run(w *work) *Sections {
 
 	out, sections := w.create("run"), &Sections{}
 	writer := runWriter{out: out.encoder, order: w.Order}
+	nextWord := t.Bounds.nextWord(0)
 	sink := func(r *record, shared int, count uint64) {
-		for t.Bounds.isPast(len(sections.Ends), r[:w.Order]) {
+		for r[0] >= nextWord && t.Bounds.isPast(len(sections.Ends), r[:w.Order]) {
 			sections.add(out.cut())
-			writer.last, shared = record{}, 0
+			writer.last, shared, nextWord = record{}, 0, t.Bounds.nextWord(len(sections.Ends))
 		}
 		writer.add(r, shared, count)
 	}

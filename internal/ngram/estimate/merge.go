@@ -99,7 +99,8 @@ func (t *mergeTask) run(w *work) *merged {
 // add is a recordSink. A count of 0 ends the records.
 func (b *treeBuilder) add(r *record, shared int, count uint64) {
 	if b.count > 0 {
-		if b.Partitions.isPast(len(b.records)-1, b.waiting[:len(b.levels)+1]) { // none is empty
+		last := len(b.records) - 1
+		if b.waiting[0] >= b.Partitions.nextWord(last) && b.Partitions.isPast(last, b.waiting[:len(b.levels)+1]) { // none is empty
 			b.records = append(b.records, 0)
 		}
 		b.records[len(b.records)-1]++

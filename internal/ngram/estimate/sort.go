@@ -2,7 +2,6 @@ package estimate
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
@@ -156,16 +155,23 @@ func (s *sorter) emit(items []uint64) {
 
 // sortBits sorts items by their bits [low, high), with a radix sort if there are enough of them.
 func sortBits[T ~uint64](items, spare []T, low, high int) {
-	const minRadixItems = 96
-	if len(items) == 2 {
-		items[0], items[1] = min(items[0], items[1]), max(items[0], items[1])
-		return
-	}
-	if len(items) < minRadixItems {
-		slices.Sort(items)
+	const mostExchanged = 48
+	if len(items) <= mostExchanged {
+		exchangeSort(items)
 		return
 	}
 	radixSort(items, spare, low, high)
+}
+
+// exchangeSort takes no branch on the items, most of which would be mispredicted.
+func exchangeSort[T ~uint64](items []T) {
+	for i := 1; i < len(items); i++ {
+		item := items[i]
+		for j, other := range items[:i] {
+			items[j], item = min(item, other), max(item, other)
+		}
+		items[i] = item
+	}
 }
 
 func radixSort[T ~uint64](items, spare []T, low, high int) {

@@ -85,7 +85,7 @@ func (t *treeWriter) nextFile(p *partWriter) {
 // partFor returns the writer of the file that takes the followers of the current context.
 func (t *treeWriter) partFor(depth int) *partWriter {
 	p := t.parts[depth-1]
-	for t.partitions.isPast(p.Partition, t.path[:depth]) {
+	for t.path[0] >= t.partitions.nextWord(p.Partition) && t.partitions.isPast(p.Partition, t.path[:depth]) {
 		t.nextFile(p)
 	}
 	return p

@@ -1,8 +1,10 @@
 package kenlm
 
 import (
+	"flag"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -78,14 +80,29 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(read(f, "probing.bin"))
 	f.Add(read(f, "wordless.bin"))
-	text := string(read(f, "sentences.txt"))
-	f.Fuzz(func(t *testing.T, file []byte) {
-		m, err := Parse(file)
-		if err != nil {
-			return
+	f.Fuzz(checkAnyFile)
+}
+
+func checkAnyFile(t *testing.T, file []byte) {
+	m, err := Parse(file)
+	if err != nil {
+		return
+	}
+	if ids, b := score(m, string(read(t, "sentences.txt"))); len(b.Probs) != len(ids) || int64(m.Words.Len()) != m.Ngrams[0] {
+		t.Errorf("%d scores of %d words, and %d words of %d", len(b.Probs), len(ids), m.Words.Len(), m.Ngrams[0])
+	}
+}
+
+var mutations = flag.Int("mutations", 3000, "how many damaged files to try")
+
+func TestDamagedFilesDoNoHarm(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for i := range *mutations {
+		file := read(t, []string{"probing.bin", "wordless.bin"}[i%2])
+		for range 1 + r.IntN(4) {
+			reach := []int{70, 1000, len(file) - orderAt}[r.IntN(3)] // the header most often
+			file[orderAt+r.IntN(reach)] ^= byte(1 + r.IntN(255))
 		}
-		if ids, b := score(m, text); len(b.Probs) != len(ids) || int64(m.Words.Len()) != m.Ngrams[0] {
-			t.Errorf("%d scores of %d words, and %d words of %d", len(b.Probs), len(ids), m.Words.Len(), m.Ngrams[0])
-		}
-	})
+		checkAnyFile(t, file)
+	}
 }

@@ -2,6 +2,7 @@ package subword
 
 import (
 	"bytes"
+	"flag"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -74,13 +75,28 @@ func FuzzParse(f *testing.F) {
 	for _, name := range models {
 		f.Add(read(f, name+".model"), read(f, "sentences.txt"))
 	}
-	f.Fuzz(func(t *testing.T, file, text []byte) {
-		m, err := Parse(file)
-		if err != nil {
-			return
+	f.Fuzz(checkAnyFile)
+}
+
+func checkAnyFile(t *testing.T, file, text []byte) {
+	m, err := Parse(file)
+	if err != nil {
+		return
+	}
+	if got := bytes.Join(m.Append(nil, text), nil); !m.byteFallback && !bytes.Equal(got, m.normalizer.normalize(text)) {
+		t.Errorf("the pieces of %q spell %q", text, got)
+	}
+}
+
+var mutations = flag.Int("mutations", 500, "how many damaged files to try")
+
+func TestDamagedModelsDoNoHarm(t *testing.T) {
+	r, text := rand.New(rand.NewPCG(1, 2)), append(read(t, "sentences.txt"), "\xff\xe2\x96\x00"...)
+	for i := range *mutations {
+		file := read(t, models[i%len(models)]+".model")
+		for range 1 + r.IntN(4) {
+			file[r.IntN(len(file))] ^= byte(1 + r.IntN(255))
 		}
-		if got := bytes.Join(m.Append(nil, text), nil); !m.byteFallback && !bytes.Equal(got, m.normalizer.normalize(text)) {
-			t.Errorf("the pieces of %q spell %q", text, got)
-		}
-	})
+		checkAnyFile(t, file, text)
+	}
 }
