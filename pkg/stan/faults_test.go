@@ -175,7 +175,8 @@ func TestEverythingCanBeCancelled(t *testing.T) {
 		if err == nil {
 			err = evaluate(m.NewInstanceUntil(ctx.Done()), m, 1, 0)
 		}
-		if cancel(); !errors.Is(err, context.Canceled) {
+		cancel()
+		if !errors.Is(err, context.Canceled) {
 			t.Errorf("%s\ngot %v", blocks, err)
 		}
 	}

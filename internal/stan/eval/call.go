@@ -176,7 +176,8 @@ func (s *callSite) invokeInto(f *frame, call *library.Call, result *library.Valu
 	}
 	f.calling = outer
 	f.callDepth--
-	if result.Base = s.result.Base; s.result.Dims > 0 || result.Fields != nil {
+	result.Base = s.result.Base
+	if s.result.Dims > 0 || result.Fields != nil {
 		retype(result, &s.result)
 	}
 }

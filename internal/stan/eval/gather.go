@@ -51,7 +51,8 @@ func (c *compiler) gathered(e syntax.Expr, plain stmt) stmt {
 		var inline [graph.MaxArity]graph.Real
 		values, traced := inline[:0], 0
 		for i, arg := range args {
-			if values = append(values, arg(f)); !values[i].Known() {
+			values = append(values, arg(f))
+			if !values[i].Known() {
 				traced |= 1 << i
 			}
 		}

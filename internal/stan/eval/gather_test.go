@@ -38,7 +38,8 @@ func TestEveryDensityOfScalarsTakesArrays(t *testing.T) {
 			if table.Resolve(name, scalars) == nil {
 				continue
 			}
-			if found++; table.Resolve(name, arrays) == nil {
+			found++
+			if table.Resolve(name, arrays) == nil {
 				t.Errorf("%s takes %d scalars, but not arrays", name, len(scalars))
 			}
 		}

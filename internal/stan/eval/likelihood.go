@@ -48,7 +48,8 @@ func newLikelihood(c *composer, t *syntax.Tilde) *likelihood {
 			continue
 		}
 		arg.part = c.variable(partType(arg.whole.Type))
-		if parts[i] = arg.part; c.call(density.Callee.Name, parts...) == nil {
+		parts[i] = arg.part
+		if c.call(density.Callee.Name, parts...) == nil {
 			parts[i] = arg.whole
 		} else {
 			l.parts = append(l.parts, arg)
@@ -83,7 +84,8 @@ func (l *likelihood) truncate(c *composer, t *syntax.Tilde, args []syntax.Expr) 
 		l.upper, mass = c.scalar(t.Upper), tail("_lcdf", t.Upper)
 	}
 	if below := t.Lower; below != nil {
-		if l.lower = c.scalar(t.Lower); strings.HasSuffix(t.Density.Callee.Name, "_lpmf") {
+		l.lower = c.scalar(t.Lower)
+		if strings.HasSuffix(t.Density.Callee.Name, "_lpmf") {
 			below = c.call("subtract", below, &syntax.Number{ExprInfo: c.info(types.Of(types.Int)), Value: 1})
 		}
 		if t.Upper == nil {

@@ -54,7 +54,8 @@ func (c *compiler) message(s *syntax.Message) stmt {
 func (t *template) concrete(g *graph.Graph) []float64 {
 	numbers := make([]float64, len(t.numbers))
 	for i, r := range t.numbers {
-		if numbers[i] = math.NaN(); g.Concrete(r) {
+		numbers[i] = math.NaN()
+		if g.Concrete(r) {
 			numbers[i] = g.Value(r)
 		}
 	}

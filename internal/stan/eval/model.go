@@ -225,7 +225,8 @@ func (m *Model) constrain(f *frame, x graph.Vec) {
 			if f.effects != nil {
 				f.effects.noteParameter(l, c, free)
 			}
-			if free += size; f.jacobian {
+			free += size
+			if f.jacobian {
 				f.g.AddTarget(logJacobian)
 			}
 		})

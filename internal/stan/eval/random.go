@@ -47,7 +47,8 @@ type scalarRNGState struct {
 func newScalarRNG(table *library.Table, name string, args []types.Type, result types.Type) *scalarRNG {
 	v, scalars := new(scalarRNG), make([]types.Type, len(args))
 	for i, t := range args {
-		if scalars[i].Base = types.Real; t.Base == types.Int {
+		scalars[i].Base = types.Real
+		if t.Base == types.Int {
 			scalars[i].Base = types.Int
 		}
 		v.bases = append(v.bases, scalars[i].Base)

@@ -186,7 +186,8 @@ func (c *compiler) forRange(s *syntax.For) stmt {
 				within := f.g.Scalar(first).Le(f.g.Const(i)).Mul(f.g.Const(i).Le(f.g.Scalar(last)))
 				round = func(f *frame) { f.branch(site+3, only(within), body, func(*frame) {}) }
 			}
-			if f.scalars[s.Slot] = graph.Number(i); !l.round(round) {
+			f.scalars[s.Slot] = graph.Number(i)
+			if !l.round(round) {
 				break
 			}
 		}

@@ -25,7 +25,8 @@ func translate(s *script, autodiff syntax.Autodiff, propto bool) *code {
 	if fn := s.function; fn != nil {
 		// A parameter's register has the number of its slot.
 		for slot, p := range fn.Params {
-			if r := t.variable(slot); p.Type.IsScalar() {
+			r := t.variable(slot)
+			if p.Type.IsScalar() {
 				t.code.reads = append(t.code.reads, binding{slot, r})
 			} else {
 				t.code.containers = append(t.code.containers, slot)

@@ -50,7 +50,8 @@ func (t *sizedType) blank(f *frame, name string, outer []int) library.Value {
 	elements := float64(library.Size(outer))
 	for i, size := range t.sizes {
 		n := f.g.Value(size(f))
-		if elements *= n; n < 0 {
+		elements *= n
+		if n < 0 {
 			failAt(t.Sizes[i].Position(), "a size of %s is %.0f, but it must be at least 0", name, n)
 		} else if elements > limits.StanElements {
 			failAt(t.Sizes[i].Position(), "%s has more elements than the limit of %d", name, limits.StanElements)

@@ -110,7 +110,8 @@ func (e *emitter) emitBlocks(batches []batch) {
 			blocks[i] = c.bind(b)
 		}
 		forwards := &jobs{count: len(blocks), do: func(i int) error {
-			if err := blocks[i].forward(); !b.unchecked {
+			err := blocks[i].forward()
+			if !b.unchecked {
 				return err
 			}
 			return nil

@@ -21,7 +21,8 @@ func (e *emitter) emitCones() {
 	e.code.cones = make([]*routine, ints.n)
 	for i := range e.code.cones {
 		cone := e.cone(handle(ints.id, i), readers)
-		if budget -= len(cone); budget < 0 {
+		budget -= len(cone)
+		if budget < 0 {
 			return
 		}
 		e.code.cones[i] = e.emitCone(handle(ints.id, i), cone)

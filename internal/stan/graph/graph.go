@@ -146,7 +146,8 @@ func (g *Graph) newNode(o op) *node {
 
 // spend takes the memory of count values from the trace's budget.
 func (g *Graph) spend(count int) {
-	if g.room -= count; g.room < 0 {
+	g.room -= count
+	if g.room < 0 {
 		g.outgrow()
 	}
 }

@@ -184,7 +184,8 @@ func TestOutputsAndTheirAdjoints(t *testing.T) {
 		for i, slow := range []bool{false, true} {
 			m := mustTrace(t, len(x), randomFunction(seed), Options{Slow: slow}).NewMachine()
 			_, grads[i] = gradient(t, m, x, len(x))
-			if outputs[i] = m.Outputs(); weights == nil {
+			outputs[i] = m.Outputs()
+			if weights == nil {
 				weights = normals(r, len(outputs[i]))
 			}
 			m.Reverse(grads[i], weights)

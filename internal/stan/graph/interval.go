@@ -17,7 +17,8 @@ func (g *Graph) Interval(r Real, ofInput func(i int) Interval) Interval {
 		if g.Concrete(r) {
 			return Interval{g.Value(r), g.Value(r)}
 		}
-		if visits--; visits < 0 {
+		visits--
+		if visits < 0 {
 			return Everything
 		}
 		n := g.nodes[r.node()]

@@ -94,11 +94,13 @@ func (b *Budget) require(bytes int64) {
 	if fits() {
 		return
 	}
-	if b.forgetFreed(); fits() {
+	b.forgetFreed()
+	if fits() {
 		return
 	}
 	runtime.GC()
-	if b.forgetFreed(); !fits() {
+	b.forgetFreed()
+	if !fits() {
 		Failf("%w: this needs %d MiB, beside the %d MiB that it has, and the limit is %d MiB\nRaise --memory, or make this smaller.",
 			ErrOverBudget, (bytes+1<<20-1)>>20, b.taken>>20, b.limit>>20)
 	}

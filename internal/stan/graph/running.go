@@ -49,7 +49,8 @@ func (k *runningLogSum) Forward(out []float64, in [][]float64) error {
 	}
 	largest, terms := in[0][0], in[0][1:]
 	for i, x := range terms {
-		if k.ratios[i] = -math.Abs(x - largest); x == largest {
+		k.ratios[i] = -math.Abs(x - largest)
+		if x == largest {
 			k.ratios[i] = 0 // even if they are infinite
 		}
 		if x > largest {

@@ -215,7 +215,8 @@ func (s *scalarCode) reverse(val, adj []float64, partials [][MaxArity]float64) {
 	for i := len(s.ops) - 1; i >= 0; i-- {
 		o := &s.ops[i]
 		d := adj[o.dst] + carried
-		if carried = 0; d == 0 {
+		carried = 0
+		if d == 0 {
 			continue
 		}
 		// Each case leaves in d what goes to operand a.

@@ -43,7 +43,8 @@ func (g *generator) access(in Instruction) bool {
 		return false
 	}
 	g.Int(native.MOV, dx, field(elemsOffset))
-	if element := native.Indexed(dx, ax, 3, 0); in.Op == Load || in.Op == LoadAt {
+	element := native.Indexed(dx, ax, 3, 0)
+	if in.Op == Load || in.Op == LoadAt {
 		g.unbox(element)
 		g.put(in.To)
 	} else {
