@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/bayesq/bayesq/internal/testing/clitest"
@@ -54,4 +55,16 @@ func TestStuckChainsInFilesHaveNotConverged(t *testing.T) {
 	paths, err := filepath.Glob(filepath.Join(files, "*.csv"))
 	failOn(t, err)
 	expectExit(t, clitest.Run(t, append([]string{"mcmc", "summary"}, paths...)...), 3, "Nothing moved")
+}
+
+func TestSlowTransformedDataAreComputedOnceForAJob(t *testing.T) {
+	t.Parallel()
+	const model = `transformed data { real m = 1; for (i in 1:10000000) m = cos(m); print("fixed at ", m); }
+		parameters { real mu; } model { mu ~ normal(m, 0.01); }`
+	c, f := clitest.StartCluster(t, 1), newFit(t)
+	wantPrinted(t, f.sample(0, model, "--nats", c.URL, "--workers", "0", "--threads", "1"), "fixed at 0.739")
+	f.posterior("mu", 0.739085, 0.01)
+	if log := c.Workers[0].Stderr(); strings.Contains(log, "fixed at") {
+		t.Errorf("the worker computed them again:\n%s", log)
+	}
 }

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/bayesq/bayesq/internal/stan/register"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
@@ -84,10 +86,13 @@ func (t *translator) interpret(s syntax.Stmt, closure stmt) {
 		t.do(uses.reads, closure)
 		return
 	}
+	short := t.unrollable(s)
 	t.do(uses.reads, func(f *frame) {
-		scope := f.g.Scope()
-		closure(f)
-		f.g.Release(scope)
+		if !short.run(f) {
+			scope := f.g.Scope()
+			closure(f)
+			f.g.Release(scope)
+		}
 		f.fetch(writes)
 	})
 }
@@ -115,7 +120,7 @@ func (t *translator) stmt(s syntax.Stmt) bool {
 	case *syntax.Block:
 		t.stmts(s.Stmts...)
 	case *syntax.Decl:
-		return t.decl(s)
+		t.decl(s)
 	case *syntax.Assign:
 		return t.assign(s)
 	case *syntax.Increment:
@@ -155,10 +160,16 @@ func (t *translator) stmt(s syntax.Stmt) bool {
 	return true
 }
 
-func (t *translator) decl(d *syntax.Decl) bool {
+func (t *translator) decl(d *syntax.Decl) {
 	if !d.Type.Type.IsScalar() {
 		t.code.containers = append(t.code.containers, d.Slot)
-		return false
+		bare := *d
+		bare.Init = nil
+		t.interpret(&bare, t.closures.bareStmt(&bare))
+		if d.Init != nil {
+			t.stmts(initialiser(d))
+		}
+		return
 	}
 	readsItself := false
 	if d.Init != nil {
@@ -170,7 +181,9 @@ func (t *translator) decl(d *syntax.Decl) bool {
 	if d.Init == nil || readsItself {
 		t.Assign(t.variable(d.Slot), t.Number(unassigned(d.Type.Type.Base).Float()), false)
 	}
-	return d.Init == nil || t.assign(initialiser(d))
+	if d.Init != nil {
+		t.stmts(initialiser(d))
+	}
 }
 
 func (t *translator) assign(s *syntax.Assign) bool {
@@ -179,6 +192,9 @@ func (t *translator) assign(s *syntax.Assign) bool {
 	}
 	switch target := s.Target.(type) {
 	case *syntax.Variable:
+		if slices.ContainsFunc(t.closures.usageOfExpr(s.Value).reads, func(v *syntax.Variable) bool { return isContainer(v) }) && t.unrollable(s) != nil {
+			return false
+		}
 		t.set(t.variable(target.Slot), s.Value)
 		return true
 	case *syntax.Index:

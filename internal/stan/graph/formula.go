@@ -56,7 +56,7 @@ func Flatten(inputs, mostValues int, f Function) (formula Formula, ok bool) {
 		results = f(g, g.Vec(x)).elems
 	})
 	compound := func(n *node) bool {
-		return !n.op.isElementwise() && !slices.Contains([]op{opSum, opLinear, opInput}, n.op)
+		return !n.op.isElementwise() && !slices.Contains([]op{opSum, opLinear, opLogSumExp, opInput}, n.op)
 	}
 	if err != nil || g.terms != nil || g.constant != 0 || slices.ContainsFunc(g.nodes, compound) {
 		return formula, false
@@ -101,6 +101,12 @@ func (w *flattener) compute(r Real) int {
 	for _, operand := range n.own(r.lane(), &buf) {
 		args = append(args, w.value(operand))
 	}
+	if n.op == opLogSumExp {
+		return w.logSumExp(args)
+	}
+	if n.prim == maximum {
+		return w.larger(args[0], args[1])
+	}
 	if n.op == opLinear {
 		for i, coef := range n.row(r.lane()) {
 			if coef != 0 || args == nil && i == len(n.table)-1 {
@@ -110,6 +116,31 @@ func (w *flattener) compute(r Real) int {
 	} else if n.op != opSum {
 		return w.add(Operation{Kind(n.op), args, n.prim, n.lo, n.hi})
 	}
+	return w.sum(args)
+}
+
+// larger is the primitive maximum without a call. It fails a check where that would give NaN.
+func (w *flattener) larger(a, b int) int {
+	for _, arg := range []int{a, b} {
+		w.add(Operation{Kind: Check, Args: []int{arg}, Lo: Everything.Lo, Hi: Everything.Hi})
+	}
+	return w.add(Operation{Kind: Select, Args: []int{w.add(Operation{Kind: Apply, Args: []int{b, a}, Primitive: LessOrEqual}), a, b}})
+}
+
+// logSumExp gives NaN if the largest term is infinite.
+func (w *flattener) logSumExp(args []int) int {
+	pivot := args[0]
+	for _, arg := range args[1:] {
+		pivot = w.larger(pivot, arg)
+	}
+	terms := make([]int, len(args))
+	for i, arg := range args {
+		terms[i] = w.add(Operation{Kind: Exp, Args: []int{w.add(Operation{Kind: Sub, Args: []int{arg, pivot}})}})
+	}
+	return w.add(Operation{Kind: Add, Args: []int{w.add(Operation{Kind: Log, Args: []int{w.sum(terms)}}), pivot}})
+}
+
+func (w *flattener) sum(args []int) int {
 	sum := args[0]
 	for _, term := range args[1:] {
 		sum = w.add(Operation{Kind: Add, Args: []int{sum, term}})

@@ -113,13 +113,20 @@ func (a *Assembler) LogSumExp(unusual Label) { a.logSumExp(unusual, a.log1p) }
 // AddLogTerm is vec.AddLogTerm, with the registers of [Assembler.LogSumExp].
 func (a *Assembler) AddLogTerm(unusual Label) {
 	a.logSumExp(unusual, func() {
-		large, done := a.NewLabel(), a.NewLabel()
+		medium, large, done := a.NewLabel(), a.NewLabel(), a.NewLabel()
 		a.Op2(UCOMISD, x0, a.Number(coef.SmallTerm))
-		a.JumpIf(Above, large)
+		a.JumpIf(Above, medium)
 		a.Op3(MULSD, x1, x0, x0)
 		a.Op2(MOVSD, x2, a.Number(-0.5))
 		a.Op3(FMADD231SD, x2, x0, a.Number(1./3))
 		a.Op3(FMADD231SD, x0, x1, x2)
+		a.Jump(done)
+		a.Mark(medium)
+		const unreduced = 0.4 // up to here the reduction in log1p changes nothing, so there is no need to wait for it
+		a.Op2(UCOMISD, x0, a.Number(unreduced))
+		a.JumpIf(Above, large)
+		a.Op3(XORPD, x1, x1, x1)
+		a.logReduced()
 		a.Jump(done)
 		a.Mark(large)
 		a.log1p()

@@ -13,7 +13,6 @@ import (
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/native"
-	"github.com/bayesq/bayesq/internal/vec"
 )
 
 // A Cell is the content of a register.
@@ -222,78 +221,4 @@ func (b *Builder) Indexes(indexes []Register, dims []int) int32 {
 		b.program.lists = append(b.program.lists, index, int32(dims[i]))
 	}
 	return int32(start)
-}
-
-// Inline emits a formula of the inputs, and returns the register of its result. If a check fails, or
-// a result of several operations is NaN, the host's escape computes the result in its place.
-func (b *Builder) Inline(formula graph.Formula, inputs []Register, escape int32) Register {
-	values, computed := slices.Clone(inputs), 0
-	var checks []int
-	addCheck := func(r Register, lo, hi float64) {
-		b.program.guards = append(b.program.guards, guard{lo: lo, hi: hi})
-		checks = append(checks, b.Emit(Instruction{Op: check, A: r, B: int32(len(b.program.guards) - 1), Aux: escape}))
-	}
-	for _, o := range formula.Operations {
-		args := make([]Register, len(o.Args))
-		for i, arg := range o.Args {
-			args[i] = values[arg]
-		}
-		switch o.Kind {
-		case graph.Constant:
-			values = append(values, b.Number(o.Lo))
-		case graph.Check:
-			addCheck(args[0], o.Lo, o.Hi)
-			values = append(values, args[0])
-		default:
-			values = append(values, b.Compute(b.instruction(o, args)))
-			computed++
-		}
-	}
-	result := values[formula.Results[0]]
-	if computed > 1 {
-		addCheck(result, math.Inf(-1), math.Inf(1))
-	}
-	if at := formula.Results[0] - len(inputs); at < 0 || formula.Operations[at].Kind == graph.Constant {
-		result = b.Compute(Instruction{Op: Move, A: result}) // the escape writes to it
-	}
-	b.Land(checks...)
-	for _, place := range checks {
-		b.program.guards[b.program.code[place].B].result = result
-	}
-	return result
-}
-
-var (
-	builtIn = map[graph.Kind]Op{graph.Add: Add, graph.Sub: Sub, graph.Mul: Mul, graph.Div: Div, graph.Square: Square, graph.Exp: Exp, graph.Log: Log}
-	compare = map[*graph.Primitive]Op{graph.Less: Less, graph.LessOrEqual: LessOrEqual, graph.Equal: Equal}
-)
-
-func (b *Builder) instruction(o graph.Operation, args []Register) Instruction {
-	in := Instruction{A: args[0], B: args[len(args)-1]}
-	if op, found := builtIn[o.Kind]; found {
-		in.Op = op
-		return in
-	}
-	if op, found := compare[o.Primitive]; found {
-		in.Op = op
-		return in
-	}
-	if o.Kind == graph.Select {
-		return Instruction{Op: Select, A: args[0], B: args[1], Aux: args[2]}
-	}
-	function := o.Primitive.Scalar()
-	if function.Kind == graph.LogAddExp {
-		function.Binary = vec.AddLogTerm
-	}
-	in.Aux, b.program.functions = int32(len(b.program.functions)), append(b.program.functions, function)
-	switch {
-	case function.Unary != nil:
-		in.Op = unary
-	case function.Binary != nil:
-		in.Op = binary
-	default:
-		in.Op, in.A, in.B = apply, int32(len(b.program.lists)), int32(len(args))
-		b.program.lists = append(b.program.lists, args...)
-	}
-	return in
 }
