@@ -53,7 +53,7 @@ def test_a_dict_gives_draws_for_pandas_and_arviz() -> None:
 def test_errors_become_exceptions() -> None:
     with pytest.raises(bayesq.InputError, match=r'did you mean "draws"'):
         bayesq.run(job(drwas=5))
-    with pytest.raises(bayesq.FellShortError, match="effective sample size") as short:
+    with pytest.raises(bayesq.FellShortError, match=r"[Rr]aise draws") as short:
         bayesq.run(job(draws=20))
     assert len(short.value.result.draws()) == 80
     assert not bayesq.run(job(draws=20), check=False)["converged"]
