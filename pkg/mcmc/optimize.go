@@ -95,8 +95,9 @@ func Climb(ctx context.Context, d Density, opts Options, climb ClimbOptions) (Op
 	top.Steps = 0
 	ones := slices.Repeat([]float64{1}, dim)
 	problem := lbfgs.Problem{Eval: s.height, Scale: ones, Visit: visit, Memory: cmp.Or(climb.History, max(30, s.Cost()/(8*dim+1))), Tolerance: roughly}
-	// Rounds start afresh, by turns on the axes as they are and scaled by their curvature. That
-	// holds still a coordinate at a kink, as under a Laplace prior, while the others move.
+	// Rounds start afresh, by turns on the axes as they are and scaled by their curvature over each span.
+	// That holds still a coordinate near a kink, as under a Laplace prior, while the others move.
+	spans := []float64{0, 1, 1e4, 1e2}
 	for round, idle := 0, 0; top.Steps < budget && s.err() == nil; round++ {
 		before := top.LogProb
 		problem.MaxSteps = min(roundSteps*(1+round), budget-top.Steps)
@@ -106,14 +107,13 @@ func Climb(ctx context.Context, d Density, opts Options, climb ClimbOptions) (Op
 		if round == 0 || top.LogProb-before > 1e4*problem.Tolerance {
 			idle = 0
 		}
-		if idle == 2 || dim == 0 {
+		if idle == len(spans) || dim == 0 {
 			top.Ending = AtRest
 			break
 		}
 		problem.Scale = ones
-		if round%2 == 0 {
-			_, bend := s.bendAt(top.Position)
-			problem.Scale = probedWidths(dim, bend, &c.rng)
+		if span := spans[(round+1)%len(spans)]; span > 0 {
+			problem.Scale = s.widthsAt(top.Position, span, &c.rng)
 		}
 	}
 	if s.onSpike(top, &c.rng) || s.atEndOfExp(top.Position) {
@@ -121,6 +121,17 @@ func Climb(ctx context.Context, d Density, opts Options, climb ClimbOptions) (Op
 	}
 	top.Evaluations = c.evaluations + s.evaluations
 	return top, s.err()
+}
+
+// widthsAt estimates the width of each coordinate, from differences that are span times the shortest.
+func (s slope) widthsAt(q []float64, span float64, rng *random) []float64 {
+	_, bend := s.bendAt(q)
+	longer := make([]float64, len(q))
+	return probedWidths(len(q), func(dst, direction []float64) {
+		vec.MulScalar(longer, direction, span)
+		bend(dst, longer)
+		vec.DivScalar(dst, dst, span)
+	}, rng)
 }
 
 // onSpike reports whether a climb ended only for want of digits: far out, or where the last few change the density.
