@@ -22,6 +22,8 @@ func TestOptimizeFindsTheModeOnEitherScale(t *testing.T) {
 	if steps := plain.parquet("warmup.parquet").Len(); steps < 2 {
 		t.Errorf("the climb has %d steps", steps)
 	}
+	plain.refuses("one point", "prob", "p > 0.2")
+	plain.refuses("one point", "compare")
 	adjusted.sample(0, tenTosses, "--sampler", "optimize", "--jacobian", "--init", filepath.Join(plain.dir, "draws.parquet"))
 	wantWithin(t, "the mode with the Jacobian", adjusted.column("p")[0], 1.0/3, 1e-7)
 }
@@ -67,4 +69,22 @@ func TestApproximateDrawsAreLabelledEverywhere(t *testing.T) {
 	}
 	const funnel = `parameters { real v; vector[9] x; } model { v ~ normal(0, 3); x ~ normal(0, exp(v / 2)); }`
 	wantPrinted(t, newFit(t).sample(3, funnel, "--sampler", "laplace"), "The approximation is poor")
+}
+
+func TestFastAnswersWorkByGroup(t *testing.T) {
+	t.Parallel()
+	for _, sampler := range []string{"optimize", "laplace", "pathfinder"} {
+		f := newFit(t)
+		f.sample(0, knownScale, "--data", f.input("y.csv", "shop,y\na,1\nb,10\na,3\nb,14\n"), "--by", "shop", "--sampler", sampler)
+		var rows []struct {
+			Group, Verdict string
+			Mean           float64
+		}
+		failOn(t, json.Unmarshal([]byte(clitest.OK(t, "mcmc", "summary", f.dir, "--format", "json").Stdout), &rows))
+		wantWithin(t, "the mean of a under "+sampler, rows[0].Mean, 2, 0.1)
+		wantWithin(t, "the mean of b under "+sampler, rows[1].Mean, 12, 0.1)
+		if f.result().Converged || rows[1].Group != "b" || rows[1].Verdict != "approximate" {
+			t.Errorf("%s gives %+v", sampler, rows)
+		}
+	}
 }

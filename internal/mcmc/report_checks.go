@@ -37,8 +37,8 @@ var (
 // addPredictiveChecks sets each observed variable beside its replicates, stored or simulated.
 func addPredictiveChecks(ctx context.Context, p *report.Page, r *draws.Run, quick bool) error {
 	fit, err := fitted.FromRun(ctx, r)
-	if err != nil {
-		return ctx.Err() // the folder has no model to check
+	if err != nil || r.Approximation.IsMode() {
+		return ctx.Err() // the folder has no model, or no draws, to check
 	}
 	budget := fullCheck
 	checking := ctx

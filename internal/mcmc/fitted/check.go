@@ -75,6 +75,9 @@ func (f *Fit) Checkable() (names []string) {
 // Replicates returns those of the variable observed, which may be left out if there is only one.
 // They are the stored variable replicated, or by default NAME_rep; without that they are simulated.
 func (f *Fit) Replicates(ctx context.Context, observed, replicated string) (r *Replicates, err error) {
+	if f.Approximation.IsMode() {
+		return nil, errOnePoint
+	}
 	r = &Replicates{fit: f, remedy: "Simulate the data in generated quantities, and name the result with --replicated."}
 	if names := f.Checkable(); observed == "" && len(names) == 1 {
 		observed = names[0]

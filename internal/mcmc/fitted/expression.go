@@ -244,6 +244,9 @@ func (f *Fit) Extend(ctx context.Context, text string) (names []string, err erro
 
 // Probability returns the share of the draws in which a condition holds, and its Monte Carlo standard error.
 func (f *Fit) Probability(ctx context.Context, condition string) (p, mcse float64, err error) {
+	if f.Approximation.IsMode() {
+		return 0, 0, errOnePoint
+	}
 	e, err := f.compile(ctx, condition)
 	if err != nil {
 		return 0, 0, err

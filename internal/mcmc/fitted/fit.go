@@ -29,6 +29,8 @@ import (
 // scanMemory is what a pass over columns may take.
 const scanMemory = 128 << 20
 
+var errOnePoint = badinput.Errorf("this needs draws, and optimize gives one point; sample the model, with --sampler laplace if time is short")
+
 // A Fit is draws with the program that gave them. It belongs to one goroutine.
 type Fit struct {
 	*draws.Set

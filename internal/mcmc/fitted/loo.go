@@ -50,6 +50,9 @@ type LOO struct {
 // LOO cross-validates over the data variable observed. By default it takes the stored log_lik, or
 // else the only variable that has a plain statement.
 func (f *Fit) LOO(ctx context.Context, observed string) (*LOO, error) {
+	if f.Approximation.IsMode() {
+		return nil, errOnePoint
+	}
 	if err := f.requirePosterior(); err != nil {
 		return nil, err
 	}
