@@ -82,7 +82,10 @@ func askPeer(peer *cmdstan.Installation, p Loaded) ([]probe, error) {
 		answer, err := model.LogProb(p.Dir, p.DataPath, point)
 		if oracle.Answer(answer).Finite() {
 			probes = append(probes, probe{point, answer})
-		} else if rejected++; rejected == 2000 {
+			continue
+		}
+		rejected++
+		if rejected == 2000 {
 			return nil, errors.Join(errors.New("CmdStan accepts no point"), err)
 		}
 	}

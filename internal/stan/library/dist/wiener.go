@@ -27,11 +27,9 @@ var wienerArguments = []argument{
 func defineWiener(t *library.Table) {
 	define := func(name string, count int, term func(d *density)) {
 		f := &family{args: wienerArguments[:count], density: term}
-		for _, kind := range []string{"real", "vector"} {
-			list := "(" + kind + strings.Repeat(", "+kind, count-1)
-			t.Define(name, f.logDensity, list+") real")
-			t.Define(name, withPrecision(f.logDensity), list+", data real) real")
-		}
+		list := "(reals" + strings.Repeat(", reals", count-1)
+		t.Define(name, f.logDensity, list+") real")
+		t.Define(name, withPrecision(f.logDensity), list+", data reals) real")
 	}
 	atTime := func(d *density) {
 		d.add(wienerPassage(d.arguments).LogDensity())
