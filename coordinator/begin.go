@@ -68,7 +68,10 @@ func (s *session) begin(ctx context.Context) (p plan.Plan, err error) {
 	if s.delegate != nil {
 		return p, nil
 	}
-	return p, s.attach(ctx)
+	if err := s.attach(ctx); err != nil || s.replaced == nil {
+		return p, err
+	}
+	return p, s.replaced.Cancel(ctx, s.replaced.run)
 }
 
 // recordedJob returns the job of the run to resume, or nil to start afresh.
@@ -240,12 +243,7 @@ func (s *session) resume(ctx context.Context) (err error) {
 
 // startAfresh begins a new run. With --force the old one is shelved, since input may yet be refused by a task.
 func (s *session) startAfresh(ctx context.Context) (err error) {
-	if s.replaced != nil {
-		if err := s.replaced.Cancel(ctx, s.replaced.run); err != nil {
-			return err
-		}
-	}
-	if s.folder.Begun() && !s.folder.MayBeCopy() {
+	if s.folder.Begun() && !s.folder.MayBeCopy() && s.replaced == nil {
 		s.link.forget(ctx)
 	}
 	if s.options.Force {

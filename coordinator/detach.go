@@ -24,7 +24,8 @@ type delegate struct {
 	inputs service.Inputs
 	// state is that of the job on the service, and empty if it is not there yet.
 	state task.JobState
-	// changed reports whether the keys are no longer those that the service was given.
+	// stamp is that of the files that the service was given, and changed reports whether those or the keys are others now.
+	stamp   string
 	changed bool
 }
 
@@ -96,7 +97,7 @@ func (s *session) findDetached(ctx context.Context, h run.Handover) error {
 		case len(jobs) == 0:
 			s.Show(progress.Note(fmt.Sprintf("The cluster no longer has job %s, so the run goes on from what %s holds.", h.Run, s.folder.Location)))
 		default:
-			s.delegate = &delegate{Client: client, state: jobs[0].State}
+			s.delegate = &delegate{Client: client, state: jobs[0].State, stamp: h.Inputs}
 		}
 		s.Show(progress.Waiting(""))
 		return nil
@@ -118,6 +119,15 @@ func (s *session) checkDetached(ctx context.Context, p plan.Plan, recorded spec.
 // leaveToService submits the job if the service lacks it or has stopped it, and then fetches it unless it is to be detached.
 func (s *session) leaveToService(ctx context.Context) (Result, error) {
 	d, detached := s.delegate, Result{Detached: s.folder.ID}
+	for _, name := range s.Files { // a huge one may have been fingerprinted without being read
+		d.inputs.Note(name)
+	}
+	stamp, err := d.inputs.Stamp(ctx, s.Job.Absolute("."), s.TempDir)
+	if err != nil {
+		return Result{}, err
+	}
+	// Only the service knows whether an edited script spoils a study, since it has the trials.
+	d.changed, d.stamp = d.changed || d.stamp != "" && d.stamp != stamp, stamp
 	// A failure is shown before the job is tried again.
 	resubmit := d.changed || d.state == task.JobCancelled || d.state == task.JobFailed && s.options.Detach
 	if d.hasJob() && (resubmit || !s.options.Detach) {
@@ -127,12 +137,11 @@ func (s *session) leaveToService(ctx context.Context) (Result, error) {
 		}
 		s.onClose(unlock)
 	}
-	var err error
 	if !d.hasJob() {
 		err = s.handOver(ctx)
 	} else if resubmit {
 		if err = s.submit(ctx, nil); err == nil {
-			err = s.folder.WriteJob(ctx, s.Job)
+			err = errors.Join(s.folder.WriteJob(ctx, s.Job), s.folder.HandOver(ctx, d.ID, stamp))
 		}
 	}
 	if err != nil {
@@ -151,7 +160,7 @@ func (s *session) leaveToService(ctx context.Context) (Result, error) {
 func (s *session) handOver(ctx context.Context) error {
 	err := s.markRunning(ctx)
 	if err == nil {
-		err = s.folder.HandOver(ctx, s.delegate.ID)
+		err = s.folder.HandOver(ctx, s.delegate.ID, s.delegate.stamp)
 	}
 	if err == nil {
 		err = s.submit(ctx, s.folder)
@@ -190,9 +199,6 @@ func (s *session) submit(ctx context.Context, folder *run.Folder) error {
 	// This also leaves the mark by which the service knows that it sees the same store.
 	if err := s.link.checkStore(ctx, s.StoreBytes); err != nil {
 		return err
-	}
-	for _, name := range s.Files { // a huge one may have been fingerprinted without being read
-		s.delegate.inputs.Note(name)
 	}
 	s.Show(progress.Status("Sending the job's inputs"))
 	defer s.Show(progress.Status(""))

@@ -204,6 +204,9 @@ func (w *worker) describe(survey task.Survey) task.Worker {
 		Name: w.Name, Release: version.Release(), Kinds: w.Kinds,
 		Slots: w.Slots, Busy: w.room.busy(), HasRoom: w.room.has(survey.Needs), AllowRead: w.readable,
 	}
+	if _, hasDeclined := w.declined.Load(survey.Run); hasDeclined {
+		reply.HasRoom = false
+	}
 	if survey.Run != "" && !w.serves(survey.Run) {
 		reply.Kinds = nil
 	} else if task.IsName(survey.Run) {

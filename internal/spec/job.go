@@ -49,12 +49,17 @@ type Origin struct {
 	Settings []Setting `json:"settings,omitempty"`
 	// Workdir is the folder to which paths are relative, with slashes.
 	Workdir string `json:"workdir"`
+	// Home is what ~ means in them.
+	Home string `json:"home,omitempty"`
 }
 
 // Origin returns what the job was made of.
 func (j *Job) Origin() Origin {
 	o := j.origin
 	o.Kind, o.Name, o.Workdir, o.Path = j.Spec.Kind(), j.Name, j.Absolute("."), filepath.ToSlash(o.Path)
+	if home, err := os.UserHomeDir(); err == nil {
+		o.Home = filepath.ToSlash(home)
+	}
 	return o
 }
 
@@ -75,7 +80,7 @@ func (o Origin) Job(kinds []Spec) (j *Job, err error) {
 			return nil, err
 		}
 	}
-	j.origin, j.doc.Workdir = o, o.Workdir
+	j.origin, j.doc.Workdir, j.doc.Home = o, o.Workdir, o.Home
 	if err := j.decode(kinds, o.Settings); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ const handoverFile = stateDir + "/handover.json"
 type Handover struct {
 	Service string `json:"service"`
 	Run     string `json:"run"`
+	// Inputs stamps the files that the service was last given.
+	Inputs string `json:"inputs,omitempty"`
 }
 
 // Handover returns where the run has gone, or false if it is here.
@@ -29,8 +32,8 @@ func (f *Folder) Handover(ctx context.Context) (h Handover, found bool, err erro
 }
 
 // HandOver notes that a service has the run. The caller holds the lock.
-func (f *Folder) HandOver(ctx context.Context, service string) error {
-	return f.writeJSON(ctx, handoverFile, Handover{service, f.ID})
+func (f *Folder) HandOver(ctx context.Context, service, inputs string) error {
+	return f.writeJSON(ctx, handoverFile, Handover{service, f.ID, inputs})
 }
 
 // TakeBack undoes HandOver.
@@ -39,7 +42,7 @@ func (f *Folder) TakeBack(ctx context.Context) error { return f.files.Delete(ctx
 // Await makes an empty folder stand for a run that a service has.
 func (f *Folder) Await(ctx context.Context, h Handover) error {
 	f.Identity = Identity{FormatVersion: FormatVersion, ID: h.Run, Home: "elsewhere"}
-	if err := f.HandOver(ctx, h.Service); err != nil {
+	if err := f.HandOver(ctx, h.Service, h.Inputs); err != nil {
 		return err
 	}
 	return f.writeJSON(ctx, identityFile, f.Identity)
@@ -53,23 +56,38 @@ func (f *Folder) Settle(ctx context.Context) (err error) {
 	return f.writeJSON(ctx, identityFile, f.Identity)
 }
 
-// Pack writes the run as a tar archive, with none of the user's own files. Its identity comes last.
-func (f *Folder) Pack(ctx context.Context, w io.Writer) error {
+// Files names what may be in the folder of the run's own, and none of the user's files. The identity comes last.
+func (f *Folder) Files(ctx context.Context) ([]string, error) {
 	names, err := f.Written(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dirs := []string{blobDir, journalDir}
+	if !f.Begun() { // results that were copied without the hidden folder
+		names, dirs = []string{JobFile, ResultFile}, []string{"."}
+	}
+	for _, dir := range dirs {
+		files, err := f.files.Sub(dir).List(ctx, "")
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if f.Begun() || path.Ext(file.Name) == ".parquet" {
+				names = append(names, path.Join(dir, file.Name))
+			}
+		}
+	}
+	return append(names, identityFile), nil
+}
+
+// Pack writes the run's Files as a tar archive.
+func (f *Folder) Pack(ctx context.Context, w io.Writer) error {
+	names, err := f.Files(ctx)
 	if err != nil {
 		return err
 	}
-	for _, dir := range []string{blobDir, journalDir} {
-		files, err := f.files.Sub(dir).List(ctx, "")
-		if err != nil {
-			return err
-		}
-		for _, file := range files {
-			names = append(names, dir+"/"+file.Name)
-		}
-	}
 	archive := tar.NewWriter(w)
-	for _, name := range append(names, identityFile) {
+	for _, name := range names {
 		// A file that is missing is one that the run has yet to write, or will write again.
 		if err := store.IgnoreAbsent(f.packFile(ctx, archive, name)); err != nil {
 			return err

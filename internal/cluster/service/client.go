@@ -18,7 +18,6 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/task"
-	"github.com/bayesq/bayesq/internal/files/store"
 )
 
 // A Client talks to one service.
@@ -91,15 +90,13 @@ func (c Client) call(ctx context.Context, r request, body func(io.Writer) error,
 // Submit hands over a job with its inputs, of which those under local are not sent. A service that does not
 // have the run yet needs its folder too. When Submit returns nil, the service has stored the job and found no fault in it.
 func (c Client) Submit(ctx context.Context, order Order, folder *run.Folder, inputs *Inputs, local string) error {
-	workdir := order.Origin.Workdir
-	stays := append(store.AllowList{store.Absolute(workdir, local)}, c.AllowRead...).Covers
 	_, err := c.call(ctx, request{Verb: submit, Run: order.Run, Order: order, WithFolder: folder != nil}, func(w io.Writer) error {
 		if folder != nil {
 			if err := folder.Pack(ctx, w); err != nil {
 				return err
 			}
 		}
-		return inputs.pack(ctx, w, workdir, stays)
+		return inputs.pack(ctx, w, order.Origin.Workdir, local, c.AllowRead)
 	}, nil, nil)
 	return err
 }

@@ -3,14 +3,15 @@ package service
 import (
 	"archive/tar"
 	"context"
+	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
+	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/bundle"
 	"github.com/bayesq/bayesq/internal/files/store"
 )
@@ -31,34 +32,61 @@ func (in *Inputs) Note(name string) {
 	in.names[name] = true
 }
 
-// pack writes a tar archive with each file under its absolute name, but for those that are to stay.
-func (in *Inputs) pack(ctx context.Context, w io.Writer, workdir string, stays func(absolute string) bool) error {
+// files returns the local files to send, by their absolute names: of a run folder, only what is the run's. Those under local stay.
+func (in *Inputs) files(ctx context.Context, workdir, local string) (map[string]string, error) {
 	in.mu.Lock()
-	names := slices.Sorted(maps.Keys(in.names))
+	names := slices.Collect(maps.Keys(in.names))
 	in.mu.Unlock()
-	archive, packed := tar.NewWriter(w), map[string]bool{}
-	add := func(name string) error {
-		absolute := store.Absolute(workdir, name)
-		if packed[absolute] || stays(absolute) {
-			return nil
-		}
-		packed[absolute] = true
+	files, stays := map[string]string{}, store.AllowList{store.Absolute(workdir, local)}
+	add := func(name string) {
 		// The job may only have looked for it.
-		return store.IgnoreAbsent(bundle.Add(ctx, archive, name, absolute[1:]))
+		info, err := os.Stat(name)
+		if absolute := store.Absolute(workdir, name); (name == store.Stdin || err == nil && !info.IsDir()) && !stays.Covers(absolute) {
+			files[absolute] = name
+		}
 	}
 	for _, name := range slices.DeleteFunc(names, store.IsURL) {
-		var err error
-		if _, notRun := os.Stat(filepath.Join(name, "result.json")); notRun == nil {
-			err = fs.WalkDir(os.DirFS(name), ".", func(file string, entry fs.DirEntry, err error) error {
-				if err != nil || entry.IsDir() {
-					return err
-				}
-				return add(filepath.Join(name, file))
-			})
-		} else if info, statErr := os.Stat(name); name == store.Stdin || statErr == nil && !info.IsDir() {
-			err = add(name)
+		add(name)
+		if info, err := os.Stat(name); err != nil || !info.IsDir() {
+			continue
 		}
-		if err != nil {
+		if folder, notRun := run.Open(ctx, name); notRun == nil {
+			own, err := folder.Files(ctx)
+			if err != nil {
+				return nil, err
+			}
+			for _, file := range own {
+				add(filepath.Join(name, file))
+			}
+		}
+	}
+	return files, nil
+}
+
+// Stamp returns a short text that changes when one of the files is written.
+func (in *Inputs) Stamp(ctx context.Context, workdir, local string) (string, error) {
+	files, err := in.files(ctx, workdir, local)
+	var stamps []byte
+	for _, absolute := range slices.Sorted(maps.Keys(files)) {
+		if info, err := os.Stat(files[absolute]); err == nil && info.Mode().IsRegular() {
+			stamps = fmt.Appendln(stamps, absolute, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return store.Fingerprint(stamps), err
+}
+
+// pack writes a tar archive of the files, but for those that the service reads in place.
+func (in *Inputs) pack(ctx context.Context, w io.Writer, workdir, local string, inPlace store.AllowList) error {
+	files, err := in.files(ctx, workdir, local)
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(w)
+	for _, absolute := range slices.Sorted(maps.Keys(files)) {
+		if inPlace.Covers(absolute) {
+			continue
+		}
+		if err := bundle.Add(ctx, archive, files[absolute], absolute[1:]); err != nil {
 			return err
 		}
 	}

@@ -3,10 +3,12 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,12 +27,13 @@ type storedJob struct {
 	FormatVersion int      `json:"format_version"`
 	Job           task.Job `json:"job"`
 	// Order goes when the job ends, since it may hold secrets.
-	Order   Order   `json:"order,omitzero"`
+	Order Order `json:"order,omitzero"`
+	// Inputs is the archive of the order's files. Each submission has its own, so that a refused one harms no other.
+	Inputs  string  `json:"inputs,omitempty"`
 	Failure failure `json:"failure,omitzero"`
 }
 
-func jobFile(id string) string    { return jobsDir + "/" + id + ".json" }
-func inputsFile(id string) string { return jobsDir + "/" + id + ".tar" }
+func jobFile(id string) string { return jobsDir + "/" + id + ".json" }
 
 // A job is one run that a service has.
 type job struct {
@@ -76,47 +79,87 @@ func (j *job) save(ctx context.Context, stored storedJob) error {
 	return err
 }
 
-// accept stores a submission, and starts it in the place of any earlier one.
+// accept stores a submission, and starts it in the place of any earlier one. If it is refused, all is as it was.
 func (j *job) accept(ctx context.Context, r request, body io.Reader) error {
 	j.changing.Lock()
 	defer j.changing.Unlock()
-	status, _ := j.status()
-	isNew := status.State == ""
+	isNew := j.current().Job.State == ""
 	if isNew != r.WithFolder {
 		return fmt.Errorf("job %s has just been submitted or removed by someone else; try again", j.id)
 	}
-	err := j.receive(ctx, r, body)
+	next, err := j.receive(ctx, r, body)
+	// From here it is seen through, whether or not the caller stays.
+	ctx = context.WithoutCancel(ctx)
 	if err == nil {
-		err = j.start(true).awaitBeginning(ctx)
+		j.stop(errReplaced)
+		err = j.replace(ctx, next)
 	}
-	// A caller that has gone may well have left a good job.
-	if status, _ := j.status(); err != nil && isNew && status.State != task.JobRunning {
-		return errors.Join(err, j.delete(context.WithoutCancel(ctx)))
+	if err == nil || j.service.alive.Err() != nil {
+		return err
+	}
+	// What the run has in NATS and the store stays, since it may be the work of an earlier sitting of the user's own.
+	cleared := j.service.files.Delete(ctx, next.Inputs)
+	if isNew {
+		cleared = errors.Join(cleared, j.deleteFiles(ctx))
+	}
+	if cleared != nil {
+		j.service.Log.Warn("could not remove a refused job", "id", j.id, "error", cleared)
+	}
+	return inUsersWords(err, j.location(), r.Order.Folder)
+}
+
+// inUsersWords calls the run folder what its user does.
+func inUsersWords(err error, ours, theirs string) error {
+	f := failureOf(err)
+	f.Text = strings.ReplaceAll(f.Text, ours, theirs)
+	return f.err()
+}
+
+func (j *job) current() storedJob {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.stored
+}
+
+// replace starts the next submission of a job that has stopped or, if that is refused, goes back to the one before.
+func (j *job) replace(ctx context.Context, next storedJob) error {
+	before := j.current()
+	err := j.save(ctx, next)
+	if err == nil {
+		err = j.start(true).awaitBeginning()
+	}
+	switch {
+	case j.service.alive.Err() != nil:
+	case err == nil && before.Inputs != "":
+		_ = j.service.files.Delete(ctx, before.Inputs) // else it goes with the job
+	case err != nil && before.Job.State != "":
+		err = errors.Join(err, j.save(ctx, before))
+		if before.Job.State == task.JobRunning {
+			j.start(false)
+		}
 	}
 	return err
 }
 
-func (j *job) receive(ctx context.Context, r request, body io.Reader) error {
+func (j *job) receive(ctx context.Context, r request, body io.Reader) (storedJob, error) {
+	order := r.Order
+	order.Run = j.id
+	next := storedJob{Order: order, Inputs: fmt.Sprintf("%s/%s.%s.tar", jobsDir, j.id, strings.ToLower(rand.Text()[:8]))}
 	folder, err := run.At(ctx, j.location())
 	if err == nil && r.WithFolder {
 		err = j.receiveFolder(ctx, folder, body)
 	}
-	if err == nil {
-		err = store.Write(ctx, j.service.files, inputsFile(j.id), store.Durable, func(w io.Writer) error {
-			_, err := io.Copy(w, body)
-			return err
-		})
-	}
 	if err != nil {
-		return err
+		return next, err
 	}
-	j.stop(errReplaced)
-	order := r.Order
-	order.Run = j.id
-	return j.save(context.WithoutCancel(ctx), storedJob{Order: order, Job: task.Job{
+	next.Job = task.Job{
 		Run: j.id, Kind: order.Origin.Kind, Name: order.Origin.Name, Folder: order.Folder, Store: order.Store,
 		State: task.JobRunning, Started: folder.Started, Service: j.service.id,
-	}})
+	}
+	return next, store.Write(ctx, j.service.files, next.Inputs, store.Durable, func(w io.Writer) error {
+		_, err := io.Copy(w, body)
+		return err
+	})
 }
 
 func (j *job) receiveFolder(ctx context.Context, folder *run.Folder, body io.Reader) error {
@@ -138,7 +181,7 @@ func (j *job) receiveFolder(ctx context.Context, folder *run.Folder, body io.Rea
 func (j *job) end(ctx context.Context, cause error) {
 	status, _ := j.status()
 	status.AttachedUntil, status.Progress.Left, status.Progress.WaitingFor = time.Time{}, 0, ""
-	ended := storedJob{Job: status}
+	ended, inputs := storedJob{Job: status}, j.current().Inputs
 	switch {
 	case cause == nil:
 		ended.Job.State = task.JobComplete
@@ -152,7 +195,7 @@ func (j *job) end(ctx context.Context, cause error) {
 	}
 	err := j.save(ctx, ended)
 	if err == nil {
-		err = j.service.files.Delete(ctx, inputsFile(j.id))
+		err = j.service.files.Delete(ctx, inputs)
 	}
 	details := []any{"id", j.id, "name", status.Name}
 	if err := cmp.Or(err, cause); err != nil {
@@ -172,21 +215,34 @@ func (j *job) remove(ctx context.Context) error {
 	j.changing.Lock()
 	defer j.changing.Unlock()
 	j.stop(ErrCancelled)
-	return j.delete(ctx)
+	s := j.service
+	if err := s.queue.Forget(ctx, j.id); err != nil {
+		return err
+	}
+	if s.Store != "" {
+		shared, err := store.At(s.Store)
+		if err == nil {
+			err = shared.DeleteAll(ctx, j.id)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return j.deleteFiles(ctx)
 }
 
-func (j *job) delete(ctx context.Context) error {
-	s := j.service
-	// The job's file goes last, so that what a failure leaves can be removed again.
-	err := errors.Join(s.queue.Forget(ctx, j.id), s.files.Delete(ctx, inputsFile(j.id)), s.files.DeleteAll(ctx, runsDir+"/"+j.id))
-	if s.Store != "" && err == nil {
-		var shared store.Tree
-		if shared, err = store.At(s.Store); err == nil {
-			err = shared.DeleteAll(ctx, j.id)
+// deleteFiles removes the job from the service's own folder. Its file goes last, so that what a failure leaves can be removed again.
+func (j *job) deleteFiles(ctx context.Context) error {
+	files := j.service.files
+	own, err := files.List(ctx, jobsDir+"/"+j.id+".")
+	err = errors.Join(err, files.DeleteAll(ctx, runsDir+"/"+j.id))
+	for _, file := range own {
+		if file.Name != jobFile(j.id) {
+			err = errors.Join(err, files.Delete(ctx, file.Name))
 		}
 	}
 	if err == nil {
-		err = s.files.Delete(ctx, jobFile(j.id))
+		err = files.Delete(ctx, jobFile(j.id))
 	}
 	if err == nil {
 		j.mu.Lock()

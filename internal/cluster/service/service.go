@@ -13,8 +13,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gofrs/flock"
-
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/version"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
@@ -25,7 +23,7 @@ import (
 // What a service keeps under its folder.
 const (
 	idFile = "service.id"
-	// jobsDir has ID.json for each job and, until it ends, ID.tar with its inputs.
+	// jobsDir has ID.json for each job and, until it ends, an archive of its inputs.
 	jobsDir = "jobs"
 	// runsDir has the run folder of each job, by its id.
 	runsDir = "runs"
@@ -94,21 +92,24 @@ func Serve(ctx context.Context, q *queue.Queue, options Options) error {
 	return nil
 }
 
+// openFolder makes this the only service of its folder. In S3, one that has been replaced can no longer write.
 func (s *service) openFolder(ctx context.Context) (release func(), err error) {
-	release = func() {}
 	if !store.IsURL(s.Dir) {
 		// Jobs keep the values of their env here while they run.
 		if err := os.MkdirAll(filepath.Join(s.Dir, jobsDir), 0o700); err != nil {
 			return nil, err
 		}
-		if s.Dir, err = store.Canonical(s.Dir); err != nil {
-			return nil, err
-		}
-		lock := flock.New(filepath.Join(s.Dir, "service.lock"))
-		if locked, err := lock.TryLock(); !locked {
-			return nil, errors.Join(fmt.Errorf("another coordinator service is using %s", s.Dir), err)
-		}
-		release = func() { _ = lock.Close() }
+	}
+	if s.Dir, err = store.Canonical(s.Dir); err != nil {
+		return nil, err
+	}
+	if s.files, err = store.At(s.Dir); err != nil {
+		return nil, err
+	}
+	if s.files, release, err = store.Hold(ctx, s.files, "service.lock"); errors.Is(err, store.ErrHeld) {
+		return nil, fmt.Errorf("another coordinator service is using %s", s.Dir)
+	} else if err != nil {
+		return nil, err
 	}
 	if err := s.readID(ctx); err != nil {
 		release()
@@ -117,10 +118,7 @@ func (s *service) openFolder(ctx context.Context) (release func(), err error) {
 	return release, nil
 }
 
-func (s *service) readID(ctx context.Context) (err error) {
-	if s.files, err = store.At(s.Dir); err != nil {
-		return err
-	}
+func (s *service) readID(ctx context.Context) error {
 	id, err := store.ReadAll(ctx, s.files, idFile)
 	s.id = strings.TrimSpace(string(id))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !task.IsName(s.id) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -211,5 +212,70 @@ func TestAJobIsCancelledSubmittedAgainAndRemoved(t *testing.T) {
 	}
 	if err := Serve(ctx, r.client.Queue, r.options); err == nil || !strings.Contains(err.Error(), "another coordinator service") {
 		t.Errorf("a second service on the folder gives %v", err)
+	}
+}
+
+func TestARefusalSparesTheRunsQueuedWorkAndTheJobThatRuns(t *testing.T) {
+	inputs := make(chan string, 10)
+	r := newRig(t, func(ctx context.Context, s Sitting) error {
+		text, err := store.ReadInput(ctx, "input", "in.txt", 100)
+		if err != nil || string(text) == "bad" {
+			return errors.Join(err, badinput.Errorf("%s is refused", s.Out))
+		}
+		s.Begun()
+		inputs <- string(text)
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	r.start()
+	q, key := r.client.Queue, queue.JobKey(r.folder.ID)
+	_, err := queue.Update(t.Context(), q, key, func(*task.Job, bool) bool { return true })
+	ok(t, err)
+	for _, folder := range []*run.Folder{r.folder, nil} {
+		r.inputs.Note(r.write("in.txt", "bad"))
+		if err := r.submit(Order{Folder: "mine"}, folder); !badinput.Is(err) || err.Error() != "mine is refused" {
+			t.Fatalf("got %v", err)
+		}
+		if folder != nil {
+			r.write("in.txt", "good")
+			ok(t, r.submit(Order{}, folder))
+		}
+		if _, queued, _ := queue.Get[task.Job](t.Context(), q, key); <-inputs != "good" || !queued || r.state() != task.JobRunning {
+			t.Fatalf("the job is %q, and has its record: %t", r.state(), queued)
+		}
+	}
+}
+
+func TestAnAcceptedJobWaitsOutTroubleThatIsNotItsOwn(t *testing.T) {
+	t.Parallel()
+	sittings := 0
+	r := newRig(t, func(ctx context.Context, s Sitting) error {
+		sittings++
+		switch sittings {
+		case 1:
+			s.Begun()
+			return &store.Error{Op: "write", Err: errors.New("an outage")}
+		case 2:
+			return badinput.Errorf("no worker sees the store")
+		}
+		return finish(ctx, s, "")
+	})
+	r.start()
+	ok(t, r.submit(Order{}, r.folder))
+	_, err := r.client.FetchTo(t.Context(), r.folder.ID, t.TempDir(), false, func(progress.Event) {})
+	ok(t, err)
+}
+
+func TestOfARunThatIsAnInputOnlyItsOwnFilesAreSent(t *testing.T) {
+	r := newRig(t, nil)
+	earlier, err := run.At(t.Context(), r.workdir)
+	ok(t, err)
+	ok(t, errors.Join(earlier.Begin(t.Context(), nil), earlier.WriteFile(t.Context(), "part.parquet", nil)))
+	r.write("token", "private")
+	r.write("mine.parquet", "private")
+	r.inputs.Note(r.workdir)
+	files, err := r.inputs.files(t.Context(), r.workdir, t.TempDir())
+	if sent := slices.Sorted(maps.Values(files)); err != nil || !slices.Equal(sent, []string{earlier.Path(".bayesq/run.json"), earlier.Path("part.parquet")}) {
+		t.Errorf("sent %v, %v", sent, err)
 	}
 }

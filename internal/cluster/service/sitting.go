@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/progress"
@@ -50,7 +51,7 @@ func (j *job) start(submitted bool) *sitting {
 	ctx, interrupt := context.WithCancelCause(s.alive)
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	order := j.stored.Order
+	stored, order := j.stored, j.stored.Order
 	next := &sitting{interrupt: interrupt, begun: make(chan struct{}), ended: make(chan struct{})}
 	next.Sitting = Sitting{
 		Service: s.id, Queue: s.queue, Origin: order.Origin, Out: j.location(), Folder: order.Folder,
@@ -61,30 +62,58 @@ func (j *job) start(submitted bool) *sitting {
 	s.driving.Go(func() {
 		defer close(next.ended)
 		defer interrupt(nil)
-		next.err = s.drive(ctx, order, next.Sitting, submitted)
+		next.err = s.persevere(ctx, stored, next, submitted)
 		if next.err != nil && ctx.Err() != nil {
 			next.err = context.Cause(ctx)
 		}
-		if next.err == nil || ctx.Err() == nil || errors.Is(next.err, ErrCancelled) {
+		refused := submitted && next.err != nil && !next.hasBegun()
+		if !refused && (next.err == nil || ctx.Err() == nil || errors.Is(next.err, ErrCancelled)) {
 			j.end(context.WithoutCancel(ctx), next.err)
 		}
 	})
 	return next
 }
 
-func (s *sitting) awaitBeginning(ctx context.Context) error {
+// persevere drives a job to an end of its own. Once a job has been accepted, trouble with this machine, its
+// set-up or the store only makes it wait: nobody is there to submit it again.
+func (s *service) persevere(ctx context.Context, stored storedJob, current *sitting, submitted bool) error {
+	for ; ; submitted = false {
+		begun, sitting := false, current.Sitting
+		sitting.Begun = func() { begun = true; current.Begun() }
+		err := s.drive(ctx, stored, sitting, submitted)
+		passing := errors.As(err, new(*store.Error)) && !badinput.Is(err) && !errors.Is(err, store.ErrFull)
+		if err == nil || ctx.Err() != nil || errors.Is(err, ErrCancelled) || submitted && !begun || begun && !passing {
+			return err
+		}
+		s.Log.Warn("job waiting", "id", stored.Job.Run, "reason", err)
+		current.Shown.Show(progress.Waiting("the coordinator service, which keeps trying: " + err.Error()))
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(s.queue.Tick()):
+		}
+	}
+}
+
+func (s *sitting) hasBegun() bool {
+	select {
+	case <-s.begun:
+		return true
+	default:
+		return false
+	}
+}
+
+// awaitBeginning returns why the job was refused, or nil once it cannot be.
+func (s *sitting) awaitBeginning() error {
 	select {
 	case <-s.begun:
 	case <-s.ended:
-	case <-ctx.Done():
-		return ctx.Err()
 	}
-	select {
-	case <-s.begun:
+	if s.hasBegun() {
 		return nil
-	default:
-		return s.err
 	}
+	return s.err
 }
 
 // stop returns once nothing drives the job.
@@ -98,7 +127,8 @@ func (j *job) stop(cause error) {
 	}
 }
 
-func (s *service) drive(ctx context.Context, order Order, sitting Sitting, submitted bool) (err error) {
+func (s *service) drive(ctx context.Context, stored storedJob, sitting Sitting, submitted bool) (err error) {
+	order := stored.Order
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("bug in bayesq: %v\n%s", p, debug.Stack())
@@ -131,7 +161,7 @@ func (s *service) drive(ctx context.Context, order Order, sitting Sitting, submi
 	if err := errors.Join(os.Mkdir(root, 0o700), os.Mkdir(sitting.TempDir, 0o700)); err != nil {
 		return err
 	}
-	inputs, err := s.files.Open(ctx, inputsFile(order.Run), 0, store.ToEnd)
+	inputs, err := s.files.Open(ctx, stored.Inputs, 0, store.ToEnd)
 	if err != nil {
 		return err
 	}

@@ -204,7 +204,9 @@ func (d decoder) resolve(n *yaml.Node) string {
 	// A job file saved on Windows may separate folders by backslashes.
 	path = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/"))
 	if rest, ok := strings.CutPrefix(path, "~"+string(filepath.Separator)); ok {
-		if home, err := os.UserHomeDir(); err == nil {
+		if d.Workdir != "" {
+			return filepath.Join(d.Home, rest)
+		} else if home, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(home, rest)
 		}
 	}

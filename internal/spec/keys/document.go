@@ -17,7 +17,8 @@ import (
 // and the place of every value.
 type Document struct {
 	// Workdir is set if the document is of another machine, and is the folder there to which its paths are relative.
-	Workdir string
+	// Home is then what ~ means.
+	Workdir, Home string
 
 	file   string
 	root   *yaml.Node
