@@ -68,7 +68,7 @@ func (s *search) screen(n int, draw func(u []float64)) []candidate {
 	points := slices.Collect(slices.Chunk(make([]float64, n*len(space)), len(space)))
 	for _, u := range points {
 		draw(u)
-		if s.embedding.domain.constraints != nil {
+		if s.embedding.constraints != nil {
 			s.embedding.repair(u, s.random, screenRepairSteps)
 		}
 		space.snapUnit(u)

@@ -57,7 +57,7 @@ func Resume(d Density, opts Options, state []byte) (*Chain, error) {
 	copy(c.ints, saved.Ints)
 	c.setFunnels(saved.Funnels)
 	h, hierarchical := d.(Hierarchical)
-	misfits := func(centring Centring) bool { return centring != nil && !(hierarchical && centring.fits(h.Effects())) }
+	misfits := func(centring Centring) bool { return centring != nil && (!hierarchical || !centring.fits(h.Effects())) }
 	if misfits(saved.Centring) || saved.Warmup != nil && misfits(saved.Warmup.Fitted) {
 		return nil, errors.New("mcmc: the checkpoint is of a density with other effects")
 	}

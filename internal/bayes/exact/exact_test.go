@@ -96,7 +96,7 @@ func TestSimpsonsReversal(t *testing.T) {
 	checkNear(t, "joint", keyholeSuccess.Joint, 289.0/700)
 	checkNear(t, "marginal", keyholeSuccess.Marginal, 562.0/700)
 	checkNear(t, "conditional", float64(keyholeSuccess.Conditional), 289.0/350)
-	checkNear(t, "chi-square", answer.Dependence.ChiSquare, 700*math.Pow(289*77-61*273, 2)/(350*350*562*138))
+	checkNear(t, "chi-square", answer.Dependence.ChiSquare, 700.0*(289*77-61*273)*(289*77-61*273)/(350*350*562*138))
 	checkNear(t, "overall", float64(comparison.Overall.Difference), 16.0/350)
 	checkNear(t, "adjusted", float64(comparison.Adjusted.Difference), (357*(234.0/270-81.0/87)+343*(55.0/80-192.0/263))/700)
 	if !answer.Reversal {

@@ -81,7 +81,7 @@ func (s *service) persevere(ctx context.Context, stored storedJob, current *sitt
 		begun, sitting := false, current.Sitting
 		sitting.Begun = func() { begun = true; current.Begun() }
 		err := s.drive(ctx, stored, sitting, submitted)
-		passing := errors.As(err, new(*store.Error)) && !badinput.Is(err) && !errors.Is(err, store.ErrFull)
+		passing := errors.As(err, new(*store.Error)) && !badinput.Is(err) && !errors.Is(err, store.ErrFull) && !errors.As(err, new(*queue.Refusal))
 		if err == nil || ctx.Err() != nil || errors.Is(err, ErrCancelled) || submitted && !begun || begun && !passing {
 			return err
 		}
@@ -152,7 +152,7 @@ func (s *service) drive(ctx context.Context, stored storedJob, sitting Sitting, 
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(own)
+	defer os.RemoveAll(own) //nolint:errcheck // what stays goes when the service exits
 	if own, err = store.Canonical(own); err != nil {
 		return err
 	}

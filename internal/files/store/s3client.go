@@ -171,11 +171,12 @@ func (c *s3Client) noteFailure(cause error) time.Duration {
 	return now.Sub(c.firstFailed)
 }
 
-func response(err error) *http.Response {
+// response returns the answer behind an error, whose body the SDK has closed.
+func response(err error) http.Response {
 	if failure, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && failure.Response != nil && failure.Response.Response != nil {
-		return failure.Response.Response
+		return *failure.Response.Response
 	}
-	return &http.Response{}
+	return http.Response{}
 }
 
 // status returns the HTTP status behind an error, or 0.

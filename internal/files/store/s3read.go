@@ -74,7 +74,7 @@ func (r *s3Reader) Read(p []byte) (int, error) {
 		stalled.Stop()
 		r.next += int64(n)
 		switch {
-		case err == nil || err == io.EOF:
+		case err == nil || err == io.EOF: //nolint:errorlint // a wrapped one is a broken connection
 			return n, err
 		case n > 0:
 			return n, nil // the next read meets the error again

@@ -28,7 +28,7 @@ func (f *Fit) keepSummaries(given *data.Set, options eval.Options, observed stri
 	}
 	if unclear != nil {
 		return nil, fmt.Errorf("%s computes %s from all rows of the data together, and the new data would change what the parameters mean\n"+
-			"Give each centre and scale a variable of its own in the transformed data, as in real centre = mean(x), or pass them as data; then fit again.",
+			"Give each centre and scale a variable of its own in the transformed data, as in real centre = mean(x), or pass them as data; then fit again",
 			f.source.Name, strings.Join(unclear, ", "))
 	}
 	return &eval.Fit{Model: f.model, Kept: summaries.Kept}, nil

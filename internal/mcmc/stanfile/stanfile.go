@@ -71,7 +71,7 @@ func findIncluded(ctx context.Context, path string, folders []string) (location,
 	var tried []string
 	for _, folder := range folders {
 		if folder != "" {
-			folder = strings.TrimRight(folder, "/"+string(filepath.Separator)) + "/"
+			folder = strings.TrimRight(filepath.ToSlash(folder), "/") + "/"
 		}
 		tried = append(tried, folder+strings.TrimLeft(path, "/"))
 	}

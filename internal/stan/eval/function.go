@@ -49,7 +49,7 @@ func (fn *function) call(caller *frame, site *callSite, args []library.Value, au
 	f.calling = nil
 	switch {
 	case f.scripted():
-		fn.whole.script.runFunction(f)
+		fn.whole.runFunction(f)
 		result := f.result
 		f.leave()
 		f.statement, f.calling = statement, calling

@@ -47,7 +47,7 @@ func (c *compiler) stmts(list []syntax.Stmt) stmt {
 			case f.regions != nil:
 				f.tracePart(p)
 			case p.loop && f.scripted():
-				p.script.runStatements(f)
+				p.runStatements(f)
 			default:
 				f.run(p.body)
 			}

@@ -196,7 +196,7 @@ func (w *world) conclude(j *runningJob) {
 	case w.diskWasFull && stoppedByFullDisk(result) || j.metAnOutage(result):
 		w.resume(j)
 		return
-	case result.Code != 0 && !(j.args[0] == "jobs" && strings.Contains(result.Stderr, "has no job")):
+	case result.Code != 0 && (j.args[0] != "jobs" || !strings.Contains(result.Stderr, "has no job")):
 		w.fail(fmt.Sprintf("%s exited with %d", j.out, result.Code))
 	case slices.Contains(j.args, "--detach"):
 		j.id = strings.TrimSpace(result.Stdout)
