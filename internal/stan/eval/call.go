@@ -113,6 +113,9 @@ func (c *compiler) filler(e syntax.Expr) filler {
 	if call := c.asLibraryCall(e); call != nil {
 		return call
 	}
+	if slice := c.rangeOfSequence(e); slice != nil {
+		return slice
+	}
 	value := c.value(e)
 	return func(f *frame, dst *library.Value) { *dst = value(f) }
 }

@@ -143,6 +143,27 @@ func (x *indexer) elementOfSequence(slot int) scalarExpr {
 	}
 }
 
+// rangeOfSequence compiles x[a:b], the commonest argument in a loop over time, and returns nil for anything else.
+func (c *compiler) rangeOfSequence(e syntax.Expr) filler {
+	index, ok := e.(*syntax.Index)
+	if !ok || len(index.Subscripts) != 1 || index.Subscripts[0].From == nil || index.Subscripts[0].To == nil || c.fit != nil {
+		return nil
+	}
+	base, ok := index.X.(*syntax.Variable)
+	if !ok || !base.Type.IsNumeric() || base.Type.Rank() != 1 {
+		return nil
+	}
+	x := c.indexer(index)
+	return func(f *frame, dst *library.Value) {
+		v, from, to := &f.values[base.Slot], f.g.Value(x.subscripts[0].from(f)), f.g.Value(x.subscripts[0].to(f))
+		first, end := 0, 0
+		if from <= to {
+			first, end = x.position(v, 0, from), x.position(v, 0, to)+1
+		}
+		dst.Vec, dst.Dims, dst.Fields, dst.Base = v.Slice(first, end), library.Length(end-first), nil, base.Type.Base
+	}
+}
+
 // index compiles indexing that leaves a container or a tuple.
 func (c *compiler) index(e *syntax.Index) valueExpr {
 	x := c.indexer(e)

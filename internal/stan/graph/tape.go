@@ -223,9 +223,11 @@ func (t *Tape) reduce(o op, elems []Real) Real {
 	for i, r := range elems {
 		x[i], partials[i] = t.Value(r), 1
 	}
-	y := vec.Sum(x)
+	var y float64
 	if o == opLogSumExp {
 		y = logSumExp(x, partials)
+	} else {
+		y = vec.Sum(x)
 	}
 	for i, r := range elems {
 		t.link(r, partials[i])
