@@ -64,8 +64,8 @@ func (b *bench) scale() {
 	b.AtMost("training, peak MB", max(few.peakMB, many.peakMB), 1.1*(1<<30)/1e6)
 
 	must(0, os.Setenv("XDG_CACHE_HOME", b.dir))
-	b.AtMost("indexing, peak MB", show("indexing", measure(os.DevNull, false, b.bayesq, "ngram", "score", c.bucket+"/run", "--memory", "1G")).peakMB, 1.1*(1<<30)/1e6)
-	show("scoring all the text, whose peak is mostly the mapped index", measure("", false, b.bayesq, "ngram", "score", c.bucket+"/run", whole, "--memory", "1G", "-o", c.bucket+"/scores"))
+	b.AtMost("indexing, peak MB", show("indexing", measure(os.DevNull, false, b.bayesq, "ngram", "score", c.bucket+"/run64", "--memory", "1G")).peakMB, 1.1*(1<<30)/1e6)
+	show("scoring all the text, whose peak is mostly the mapped index", measure("", false, b.bayesq, "ngram", "score", c.bucket+"/run64", whole, "--memory", "1G", "-o", c.bucket+"/scores"))
 }
 
 func (c s3Cluster) upload(name string, size int) string {
@@ -94,7 +94,7 @@ func (c s3Cluster) train(label, text, partitions string) (coordinator, both cost
 		for messages.Scan() {
 		}
 	}()
-	coordinator = measure("", true, slices.Concat([]string{c.bayesq, "ngram", "train", text, "--partitions", partitions, "-o", c.bucket + "/run", "--force", "--format", "json"}, shared)...)
+	coordinator = measure("", true, slices.Concat([]string{c.bayesq, "ngram", "train", text, "--partitions", partitions, "-o", c.bucket + "/run" + partitions, "--format", "json"}, shared)...)
 	must(0, worker.Process.Signal(syscall.SIGTERM))
 	_ = worker.Wait() // a signal ends it
 	state := worker.ProcessState

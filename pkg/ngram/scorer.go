@@ -86,7 +86,12 @@ func (s *scorer) windowEnd(text []byte) int {
 // flush scores the spans, and keeps only the context of the next word. It takes a long text a batch at a time.
 func (s *scorer) flush() {
 	n, context := len(s.words), s.Order()-1
-	s.allIDs, s.allPlaces = s.index.IDs(s.allIDs[:0], s.words), s.allPlaces[:0]
+	s.allPlaces = s.allPlaces[:0]
+	if s.index.Binary != nil {
+		s.allIDs = s.index.Binary.IDs(&s.binary, s.allIDs[:0], s.words)
+	} else {
+		s.allIDs = s.index.IDs(s.allIDs[:0], s.words)
+	}
 	for from := 0; from < n; from += 2 * batchWords {
 		start := max(from-context, 0)
 		s.ids = s.allIDs[start:min(from+2*batchWords, n)]

@@ -30,14 +30,9 @@ func (s *Subwords) File() []byte { return s.file }
 // appendPieces parts any piece that holds white space, as the tools that read pieces from a file do.
 func (s *Subwords) appendPieces(dst [][]byte, text []byte) [][]byte {
 	from := len(dst)
-	dst = s.model.Append(dst, bytes.TrimRight(text, "\r\n"))
-	var blank bool
-	for _, piece := range dst[from:] {
-		for _, c := range piece {
-			blank = blank || c <= ' '
-		}
-	}
-	if blank {
+	text = bytes.TrimRight(text, "\r\n")
+	dst = s.model.Append(dst, text)
+	if s.model.MayLeaveBlanks(text) {
 		dst = lmfile.AppendFields(dst[:from], bytes.Join(dst[from:], []byte{' '}))
 	}
 	return dst

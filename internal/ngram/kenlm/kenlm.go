@@ -174,14 +174,41 @@ func weights(values []byte) (prob, backoff float32) {
 	return math.Float32frombits(le.Uint32(values) | 1<<31), backoff
 }
 
-// A Batch holds the buffers of one goroutine.
+// A Batch holds the buffers of one goroutine, for one model.
 type Batch struct {
 	// Probs holds the log10 probability of each word of the last call, and Orders the length of the n-gram that gave it.
 	Probs  []float32
 	Orders []int32
 
+	recent  []recentWord
 	grams   []gram
 	touched byte // only keeps the compiler from dropping the early reads
+}
+
+type recentWord struct {
+	low, high uint64 // from lmfile.Pack
+	id        uint32
+}
+
+// IDs appends the id of each word to dst. The batch remembers short ones, which spares most of them the file's slow hash.
+func (m *Model) IDs(b *Batch, dst []uint32, words [][]byte) []uint32 {
+	const recentBits = 14
+	if b.recent == nil {
+		b.recent = make([]recentWord, 1<<recentBits)
+	}
+	for _, word := range words {
+		if len(word) > lmfile.MaxPacked {
+			dst = append(dst, m.ID(word))
+			continue
+		}
+		low, high := lmfile.Pack(word)
+		entry := &b.recent[(low^high*0xd6e8feb86659fd93)*0x9e3779b97f4a7c15>>(64-recentBits)]
+		if entry.low != low || entry.high != high {
+			*entry = recentWord{low, high, m.ID(word)}
+		}
+		dst = append(dst, entry.id)
+	}
+	return dst
 }
 
 // A gram is an n-gram that is in the model, or is about to be looked for.
@@ -203,7 +230,8 @@ func (m *Model) Score(b *Batch, ids []uint32) {
 		m.lengthen(b, ids, t+2)
 		table, n := &m.tables[t], 0
 		for i := range b.grams {
-			b.touched += table.slots[b.grams[i].home]
+			home := b.grams[i].home // a search often runs on into the next line of the cache
+			b.touched += table.slots[home] + table.slots[min(home+3*table.width, uint64(len(table.slots)-1))]
 		}
 		for _, g := range b.grams {
 			if values := table.find(g.key, g.home); values != nil {

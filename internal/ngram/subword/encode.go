@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
@@ -25,18 +26,19 @@ type encoder struct {
 // A cut is the next piece of a word.
 type cut struct {
 	length int32
-	id     int32 // none if it is unknown
+	id     int32 // none if it is unknown; not kept in the cache
 }
 
-// A wordCache holds the pieces of recent short words.
-type wordCache [1 << 16]cachedWord
+// A wordCache holds the pieces of recent short words, each in one line of the processor's cache.
+type wordCache [1 << 17]cachedWord
 
 type cachedWord struct {
-	word           [26]byte
+	word           [24]byte
 	length, pieces uint8
+	lengths        [6]uint8
 	// margin is by how much the pieces beat any others, and magnitude bounds the sums on the way.
 	margin, magnitude float32
-	ids               [7]int32
+	scores            [6]float32
 }
 
 // Append adds the pieces of a sentence to dst. They must not be changed. Unknown characters in a row are
@@ -66,6 +68,11 @@ func (m *Model) Append(dst [][]byte, sentence []byte) [][]byte {
 	return dst
 }
 
+// MayLeaveBlanks is false if no piece of a sentence can hold a space, a tab, a line break or NUL.
+func (m *Model) MayLeaveBlanks(sentence []byte) bool {
+	return m.normalizer.makesBlanks || slices.ContainsFunc([]byte("\t\r\n\x00"), func(c byte) bool { return bytes.IndexByte(sentence, c) >= 0 })
+}
+
 var bytePieces = func() (pieces [256][]byte) {
 	for b := range pieces {
 		pieces[b] = fmt.Appendf(nil, "<0x%02X>", b)
@@ -78,15 +85,24 @@ func (m *Model) wordEnd(text []byte) int {
 	if !m.byWord {
 		return len(text)
 	}
-	isSpace := func(i int) bool { return text[i] == Space[0] && bytes.HasPrefix(text[i:], []byte(Space)) }
 	end := 0
-	for end < len(text) && isSpace(end) {
+	for startsWithSpace(text[end:]) {
 		end += len(Space)
 	}
-	for end < len(text) && !isSpace(end) {
-		end++
+	for ; ; end++ {
+		i := bytes.IndexByte(text[end:], Space[0])
+		if i < 0 {
+			return len(text)
+		}
+		end += i
+		if startsWithSpace(text[end:]) {
+			return end
+		}
 	}
-	return end
+}
+
+func startsWithSpace(text []byte) bool {
+	return len(text) >= len(Space) && string(text[:len(Space)]) == Space
 }
 
 func (e *encoder) cutWord(word []byte) {
@@ -95,9 +111,8 @@ func (e *encoder) cutWord(word []byte) {
 	if len(word) <= len(cachedWord{}.word) {
 		entry = &e.cache[xxhash.Sum64(word)%uint64(len(e.cache))]
 		if bytes.Equal(entry.word[:entry.length], word) && e.isSure(entry) {
-			for _, id := range entry.ids[:entry.pieces] {
-				p := &e.pieces[id]
-				e.cuts, e.score = append(e.cuts, cut{int32(len(p.text)), id}), e.score+p.score
+			for i, length := range entry.lengths[:entry.pieces] {
+				e.cuts, e.score = append(e.cuts, cut{length: int32(length)}), e.score+entry.scores[i]
 			}
 			return
 		}
@@ -108,14 +123,14 @@ func (e *encoder) cutWord(word []byte) {
 	} else {
 		found.margin, found.magnitude = e.findBestPath(word)
 	}
-	if entry == nil || len(e.cuts) > len(found.ids) {
+	if entry == nil || len(e.cuts) > len(found.lengths) {
 		return
 	}
 	for i, c := range e.cuts {
 		if c.id == none {
 			return
 		}
-		found.ids[i], found.pieces = c.id, uint8(i+1)
+		found.lengths[i], found.scores[i], found.pieces = uint8(c.length), e.pieces[c.id].score, uint8(i+1)
 	}
 	copy(found.word[:], word)
 	*entry = found

@@ -19,6 +19,7 @@ type normalizer struct {
 
 	addSpace, spaceAfter, squeezeSpaces bool
 	space                               string
+	makesBlanks                         bool // of other characters
 }
 
 func (n *normalizer) read(message []byte) error {
@@ -75,8 +76,9 @@ func (n *normalizer) rootBase() uint32 {
 }
 
 func (n *normalizer) setKept(texts []string) {
+	n.makesBlanks = n.space != Space || bytes.ContainsAny(n.replacements, "\t\r\n")
 	n.kept = newTrie(texts, make([]int32, len(texts)))
-	for c := byte('!'); c < utf8.RuneSelf; c++ {
+	for c := byte(' '); c < utf8.RuneSelf; c++ {
 		base, isEnd, hasRules := n.child(n.rootBase(), c)
 		_, _, startsKept := n.kept.step(root, c)
 		n.plain[c] = !isEnd && !startsKept
@@ -141,16 +143,9 @@ func (n *normalizer) normalize(text []byte) []byte {
 
 func (n *normalizer) appendReplaced(out, text []byte) []byte {
 	for afterSpace := n.squeezeSpaces; len(text) > 0; {
-		run := 0
-		for run < len(text) && n.plain[text[run]] {
-			run++
-		}
-		if run > 0 && run < len(text) && text[run] >= utf8.RuneSelf {
-			run-- // it may take an accent
-		}
-		if run > 0 {
-			out, text, afterSpace = append(out, text[:run]...), text[run:], false
-			continue
+		out, text, afterSpace = n.appendPlain(out, text, afterSpace)
+		if len(text) == 0 {
+			break
 		}
 		replacement, length := n.first(text)
 		text = text[length:]
@@ -167,4 +162,21 @@ func (n *normalizer) appendReplaced(out, text []byte) []byte {
 		}
 	}
 	return out
+}
+
+// appendPlain is a shorter way for the start of text that no rule can touch.
+func (n *normalizer) appendPlain(out, text []byte, afterSpace bool) (_, rest []byte, _ bool) {
+	i := 0
+	for ; i < len(text) && n.plain[text[i]] && (i+1 == len(text) || text[i+1] < utf8.RuneSelf); i++ {
+		switch c := text[i]; {
+		case c != ' ':
+			out, afterSpace = append(out, c), false
+		case afterSpace:
+		case n.space == Space:
+			out, afterSpace = append(out, Space...), n.squeezeSpaces
+		default:
+			out, afterSpace = append(out, c), n.squeezeSpaces
+		}
+	}
+	return out, text[i:], afterSpace
 }
