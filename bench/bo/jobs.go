@@ -54,7 +54,8 @@ func (b *bench) checkSlots() error {
 		return err
 	}
 	busy := trials * seconds / time.Since(began).Seconds() / slots
-	b.Judge(busy >= 0.9 && result.Failed == 0, "%d trials of %d s on %d slots: %.1f%% busy (at least 90%%), %d failed", trials, seconds, slots, 100*busy, result.Failed)
+	b.TimedAtLeast(fmt.Sprintf("%d trials of %d s on %d slots: percent busy", trials, seconds, slots), 100*busy, 90)
+	b.AtMost("of which failed", float64(result.Failed), 0)
 	return nil
 }
 

@@ -16,7 +16,7 @@ const (
 	mostCurvePoints = 100
 )
 
-var infeasiblePen = plot.Pen{Color: plot.Red, Width: 4.5, Opacity: 0.45}
+var infeasiblePen = plot.Pen{Color: plot.Red, Width: 5, Opacity: 0.85}
 
 // valueAxis takes a log scale where a few values dwarf the rest, since only that shows the good ones apart.
 func valueAxis(title string, values []float64) plot.Axis {

@@ -25,12 +25,6 @@ func (h hyper) extras() []float64  { return h[len(h)-extraHypers:] }
 func (h hyper) noise() float64     { return math.Exp(h.extras()[atNoise]) }
 func (h hyper) bend() float64      { return h.extras()[atBend] }
 
-func (h hyper) lengthscales() []float64 {
-	lengths := make([]float64, len(h.lengths()))
-	vec.ExpTo(lengths, h.lengths())
-	return lengths
-}
-
 func (h hyper) kernel(e *embedding) kernel {
 	k := kernel{amplitude: math.Exp(h.extras()[atAmplitude]), stretch: make([]float64, len(e.owner))}
 	for f, j := range e.owner {
@@ -176,7 +170,7 @@ func (ev *evidence) problem() (climb lbfgs.Problem, mean hyper) {
 }
 
 // mode returns the likeliest hyperparameters. It climbs from the previous fit, and from the prior's mean
-// with each of the given noises; or with both starts, if there is no previous fit.
+// with each of the given noises. If there is no previous fit, it climbs from the usual starts too.
 func (ev *evidence) mode(previous hyper, noises ...float64) hyper {
 	climb, mean := ev.problem()
 	best, bestValue := slices.Clone(previous), math.Inf(-1)
@@ -184,7 +178,8 @@ func (ev *evidence) mode(previous hyper, noises ...float64) hyper {
 		bestValue, _ = climb.Maximize(best)
 	}
 	if !isFinite(bestValue) {
-		best, bestValue, noises = mean, math.Inf(-1), bothStarts
+		best, bestValue = mean, math.Inf(-1)
+		noises = slices.Compact(slices.Sorted(slices.Values(slices.Concat(noises, ev.embedding.space.usualStarts()))))
 	}
 	for _, noise := range noises {
 		fresh := slices.Clone(mean)
@@ -197,6 +192,15 @@ func (ev *evidence) mode(previous hyper, noises ...float64) hyper {
 }
 
 var bothStarts = []float64{exactStart, noisyStart}
+
+// usualStarts returns the starts for a proposal. Where a parameter is continuous, trials that nearly coincide show any noise
+// from the exact start, and the noisy one would only pass a function's ripples off as noise.
+func (s Space) usualStarts() []float64 {
+	if slices.ContainsFunc(s, Param.continuous) {
+		return []float64{exactStart}
+	}
+	return bothStarts
+}
 
 // overNoise returns the likeliest hyperparameters at each of a range of noises, with the posterior probability of each.
 // It goes out from the mode in both directions, for as long as that matters.

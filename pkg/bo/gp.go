@@ -218,3 +218,12 @@ func (g *gp) predict(features vec.Matrix) []belief {
 	}
 	return beliefs
 }
+
+// lengthscales returns the kernel's lengthscale for each parameter.
+func (k kernel) lengthscales(e *embedding) []float64 {
+	lengths := make([]float64, len(e.first))
+	for j, f := range e.first {
+		lengths[j] = math.Sqrt(5) / k.stretch[f]
+	}
+	return lengths
+}

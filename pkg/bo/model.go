@@ -112,8 +112,9 @@ func (s *Study) freshStarts() []float64 {
 	if len(s.trials)%refreshEvery != 0 {
 		return nil
 	}
-	turn := len(s.trials) / refreshEvery % len(bothStarts)
-	return bothStarts[turn : turn+1]
+	starts := s.space.usualStarts()
+	turn := len(s.trials) / refreshEvery % len(starts)
+	return starts[turn : turn+1]
 }
 
 // refit is fitModel for a proposal, which leaves the hyperparameters for the next to start from.

@@ -81,8 +81,8 @@ func (s *Study) designPoint(index int) []float64 {
 	return u
 }
 
-func (s *Study) isUsedUp(random *rand.Rand) bool {
-	_, left := s.draw(random, s.isUntried)
+func (s *Study) isUsedUp() bool {
+	_, left := s.draw(rand.New(rand.NewPCG(0, 0)), s.isUntried)
 	return !left
 }
 
@@ -125,10 +125,10 @@ func (s *Study) mostPromising(random *rand.Rand) (found candidate, ok bool, err 
 		models = append(models, s.refit(s.objective(m), slices.Concat(running, failed, thin(s.inState(Stopped), maxFitted))))
 	}
 	suspect := slices.ContainsFunc(models, func(m *model) bool { return m.hyper.noise() > suspectNoise })
-	if mayRepeat := s.repeatable(suspect, s.isUsedUp(random)); mayRepeat != nil {
+	if mayRepeat := s.repeatable(suspect, suspect && s.isUsedUp()); mayRepeat != nil {
 		search.isOpen = func(u []float64) bool { return mayRepeat(s.point(u)) }
 	}
-	search.lengths = models[0].hyper.lengthscales()
+	search.lengths = models[0].hyper.kernel(s.embedding).lengthscales(s.embedding)
 	if len(contenders) == 0 {
 		found, ok = s.seekFeasible(search, models[0])
 		return found, ok, nil
@@ -159,6 +159,7 @@ func (s *Study) improveBest(search *search, objective *model, contenders []int) 
 	for _, h := range hypers {
 		processes = append(processes, objective.process(h))
 	}
+	search.lengths = processes[0].lengthscales(s.embedding)
 	below := func(margin float64) func(*gp) float64 {
 		return func(g *gp) float64 { return slices.Min(s.means(objective, g, contenders)) - margin }
 	}
@@ -172,6 +173,7 @@ func (s *Study) improveBest(search *search, objective *model, contenders []int) 
 		return found, true, nil
 	}
 	doubtful := []*gp{objective.process(objective.hyper.doubtful())}
+	search.lengths = doubtful[0].lengthscales(s.embedding)
 	found, ok = search.best(ExpectedImprovement.criterion(doubtful, below(escapeMargin), 0))
 	return found, ok, nil
 }

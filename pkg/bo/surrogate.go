@@ -63,11 +63,23 @@ func (m *Surrogate) Recommend() (Trial, Estimate) {
 		exact := trial.Values[m.objective]
 		return trial, Estimate{exact, exact, exact}
 	}
-	trial := m.study.trial(m.candidates[floats.MinIdx(m.study.means(m.model, m.process, m.candidates))])
-	return trial, m.careful(m.study.space.toUnit(trial.Point))
+	s, judge := m.study, *m
+	// The errors of forecasts from partial curves would pass for noise in the complete trials' values.
+	o := s.observe("", func(i int) float64 {
+		if s.trials[i].State != Complete {
+			return math.NaN()
+		}
+		return s.loss(i, m.objective)
+	})
+	if len(o.trials) >= minComplete && len(o.trials) < len(m.model.values) {
+		judge.model = s.fitModel(o, nil, m.model.hyper, bothStarts...)
+		judge.process = judge.model.process(judge.model.hyper)
+	}
+	trial := s.trial(m.candidates[floats.MinIdx(s.means(judge.model, judge.process, m.candidates))])
+	return trial, judge.careful(s.space.toUnit(trial.Point))
 }
 
-// careful estimates the function at u, allowing for what is not known of the noise.
+// careful estimates the function at u, averaging over the sizes that the noise may have.
 func (m *Surrogate) careful(u []float64) Estimate {
 	hypers, weights := m.model.evidence.overNoise(m.model.hyper)
 	// The other hyperparameters were fitted to the same values, which makes the process too sure by about their share.
