@@ -38,6 +38,7 @@ type prior struct{ mean, sd, low, high float64 }
 
 // Every step of a coarse parameter is a long one, so a few trials cannot tell a short lengthscale from a long one. A loose prior
 // then lets the fit write a parameter off, or take its values for unrelated, and either way the process stops generalising.
+// So in a space whose parameters are mostly coarse, their prior is tight.
 const (
 	// A parameter of up to fewValues is coarse, as is any unordered choice. The prior of its log lengthscale has the deviation coarseSD.
 	fewValues, coarseSD = 9, 0.4
@@ -46,18 +47,22 @@ const (
 	choiceStretch = 1.2
 )
 
+func (p Param) coarse() bool { return p.categorical() || p.count() <= fewValues }
+
 // priors returns the prior of each hyperparameter, for values of variance 1 in the unit cube.
 func priors(space Space, unitLosses []float64) []prior {
 	params := len(space)
 	// Distances in the cube grow with the root of its dimension, and lengthscales follow them.
 	length := prior{mean: math.Log(0.4 * math.Sqrt(float64(params))), sd: 1, low: math.Log(0.01), high: math.Log(100)}
 	all := slices.Repeat([]prior{length}, params+extraHypers)
+	mostlyCoarse := 2*len(slices.DeleteFunc(slices.Clone(space), Param.coarse)) < params
 	for j, p := range space {
+		if !mostlyCoarse || !p.coarse() {
+			continue
+		}
+		all[j].sd = coarseSD
 		if p.categorical() {
 			all[j].mean += choiceStretch
-		}
-		if p.categorical() || p.count() <= fewValues {
-			all[j].sd = coarseSD
 		}
 	}
 	extras := all[params:]
