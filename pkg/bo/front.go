@@ -6,7 +6,7 @@ import (
 )
 
 // referenceMargin is the least by which hypervolume counts past the ends of a front, as a share of its extent.
-const referenceMargin = 0.1
+const referenceMargin = 0.3
 
 // extendFront looks for the point that adds most to the hypervolume of the front.
 func (s *Study) extendFront(search *search, models []*model, front, running []int) (candidate, bool) {

@@ -129,9 +129,10 @@ func (w *watcher) steadyMetrics() map[string]string {
 func (w *watcher) complete(metrics map[string]string) (map[string]string, error) {
 	for _, name := range w.needs {
 		text, ok := w.latest[name]
-		if v := Number(text); !ok {
+		if !ok {
 			return metrics, fmt.Errorf(`the job names %s, which is no parameter, and no JSON line has it; print a line such as {"%s": 0.25, "%s": 12}`, name, w.objective, name)
-		} else if math.IsNaN(v) || math.IsInf(v, 0) {
+		}
+		if v := Number(text); math.IsNaN(v) || math.IsInf(v, 0) {
 			return metrics, fmt.Errorf("%s is %.40q, not a finite number", name, text)
 		}
 		if metrics == nil {
