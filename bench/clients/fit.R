@@ -42,7 +42,7 @@ brms_case <- function(formula, family, ...) function() {
     estimates(as_draws_array(fit, variable = "^(b|bs|sd|sds|cor)_|^(sigma|shape|phi|nu|zi)$", regex = TRUE)),
     estimates(posterior::as_draws_array(predicted)),
     # A sum over observations that share their draws has a few times the error that loo states for it.
-    data.frame(variable = "elpd_loo", mean = loo$estimates["elpd_loo", "Estimate"], mcse = 3 * sqrt(sum(loo$pointwise[, "mcse_elpd_loo"]^2)))
+    data.frame(variable = "elpd_loo", mean = loo$estimates["elpd_loo", "Estimate"], mcse = 3 * sqrt(sum(loo$pointwise[, "mcse_elpd_loo"]^2, na.rm = TRUE)))
   )
   list(rows = rows, time = time)
 }
@@ -88,7 +88,8 @@ cases <- list(
   gaussian_slopes = brms_case(real ~ x + (x | g), gaussian()),
   cmdstanr = cmdstanr_case,
   student_spline = brms_case(curved ~ s(u), student(), control = list(adapt_delta = 0.95)),
-  negbinomial_threads = brms_case(count ~ x + (1 | g), negbinomial(), threads = threading(2)),
+  # From random initial values, one of CmdStan's chains runs off to a vast shape.
+  negbinomial_threads = brms_case(count ~ x + (1 | g), negbinomial(), threads = threading(2), init = 0),
   bernoulli = brms_case(binary ~ x + (1 | g), bernoulli()),
   cumulative = brms_case(grade ~ x, cumulative()),
   zero_inflated_poisson = brms_case(inflated ~ x, zero_inflated_poisson()),
