@@ -52,7 +52,7 @@ func describe(ctx context.Context, p *report.Page, src report.Source) error {
 
 func addRanks(p *report.Page, result *Result) {
 	s := p.AddSection("Ranks", "Each curve is the share of fits whose true value has at most that rank among the draws, less what it should be. "+
-		"A right model stays in the band. An arch means a posterior that is too high, and a dip one too low. "+
+		"A right model stays in the band, and does not keep to one side of it. An arch means a posterior that is too high, and a dip one too low. "+
 		"Up and then down means too narrow, and down and then up too wide.")
 	var (
 		e         *envelope

@@ -148,8 +148,11 @@ func meaning(v Variable, shift, spread float64) string {
 		return "The draws do not fit the data as the true values do. Look for a term of the likelihood that is wrong or missing."
 	}
 	var words []string
-	if side := map[bool]string{true: "low", false: "high"}[shift > 0]; math.Abs(shift) > 1 {
-		words = append(words, fmt.Sprintf("The posterior is too %s. Look for a missing Jacobian, or a prior or likelihood that is not the one meant.", side))
+	const causes = " Look for a missing Jacobian, or a prior or likelihood that is not the one meant."
+	if shift > 1 {
+		words = append(words, "The posterior is too low."+causes)
+	} else if shift < -1 {
+		words = append(words, "The posterior is too high."+causes)
 	}
 	held := fmt.Sprintf("its 90%% intervals hold %.0f%% of the true values", 100*v.Coverage90)
 	if spread > 1 {

@@ -71,7 +71,8 @@ func TestRefitsGiveTheExactLeaveOneOutDensities(t *testing.T) {
 	run, want := sample(t, effects), 0.0
 	for i, point := range compare(t, run, "--refit", "--pointwise") {
 		density := exact(i, func(j int) bool { return j == i })
-		if want += density; !point.Refitted || math.Abs(point.LOO-density) > 4*point.MCSE || point.MCSE > 0.2 {
+		want += density
+		if !point.Refitted || math.Abs(point.LOO-density) > 4*point.MCSE || point.MCSE > 0.2 {
 			t.Errorf("y[%d] has %+v, want %v", i+1, point, density)
 		}
 	}
@@ -112,7 +113,8 @@ func TestFoldsGiveTheExactDensities(t *testing.T) {
 		folds, want := foldOfEach(t, filepath.Join(run, "refits", folder)), 0.0
 		for i, point := range points {
 			density := exact(i, func(j int) bool { return folds[j] == folds[i] }) - float64(i+1)
-			if want += density; math.Abs(point.KFold-density) > 4*point.MCSE {
+			want += density
+			if math.Abs(point.KFold-density) > 4*point.MCSE {
 				t.Errorf("%s: y[%d] has %+v, want %v", folder, i+1, point, density)
 			}
 			if len(flags) > 2 && folds[i] != folds[i^1] {

@@ -52,7 +52,8 @@ func predict(ctx context.Context, fit *mcmc.Fit, in mcmc.Input, held heldOut) (p
 	if slices.ContainsFunc(slices.Concat(p.ELPD, p.MCSE), func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }) {
 		return p, badinput.Wrap(errors.New("an observation that it left out is impossible in every draw"))
 	}
-	if p.SumMCSE = p.MCSE[0]; len(p.MCSE) > 1 {
+	p.SumMCSE = p.MCSE[0]
+	if len(p.MCSE) > 1 {
 		_, p.SumMCSE = meanAndError(influence)
 	}
 	return p, nil

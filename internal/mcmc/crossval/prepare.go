@@ -191,8 +191,7 @@ func (s *subject) folds(ctx context.Context, keys *Spec) (folds [][]int, _ error
 	}
 	levels := slices.Compact(slices.Sorted(slices.Values(groups)))
 	if len(levels) < keys.Folds {
-		what := map[bool]string{true: "observations", false: "groups of " + keys.By}[keys.By == ""]
-		return nil, badinput.Errorf("there are only %d %s for %d folds; ask for at most so many", len(levels), what, keys.Folds)
+		return nil, badinput.Errorf("%s has only %d of %s to share among %d folds; ask for at most so many", keys.Run, len(levels), cmp.Or(keys.By, s.observations.Outcome), keys.Folds)
 	}
 	// The seed is no run's own, since models that are compared must have the same folds.
 	order := rand.New(rand.NewPCG(1, 1)).Perm(len(levels))

@@ -3,6 +3,7 @@ package groups
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -78,7 +79,7 @@ func (r *Run) Ask(ctx context.Context, ask func(*Group) error) (*Result, error) 
 			return nil
 		}
 		err := ask(g)
-		if badinput.Is(err) {
+		if badinput.Is(err) && !errors.Is(err, errLostDraws) {
 			refused, first = refused+1, cmp.Or(first, fmt.Errorf("group %q: %w", g.Name, err))
 			return nil
 		}

@@ -172,6 +172,12 @@ func TestGroupsHaveTheirOwnSizesAndShareFixedCodes(t *testing.T) {
 	if r := clitest.Run(t, "mcmc", "ppc", run); r.Code != 2 || !strings.Contains(r.Stderr, "--group") {
 		t.Errorf("ppc of no group gives %+v", r)
 	}
+	if err := os.Remove(filepath.Join(run, "draws", "part-002.parquet")); err != nil {
+		t.Fatal(err)
+	}
+	if r := clitest.Run(t, "mcmc", "prob", run, "p[1] > 0.5"); r.Code != 2 || !strings.Contains(r.Stderr, "part-002") {
+		t.Errorf("prob without a file of draws gives %+v", r)
+	}
 }
 
 func TestResultsDependOnNeitherWorkersNorKills(t *testing.T) {

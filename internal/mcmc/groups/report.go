@@ -89,7 +89,8 @@ func chooseRankings(rows []draws.Row) (rankings []ranking) {
 func addToRankings(rankings []ranking, g *Group) {
 	for _, row := range g.Rows() {
 		if i := slices.IndexFunc(rankings, func(r ranking) bool { return r.name == row.Title() }); i >= 0 {
-			if row.Label = g.Name; g.Trouble() != "" {
+			row.Label = g.Name
+			if g.Trouble() != "" {
 				row.Verdict = draws.Failed
 			}
 			rankings[i].rows = append(rankings[i].rows, row)
@@ -103,8 +104,9 @@ func addRanking(p *report.Page, r ranking, most int) {
 	if len(r.rows) > most {
 		text += fmt.Sprintf(" The table has the %s at each end; %s has all.", report.Count(most/2), sampling.SummaryFile)
 	}
-	s := p.AddSection("Groups by "+r.name, text)
+	s := p.AddSection("Groups by "+r.name, "")
 	s.AddFigure(r.name+" in each group", "Medians and 95% intervals. The dashed line is the mean of the medians.", mcmc.IntervalChart(r.name, "groups", r.rows))
+	s = p.AddSubsection("Ranks by "+r.name, text)
 	s.Table = report.NewGrid("group", "rank", "2.5%", "median", "97.5%", "mean", "sd", "verdict")
 	for i, row := range r.rows {
 		if i < most/2 || i >= len(r.rows)-most/2 {

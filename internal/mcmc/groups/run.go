@@ -125,13 +125,15 @@ func (r *Run) eachIn(ctx context.Context, part fits.Part, visit func(*Group) err
 	return nil
 }
 
+var errLostDraws = errors.New("the command that began the run writes it again")
+
 func (r *Run) openPart(ctx context.Context, part fits.Part) (*table.File, error) {
 	file, err := r.Folder.OpenFile(ctx, part.File())
 	if err == nil && file.Size() != part.Draws.Size {
 		err = errors.Join(fmt.Errorf("%s is not as the run wrote it", r.Folder.Path(part.File())), file.Close())
 	}
 	if err != nil {
-		return nil, badinput.Errorf("%w\nThe command that began the run writes it again", err)
+		return nil, badinput.Errorf("%w; %w", err, errLostDraws)
 	}
 	return table.OpenParquetFile(r.Folder.Path(part.File()), file)
 }
