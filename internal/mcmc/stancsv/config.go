@@ -54,7 +54,7 @@ func Parse(args ...string) (*Config, error) {
 		}
 	}
 	if !method.given {
-		return nil, errors.New("A method must be specified! It is one of " + method.options()) //nolint:staticcheck // CmdStan's words, which cmdstanr looks for
+		return nil, errors.New("A method must be specified! It is one of " + method.options()) // CmdStan's words, which cmdstanr looks for
 	}
 	return c, nil
 }
