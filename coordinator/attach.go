@@ -43,7 +43,8 @@ func (s *session) attach(ctx context.Context) error {
 
 func (s *session) startWorkers() error {
 	var err error
-	if s.link.ownReadable, err = store.Allow(append(slices.Clone(s.Files), s.TempDir)); err != nil {
+	files := slices.DeleteFunc(slices.Clone(s.Files), store.IsPipe) // a pipe is read from its copy
+	if s.link.ownReadable, err = store.Allow(append(files, s.TempDir)); err != nil {
 		return err
 	}
 	own := host.Host{Queue: s.link.queue, Run: s.folder.ID, Preloaded: &s.Preloaded}

@@ -62,7 +62,8 @@ func TestSlowTransformedDataAreComputedOnceForAJob(t *testing.T) {
 	const model = `transformed data { real m = 1; for (i in 1:10000000) m = cos(m); print("fixed at ", m); }
 		parameters { real mu; } model { mu ~ normal(m, 0.01); }`
 	c, f := clitest.StartCluster(t, 1), newFit(t)
-	wantPrinted(t, f.sample(0, model, "--nats", c.URL, "--workers", "0", "--threads", "1"), "fixed at 0.739")
+	r := clitest.Start(t, "mcmc", "sample", f.input("model.stan", model), "-o", f.dir, "--seed", "1", "--nats", c.URL, "--workers", "0", "--threads", "1").Wait()
+	expectExit(t, r, 0, "fixed at 0.739")
 	f.posterior("mu", 0.739085, 0.01)
 	if log := c.Workers[0].Stderr(); strings.Contains(log, "fixed at") {
 		t.Errorf("the worker computed them again:\n%s", log)

@@ -58,6 +58,9 @@ func parseArguments(text string, whole bool) error {
 	if err != nil {
 		return err
 	}
+	if cmd.DisableFlagParsing {
+		return cmd.ValidateArgs(rest)
+	}
 	cmd.InitDefaultHelpFlag()
 	if err := cmd.ParseFlags(rest); err != nil {
 		return err
