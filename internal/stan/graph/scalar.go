@@ -52,7 +52,7 @@ func (s *scalarCode) add(o op, dst, a, b int32) {
 // emitScalars emits a narrow batch as scalar code, and reports whether it was one.
 func (e *emitter) emitScalars(b batch) bool {
 	n, cost := b.node, len(b.lanes)
-	const dearest = 6
+	const dearest = 16 // operations: about what machine code does in the time that a kernel takes to call
 	switch {
 	case cost > dearest:
 		return false
