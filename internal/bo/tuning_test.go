@@ -246,6 +246,37 @@ func TestAStudyIsChangedAndKeepsItsTrials(t *testing.T) {
 	}
 }
 
+func TestACommandGainsThePlaceholdersOfAddedParameters(t *testing.T) {
+	l := newLab(t)
+	l.write("trial.sh", `echo "$*"; echo $1`)
+	job := func(trials int, args, added string) []string {
+		return l.job(fmt.Sprintf("command: [sh, trial.sh, '{x}', %s]\ntrials: %d\nparams: {x: {type: float, low: 0, high: 1}, %s}", args, trials, added))
+	}
+	l.ok(job(2, "--depth=3, --fast", "")...)
+	const depth = "depth: {type: choice, values: [4], default: 3}, "
+	const rest = "fast: {type: flag, default: true}, n: {type: choice, values: [b], default: a}"
+	for _, args := range []string{"--depth=4, --fast", "--depth=3", "--depth=3, --fast, --more, '--n={n}'", "--depth=3, --fast, '{x}'"} {
+		l.fails(2, "may only gain the placeholders", job(3, args, depth+rest)...)
+	}
+	l.fails(2, "may only gain the placeholders", job(3, "'--depth={depth}', --fast", "depth: {type: int, low: 1, high: 4, default: 2}")...)
+	l.ok(job(3, "'--depth={depth}', -k, '{n}', '{fast}'", depth+rest)...)
+	l.wantIn(l.read("run/logs/3.log"), " --depth=4 -k b")
+	l.wantStates("complete complete complete")
+}
+
+func TestABestTrialThatAChangeLeftOutsideIsStillRecommended(t *testing.T) {
+	l := newLab(t)
+	l.write("trial.sh", `echo $2$1`)
+	job := func(trials int, x, k string) []string {
+		return l.job(fmt.Sprintf("command: [sh, trial.sh, '{x}', '{k}']\ntrials: %d\nparams: {x: {type: float, %s}, k: {type: choice, values: %s}}", trials, x, k))
+	}
+	l.ok(job(6, "low: 1, high: 2", "[1, 2]")...)
+	l.ok(job(10, "low: 3, high: 4", "[2]")...)
+	if r := l.result(); r.Best.Value > 12 || r.Recommended.Trial != r.Best.Trial || r.OnBound != nil {
+		t.Errorf("best %+v, recommended %+v, on bounds %v", r.Best, r.Recommended, r.OnBound)
+	}
+}
+
 func TestAStudyByHandIsChangedAndMended(t *testing.T) {
 	l := newLab(t)
 	l.ok("bo", "ask", l.out, "--param", "x=float:0:1", "--direction", "maximize")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/bayesq/bayesq/pkg/bo"
 )
@@ -11,6 +12,10 @@ import (
 // ObstacleTo returns why the study's trials cannot be kept under the parameters of another job, or "" if they can.
 // They can if that job says of each what it ran with: no value of a trial is lost, and none is made up.
 func (s *Study) ObstacleTo(next *Spec) string {
+	if !isExtension(s.Spec.Command, next.Command, s.addedBy(next)) {
+		return fmt.Sprintf("command was %s and is now %s; it may only gain the placeholders of new parameters, each with the default that earlier trials used",
+			listed(s.Spec.Command), listed(next.Command))
+	}
 	changed := &Study{Spec: next, Space: slices.Clone(next.Space())}
 	for j, p := range s.Space {
 		k := slices.Index(paramNames(changed.Space), p.Name)
@@ -49,6 +54,52 @@ func (s *Study) ObstacleTo(next *Spec) string {
 		}
 	}
 	return ""
+}
+
+func listed(command []string) string { return "[" + strings.Join(command, ", ") + "]" }
+
+// addedBy returns the parameters that another job adds with a default, and the text that each default gives a placeholder.
+func (s *Study) addedBy(next *Spec) map[string]string {
+	added := make(map[string]string)
+	for k, p := range next.Space() {
+		text, has := next.defaultOf(k)
+		if !has || slices.Contains(paramNames(s.Space), p.Name) {
+			continue
+		}
+		if on, _ := p.Parse(text); p.Type == bo.Flag && on == 1 { // a checked job's defaults parse
+			text = "--" + p.Name
+		}
+		added[p.Name] = text
+	}
+	return added
+}
+
+// isExtension reports whether two commands differ only by the placeholders of added parameters. Each either stands
+// where its default stood, or comes in an argument of its own, perhaps after an option.
+func isExtension(before, after []string, added map[string]string) bool {
+	if len(after) == 0 {
+		return len(before) == 0
+	}
+	isNew := func(arg string) bool {
+		return slices.ContainsFunc(placeholders(arg), func(name string) bool {
+			_, ok := added[name]
+			return ok
+		})
+	}
+	withDefaults := braces.ReplaceAllStringFunc(after[0], func(match string) string {
+		if text, ok := added[strings.Trim(match, "{}")]; ok {
+			return text
+		}
+		return match
+	})
+	if len(before) > 0 && before[0] == withDefaults && isExtension(before[1:], after[1:], added) {
+		return true
+	}
+	if isNew(after[0]) {
+		return isExtension(before, after[1:], added)
+	}
+	takesNext := len(after) > 1 && strings.HasPrefix(after[0], "-") && !strings.Contains(after[0], "=") && !strings.HasPrefix(after[1], "-")
+	return takesNext && isNew(after[1]) && isExtension(before, after[2:], added)
 }
 
 // lacks reports whether a trial has no value for a parameter by design, and not by a gap in a table of history.

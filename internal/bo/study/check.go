@@ -143,10 +143,12 @@ func (b *Spec) checkGoals(j *spec.Job) error {
 	case len(needs) > 0 && b.Function != "":
 		return j.Errorf("function", "%s gives one value, and no %s%s", b.Function, needs[0], spell.Hint(needs[0], paramNames(space)))
 	}
-	_, err := bo.NewStudy(space, b.Options())
-	if err != nil && len(b.Objectives) > 1 {
+	unconstrained := b.Options()
+	unconstrained.Constraints = nil
+	if _, err := bo.NewStudy(space, unconstrained); err != nil {
 		return j.Errorf("objectives", "%w", err)
-	} else if err != nil {
+	}
+	if _, err := bo.NewStudy(space, b.Options()); err != nil {
 		return j.Errorf("constraints", "%w", err)
 	}
 	return nil

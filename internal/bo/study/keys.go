@@ -16,7 +16,7 @@ import (
 // Spec holds the keys of a search for the best settings of a command, by Bayesian optimization.
 // With neither Command nor Function, its trials are run by hand, through ask and tell.
 type Spec struct {
-	Command         []string             `key:"command,noflag" help:"The program and its arguments, run without a shell. {NAME} is a parameter's value; {trial} and {trial_dir} are filled in too."`
+	Command         []string             `key:"command,noflag,changes" help:"The program and its arguments, run without a shell. {NAME} is a parameter's value; {trial} and {trial_dir} are filled in too. A resumed study may only gain the placeholders of parameters that it adds."`
 	Function        string               `key:"function" help:"A built-in test function, such as branin, in place of a command."`
 	Params          spec.Ordered[Param]  `key:"params,noflag,changes" help:"The parameters to search over, by name. A resumed study may change their ranges and values, and add one that has a default."`
 	Files           []string             `key:"files,path,changes" help:"Files and folders beside the job, such as [train.py, lib], to send to the workers. The command runs among them."`

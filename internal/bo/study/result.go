@@ -76,11 +76,14 @@ func (s *Study) Result() Result {
 		}
 		return result
 	}
-	if best, ok := s.Best(); ok {
-		pick := s.pick(best)
-		result.Best, result.Recommended, result.OnBound = &pick, &pick, s.boundsAt(best.Point)
+	best, ok := s.Best()
+	if !ok {
+		return result
 	}
-	if surrogate, ok := s.Surrogate(0); ok {
+	pick := s.pick(best)
+	result.Best, result.Recommended, result.OnBound = &pick, &pick, s.boundsAt(best.Point)
+	// The surrogate cannot overrule a best trial that it has no place for, such as one whose choice was dropped.
+	if surrogate, ok := s.Surrogate(0); ok && !math.IsNaN(surrogate.Predict(best.Point).Value) {
 		t, estimate := surrogate.Recommend()
 		result.Recommended = &Pick{
 			Trial: s.Trials[t.Number-1].Number, Value: jsonfloat.Float(estimate.Value), Params: s.Params(t.Point),
@@ -118,7 +121,7 @@ func (b Bound) Advice() string {
 	return fmt.Sprintf("The best %s lies on its %s bound. If it may go further, widen the range and go on: the study keeps its trials.", b.Param, b.End)
 }
 
-// boundsAt passes over a parameter of two values, which is always at one end.
+// boundsAt passes over a parameter of two values, which is always at one end, and a value outside a range that was narrowed.
 func (s *Study) boundsAt(point bo.Point) (bounds []Bound) {
 	const near = 0.005 // of the range
 	for j, p := range s.Space {
@@ -126,7 +129,7 @@ func (s *Study) boundsAt(point bo.Point) (bounds []Bound) {
 		if p.Type == bo.Int {
 			step = max(step, 1)
 		}
-		if p.Type != bo.Float && p.Type != bo.Int || p.High-p.Low < 1.5*step {
+		if p.Type != bo.Float && p.Type != bo.Int || p.High-p.Low < 1.5*step || point[j] < p.Low || point[j] > p.High {
 			continue
 		}
 		share := (point[j] - p.Low) / (p.High - p.Low)
