@@ -104,7 +104,7 @@ type frame struct {
 	code  *code
 	cells []register.Cell
 	held  []library.Value
-	spare []register.Cell // for an unrolled assignment
+	spare []register.Cell // for an unrolled expression
 }
 
 func (m *machine) newFrame(slots int) *frame {

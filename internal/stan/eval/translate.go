@@ -1,8 +1,6 @@
 package eval
 
 import (
-	"slices"
-
 	"github.com/bayesq/bayesq/internal/stan/register"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/internal/stan/types"
@@ -86,9 +84,14 @@ func (t *translator) interpret(s syntax.Stmt, closure stmt) {
 		t.do(uses.reads, closure)
 		return
 	}
-	short := t.unrollable(s)
+	var short *unrollable
+	if assign, ok := s.(*syntax.Assign); ok {
+		if target, ok := assign.Target.(*syntax.Variable); ok && target.Type.IsNumeric() {
+			short = t.unrollable(assign.Value, target)
+		}
+	}
 	t.do(uses.reads, func(f *frame) {
-		if !short.run(f) {
+		if _, done := short.run(f); !done {
 			scope := f.g.Scope()
 			closure(f)
 			f.g.Release(scope)
@@ -192,9 +195,6 @@ func (t *translator) assign(s *syntax.Assign) bool {
 	}
 	switch target := s.Target.(type) {
 	case *syntax.Variable:
-		if slices.ContainsFunc(t.closures.usageOfExpr(s.Value).reads, func(v *syntax.Variable) bool { return isContainer(v) }) && t.unrollable(s) != nil {
-			return false
-		}
 		t.set(t.variable(target.Slot), s.Value)
 		return true
 	case *syntax.Index:

@@ -18,8 +18,11 @@ func (t *translator) scalar(e syntax.Expr) register.Register {
 			return r
 		}
 	}
-	closure := t.closures.scalar(e)
+	closure, short := t.closures.scalar(e), t.unrollable(e, nil)
 	return t.Compute(register.Instruction{Op: register.Escape, Aux: t.newEscape(t.closures.usageOfExpr(e).reads, func(f *frame) register.Cell {
+		if result, done := short.run(f); done {
+			return result
+		}
 		scope := f.g.Scope()
 		result := closure(f)
 		f.g.Release(scope)
@@ -254,6 +257,9 @@ func (t *translator) measure(name string, args []syntax.Expr) (r register.Regist
 // userCall emits a call from script to script, whose scalars pass from register to register.
 func (t *translator) userCall(e syntax.Expr, callee syntax.Callee, args []syntax.Expr) (r register.Register, ok bool) {
 	containers := slices.DeleteFunc(slices.Clone(args), func(arg syntax.Expr) bool { return !isContainer(arg) })
+	if len(containers) > 0 && t.isFormula(e, nil) { // which may be unrolled
+		return 0, false
+	}
 	uses := t.closures.usageOfExpr(containers...)
 	if uses.random || uses.speaks || uses.addsTarget || uses.readsTarget { // they are computed last
 		return 0, false

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -12,20 +11,21 @@ import (
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 )
 
-// On a tape, an operation on a short vector costs more to call than to do. So an assignment that applies
-// only the library to whole variables is traced for each set of small sizes that it meets, and then runs as
-// scalar code. The two ways round differently, so the choice depends on the sizes alone.
+// In a script, an operation on a short vector costs more to call than to do. So an expression that is a plain
+// formula of its operands is traced for each set of small sizes that it meets, and then runs as scalar code.
+// The two ways round differently, so the choice never depends on the clock or the machine.
 
 const (
-	mostUnrolledElements = 256
-	mostUnrolledValues   = 1 << 12
+	// Without a tape, the closures have kernels, which gain sooner.
+	mostUnrolledOnTape, mostUnrolledOffTape = 256, 32
+	mostUnrolledValues                      = 1 << 12
 )
 
-// An unrollable is such an assignment.
+// An unrollable is such an expression, with the container that it is assigned to unless it is a scalar.
 type unrollable struct {
 	target   *syntax.Variable
-	reads    []*syntax.Variable
-	value    valueExpr
+	operands []operand
+	value    valueExpr // in a frame whose slots are the operands
 	autodiff syntax.Autodiff
 	propto   bool
 
@@ -37,86 +37,77 @@ type unrollable struct {
 type unrolled struct {
 	*register.Program // nil if there can be none
 	shapes            []shape
-	scalars           []binding
-	result            register.Register // of a scalar
+	elements          int
+	firsts            []register.Register // by operand: where its elements begin
+	result            register.Register   // of a scalar
 }
 
+// A shape is the last dimensions of the container in a slot.
 type shape struct {
 	slot int
 	dims []int
 }
 
-// unrollable returns nil unless the statement is such an assignment.
-func (t *translator) unrollable(s syntax.Stmt) *unrollable {
-	assign, ok := s.(*syntax.Assign)
-	if !ok || t.closures.fit != nil {
+// unrollable returns nil unless e is such an expression. The target is nil for a scalar.
+func (t *translator) unrollable(e syntax.Expr, target *syntax.Variable) *unrollable {
+	if t.closures.fit != nil {
 		return nil
 	}
-	target, ok := assign.Target.(*syntax.Variable)
-	ok = ok && target.Type.IsNumeric() && len(syntax.Operands(assign.Value)) > 0
-	syntax.EachExpr(assign.Value, func(e syntax.Expr) {
-		ok = ok && e.Info().Type.IsNumeric()
-		switch e := e.(type) {
-		case *syntax.Variable, *syntax.Number, *syntax.Unary, *syntax.Binary, *syntax.RowLit:
-		case *syntax.Call:
-			ok = ok && e.Callee.User == nil && !strings.HasSuffix(e.Callee.Name, "_rng") && !strings.HasSuffix(e.Callee.Name, "_jacobian")
-		default:
-			ok = false
-		}
-	})
-	if !ok {
+	if _, isIndex := e.(*syntax.Index); isIndex || len(syntax.Operands(e)) == 0 || !t.isFormula(e, nil) {
 		return nil
 	}
-	return &unrollable{
-		target: target, reads: t.closures.usageOfExpr(assign.Value).reads, value: t.closures.value(assign.Value),
-		autodiff: t.code.autodiff, propto: t.code.propto,
-	}
+	u := &unrollable{target: target, autodiff: t.code.autodiff, propto: t.code.propto}
+	u.value = t.closures.value(t.withOperands(e, &u.operands))
+	return u
 }
 
-// run reports whether it has done the assignment, in the frame.
-func (u *unrollable) run(f *frame) bool {
-	if u == nil || f.g.Tape() == nil {
-		return false
+// run reports whether it has computed the scalar, or assigned to the target in the frame.
+func (u *unrollable) run(f *frame) (result register.Cell, done bool) {
+	if u == nil || f.factors != nil || f.pointwise { // those need to see each density
+		return result, false
 	}
 	code := u.codeFor(f)
 	if code == nil || code.Program == nil {
-		return false
+		return result, false
 	}
 	f.spare = code.Prepare(f.spare)
-	for _, b := range code.scalars {
-		f.spare[b.register] = register.Unbox(f.scalars[b.slot], f.g.Tape())
+	for i := range u.operands {
+		if !u.operands[i].load(f, f.spare[code.firsts[i]:]) {
+			return result, false
+		}
 	}
-	if code.Run(f.spare, f.values, f.g, failing{}).X == 0 {
-		return false
-	}
-	if u.target.Type.IsScalar() {
-		f.scalars[u.target.Slot] = f.spare[code.result].Box()
-	}
-	return true
+	done = code.Run(f.spare, f.values, f.g, failing{}).X != 0
+	return f.spare[code.result], done
 }
 
 // codeFor returns nil if the containers are too large.
 func (u *unrollable) codeFor(f *frame) *unrolled {
-	codes := u.codes.Load()
-	if codes != nil {
+	most := mostUnrolledOnTape
+	if f.g.Tape() == nil {
+		most = mostUnrolledOffTape
+	}
+	if codes := u.codes.Load(); codes != nil {
 		for _, c := range *codes {
-			if !slices.ContainsFunc(c.shapes, func(s shape) bool { return !slices.Equal(s.dims, f.values[s.slot].Dims) }) {
+			if c.elements <= most && c.fits(f) {
 				return c
 			}
 		}
 	}
 	elements := 0
-	for _, v := range u.reads {
-		if !v.Type.IsScalar() {
-			elements += f.values[v.Slot].Len()
+	for i := range u.operands {
+		if o := &u.operands[i]; o.scalar == nil {
+			elements += o.length(&f.values[o.slot])
 		}
 	}
-	if elements > mostUnrolledElements || !u.target.Type.IsScalar() && f.values[u.target.Slot].Len() > mostUnrolledElements {
+	if u.target != nil {
+		elements = max(elements, f.values[u.target.Slot].Len())
+	}
+	if elements > most {
 		return nil
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	all := []*unrolled{u.unroll(f)}
+	all := []*unrolled{u.unroll(f, elements)}
 	if earlier := u.codes.Load(); earlier != nil {
 		all = append(all, *earlier...)
 	}
@@ -124,36 +115,46 @@ func (u *unrollable) codeFor(f *frame) *unrolled {
 	return all[0]
 }
 
-func (u *unrollable) unroll(f *frame) *unrolled {
+func (c *unrolled) fits(f *frame) bool {
+	for _, s := range c.shapes {
+		if dims := f.values[s.slot].Dims; !slices.Equal(s.dims, dims[len(dims)-len(s.dims):]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (u *unrollable) unroll(f *frame, elements int) *unrolled {
 	var b register.Builder
 	var inputs []register.Register
-	code := new(unrolled)
-	for _, v := range u.reads {
-		if v.Type.IsScalar() {
-			inputs = append(inputs, b.New())
-			code.scalars = append(code.scalars, binding{v.Slot, inputs[len(inputs)-1]})
-			continue
+	code := &unrolled{elements: elements}
+	for _, o := range u.operands {
+		length := 1
+		if o.scalar == nil {
+			length = o.length(&f.values[o.slot])
+			code.shapes = append(code.shapes, shape{o.slot, f.values[o.slot].Dims[len(o.indexes):]})
 		}
-		code.shapes = append(code.shapes, shape{v.Slot, f.values[v.Slot].Dims})
-		for i := range f.values[v.Slot].Len() {
-			inputs = append(inputs, b.Compute(register.Instruction{Op: register.Load, A: int32(v.Slot), B: b.Number(float64(i + 1))}))
+		code.firsts = append(code.firsts, register.Register(len(inputs)))
+		for range length {
+			inputs = append(inputs, b.New())
 		}
 	}
 	var room []int
-	if !u.target.Type.IsScalar() {
+	if u.target != nil {
 		room = f.values[u.target.Slot].Dims
 		code.shapes = append(code.shapes, shape{u.target.Slot, room})
 	}
 	formula, ok := graph.Flatten(len(inputs), mostUnrolledValues, func(g *graph.Graph, x graph.Vec) graph.Vec {
-		traced, rest := newMachine(g, settings{}).newFrame(len(f.values)), x.Elems()
+		traced := newMachine(g, settings{}).newFrame(len(u.operands))
 		traced.autodiff, traced.propto = u.autodiff, u.propto
-		for _, v := range u.reads {
-			if v.Type.IsScalar() {
-				traced.scalars[v.Slot], rest = rest[0], rest[1:]
-			} else {
-				n := f.values[v.Slot].Len()
-				traced.values[v.Slot], rest = f.values[v.Slot].With(g.Vec(rest[:n:n])), rest[n:]
+		for i, o := range u.operands {
+			elems := x.Elems()[code.firsts[i]:]
+			if o.scalar != nil {
+				traced.scalars[i] = elems[0]
+				continue
 			}
+			whole := &f.values[o.slot]
+			traced.values[i] = library.Value{Vec: g.Vec(slices.Clip(elems[:o.length(whole)])), Dims: whole.Dims[len(o.indexes):], Base: o.base}
 		}
 		result := u.value(traced)
 		if !library.SameDims(result.Dims, room) {
@@ -166,7 +167,7 @@ func (u *unrollable) unroll(f *frame) *unrolled {
 	}
 	for i, r := range b.Checked(formula, inputs) {
 		code.result = r
-		if !u.target.Type.IsScalar() {
+		if u.target != nil {
 			b.Emit(register.Instruction{Op: register.Store, To: r, A: int32(u.target.Slot), B: b.Number(float64(i + 1))})
 		}
 	}
