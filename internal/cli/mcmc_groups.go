@@ -180,7 +180,10 @@ func printGroupProbabilities(ctx context.Context, p *printer, r *groups.Run, con
 		return err
 	}
 	if unanimous > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("In %d groups all the draws agree, so the error cannot be estimated, and the other outcome may still have a small chance.", unanimous))
+		r.Notes = append(r.Notes, fmt.Sprintf("In %d of the groups all the draws agree, so the error cannot be estimated, and the other outcome may still have a small chance.", unanimous))
+	}
+	if result.Approximation != "" {
+		r.Notes = append(r.Notes, result.ApproximationNote())
 	}
 	defer p.warnAll(slices.Concat(r.Notes, result.Failures))
 	return w.close()

@@ -14,6 +14,9 @@ type Grid struct {
 	body    strings.Builder
 }
 
+// longestLine is the length beyond which a cell wraps, so that a message does not push its column out of sight.
+const longestLine = 60
+
 // NewGrid returns a grid with no rows.
 func NewGrid(columns ...string) *Grid { return &Grid{Columns: columns} }
 
@@ -26,8 +29,12 @@ func (g *Grid) AddRow(flagged bool, cells ...string) {
 		g.body.WriteString("<tr>")
 	}
 	for _, cell := range cells {
-		g.body.WriteString("<td>") // HTML lets the end tags go, which saves a third of the size
-		g.body.WriteString(html.EscapeString(cell))
+		if len(cell) > longestLine {
+			g.body.WriteString(`<td class="prose">`)
+		} else {
+			g.body.WriteString("<td>")
+		}
+		g.body.WriteString(html.EscapeString(cell)) // HTML lets the end tags go, which saves a third of the size
 	}
 	g.body.WriteByte('\n')
 }

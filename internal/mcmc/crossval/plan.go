@@ -102,8 +102,12 @@ func (t *pointTable) noiseWarning() string {
 	if count == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d observations, above all %s, lie so far from what the refits expect that a few draws decide their densities, "+
-		"which may be off by more than their mcse. More draws would help, or heavier tails.", count, t.name[worst])
+	others := ""
+	if count > 1 {
+		others = fmt.Sprintf(" The same holds for %d more.", count-1)
+	}
+	return fmt.Sprintf("%s lies so far from what its refit expects that a few draws decide its density, which may be off by more than its mcse.%s "+
+		"More draws would help, or heavier tails.", t.name[worst], others)
 }
 
 func describe(ctx context.Context, p *report.Page, src report.Source) error {

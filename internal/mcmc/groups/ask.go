@@ -89,7 +89,9 @@ func (r *Run) Ask(ctx context.Context, ask func(*Group) error) (*Result, error) 
 	if err != nil || answered == 0 && first != nil {
 		return nil, cmp.Or(err, first)
 	}
-	if refused > 0 {
+	if refused == 1 {
+		r.Notes = append(r.Notes, fmt.Sprintf("There is no answer for %v", first))
+	} else if refused > 1 {
 		r.Notes = append(r.Notes, fmt.Sprintf("%d groups have no answer. The first is %v", refused, first))
 	}
 	result.Groups = r.manifest.Groups

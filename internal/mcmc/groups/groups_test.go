@@ -215,3 +215,15 @@ func TestBadInputIsRefusedAtOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestApproximateFitsAreCalledSoBesideFailedOnes(t *testing.T) {
+	run := sample(t, 3, conjugate, "g,y\nfine,1\ngap,\n", "--by", "g", "--sampler", "laplace")
+	for _, args := range [][]string{{"summary", run}, {"prob", run, "mu > 0"}} {
+		if r := clitest.Run(t, append([]string{"mcmc"}, args...)...); !strings.Contains(r.Stdout+r.Stderr, "only approximates") {
+			t.Errorf("%s gives:\n%s%s", args[0], r.Stdout, r.Stderr)
+		}
+	}
+	if page := string(read(t, run, "report.html")); !strings.Contains(page, "only approximates") || !strings.Contains(page, `<td class="prose">`) {
+		t.Error("the report does not call the fits approximate, or does not wrap the reason for the failure")
+	}
+}

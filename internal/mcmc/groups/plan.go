@@ -83,14 +83,23 @@ func (r *Result) conclude(spec *sampling.Spec) {
 	r.Converged = r.Failures == nil && r.Fits == r.Groups && r.Approximation == ""
 }
 
+// ApproximationNote says what a run with an Approximation cannot be trusted for.
+func (r *Result) ApproximationNote() string {
+	return fmt.Sprintf("The fits are by %s, which only approximates a posterior.", r.Approximation)
+}
+
 // Headline gives the verdict in a sentence.
 func (r *Result) Headline() string {
 	by := strings.Join(r.By, " and ")
+	caveat := ""
+	if r.Approximation != "" {
+		caveat = " " + r.ApproximationNote()
+	}
 	switch passed := r.Fits - r.FellShort - r.Failed; {
 	case passed < r.Fits:
-		return fmt.Sprintf("Of %d groups by %s, %d passed their check, %d fell short and %d failed.", r.Fits, by, passed, r.FellShort, r.Failed)
+		return fmt.Sprintf("Of %d groups by %s, %d passed their check, %d fell short and %d failed.%s", r.Fits, by, passed, r.FellShort, r.Failed, caveat)
 	case r.Fits < r.Groups:
-		return fmt.Sprintf("So far %d of %d groups by %s are fitted, and have passed their check.", r.Fits, r.Groups, by)
+		return fmt.Sprintf("So far %d of %d groups by %s are fitted, and have passed their check.%s", r.Fits, r.Groups, by, caveat)
 	case r.Approximation != "":
 		return fmt.Sprintf("All %d groups by %s are fitted by %s, which only approximates a posterior.", r.Fits, by, r.Approximation)
 	case math.IsNaN(float64(r.MaxRHat)):

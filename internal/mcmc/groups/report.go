@@ -55,8 +55,11 @@ func describe(ctx context.Context, p *report.Page, src report.Source) error {
 	p.Verdict = result.Headline()
 	if count := result.FellShort + result.Failed; count > 0 {
 		p.Tone = report.Bad
-		p.AddSection("Troubled groups", fmt.Sprintf("These are %s of the %s groups that failed or fell short. %s has the verdict on each group.",
-			report.Count(troubled.Rows), report.Count(count), FitsFile)).Table = troubled
+		text := "These failed or fell short."
+		if troubled.Rows < count {
+			text = fmt.Sprintf("These are the first %s of the %s that failed or fell short.", report.Count(troubled.Rows), report.Count(count))
+		}
+		p.AddSection("Troubled groups", text+" "+FitsFile+" has the verdict on each group.").Table = troubled
 	}
 	for _, ranked := range rankings {
 		addRanking(p, ranked, mostListed/len(rankings))
