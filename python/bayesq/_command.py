@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -43,7 +44,17 @@ def to_json(value: object) -> str:
     """Write JSON, taking NumPy's and pandas' arrays and numbers for lists and numbers, and paths for text."""
 
     def plain(item: Any) -> Any:
-        return item.tolist() if hasattr(item, "tolist") else os.fspath(item)
+        if hasattr(item, "tolist"):
+            return item.tolist()
+        if hasattr(item, "to_numpy"):  # a DataFrame, as a matrix
+            return item.to_numpy()
+        if isinstance(item, os.PathLike):
+            return os.fspath(item)
+        if isinstance(item, Sequence):
+            return list(item)
+        if isinstance(item, Mapping):
+            return dict(item)
+        raise InputError(f"a job cannot hold a {type(item).__name__}; give numbers, text, lists, arrays or dicts")
 
     return json.dumps(value, default=plain, ensure_ascii=False)
 
@@ -80,7 +91,9 @@ def _relay(lines: IO[str]) -> str:
             error.append(line)
         else:
             sys.stderr.write(line)
-    return "".join(error).removeprefix("bayesq: ").strip()
+    message = "".join(error).removeprefix("bayesq: ").strip()
+    # A place in the JSON that was made of a dict means nothing to the caller.
+    return re.sub(r"(?m)^-:\d+:\d+: ", "", message)
 
 
 def _interrupt(process: subprocess.Popen[str]) -> None:

@@ -69,6 +69,10 @@ class Result:
             if group is None:
                 raise ValueError("this run has a fit for each group; name one")
             draws = draws[draws[".group"] == group].dropna(axis="columns", how="all")
+            if draws.empty:
+                raise ValueError(f'the run has no draws of a group {group!r}; table("fits") lists the groups, whose names are text')
+        elif group is not None:
+            raise ValueError('this run has no groups, since its job has no key "by"')
         groups: dict[str, dict[str, Any]] = {}
         for name, values in _arrays(draws).items():
             if name.endswith("__"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -48,7 +49,12 @@ class Study:
         step: float | None = None,
         metrics: Mapping[str, object] | None = None,
     ) -> str:
-        """Report a trial's result or, with step, its progress. Return its state, which is "stopped" if it should be ended."""
+        """Report a trial's result or, with step, its progress. Return its state, which is "stopped" if it should be ended.
+
+        A value that is not finite fails the trial, as it does when a command prints it.
+        """
+        if value is not None and not math.isfinite(value):
+            value, step, failed = None, None, True
         flags = ["bo", "tell", *["--failed"] * failed]
         flags += [f"--{name}={float(number)!r}" for name, number in {"value": value, "step": step}.items() if number is not None]
         flags += [f"--metric={_list_item(f'{name}={metric}')}" for name, metric in (metrics or {}).items()]

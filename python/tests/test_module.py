@@ -50,9 +50,24 @@ def test_a_dict_gives_draws_for_pandas_and_arviz() -> None:
     assert from_table.draws().equals(result.draws())
 
 
+def test_a_data_frame_serves_as_a_matrix_and_a_range_as_an_array() -> None:
+    Path("sum.stan").write_text("data { matrix[2, 3] X; array[3] int k; } generated quantities { real s = X[2] * to_vector(k); }")
+    data = {"X": pd.DataFrame({"a": [0, 1], "b": [0, 10], "c": [0, 100]}), "k": range(1, 4)}
+    assert bayesq.run(job(model="sum.stan", data=data)).draws()["s"].eq(321).all()
+
+
+def test_arviz_takes_one_group() -> None:
+    result = bayesq.run(job(data=pd.DataFrame({"g": ["a", "b", "b"], "y": [0, 4, 6]}), by="g"))
+    assert float(result.to_arviz("b").posterior["mu"].mean()) == pytest.approx(5, abs=0.1)
+    with pytest.raises(ValueError, match="no draws of a group 'c'"):
+        result.to_arviz("c")
+
+
 def test_errors_become_exceptions() -> None:
-    with pytest.raises(bayesq.InputError, match=r'did you mean "draws"'):
+    with pytest.raises(bayesq.InputError, match=r'^unknown key .*did you mean "draws"'):
         bayesq.run(job(drwas=5))
+    with pytest.raises(bayesq.InputError, match="cannot hold a set"):
+        bayesq.run(job(data={"y": {1, 2}}))
     with pytest.raises(bayesq.FellShortError, match=r"[Rr]aise draws") as short:
         bayesq.run(job(draws=20))
     assert len(short.value.result.draws()) == 80
@@ -81,7 +96,8 @@ def test_a_study_finds_a_minimum() -> None:
     again = bayesq.Study("study")
     assert again.best()["params"]["x"] == pytest.approx(0.5, abs=0.1)
     assert [again.tell(trial, failed=True) for trial in again.ask_many(2)] == ["failed"] * 2
-    assert len(again.trials()) == 12
+    assert again.tell(again.ask(), float("nan")) == "failed"
+    assert len(again.trials()) == 13
     assert 'a, "b" = c' in again.trials()[0].values()
     with pytest.raises(bayesq.InputError):
         again.tell(99, 1.0)
