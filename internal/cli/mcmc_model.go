@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -172,7 +171,7 @@ func logProbAt(ctx context.Context, p *printer, model *stan.Model, path string) 
 		return 0, nil, err
 	}
 	if !complete {
-		return 0, nil, missingParameter(model, path, point)
+		return 0, nil, stanfile.MissingParameter(model, path, point)
 	}
 	instance.SetInts(z)
 	logProb, err = instance.LogProb(gradient, q)
@@ -191,15 +190,6 @@ func logProbAt(ctx context.Context, p *printer, model *stan.Model, path string) 
 		}
 	}
 	return logProb, gradient, nil
-}
-
-func missingParameter(model *stan.Model, path string, point []byte) error {
-	given, err := data.ParseJSON(path, point)
-	columns := model.Columns()
-	if i := slices.IndexFunc(columns, func(c stan.Column) bool { return err == nil && !given.Has(c.Variable) }); i >= 0 {
-		return fmt.Errorf("%s has no value for %s; a point must give every parameter", path, columns[i].Variable)
-	}
-	return errors.Join(err, fmt.Errorf("%s must give every parameter", path))
 }
 
 func printLogProb(p *printer, logProb float64, gradient []float64) error {

@@ -121,9 +121,22 @@ func TestFailuresExitWith1AndSpareTheUsersFiles(t *testing.T) {
 	expect(t, call("optimize"), 1, "Optimization terminated with error", "rises without bound")
 	expect(t, call("sample", "init="+write(t, exe+".R", "x <- -1")), 1, "Exception:", "m.R")
 	expect(t, call("log_prob", "unconstrained_params="+write(t, exe+".json", `{"params_r": [1, 2]}`)), 1, "1 unconstrained")
+	expect(t, call("log_prob", "constrained_params="+write(t, exe+".json", `{"y": 1}`)), 1, "no value for x")
 	write(t, exe+".csv", "y\n1\n")
 	expect(t, call("sample"), 1, "m.csv")
 	if kept := rows(t, exe+".csv"); len(kept) != 2 {
 		t.Errorf("the user's table has become %v", kept)
+	}
+}
+
+func TestDrawsWithFixedSumsCanBeGivenBack(t *testing.T) {
+	exe := compile(t, `parameters { cholesky_factor_corr[4] L; tuple(real, sum_to_zero_vector[5]) z; }
+		model { L ~ lkj_corr_cholesky(2); z.1 ~ std_normal(); z.2 ~ normal(0, 20); }`)
+	for digits, code := range map[string]int{"refresh=0": 0, "sig_figs=-1": 0, "sig_figs=8": 1} {
+		clitest.OK(t, "as-cmdstan", "model", exe, "sample", "num_samples=200", "random", "seed=1", "output", "file="+exe+".csv", digits)
+		r := clitest.Run(t, "as-cmdstan", "model", exe, "log_prob", "constrained_params="+exe+".csv", "output", "file="+exe+"-lp.csv")
+		if r.Code != code {
+			t.Errorf("after %s, log_prob exits with %d, want %d:\n%s", digits, r.Code, code, r.Stderr)
+		}
 	}
 }

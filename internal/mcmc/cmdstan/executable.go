@@ -20,6 +20,7 @@ import (
 	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/internal/spec"
 	"github.com/bayesq/bayesq/internal/stan/data"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/pkg/stan"
 )
 
@@ -27,6 +28,7 @@ import (
 type call struct {
 	Host
 	compiled
+	tree   *syntax.Program
 	config *stancsv.Config
 	began  time.Time
 	// The chains are numbered from firstID, and have a file each in outputs.
@@ -63,11 +65,15 @@ func (h Host) execute(ctx context.Context, path string, args []string) error {
 	return err
 }
 
-func (c *call) run(ctx context.Context) error {
+func (c *call) run(ctx context.Context) (err error) {
 	config := c.config
 	if err := config.Unsupported(); err != nil {
 		return err
 	}
+	if c.tree, err = stanfile.Parse(stanfile.Model{Name: c.File, Source: c.Source}); err != nil {
+		return err
+	}
+	c.chooseDigits()
 	if config.Int("seed") == -1 {
 		config.Set("seed", spec.RandomSeed())
 	}

@@ -103,7 +103,7 @@ func readConstrained(ctx context.Context, model *stan.Model, density *stan.Insta
 	p := blank()
 	complete, err := density.Unconstrain(path, content, p.Position, p.Ints)
 	if err == nil && !complete {
-		err = fmt.Errorf("%s must give every parameter", path)
+		err = stanfile.MissingParameter(model, path, content)
 	}
 	return []mcmc.Point{p}, err
 }

@@ -13,17 +13,12 @@ import (
 	"github.com/bayesq/bayesq/internal/mcmc/draws"
 	"github.com/bayesq/bayesq/internal/mcmc/sampling"
 	"github.com/bayesq/bayesq/internal/mcmc/stancsv"
-	"github.com/bayesq/bayesq/internal/mcmc/stanfile"
 	"github.com/bayesq/bayesq/internal/stan/syntax"
 	"github.com/bayesq/bayesq/pkg/mcmc"
 )
 
 func (c *call) sample(ctx context.Context) error {
-	tree, err := stanfile.Parse(stanfile.Model{Name: c.File, Source: c.Source})
-	if err != nil {
-		return err
-	}
-	if c.config.Text("algorithm") == "fixed_param" || len(tree.Decls(syntax.Parameters)) == 0 {
+	if c.config.Text("algorithm") == "fixed_param" || len(c.tree.Decls(syntax.Parameters)) == 0 {
 		return c.simulate(ctx)
 	}
 	search := c.startSearch(ctx)

@@ -36,6 +36,16 @@ func ReadValues(ctx context.Context, what, path string) ([]byte, error) {
 	return data.AsJSON(path, content)
 }
 
+// MissingParameter names a parameter that a point lacks, once Unconstrain has found it incomplete.
+func MissingParameter(model *stan.Model, path string, point []byte) error {
+	given, err := data.ParseJSON(path, point)
+	columns := model.Columns()
+	if i := slices.IndexFunc(columns, func(c stan.Column) bool { return err == nil && !given.Has(c.Variable) }); i >= 0 {
+		return fmt.Errorf("%s has no value for %s; a point must give every parameter", path, columns[i].Variable)
+	}
+	return errors.Join(err, fmt.Errorf("%s must give every parameter", path))
+}
+
 // Compile reads and checks a program, and gathers the files that it includes. It looks for
 // them in each of the includePaths, and then in the program's folder.
 func Compile(ctx context.Context, path string, includePaths []string) (Model, *stan.Program, error) {
