@@ -45,9 +45,17 @@ const (
 	// choiceStretch adds to the log lengthscale of an unordered choice, whose values are all a whole side of the cube apart.
 	// With it, the effects of several choices mostly add up.
 	choiceStretch = 1.2
+	// Such long lengthscales leave any two points correlated by about 0.7, so values of variance 1 need an amplitude of
+	// 1/(1 - 0.7). Where most parameters are unordered choices, its logarithm has a prior around that.
+	choiceAmplitude, choiceAmplitudeSD = 1.2, 0.5
 )
 
 func (p Param) coarse() bool { return p.categorical() || p.count() <= fewValues }
+
+// mostly reports whether more than half of the parameters are of a kind.
+func (s Space) mostly(isOfKind func(Param) bool) bool {
+	return 2*len(slices.DeleteFunc(slices.Clone(s), isOfKind)) < len(s)
+}
 
 // priors returns the prior of each hyperparameter, for values of variance 1 in the unit cube.
 func priors(space Space, unitLosses []float64) []prior {
@@ -55,7 +63,7 @@ func priors(space Space, unitLosses []float64) []prior {
 	// Distances in the cube grow with the root of its dimension, and lengthscales follow them.
 	length := prior{mean: math.Log(0.4 * math.Sqrt(float64(params))), sd: 1, low: math.Log(0.01), high: math.Log(100)}
 	all := slices.Repeat([]prior{length}, params+extraHypers)
-	mostlyCoarse := 2*len(slices.DeleteFunc(slices.Clone(space), Param.coarse)) < params
+	mostlyCoarse := space.mostly(Param.coarse)
 	for j, p := range space {
 		if !mostlyCoarse || !p.coarse() {
 			continue
@@ -67,6 +75,9 @@ func priors(space Space, unitLosses []float64) []prior {
 	}
 	extras := all[params:]
 	extras[atAmplitude] = prior{mean: 0, sd: 1, low: math.Log(0.01), high: math.Log(100)}
+	if space.mostly(Param.categorical) {
+		extras[atAmplitude].mean, extras[atAmplitude].sd = choiceAmplitude, choiceAmplitudeSD
+	}
 	extras[atNoise] = prior{mean: -7, sd: 4, low: math.Log(1e-7), high: math.Log(2)}
 	extras[atBend] = prior{mean: 0, sd: 3}
 	extras[atBend].low, extras[atBend].high = bendLimits(unitLosses)

@@ -27,11 +27,21 @@ const (
 )
 
 // designSize is smaller with early stopping, where a random trial that looks good costs as much as many that are stopped.
+// It is smaller in a coarse space too, whose tight priors leave less to learn, but long enough to try each value of a choice.
 func (s *Study) designSize() int {
-	if s.options.EarlyStopping {
-		return min(max(len(s.space)+1, 4), maxDesign)
+	size := max(len(s.space)+1, 4)
+	switch {
+	case s.options.EarlyStopping:
+	case s.space.mostly(Param.coarse):
+		for _, p := range s.space {
+			if p.categorical() {
+				size = max(size, len(p.Values))
+			}
+		}
+	default:
+		size = 2*len(s.space) + 2
 	}
-	return min(2*len(s.space)+2, maxDesign)
+	return min(size, maxDesign)
 }
 
 // propose returns the next point. Its randomness depends on the seed and the trial's number alone.
