@@ -3,7 +3,7 @@
 //	go run ./bench/bo regret held-out crashes
 //	go run ./bench/bo -seeds 40 constrained conditional
 //	go run ./bench/bo -seeds 50 coverage
-//	go run ./bench/bo -seeds 40 -tables DIR one two curves
+//	go run ./bench/bo -seeds 200 -tables DIR one two curves
 //	go run ./bench/bo branin slots
 //	go run ./bench/bo -python PYTHON cpu scikit-learn
 //

@@ -277,6 +277,13 @@ func TestABestTrialThatAChangeLeftOutsideIsStillRecommended(t *testing.T) {
 	}
 }
 
+func TestMistakesInGoalsAreReportedWhereTheyWereMade(t *testing.T) {
+	l := newLab(t)
+	l.fails(2, "--objective: ", "bo", "ask", l.out, "--param", "x=float:0:1", "--objective", "loss=least")
+	l.fails(2, "--constraint: no settings", "bo", "ask", l.out, "--param", "x=float:0:1", "--constraint", "x > 2",
+		"--objective", "loss=minimize", "--objective", "cost=minimize")
+}
+
 func TestAStudyByHandIsChangedAndMended(t *testing.T) {
 	l := newLab(t)
 	l.ok("bo", "ask", l.out, "--param", "x=float:0:1", "--direction", "maximize")

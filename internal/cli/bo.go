@@ -229,7 +229,9 @@ func summarizeBO(ctx context.Context, p *printer, f *run.Folder) error {
 	}
 	count := fmt.Sprintf("%d trials", result.Trials)
 	var ends []string
-	if result.StoppedEarly > 0 {
+	if result.StoppedEarly == 1 {
+		ends = append(ends, "1 was stopped early")
+	} else if result.StoppedEarly > 1 {
 		ends = append(ends, fmt.Sprintf("%d were stopped early", result.StoppedEarly))
 	}
 	if result.Failed > 0 {

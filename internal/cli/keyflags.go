@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/bayesq/bayesq/internal/spec"
 	"github.com/bayesq/bayesq/internal/spec/keys"
@@ -39,6 +40,8 @@ func (flags keyFlags) settings() (settings []spec.Setting) {
 type keyFlag struct {
 	key    keys.Key
 	values []string
+	// flag has the name that the command gives it, which may not be the key's.
+	flag *pflag.Flag
 }
 
 func addKeyFlag(cmd *cobra.Command, key keys.Key) *keyFlag {
@@ -51,7 +54,7 @@ func addKeyFlag(cmd *cobra.Command, key keys.Key) *keyFlag {
 		help += " (default " + key.Shown + ")"
 	}
 	flag := cmd.Flags().VarPF(f, key.Flag(), "", help)
-	flag.DefValue = key.Default
+	f.flag, flag.DefValue = flag, key.Default
 	if key.Shape() == keys.Bool {
 		flag.NoOptDefVal = "true"
 	}
@@ -79,7 +82,7 @@ func (f *keyFlag) Type() string {
 }
 
 func (f *keyFlag) settings() (settings []spec.Setting) {
-	from := "--" + f.key.Flag()
+	from := "--" + f.flag.Name
 	if f.key.Shape() == keys.List && len(f.values) > 1 {
 		return []spec.Setting{{Key: f.key.Name, List: f.values, From: from}}
 	}
