@@ -146,6 +146,7 @@ type VectorOp struct{ prefix, table, opcode, wide, long uint8 }
 // The values of a VectorOp's prefix.
 const (
 	p66 = 1
+	pF3 = 2
 	pF2 = 3
 )
 
@@ -169,6 +170,8 @@ var (
 	FMADD231SD          = VectorOp{p66, 2, 0xB9, 1, 0} // x = y*z + x
 	FMADD231PD          = VectorOp{p66, 2, 0xB8, 1, 0}
 	BROADCASTSD         = VectorOp{p66, 2, 0x19, 0, 1}
+	// MOVLow is the MOVQ that reads a vector register or memory. Unlike MOVSD, it clears the upper half from either.
+	MOVLow = VectorOp{pF3, 1, 0x7E, 0, 0}
 
 	shiftQuads = VectorOp{p66, 1, 0x73, 0, 0}
 )

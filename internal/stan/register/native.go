@@ -57,6 +57,7 @@ type generator struct {
 	taped    bool
 	constant map[Register]bool
 	leave    native.Label // hands the current instruction to Go
+	recent   recent
 }
 
 func (p *Program) generate(taped bool) *native.Code {
@@ -70,16 +71,23 @@ func (p *Program) generate(taped bool) *native.Code {
 	for range 2 * len(p.code) { // label i is instruction i, and then come their exits
 		g.NewLabel()
 	}
+	landings := p.landings()
+	entries := make([]entry, len(p.code))
 	for pc, in := range p.code {
-		g.Mark(native.Label(pc))
+		if landings[pc] {
+			g.recent.forget()
+		}
+		entries[pc] = g.enter(pc)
 		g.leave = native.Label(len(p.code) + pc)
 		if !g.arithmetic(in) && !g.integer(in) && !g.control(in, native.Label(pc+1)) && !g.access(in) {
 			g.exit(pc)
+			g.recent.forget()
 		}
 	}
 	for pc := range p.code {
 		g.Mark(native.Label(len(p.code) + pc))
 		g.exit(pc)
+		g.reload(pc, entries[pc])
 	}
 	return g.Load()
 }
@@ -89,14 +97,17 @@ func (g *generator) exit(pc int) {
 	g.Return()
 }
 
-func number(r Register) native.Operand { return native.At(cellsAt, int(r)*int(unsafe.Sizeof(Cell{}))) }
+func cell(r Register) native.Operand { return native.At(cellsAt, int(r)*int(unsafe.Sizeof(Cell{}))) }
 
 func position(r Register) native.Operand {
 	return native.At(cellsAt, int(r)*int(unsafe.Sizeof(Cell{}))+int(unsafe.Offsetof(Cell{}.Taped)))
 }
 
 // put stores X0 as a whole cell: its upper half is the position on the tape.
-func (g *generator) put(r Register) { g.Op2(native.MOVUPDStore, x0, number(r)) }
+func (g *generator) put(r Register) {
+	g.Op2(native.MOVUPDStore, x0, cell(r))
+	g.Op2(native.MOVUPD, g.recent.add(r), x0)
+}
 
 // A partial is an operand, and code that returns a register with the derivative in it. That code may use X1.
 type partial struct {
@@ -142,7 +153,7 @@ func (g *generator) result(to Register, partials ...partial) {
 
 func (g *generator) loaded(from native.Operand) func() native.Operand {
 	return func() native.Operand {
-		g.Op2(native.MOVSD, x1, from)
+		g.Op2(native.MOVLow, x1, from)
 		return x1
 	}
 }
@@ -166,8 +177,11 @@ func (g *generator) arithmetic(in Instruction) bool {
 	if kind == graph.Apply && (in.Op < Add || in.Op > Log) {
 		return false
 	}
-	a, b := number(in.A), number(in.B)
-	g.Op2(native.MOVSD, x0, a)
+	if kind == graph.LogAddExp {
+		g.recent.forget() // it needs their places
+	}
+	a, b := g.number(in.A), g.number(in.B)
+	g.Op2(native.MOVLow, x0, a)
 	switch {
 	case in.Op == Add:
 		g.Op3(native.ADDSD, x0, x0, b)
@@ -208,7 +222,7 @@ func (g *generator) arithmetic(in Instruction) bool {
 		}})
 	default:
 		g.Op2(native.MOVUPD, native.X(8), x0)
-		g.Op2(native.MOVSD, native.X(9), b)
+		g.Op2(native.MOVLow, native.X(9), b)
 		g.AddLogTerm(g.leave)
 		g.result(in.To, partial{in.A, held(native.X(10))}, partial{in.B, held(native.X(11))})
 	}
@@ -221,10 +235,10 @@ var (
 )
 
 func (g *generator) integer(in Instruction) bool {
-	a, b := number(in.A), number(in.B)
+	a, b := g.number(in.A), g.number(in.B)
 	switch in.Op {
 	case AddInt, SubInt, MulInt:
-		g.Op2(native.MOVSD, x0, a)
+		g.Op2(native.MOVLow, x0, a)
 		g.Op3(intArithmetic[in.Op], x0, x0, b)
 		if in.Op == MulInt {
 			g.Op3(native.ADDSD, x0, x0, g.Number(0))
@@ -240,7 +254,7 @@ func (g *generator) integer(in Instruction) bool {
 		g.Divide(cx)
 		g.convert(map[Op]native.Operand{DivInt: ax, ModInt: dx}[in.Op])
 	case Less, LessOrEqual, Equal, NotEqual:
-		g.Op2(native.MOVSD, x0, a)
+		g.Op2(native.MOVLow, x0, a)
 		g.Op3(native.CMPSD, x0, x0, b, predicates[in.Op])
 		g.Op3(native.ANDPD, x0, x0, g.Number(1))
 	default:
@@ -269,46 +283,46 @@ var conditions = map[Op]native.Condition{
 func (g *generator) control(in Instruction, following native.Label) bool {
 	to := native.Label(in.To)
 	compare := func(x, z native.Operand) {
-		g.Op2(native.MOVSD, x0, x)
+		g.Op2(native.MOVLow, x0, x)
 		g.Op2(native.UCOMISD, x0, z)
 	}
 	switch in.Op {
 	case Move:
-		g.Op2(native.MOVUPD, x0, number(in.A))
+		g.Op2(native.MOVUPD, x0, g.number(in.A))
 		g.put(in.To)
 	case Select:
 		chosen := g.NewLabel()
-		compare(number(in.A), g.Number(0))
-		g.Op2(native.MOVUPD, x0, number(in.B))
+		compare(g.number(in.A), g.Number(0))
+		g.Op2(native.MOVUPD, x0, g.number(in.B))
 		g.JumpIf(native.NotEqual, chosen)
 		g.JumpIf(native.Unordered, chosen)
-		g.Op2(native.MOVUPD, x0, number(in.Aux))
+		g.Op2(native.MOVUPD, x0, g.number(in.Aux))
 		g.Mark(chosen)
 		g.put(in.To)
 	case Jump:
 		g.Jump(to)
 	case JumpIfLess, JumpUnlessLess, JumpIfLessOrEqual, JumpUnlessLessOrEqual:
-		compare(number(in.B), number(in.A))
+		compare(g.number(in.B), g.number(in.A))
 		g.JumpIf(conditions[in.Op], to)
 	case JumpIfEqual:
-		compare(number(in.A), number(in.B))
+		compare(g.number(in.A), g.number(in.B))
 		g.JumpIf(native.Unordered, following)
 		g.JumpIf(native.Equal, to)
 	case JumpUnlessEqual:
-		compare(number(in.A), number(in.B))
+		compare(g.number(in.A), g.number(in.B))
 		g.JumpIf(native.Unordered, to)
 		g.JumpIf(native.NotEqual, to)
 	case Next:
-		g.Op2(native.MOVSD, x0, number(in.A))
+		g.Op2(native.MOVLow, x0, g.number(in.A))
 		g.Op3(native.ADDSD, x0, x0, g.Number(1))
 		g.put(in.A)
-		g.Op2(native.UCOMISD, x0, number(in.B))
+		g.Op2(native.UCOMISD, x0, g.number(in.B))
 		g.JumpIf(native.Above, following)
 		g.repeat(to)
 	case Repeat:
 		g.repeat(to)
 	case check:
-		g.Op2(native.MOVSD, x0, number(in.A))
+		g.Op2(native.MOVLow, x0, g.number(in.A))
 		g.Within(x0, g.guards[in.B].lo, g.guards[in.B].hi, g.leave)
 	default:
 		return false

@@ -64,16 +64,16 @@ func (g *generator) lookUp(in Instruction, table []float64) {
 	g.Int(native.CMP, ax, g.Bits(uint64(len(table))))
 	g.JumpIf(native.AboveOrEqual, g.leave)
 	g.convert(ax)
-	g.Op2(native.UCOMISD, x0, number(in.A))
+	g.Op2(native.UCOMISD, x0, g.number(in.A))
 	g.JumpIf(native.NotEqual, g.leave)
 	g.Int(native.MOV, dx, g.Bits(uint64(uintptr(unsafe.Pointer(&table[0])))))
-	g.Op2(native.MOVSD, x0, native.Indexed(dx, ax, 3, 0))
+	g.Op2(native.MOVLow, x0, native.Indexed(dx, ax, 3, 0))
 	g.put(in.To)
 }
 
 // index stores in r an index counted from 0, if it is below the size.
 func (g *generator) index(r native.Operand, index Register, size native.Operand) {
-	g.Op2(native.CVTTSD2SI, r, number(index))
+	g.Op2(native.CVTTSD2SI, r, g.number(index))
 	g.AddTo(r, -1)
 	g.Int(native.CMP, r, size)
 	g.JumpIf(native.AboveOrEqual, g.leave)
@@ -86,7 +86,7 @@ func (g *generator) firstOnTape() native.Operand {
 
 // unbox is [Unbox], into X0.
 func (g *generator) unbox(element native.Operand) {
-	g.Op2(native.MOVSD, x0, element)
+	g.Op2(native.MOVLow, x0, element)
 	if !g.taped {
 		return
 	}
@@ -95,7 +95,7 @@ func (g *generator) unbox(element native.Operand) {
 	g.Int(native.SUB, cx, g.firstOnTape())
 	g.Int(native.CMP, cx, tapeCount)
 	g.JumpIf(native.AboveOrEqual, isNumber)
-	g.Op2(native.MOVSD, x0, native.Indexed(tapeValues, cx, 3, 0))
+	g.Op2(native.MOVLow, x0, native.Indexed(tapeValues, cx, 3, 0))
 	g.Op3(native.PINSRQ, x0, x0, cx, 1)
 	g.Mark(isNumber)
 }
@@ -111,6 +111,6 @@ func (g *generator) box(r Register) {
 		g.Jump(done)
 	}
 	g.Mark(isNumber)
-	g.Int(native.MOV, cx, number(r))
+	g.Int(native.MOV, cx, cell(r))
 	g.Mark(done)
 }

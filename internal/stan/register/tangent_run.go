@@ -100,7 +100,7 @@ func (p *TangentProgram) generate() *native.Code {
 				a.Op3(native.XORPD, native.X(uint8(i)), weight, weight)
 			}
 			for _, term := range sum.terms {
-				a.Op2(native.BROADCASTSD, weight, number(term.weight))
+				a.Op2(native.BROADCASTSD, weight, cell(term.weight))
 				for i, l := range all {
 					move(native.MOVSD, native.MOVUPD, part, term.of, l)
 					a.Op3(native.FMADD231PD.Long(), native.X(uint8(i)), weight, part)
