@@ -48,7 +48,7 @@ func (w *writer) scalar(depth int) string {
 	if w.dynamic {
 		choices = append(choices, "fold("+x+", w)", "sum(sin(w[1:"+w.index()+"]))", "m["+w.index()+", 2]", "fmax("+x+", -"+y+")",
 			"normal_lpdf(sin("+x+") | 0.5, 1 + inv_logit("+y+"))", "log1p(square("+x+"))",
-			"sin(distance(m["+w.index()+"], m[2] * "+x+"))", "gap(stack[2, "+w.index()+"], m["+w.index()+"])", "tanh(sum(stack[1 + (s > 0)] * m[1]'))")
+			"bell("+x+", "+w.index()+")", "sin(distance(m["+w.index()+"], m[2] * "+x+"))", "gap(stack[2, "+w.index()+"], m["+w.index()+"])", "tanh(sum(stack[1 + (s > 0)] * m[1]'))")
 	}
 	if w.random && !w.inFunction {
 		choices = append(choices, "normal_rng("+x+", 1)", "w[categorical_logit_rng(v)]")
@@ -131,6 +131,7 @@ func (w *writer) functions() string {
 	defer func() { w.inFunction = false }()
 	return "functions {\nreal fold(real x, vector v) { return abs(x) < 0.4 ? x : sin(v[2]) * fold(x / -3, v); }\n" +
 		"real gap(row_vector a, row_vector b) { return tanh(dot_self(a - b) + a[1]); }\n" +
+		"real bell(real x, int k) { return exp(normal_lpdf(sin(x) | k %/% 2, k)); }\n" +
 		"real f(real a, vector v, int k) {\n" + randomLocals + w.statements(2) + "return s + w[3];\n} }\n"
 }
 
@@ -179,9 +180,10 @@ func TestScriptsFailInTheSameWords(t *testing.T) {
 		"x = v[i]", "x = v[i - 4]", "v[i] = 1", "x = m[1, i]", "m[i][1] = 0", "x = a[1, 2, i]", "i2 = i * 2000000000", "i2 = i %/% (i - 4)",
 		"i2 = i % (i - 4)", "i2 = 2147483647 + i", "x = normal_lpdf(1 | 0, -i)", "x = normal_lpdf(x | 0, i)", "x = log1m(i)", "x = none(i)",
 		"x = endless(i)", "x = gamma_lpdf(i - 4 | 1, 2)", "x = (-i) ^ 0.5", "x = uniform_rng(i, 0)", "x = m[i2, 1]",
-		"x = sum(m[i])", "x = sum(a[1, i])", "x = sum(m[i2])", "x = dot_product(m[1], to_vector(m))", "v = m[i]'", "x = sum(m[1]) + v[i]", "x = sum(m[1] * v[i])",
+		"x = spread(-i)", "i2 = twice(i * 400000000)", "x = sum(m[i])", "x = sum(a[1, i])", "x = sum(m[i2])", "x = dot_product(m[1], to_vector(m))", "v = m[i]'", "x = sum(m[1]) + v[i]", "x = sum(m[1] * v[i])",
 	} {
-		source := `functions { real none(int i) { while (1) if (i > 9) return 1; else break; } real endless(int i) { return endless(i); } }
+		source := `functions { real none(int i) { while (1) if (i > 9) return 1; else break; } real endless(int i) { return endless(i); }
+			real spread(real s) { return normal_lpdf(1 | 0, s); } int twice(int i) { return 2 * i; } }
 			transformed data { vector[3] v; matrix[2, 3] m; array[1] matrix[2, 3] a; real x; int i2; for (i in 4:4) {
 			` + statement + "; print(x); } }"
 		var results [2]string

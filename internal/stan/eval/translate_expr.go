@@ -183,27 +183,24 @@ var (
 func isContainer(e syntax.Expr) bool { return !e.Info().Type.IsScalar() }
 
 func (t *translator) call(e syntax.Expr, callee syntax.Callee, args ...syntax.Expr) (r register.Register, ok bool) {
-	switch {
-	case callee.User != nil:
-		return t.userCall(e, callee, args)
-	case slices.ContainsFunc(args, isContainer):
+	switch onContainers := slices.ContainsFunc(args, isContainer); {
+	case callee.User == nil && onContainers:
 		return t.measure(callee.Name, args)
+	case callee.User == nil:
+	case onContainers && t.isFormula(e, nil):
+		return 0, false // it may be unrolled
+	case onContainers || !t.returnsFormula(callee.User, nil):
+		return t.userCall(e, callee, args)
 	}
 	inputs := make([]register.Register, len(args))
 	for i, arg := range args {
 		inputs[i] = t.scalar(arg)
 	}
-	if c, compares := comparisons[callee.Name]; compares {
+	if c, compares := comparisons[callee.Name]; compares && callee.User == nil {
 		return t.Compute(c.instruction(c.value, inputs[0], inputs[1])), true
 	}
 	site := t.closures.callSite(e, callee, args...)
-	invoke := func(f *frame, arg func(i int) graph.Real) graph.Vec {
-		call := f.beginCall()
-		for i, e := range args {
-			call.Args = append(call.Args, library.Value{Vec: f.g.Scalar(arg(i)), Base: e.Info().Type.Base})
-		}
-		return site.invoke(f, call).Vec
-	}
+	invoke := t.closures.onScalars(site, callee, args)
 	plainly := t.newEscape(nil, func(f *frame) register.Cell {
 		scope := f.g.Scope()
 		result := only(invoke(f, func(i int) graph.Real { return f.cells[inputs[i]].Box() }))
@@ -214,7 +211,7 @@ func (t *translator) call(e syntax.Expr, callee syntax.Callee, args ...syntax.Ex
 	if site.result.Base == types.Int {
 		ops = intOps
 	}
-	if op, found := ops[callee.Name]; found {
+	if op, found := ops[callee.Name]; found && callee.User == nil {
 		return t.Compute(register.Instruction{Op: op, A: inputs[0], B: inputs[1], Aux: plainly}), true
 	}
 	// Any other function is traced, so that the library stays its only definition.
@@ -233,6 +230,27 @@ func (t *translator) call(e syntax.Expr, callee syntax.Callee, args ...syntax.Ex
 		return t.Compute(register.Instruction{Op: register.Escape, Aux: plainly}), true
 	}
 	return t.Inline(formula, inputs, plainly), true
+}
+
+// onScalars returns a function that makes a call, given the value of each of its scalar arguments.
+func (c *compiler) onScalars(site *callSite, callee syntax.Callee, args []syntax.Expr) func(f *frame, arg func(i int) graph.Real) graph.Vec {
+	appendArgs := func(values []library.Value, f *frame, arg func(i int) graph.Real) []library.Value {
+		for i, e := range args {
+			values = append(values, library.Value{Vec: f.g.Scalar(arg(i)), Base: e.Info().Type.Base})
+		}
+		return values
+	}
+	if callee.User != nil {
+		fn := c.function(callee.User)
+		return func(f *frame, arg func(i int) graph.Real) graph.Vec {
+			return fn.call(f, site, appendArgs(nil, f, arg), site.autodiffArgs(f), site.unnormalized).Vec
+		}
+	}
+	return func(f *frame, arg func(i int) graph.Real) graph.Vec {
+		call := f.beginCall()
+		call.Args = appendArgs(call.Args, f, arg)
+		return site.invoke(f, call).Vec
+	}
 }
 
 // measure emits a size of a variable, which a loop reads in every round.
@@ -257,9 +275,6 @@ func (t *translator) measure(name string, args []syntax.Expr) (r register.Regist
 // userCall emits a call from script to script, whose scalars pass from register to register.
 func (t *translator) userCall(e syntax.Expr, callee syntax.Callee, args []syntax.Expr) (r register.Register, ok bool) {
 	containers := slices.DeleteFunc(slices.Clone(args), func(arg syntax.Expr) bool { return !isContainer(arg) })
-	if len(containers) > 0 && t.isFormula(e, nil) { // which may be unrolled
-		return 0, false
-	}
 	uses := t.closures.usageOfExpr(containers...)
 	if uses.random || uses.speaks || uses.addsTarget || uses.readsTarget { // they are computed last
 		return 0, false

@@ -93,7 +93,9 @@ func logSumExpStep(result, arg operand, ends []int32) step {
 func subtractPivot(dst, x []float64) float64 {
 	pivot := x[0]
 	for _, v := range x[1:] {
-		pivot = max(pivot, v)
+		if v > pivot { // quicker than max, and a NaN spoils the sum all the same
+			pivot = v
+		}
 	}
 	if math.IsInf(pivot, 0) {
 		pivot = 0

@@ -106,21 +106,14 @@ func (t *Tape) PushInRoom(x float64, a int32, da float64, b int32, db float64) i
 // EdgeBytes is the size of an edge: the positions of a result and its operand, as int32s, and then the derivative.
 const EdgeBytes = 16
 
-// A TapeEnd is where machine code adds to a tape. It may go on for as long as Count is at most Room, and EdgeBytes at most EdgeRoom.
-type TapeEnd struct {
-	Values, Edges                    unsafe.Pointer
-	Count, Room, EdgeBytes, EdgeRoom int
-}
-
-// End returns the end of the tape, for code that adds up to so many values of two operands between looks at the room.
-func (t *Tape) End(values int) TapeEnd {
-	if len(t.values)+values > cap(t.values) || len(t.edges)+2*values > cap(t.edges) {
-		t.values, t.edges = slices.Grow(t.values, 2*values), slices.Grow(t.edges, 4*values)
+// End returns where machine code adds to the tape, if it adds up to so many values of two operands between looks at the
+// room. It may go on for as long as count is at most room, and edgeBytes at most edgeRoom.
+func (t *Tape) End(pushes int) (values, edges unsafe.Pointer, count, room, edgeBytes, edgeRoom int) {
+	if len(t.values)+pushes > cap(t.values) || len(t.edges)+2*pushes > cap(t.edges) {
+		t.values, t.edges = slices.Grow(t.values, 2*pushes), slices.Grow(t.edges, 4*pushes)
 	}
-	return TapeEnd{
-		unsafe.Pointer(unsafe.SliceData(t.values)), unsafe.Pointer(unsafe.SliceData(t.edges)),
-		len(t.values), cap(t.values) - values, EdgeBytes * len(t.edges), EdgeBytes * (cap(t.edges) - 2*values),
-	}
+	values, edges = unsafe.Pointer(unsafe.SliceData(t.values)), unsafe.Pointer(unsafe.SliceData(t.edges))
+	return values, edges, len(t.values), cap(t.values) - pushes, EdgeBytes * len(t.edges), EdgeBytes * (cap(t.edges) - 2*pushes)
 }
 
 // Extend takes note of what was added at the end.
@@ -274,10 +267,16 @@ func (t *Tape) reverse(adj []float64) {
 }
 
 func propagate(adj []float64, edges []edge) {
+	// Most results are read by the very next operation, and loading what was just stored would wait for it.
+	latest, sum := int32(-1), 0.0
 	for i := len(edges) - 1; i >= 0; i-- {
-		e := &edges[i]
-		if a := adj[e.result]; a != 0 {
-			adj[e.operand] += float64(a * e.partial)
+		e, a := &edges[i], sum
+		if e.result != latest {
+			a = adj[e.result]
+		}
+		if a != 0 {
+			latest, sum = e.operand, adj[e.operand]+float64(a*e.partial)
+			adj[latest] = sum
 		}
 	}
 }

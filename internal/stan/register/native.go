@@ -13,7 +13,7 @@ import (
 // Machine code stands in for [Program.simple]: it can start at any instruction, and returns the place
 // of the first that it leaves to Go. Registers stay in their cells, so the two can take turns.
 
-// The processor's registers. The tape's are those of [graph.TapeEnd].
+// The processor's registers. The tape's are those of [graph.Tape.End].
 var (
 	cellsAt, valuesAt               = native.DI, native.SI
 	tapeValues, tapeCount, tapeRoom = native.R8, native.R9, native.R13
@@ -39,12 +39,12 @@ func offsetOf(name string) (offset int) {
 
 // runNative is [Program.simple] in machine code.
 func (p *Program) runNative(code *native.Code, pc, rounds int, cells []Cell, values []library.Value, t *graph.Tape) (_, _ int) {
-	r := native.Registers{DI: unsafe.Pointer(unsafe.SliceData(cells)), SI: unsafe.Pointer(unsafe.SliceData(values)), R12: rounds}
+	var r native.Registers
+	r.DI, r.SI, r.R12 = unsafe.Pointer(unsafe.SliceData(cells)), unsafe.Pointer(unsafe.SliceData(values)), rounds
 	if t == nil {
 		return code.Run(native.Label(pc), &r), r.R12
 	}
-	end := t.End(p.pushes)
-	r.R8, r.R9, r.R13, r.R10, r.R11, r.BX = end.Values, end.Count, end.Room, end.Edges, end.EdgeBytes, end.EdgeRoom
+	r.R8, r.R10, r.R9, r.R13, r.R11, r.BX = t.End(p.pushes)
 	pc = code.Run(native.Label(pc), &r)
 	t.Extend(r.R9, r.R11)
 	return pc, r.R12
