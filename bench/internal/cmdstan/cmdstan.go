@@ -83,7 +83,7 @@ type Table struct {
 func (m Model) Run(dir, data string, digits int, args ...string) (*Table, error) {
 	out := filepath.Join(dir, fmt.Sprintf("output-%d.csv", os.Getpid()))
 	defer func() { _ = os.Remove(out) }()
-	args = append(args, "data", "file="+data, "output", "file="+out, "refresh=0", "sig_figs="+strconv.Itoa(digits))
+	args = append(args, "data", "file="+data, "output", "file="+out, "profile_file="+filepath.Join(dir, "profile.csv"), "refresh=0", "sig_figs="+strconv.Itoa(digits))
 	run := exec.Command(string(m), args...)
 	if output, err := run.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, bytes.TrimSpace(output[max(0, len(output)-400):]))
