@@ -85,7 +85,7 @@ func WriteVocab(out io.Writer, size int, next func(id uint32) (word []byte, coun
 }
 
 func openParquet(name string, f File) (*table.File, error) {
-	t, err := table.OpenParquet(name, f, f.Size())
+	t, err := table.OpenParquet(name, &blockReader{File: f, blockBytes: readBlockBytes}, f.Size())
 	if err != nil {
 		return nil, err
 	}
