@@ -120,6 +120,7 @@ func checkJoining(t *testing.T, location string, proxy *clitest.S3Proxy) {
 	for i, part := range parts {
 		blobs = append(blobs, must(store.WriteBlob(ctx, s, fmt.Sprint("part+", i), store.Volatile, store.Bytes(part))))
 	}
+	alone := must(store.WriteBlob(ctx, s, "smaller than a part", store.Volatile, store.Bytes(parts[0][:1<<20])))
 	proxy.Inject(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if r.Method == http.MethodGet {
 			t.Errorf("%s was fetched", r.URL.Path)
@@ -127,7 +128,11 @@ func checkJoining(t *testing.T, location string, proxy *clitest.S3Proxy) {
 		server.ServeHTTP(w, r)
 	})
 	ok(t, store.Transfer(ctx, s, "whole", s, blobs...))
+	ok(t, store.Transfer(ctx, s, "copy", s, alone))
 	proxy.Inject(nil)
+	if !bytes.Equal(must(store.ReadAll(ctx, s, "copy")), parts[0][:1<<20]) {
+		t.Error("the copy has other bytes")
+	}
 	if !bytes.Equal(must(store.ReadAll(ctx, s, "whole")), bytes.Join(parts, nil)) {
 		t.Error("the joined blob has other bytes")
 	}

@@ -15,6 +15,9 @@ import (
 // What S3 takes in one copy: parts that, but for the last, are no smaller than s3SmallestPart.
 const s3SmallestPart, s3LargestCopy = 5 << 20, 5 << 30
 
+// worthCopying is the size from which a blob costs more to fetch and send than the server's copy does in requests.
+const worthCopying = 512 << 10
+
 func (s s3) Move(ctx context.Context, from, to string) error {
 	if err := cmp.Or(CheckName(from), CheckName(to)); err != nil {
 		return err
@@ -52,7 +55,7 @@ func copyWithinS3(ctx context.Context, dst Store, name string, src Store, blobs 
 	to, toS3 := dst.(s3)
 	from, fromS3 := src.(s3)
 	isSmall := func(b Blob) bool { return b.Size < s3SmallestPart }
-	if !toS3 || !fromS3 || isSmall(blobs[0]) || slices.ContainsFunc(blobs[:len(blobs)-1], isSmall) ||
+	if !toS3 || !fromS3 || blobs[0].Size < worthCopying || slices.ContainsFunc(blobs[:len(blobs)-1], isSmall) ||
 		slices.ContainsFunc(blobs, func(b Blob) bool { return !isWhole(ctx, from, b) }) {
 		return false
 	}
