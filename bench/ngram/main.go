@@ -5,7 +5,7 @@
 //	go run ./bench/ngram -bayesq ./bayesq -kenlm KENLM/build/bin -train en.train.txt -test en.test.txt
 //
 // It needs a quiet machine with two cores or more, and 6 GB in -dir. Name checks after the flags to run only those.
-// The check scale runs only by name: it needs SeaweedFS's weed, 60 GB and about half an hour.
+// The check scale runs only by name: it needs MinIO, 60 GB and about half an hour.
 package main
 
 import (
@@ -29,7 +29,7 @@ import (
 
 type bench struct {
 	bayesq, kenlm, train, test, dir string
-	spm, chinese                    string
+	spm, chinese, minio             string
 	gigabytes                       float64
 	repeats                         int
 	t                               clitest.T
@@ -52,6 +52,7 @@ func run(t clitest.T) {
 	flag.StringVar(&b.spm, "spm", "", "the folder of spm_train and spm_encode, for the checks pieces and filter")
 	flag.StringVar(&b.chinese, "chinese", "", "some Chinese text, for the same")
 	flag.Float64Var(&b.gigabytes, "gigabytes", 2, "the size of the text of the check scale")
+	flag.StringVar(&b.minio, "minio", "minio", "the S3 server of the check scale")
 	flag.StringVar(&b.dir, "dir", "", "where to make a temporary folder")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each short measurement, of which the fastest counts")
 	flag.Parse()

@@ -48,24 +48,48 @@ type s3Cluster struct {
 	nats, bucket string
 }
 
+// startS3 returns a bucket in MinIO. The tests' SeaweedFS takes more CPU time than the training does, and frees its disk late.
+func (b *bench) startS3() string {
+	const bucket = "s3://bayesq"
+	must(0, os.MkdirAll(b.path("s3/bayesq"), 0o777))
+	address := clitest.Loopback(clitest.FreePorts(1))
+	clitest.StartProgram(b.t, []string{
+		"MINIO_ROOT_USER=" + os.Getenv("AWS_ACCESS_KEY_ID"), "MINIO_ROOT_PASSWORD=" + clitest.S3Secret,
+		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_API_ODIRECT=off", "MINIO_API_DELETE_CLEANUP_INTERVAL=10s",
+	}, b.minio, "--no-compat", "server", "--address", address, "--certs-dir", b.path("certs"), b.path("s3"))
+	must(0, os.Setenv("AWS_ENDPOINT_URL", "http://"+address))
+	return bucket // calls wait for the server to come up
+}
+
 func (b *bench) scale() {
-	c := s3Cluster{b, clitest.StartCluster(b.t, 0).URL, clitest.StartS3(b.t)}
+	const mostMB = 1.1 * (1 << 30) / 1e6
+	c := s3Cluster{b, clitest.StartCluster(b.t, 0).URL, b.startS3()}
 	size := int(b.gigabytes * 1e9)
-	whole, quarter := c.upload("whole", size), c.upload("quarter", size/4)
-	_, small := c.train("a quarter of the text", quarter, "16")
-	_, many := c.train("1,024 partitions", whole, "1024")
+	whole := c.upload("whole", size)
 	coordinator, few := c.train("64 partitions", whole, "64")
 	model := summary(coordinator)
 	fmt.Printf("      it has %d tokens, %d words and %.0f n-grams\n", model.Tokens, model.Ngrams[0], sum(model.Ngrams))
 	b.AtLeast("millions of distinct words for each GB", float64(model.Ngrams[0])/1e6/b.gigabytes, 10)
-	b.AtMost("four times the text, multiple of the CPU time", few.cpu/small.cpu, 4*1.2)
 	b.AtMost("the coordinator's share of the CPU time", coordinator.cpu/few.cpu, 0.03)
-	b.AtMost("1,024 partitions, multiple of the CPU time of 64", many.cpu/few.cpu, 1.5)
-	b.AtMost("training, peak MB", max(few.peakMB, many.peakMB), 1.1*(1<<30)/1e6)
+	b.AtMost("training, peak MB", few.peakMB, mostMB)
 
 	must(0, os.Setenv("XDG_CACHE_HOME", b.dir))
-	b.AtMost("indexing, peak MB", show("indexing", measure(os.DevNull, false, b.bayesq, "ngram", "score", c.bucket+"/run64", "--memory", "1G")).peakMB, 1.1*(1<<30)/1e6)
+	b.AtMost("indexing, peak MB", show("indexing", measure(os.DevNull, false, b.bayesq, "ngram", "score", c.bucket+"/run64", "--memory", "1G")).peakMB, mostMB)
 	show("scoring all the text, whose peak is mostly the mapped index", measure("", false, b.bayesq, "ngram", "score", c.bucket+"/run64", whole, "--memory", "1G", "-o", c.bucket+"/scores"))
+	c.remove("run64")
+
+	quarter := c.upload("quarter", size/4)
+	_, small := c.train("a quarter of the text", quarter, "16")
+	b.AtMost("four times the text, multiple of the CPU time", few.cpu/small.cpu, 4*1.2)
+
+	_, many := c.train("1,024 partitions", whole, "1024")
+	b.AtMost("1,024 partitions, multiple of the CPU time of 64", many.cpu/few.cpu, 1.5)
+	b.AtMost("1,024 partitions, peak MB", many.peakMB, mostMB)
+}
+
+// remove makes room for the next model.
+func (c s3Cluster) remove(run string) {
+	must(0, must(store.At(c.bucket)).DeleteAll(context.Background(), run))
 }
 
 func (c s3Cluster) upload(name string, size int) string {
