@@ -221,6 +221,7 @@ type gram struct {
 // Score finds the probability of each word after those before it, back to the last <s>.
 // It goes order by order, so that the cache misses of many words overlap.
 func (m *Model) Score(b *Batch, ids []uint32) {
+	const cacheLine = 64
 	b.Probs, b.Orders, b.grams = b.Probs[:0], b.Orders[:0], b.grams[:0]
 	for i, id := range ids {
 		prob, backoff := m.Unigram(id)
@@ -229,10 +230,12 @@ func (m *Model) Score(b *Batch, ids []uint32) {
 	for t := range m.tables {
 		m.lengthen(b, ids, t+2)
 		table, n := &m.tables[t], 0
+		var touched byte
 		for i := range b.grams {
 			home := b.grams[i].home // a search often runs on into the next line of the cache
-			b.touched += table.slots[home] + table.slots[min(home+3*table.width, uint64(len(table.slots)-1))]
+			touched += table.slots[home] + table.slots[min(home+cacheLine, uint64(len(table.slots)-1))]
 		}
+		b.touched = touched
 		for _, g := range b.grams {
 			if values := table.find(g.key, g.home); values != nil {
 				b.Probs[g.last], g.backoff = weights(values)

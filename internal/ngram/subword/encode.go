@@ -13,14 +13,22 @@ import (
 // An encoder holds the buffers of one goroutine.
 type encoder struct {
 	*Model
-	cache *wordCache
-	cuts  []cut // of the current word
+	cache   *wordCache
+	words   []wordSpan // the next of the sentence
+	touched uint8      // only keeps the compiler from dropping the early reads
+	cuts    []cut      // of the current word
 	// score is that of the sentence so far, under a unigram model. SentencePiece rounds it
 	// to a float32 at every piece, and that decides between cuts that are nearly as good.
 	score   float32
 	ends    []pathEnd
 	symbols []symbol
 	pairs   pairHeap
+}
+
+// A wordSpan is a stretch of text that no piece reaches beyond.
+type wordSpan struct {
+	length int
+	entry  *cachedWord // where it may be
 }
 
 // A cut is the next piece of a word.
@@ -49,23 +57,42 @@ func (m *Model) Append(dst [][]byte, sentence []byte) [][]byte {
 	e.score = 0
 	afterUnknown := false
 	for text := m.normalizer.normalize(sentence); len(text) > 0; {
-		e.cutWord(text[:m.wordEnd(text)])
-		for _, c := range e.cuts {
-			switch {
-			case c.id == none && m.byteFallback:
-				for _, b := range text[:c.length] {
-					dst = append(dst, bytePieces[b])
+		for _, w := range e.nextWords(text) {
+			e.cutWord(text[:w.length], w.entry)
+			for _, c := range e.cuts {
+				switch {
+				case c.id == none && m.byteFallback:
+					for _, b := range text[:c.length] {
+						dst = append(dst, bytePieces[b])
+					}
+				case c.id == none && afterUnknown:
+					last := &dst[len(dst)-1]
+					*last = (*last)[:len(*last)+int(c.length)]
+				default:
+					dst = append(dst, text[:c.length])
 				}
-			case c.id == none && afterUnknown:
-				last := &dst[len(dst)-1]
-				*last = (*last)[:len(*last)+int(c.length)]
-			default:
-				dst = append(dst, text[:c.length])
+				text, afterUnknown = text[c.length:], c.id == none
 			}
-			text, afterUnknown = text[c.length:], c.id == none
 		}
 	}
 	return dst
+}
+
+// nextWords returns the first words of text. It reads their entries in a loop so tight that the cache misses overlap.
+func (e *encoder) nextWords(text []byte) []wordSpan {
+	const most = 64
+	e.words = e.words[:0]
+	for len(text) > 0 && len(e.words) < most {
+		end := e.wordEnd(text)
+		e.words = append(e.words, wordSpan{end, &e.cache[xxhash.Sum64(text[:end])%uint64(len(e.cache))]})
+		text = text[end:]
+	}
+	var touched uint8
+	for _, w := range e.words {
+		touched += w.entry.length
+	}
+	e.touched = touched
+	return e.words
 }
 
 // MayLeaveBlanks is false if no piece of a sentence can hold a space, a tab, a line break or NUL.
@@ -105,17 +132,13 @@ func startsWithSpace(text []byte) bool {
 	return len(text) >= len(Space) && string(text[:len(Space)]) == Space
 }
 
-func (e *encoder) cutWord(word []byte) {
-	var entry *cachedWord
+func (e *encoder) cutWord(word []byte, entry *cachedWord) {
 	e.cuts = e.cuts[:0]
-	if len(word) <= len(cachedWord{}.word) {
-		entry = &e.cache[xxhash.Sum64(word)%uint64(len(e.cache))]
-		if bytes.Equal(entry.word[:entry.length], word) && e.isSure(entry) {
-			for i, length := range entry.lengths[:entry.pieces] {
-				e.cuts, e.score = append(e.cuts, cut{length: int32(length)}), e.score+entry.scores[i]
-			}
-			return
+	if bytes.Equal(entry.word[:entry.length], word) && e.isSure(entry) {
+		for i, length := range entry.lengths[:entry.pieces] {
+			e.cuts, e.score = append(e.cuts, cut{length: int32(length)}), e.score+entry.scores[i]
 		}
+		return
 	}
 	found := cachedWord{length: uint8(len(word)), margin: math.MaxFloat32}
 	if e.isBPE {
@@ -123,7 +146,7 @@ func (e *encoder) cutWord(word []byte) {
 	} else {
 		found.margin, found.magnitude = e.findBestPath(word)
 	}
-	if entry == nil || len(e.cuts) > len(found.lengths) {
+	if len(word) > len(found.word) || len(e.cuts) > len(found.lengths) {
 		return
 	}
 	for i, c := range e.cuts {
