@@ -173,6 +173,7 @@ func (p *filterPlan) findCut(ctx context.Context, r *plan.Run, round string, unc
 		return nil, err
 	}
 	r.Show(progress.Status("Finding the cut"))
+	defer r.Show(progress.Status(""))
 	return choices(ctx, uncut[0], p.spec.share(), len(p.shards), heldMeasures, func(ctx context.Context, shard int, use func([]float64)) error {
 		file, err := r.Folder.OpenFile(ctx, scoresFile(shard))
 		if err != nil {
@@ -276,6 +277,7 @@ func (p *filterPlan) pass(ctx context.Context, r *plan.Run, stage plan.Stage, wh
 
 func (p *filterPlan) uploadRater(ctx context.Context, r *plan.Run) (blobs raterBlobs, err error) {
 	r.Show(progress.Status("Sending the model to the store"))
+	defer r.Show(progress.Status(""))
 	upload := func(name string, s scoring.Scorer) (task.Blob, error) {
 		return r.UploadFrom(ctx, name, func(w io.Writer) error {
 			_, err := s.WriteTo(w)

@@ -137,6 +137,7 @@ func (p *filterPlan) openRater(ctx context.Context, su *plan.Setup) error {
 		su.NoteInput("tokenizer", given.Subwords.File())
 	}
 	su.Show(progress.Status("Opening the model"))
+	defer su.Show(progress.Status(""))
 	if p.rater, err = openRater(ctx, model, against, given); err != nil {
 		return err
 	}
