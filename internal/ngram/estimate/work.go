@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/pkg/ngram"
@@ -34,6 +35,9 @@ type work struct {
 
 // Run does a task.
 func (e Env) Run(ctx context.Context, t Task) (out Outcome, err error) {
+	if bytesPerWord*int64(t.Vocabulary) > e.Memory/4 {
+		runtime.GC() // or this task's arrays over the vocabulary would pass the budget while the last one's wait to be collected
+	}
 	w := &work{Env: e, Order: t.Order, Vocabulary: t.Vocabulary, ctx: ctx, arena: takeArena(e.Memory / 2)}
 	w.scratch = &scratch{arena: w.arena, allowance: e.Memory / 4, dir: e.TempDir}
 	defer func() {
