@@ -180,9 +180,8 @@ type Batch struct {
 	Probs  []float32
 	Orders []int32
 
-	recent  []recentWord
-	grams   []gram
-	touched byte // only keeps the compiler from dropping the early reads
+	recent []recentWord
+	grams  []gram
 }
 
 type recentWord struct {
@@ -221,7 +220,7 @@ type gram struct {
 // Score finds the probability of each word after those before it, back to the last <s>.
 // It goes order by order, so that the cache misses of many words overlap.
 func (m *Model) Score(b *Batch, ids []uint32) {
-	const cacheLine = 64
+	const ahead = 16 // searches, by when a slot has come from memory
 	b.Probs, b.Orders, b.grams = b.Probs[:0], b.Orders[:0], b.grams[:0]
 	for i, id := range ids {
 		prob, backoff := m.Unigram(id)
@@ -230,13 +229,13 @@ func (m *Model) Score(b *Batch, ids []uint32) {
 	for t := range m.tables {
 		m.lengthen(b, ids, t+2)
 		table, n := &m.tables[t], 0
-		var touched byte
-		for i := range b.grams {
-			home := b.grams[i].home // a search often runs on into the next line of the cache
-			touched += table.slots[home] + table.slots[min(home+cacheLine, uint64(len(table.slots)-1))]
+		for _, g := range b.grams[:min(ahead, len(b.grams))] {
+			prefetch(&table.slots[g.home])
 		}
-		b.touched = touched
-		for _, g := range b.grams {
+		for i, g := range b.grams {
+			if i+ahead < len(b.grams) {
+				prefetch(&table.slots[b.grams[i+ahead].home])
+			}
 			if values := table.find(g.key, g.home); values != nil {
 				b.Probs[g.last], g.backoff = weights(values)
 				b.Orders[g.last], b.grams[n] = int32(t+2), g
