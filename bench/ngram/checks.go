@@ -33,15 +33,15 @@ func (b *bench) speed() {
 	costs := fastest(b.repeats, trial{"lmplz -S 1G", func() cost { return b.lmplz("1G") }}, twoWorkers,
 		trial{"2 workers, with ARPA", func() cost { return b.ours(b.train, "--workers", "2", "--arpa") }})
 	peer, two, arpa := costs[0], costs[1], costs[2]
-	b.AtMost("to Parquet, share of lmplz's CPU time", two.cpu/peer.cpu, 0.3)
-	b.AtMost("to Parquet, share of lmplz's wall time", two.wall/peer.wall, 1.0/3)
-	b.AtMost("with ARPA, share of lmplz's CPU time", arpa.cpu/peer.cpu, 0.5)
-	b.AtMost("with ARPA, share of lmplz's wall time", arpa.wall/peer.wall, 0.5)
+	b.TimedAtMost("to Parquet, share of lmplz's CPU time", two.cpu/peer.cpu, 0.3)
+	b.TimedAtMost("to Parquet, share of lmplz's wall time", two.wall/peer.wall, 1.0/3)
+	b.TimedAtMost("with ARPA, share of lmplz's CPU time", arpa.cpu/peer.cpu, 0.5)
+	b.TimedAtMost("with ARPA, share of lmplz's wall time", arpa.wall/peer.wall, 0.5)
 
 	// This ratio cannot pass 2, so it leaves the least room for noise, and its runs are the shortest.
 	costs = fastest(2*b.repeats, trial{"1 worker", func() cost { return b.ours(b.train, "--workers", "1") }}, twoWorkers)
 	one, two := costs[0], costs[1]
-	b.Judge(one.wall >= 1.7*two.wall, "two workers against one: %.2f times as fast (at least 1.7)", one.wall/two.wall)
+	b.TimedAtLeast("two workers against one, times as fast", one.wall/two.wall, 1.7)
 }
 
 func (b *bench) queries() {
@@ -64,7 +64,7 @@ func (b *bench) queries() {
 
 	line := b.path("line.txt")
 	must(0, os.WriteFile(line, []byte("the first query\n"), 0o600))
-	b.AtMost("seconds to the first answer", fastest(b.repeats, trial{"first query", func() cost { return measure(line, false, b.bayesq, "ngram", "score", run) }})[0].wall, 0.1)
+	b.TimedAtMost("seconds to the first answer", fastest(b.repeats, trial{"first query", func() cost { return measure(line, false, b.bayesq, "ngram", "score", run) }})[0].wall, 0.1)
 
 	// The training text matches at the top order; in its altered copy, most n-grams are absent.
 	// KenLM scores on one core, so we do too: two busy cores slow each other.
@@ -76,7 +76,7 @@ func (b *bench) queries() {
 			trial{"KenLM's query on " + name, func() cost { return measure(text, false, query, "-v", "sentence", probing) }},
 			trial{"score on " + name, func() cost { return measure(text, false, "env", "GOMAXPROCS=1", b.bayesq, "ngram", "score", run) }})
 		peer, score := costs[0], costs[1]
-		b.AtMost("scoring "+name+" on one core, share of KenLM's CPU time", score.cpu/peer.cpu, 1)
+		b.TimedAtMost("scoring "+name+" on one core, share of KenLM's CPU time", score.cpu/peer.cpu, 1)
 	}
 	must(0, os.Remove(probing))
 }
@@ -86,15 +86,15 @@ func (b *bench) memory() {
 		trial{"--memory 256M", func() cost { return b.ours(b.train, "--memory", "256M") }})
 	peer, small := costs[0], costs[1]
 	b.AtMost("peak MB", small.peakMB, 350)
-	b.AtMost("share of lmplz's CPU time", small.cpu/peer.cpu, 2.0/3)
+	b.TimedAtMost("share of lmplz's CPU time", small.cpu/peer.cpu, 2.0/3)
 
 	writeCopies(b.path("tenfold.txt"), b.train, 0, 10)
 	large := show("ten times the text", b.ours(b.path("tenfold.txt"), "--memory", "256M"))
 	fmt.Printf("      it has %.1f times the n-grams, and %.1f times the words\n",
 		sum(summary(large).Ngrams)/sum(summary(small).Ngrams), float64(summary(large).Ngrams[0])/float64(summary(small).Ngrams[0]))
 	b.AtMost("ten times the text, peak MB", large.peakMB, 350)
-	b.AtMost("ten times the text, multiple of the CPU time", large.cpu/small.cpu, 13)
-	b.AtMost("ten times the text, multiple of the wall time", large.wall/small.wall, 13)
+	b.TimedAtMost("ten times the text, multiple of the CPU time", large.cpu/small.cpu, 13)
+	b.TimedAtMost("ten times the text, multiple of the wall time", large.wall/small.wall, 13)
 }
 
 func (b *bench) balance() {

@@ -169,8 +169,8 @@ func (b *bench) filter() {
 	}
 	costs := fastest(b.repeats, trial{"spm_encode", func() cost { return b.encode(model, b.train, b.path("pieces.txt")) }},
 		trial{"query", func() cost { return measure(b.path("pieces.txt"), false, query, "-v", "sentence", binary) }}, job("1"), job("2"))
-	b.AtMost("filtering, share of the CPU time of spm_encode and query", costs[2].cpu/(costs[0].cpu+costs[1].cpu), 0.5)
-	b.AtLeast("filtering, two workers against one", costs[2].wall/costs[3].wall, 1.8)
+	b.TimedAtMost("filtering, share of the CPU time of spm_encode and query", costs[2].cpu/(costs[0].cpu+costs[1].cpu), 0.5)
+	b.TimedAtLeast("filtering, two workers against one", costs[2].wall/costs[3].wall, 1.8)
 }
 
 // sumsOfWords adds up KenLM's scores of words by sentence. Its own totals are sums in float32, which are less exact.

@@ -70,7 +70,7 @@ func (b *bench) scale() {
 	model := summary(coordinator)
 	fmt.Printf("      it has %d tokens, %d words and %.0f n-grams\n", model.Tokens, model.Ngrams[0], sum(model.Ngrams))
 	b.AtLeast("millions of distinct words for each GB", float64(model.Ngrams[0])/1e6/b.gigabytes, 10)
-	b.AtMost("the coordinator's share of the CPU time", coordinator.cpu/few.cpu, 0.03)
+	b.TimedAtMost("the coordinator's share of the CPU time", coordinator.cpu/few.cpu, 0.03)
 	b.AtMost("training, peak MB", few.peakMB, mostMB)
 
 	must(0, os.Setenv("XDG_CACHE_HOME", b.dir))
@@ -80,10 +80,10 @@ func (b *bench) scale() {
 
 	quarter := c.upload("quarter", size/4)
 	_, small := c.train("a quarter of the text", quarter, "16")
-	b.AtMost("four times the text, multiple of the CPU time", few.cpu/small.cpu, 4*1.2)
+	b.TimedAtMost("four times the text, multiple of the CPU time", few.cpu/small.cpu, 4*1.2)
 
 	_, many := c.train("1,024 partitions", whole, "1024")
-	b.AtMost("1,024 partitions, multiple of the CPU time of 64", many.cpu/few.cpu, 1.5)
+	b.TimedAtMost("1,024 partitions, multiple of the CPU time of 64", many.cpu/few.cpu, 1.5)
 	b.AtMost("1,024 partitions, peak MB", many.peakMB, mostMB)
 }
 
