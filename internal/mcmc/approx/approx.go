@@ -58,18 +58,6 @@ type Result struct {
 	Rejection  string
 }
 
-// Fit explores each start in turn, and gathers what they found.
-func Fit(ctx context.Context, model *stan.Model, method sampling.Method, starts []mcmc.Options, sink Sink) (Result, error) {
-	found := make([]Found, len(starts))
-	for i, start := range starts {
-		var err error
-		if found[i], err = Explore(ctx, model, method, start); err != nil {
-			return Result{}, err
-		}
-	}
-	return Gather(ctx, model, method, found, sink)
-}
-
 // gathering is a call of Gather.
 type gathering struct {
 	Result

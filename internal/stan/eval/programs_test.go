@@ -181,10 +181,13 @@ func TestScriptsFailInTheSameWords(t *testing.T) {
 		"i2 = i % (i - 4)", "i2 = 2147483647 + i", "x = normal_lpdf(1 | 0, -i)", "x = normal_lpdf(x | 0, i)", "x = log1m(i)", "x = none(i)",
 		"x = endless(i)", "x = gamma_lpdf(i - 4 | 1, 2)", "x = (-i) ^ 0.5", "x = uniform_rng(i, 0)", "x = m[i2, 1]",
 		"x = spread(-i)", "i2 = twice(i * 400000000)", "x = sum(m[i])", "x = sum(a[1, i])", "x = sum(m[i2])", "x = dot_product(m[1], to_vector(m))", "v = m[i]'", "x = sum(m[1]) + v[i]", "x = sum(m[1] * v[i])",
+		"x = sum(e)", "x = max(e)", "x = mean(e)", "x = log_sum_exp(e)", "x = sum(n)", "x = max(n)", "x = max(v)", "x = min(v + i)", "x = rank(n, 1)",
+		"x = sum(u)", "x = max(u)", "x = log_sum_exp(u)", "x = log_sum_exp(-u)", "x = sd(u)", "x = sum(softmax(-u))", "x = normal_lpdf(u | 0, i)", "x = norm2(u)",
 	} {
 		source := `functions { real none(int i) { while (1) if (i > 9) return 1; else break; } real endless(int i) { return endless(i); }
 			real spread(real s) { return normal_lpdf(1 | 0, s); } int twice(int i) { return 2 * i; } }
-			transformed data { vector[3] v; matrix[2, 3] m; array[1] matrix[2, 3] a; real x; int i2; for (i in 4:4) {
+			transformed data { vector[3] v; matrix[2, 3] m; array[1] matrix[2, 3] a; real x; int i2;
+			vector[0] e; array[2] int n = {2147483647, 1}; vector[2] u = [positive_infinity(), 1]'; for (i in 4:4) {
 			` + statement + "; print(x); } }"
 		var results [2]string
 		for i, plain := range []bool{false, true} {
