@@ -84,7 +84,7 @@ func Serve(ctx context.Context, q *queue.Queue, options Options) error {
 	if err := q.Flush(ctx); err != nil {
 		return err
 	}
-	s.Log.Info("coordinator ready", "id", s.id, "dir", s.Dir, "jobs", len(s.jobs))
+	s.Log.Info("coordinator ready", "id", s.id, "dir", s.Dir, "jobs", len(s.list("")))
 	if s.Ready != nil {
 		s.Ready()
 	}
