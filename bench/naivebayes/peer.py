@@ -8,6 +8,7 @@
 import json
 import sys
 import time
+import unicodedata
 
 import pandas as pd
 from sklearn.datasets import load_wine
@@ -31,7 +32,8 @@ def predict(name: str, path: str) -> list[dict[str, dict[str, float]]]:
         model, x = GaussianNB(), table.drop(columns="label").to_numpy()
     else:
         model = MultinomialNB() if name == "multinomial" else BernoulliNB()
-        vectorizer = CountVectorizer(token_pattern=r"[^ \t\r\n]+", lowercase=False)
+        # As in bayesq, accents are composed and any of Unicode's spaces ends a word.
+        vectorizer = CountVectorizer(analyzer=lambda text: unicodedata.normalize("NFC", text).split())
         x = vectorizer.fit(table.text[::2]).transform(table.text)
     model.fit(x[::2], table.label[::2])
     return [{"probabilities": dict(zip(model.classes_, row))} for row in model.predict_proba(x).tolist()]
