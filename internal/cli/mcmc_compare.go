@@ -33,16 +33,17 @@ func summarizeRefits(ctx context.Context, p *printer, f *run.Folder) error {
 
 func mcmcCompareCommand(a *app) *cobra.Command {
 	var (
-		wanted           crossval.Spec
-		pointwise, refit bool
-		runRefits        crossval.Runner
+		wanted                   crossval.Spec
+		pointwise, refit, detach bool
+		runRefits                crossval.Runner
 	)
 	cmd := a.printCommand(&cobra.Command{
 		Use:   "compare RUN...",
 		Short: "Rank models by how well they predict left-out observations",
 		Long: "Estimate leave-one-out cross-validation by Pareto-smoothed importance sampling (PSIS-LOO). A higher elpd_loo is better.\n" +
 			"The log likelihood is the generated quantity log_lik or, without one, comes from the statement \"NAME ~ ...\".\n" +
-			"--refit and --folds fit the models again without some observations, and keep those fits in RUN/refits.",
+			"--refit and --folds fit the models again without some observations, and keep those fits in RUN/refits.\n" +
+			"With --nats and --detach the cluster takes those jobs; the same command without --detach then fetches and compares.",
 		Example: lines(runMCMCExample,
 			"sed 's/cauchy(0, 5)/normal(0, 1)/' example/eight-schools.stan > example/alike.stan",
 			"bayesq mcmc sample example/alike.stan --data example/eight-schools.json --seed 1",
@@ -56,17 +57,22 @@ func mcmcCompareCommand(a *app) *cobra.Command {
 			return badinput.Errorf("--folds refits for every observation, so it leaves --refit nothing to do; give one of them")
 		case wanted.By != "" && wanted.Folds == 0:
 			return badinput.Errorf("--by says how to make folds; add --folds K")
+		case detach && !refit && wanted.Folds == 0:
+			return badinput.Errorf("--detach hands refits to a cluster, and a plain comparison makes none; add --refit or --folds K")
 		case !refit && wanted.Folds == 0:
 			return compareByImportance(ctx, p, args, wanted.Observed, pointwise)
 		}
-		models, failures, err := crossval.Compare(ctx, args, wanted, runRefits)
+		c, err := crossval.Compare(ctx, args, wanted, runRefits)
 		if err != nil {
 			return err
 		}
-		if err := printComparison(p, models, comparison{pointwise, true, wanted.Folds > 0}); err != nil || failures == nil {
+		if c.Detached != nil {
+			return a.printDetachedRefits(p, c.Detached)
+		}
+		if err := printComparison(p, c.Models, comparison{pointwise, true, wanted.Folds > 0}); err != nil || c.Failures == nil {
 			return err
 		}
-		p.warnAll(failures)
+		p.warnAll(c.Failures)
 		return errFellShort
 	})
 	flags := cmd.Flags()
@@ -76,34 +82,52 @@ func mcmcCompareCommand(a *app) *cobra.Command {
 	flags.BoolVar(&refit, "refit", false, "Fit again without each observation whose Pareto k is too high.")
 	flags.IntVar(&wanted.Folds, "folds", 0, "Cross-validate over `K` folds, with a fit for each.")
 	flags.StringVar(&wanted.By, "by", "", "With --folds, leave each group of this data `VARIABLE` out whole.")
-	runRefits = a.refitRunner(cmd)
+	runRefits = a.refitRunner(cmd, &detach)
+	flags.BoolVar(&detach, "detach", false, "Hand the refits to the cluster, print the id of each run's job and exit. The same command without this fetches them.")
 	return cmd
 }
 
 // refitRunner gives cmd the flags that say where jobs run, and returns what runs refits there.
-func (a *app) refitRunner(cmd *cobra.Command) crossval.Runner {
+func (a *app) refitRunner(cmd *cobra.Command, detach *bool) crossval.Runner {
 	quiet := cmd.Flags().BoolP("quiet", "q", false, "Show no progress.")
 	place := a.addPlaceFlags(cmd)
-	return func(ctx context.Context, keys crossval.Spec, out string, force bool) error {
+	return func(ctx context.Context, keys crossval.Spec, out string, force bool) (string, error) {
 		settings := []spec.Setting{{Key: "run", Value: keys.Run}, {Key: "observed", Value: keys.Observed}, {Key: "by", Value: keys.By}, {Key: "by_run", Value: keys.ByRun}}
 		if keys.Folds > 0 {
 			settings = append(settings, spec.Setting{Key: "folds", Value: fmt.Sprint(keys.Folds), From: "--folds"})
 		}
 		j, err := kinds.New(keys.Kind(), slices.DeleteFunc(settings, func(s spec.Setting) bool { return s.Value == "" })...)
 		if err != nil {
-			return err
+			return "", err
 		}
 		display := progress.NewDisplay(a.stderr, *quiet)
 		defer display.Close()
-		options := coordinator.Options{Out: out, Force: force, Progress: display}
+		options := coordinator.Options{Out: out, Force: force, Detach: *detach, Progress: display}
 		restore, err := place(&options)
 		if err != nil {
-			return err
+			return "", err
 		}
 		defer restore()
-		_, err = coordinator.Run(ctx, (*public.Job)(j.Opaque()), options)
-		return err
+		result, err := coordinator.Run(ctx, (*public.Job)(j.Opaque()), options)
+		if result.Detached != "" && ctx.Err() != nil {
+			fmt.Fprintf(display, "The cluster goes on with job %s to its end. To fetch it:\n  %s\n", result.Detached, a.resumeCommand())
+		}
+		return result.Detached, err
 	}
+}
+
+// printDetachedRefits puts the ids alone on standard output, for scripts.
+func (a *app) printDetachedRefits(p *printer, jobs []crossval.Detached) error {
+	fmt.Fprintf(a.stderr, "The cluster has the refits; `bayesq jobs list` shows their progress. To wait for them and compare:\n  %s\n", a.resumeCommand())
+	if p.isJSON() {
+		return p.json(jobs)
+	}
+	for _, job := range jobs {
+		if _, err := fmt.Fprintln(p.out, job.ID); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func compareByImportance(ctx context.Context, p *printer, locations []string, observed string, pointwise bool) error {

@@ -128,6 +128,59 @@ func TestFoldsGiveTheExactDensities(t *testing.T) {
 	}
 }
 
+func TestDetachedRefitsAreMadeWithoutTheirRunsAndThenFetched(t *testing.T) {
+	_, url := clitest.StartServer(t, "--dir", t.TempDir(), "--listen", "127.0.0.1:0")
+	// The second model takes its groups from the data of the first.
+	pooled := "data { int N; vector[N] y; } parameters { real mu; } model { mu ~ normal(0, 3); y ~ normal(mu, 2); }"
+	runs, folds := []string{sample(t, effects), sample(t, pooled)}, []string{"--folds", "3", "--by", "g"}
+	command := slices.Concat([]string{"mcmc", "compare"}, runs, folds)
+	detach := slices.Concat(command, []string{"--nats", url, "--detach"})
+
+	// There is no worker yet, so a command that waited would never end.
+	ids := strings.Fields(clitest.OK(t, detach...).Stdout)
+	var again []struct{ ID, Run string }
+	if err := json.Unmarshal([]byte(clitest.OK(t, append(detach, "--format", "json")...).Stdout), &again); err != nil {
+		t.Fatal(err)
+	}
+	if len(ids) != 2 || len(again) != 2 || again[0].ID != ids[0] || again[1].ID != ids[1] || again[1].Run != runs[1] {
+		t.Fatalf("the same command gave the jobs %v, and then %+v", ids, again)
+	}
+	if r := clitest.Run(t, command...); r.Code != 2 || !strings.Contains(r.Stderr, "was detached as job "+ids[0]) {
+		t.Errorf("without the cluster, got %+v", r)
+	}
+
+	move := func(from, to string) {
+		for _, run := range runs {
+			if err := os.Rename(run+from, run+to); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	move("", "-away")
+	worker := clitest.Start(t, "worker", "--nats", url)
+	clitest.Eventually(t, "both jobs", func() bool {
+		return strings.Count(clitest.OK(t, "jobs", "list", "--nats", url, "--format", "json").Stdout, `"complete"`) == 2
+	})
+	worker.Kill()
+	move("-away", "")
+
+	fetched := compare(t, slices.Concat(runs, folds, []string{"--nats", url})...)
+	for _, run := range runs {
+		if err := os.RemoveAll(filepath.Join(run, "refits")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if local := compare(t, slices.Concat(runs, folds)...); len(local) != 2 || !slices.Equal(fetched, local) {
+		t.Errorf("the cluster gives %+v, and this process %+v", fetched, local)
+	}
+	if done := clitest.OK(t, detach...); !strings.Contains(done.Stdout, "elpd_kfold") {
+		t.Errorf("with nothing left to detach, got %+v", done)
+	}
+	if r := clitest.Run(t, "mcmc", "compare", runs[0], "--nats", url, "--detach"); r.Code != 2 || !strings.Contains(r.Stderr, "add --refit") {
+		t.Errorf("with no refits, got %+v", r)
+	}
+}
+
 func foldOfEach(t *testing.T, folder string) []int32 {
 	content, err := os.ReadFile(filepath.Join(folder, "points.parquet"))
 	if err != nil {
