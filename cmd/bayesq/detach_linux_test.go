@@ -131,7 +131,9 @@ func TestADetachedJobIsFollowedCancelledResumedAndExtended(t *testing.T) {
 	// A service that was down learns of the cancel when it is back.
 	service.Kill()
 	clitest.OK(t, "jobs", "cancel", id, "--nats", url)
-	clitest.Start(t, serviceArgs...).Await("job cancelled")
+	expectExit(t, clitest.Run(t, "jobs", "rm", id, "--nats", url), 1, "does not answer", "still has job "+id, "--force")
+	service = clitest.Start(t, serviceArgs...)
+	service.Await("job cancelled")
 
 	clitest.Start(t, "worker", "--nats", url)
 	if again := detach(t, url, study(5)...); again != id {
@@ -143,6 +145,9 @@ func TestADetachedJobIsFollowedCancelledResumedAndExtended(t *testing.T) {
 	wantPrinted(t, clitest.OK(t, withFlags(study(7), "--nats", url)...).Stdout, "7 trials")
 	// Once fetched, the run is the user's own again.
 	wantPrinted(t, clitest.OK(t, study(8)...).Stdout, "8 trials")
+
+	service.Kill()
+	expectExit(t, clitest.Run(t, "jobs", "fetch", id, "--nats", url), 2, "only its coordinator service has it, and that does not answer")
 }
 
 func TestADetachedJobBringsItsPipesAndReportsItsFailure(t *testing.T) {

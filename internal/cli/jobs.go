@@ -20,13 +20,15 @@ const exampleCluster = " --nats nats://127.0.0.1:4222"
 
 func (a *app) jobsCommand() *cobra.Command {
 	var storeLocation string
+	var force bool
 	rm := a.onJobs(&cobra.Command{
 		Use: "rm JOB...", Short: "Remove a job from the cluster, with the run of a detached one; your own run folder stays",
 		Example: "bayesq jobs rm eight-schools" + exampleCluster, Args: cobra.MinimumNArgs(1),
 	}, func(ctx context.Context, p *printer, _ *queue.Queue, found []jobs.Job) error {
-		return removeJobs(ctx, p, found, storeLocation)
+		return removeJobs(ctx, p, found, storeLocation, force)
 	})
 	rm.Flags().StringVar(&storeLocation, "store", "", "The job's store, if it has one: a `DIR` or an s3:// URL.")
+	rm.Flags().BoolVar(&force, "force", false, "Remove a detached job whose coordinator service is gone for good.")
 	cmd := group("jobs", "See, fetch and stop the jobs on a cluster", "bayesq jobs list"+exampleCluster,
 		a.onJobs(&cobra.Command{
 			Use: "list", Short: "List the jobs, with their progress",
@@ -204,9 +206,9 @@ func cancelJobs(ctx context.Context, p *printer, _ *queue.Queue, found []jobs.Jo
 	return nil
 }
 
-func removeJobs(ctx context.Context, p *printer, found []jobs.Job, storeLocation string) error {
+func removeJobs(ctx context.Context, p *printer, found []jobs.Job, storeLocation string, force bool) error {
 	for _, j := range found {
-		dataStays, err := j.Remove(ctx, storeLocation)
+		dataStays, err := j.Remove(ctx, storeLocation, force)
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,7 @@ type Job struct {
 }
 
 // all returns the jobs that have a record or a service, oldest first. A service's word is the fresher.
-func all(ctx context.Context, q *queue.Queue) ([]Job, error) {
+func all(ctx context.Context, q *queue.Queue, services []service.Client) ([]Job, error) {
 	runs, err := q.Runs(ctx)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,6 @@ func all(ctx context.Context, q *queue.Queue) ([]Job, error) {
 			byID[run] = Job{j, q}
 		}
 	}
-	services, err := service.All(ctx, q)
 	for _, s := range services {
 		held, errHeld := s.Jobs(ctx, "")
 		err = errors.Join(err, errHeld)
@@ -55,7 +54,11 @@ func all(ctx context.Context, q *queue.Queue) ([]Job, error) {
 
 // Find returns the jobs that have the given ids, names or run folders, or all if none is given.
 func Find(ctx context.Context, q *queue.Queue, names []string) (named []Job, _ error) {
-	jobs, err := all(ctx, q)
+	services, err := service.All(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := all(ctx, q, services)
 	if err != nil || len(names) == 0 {
 		return jobs, err
 	}
@@ -63,9 +66,13 @@ func Find(ctx context.Context, q *queue.Queue, names []string) (named []Job, _ e
 		matches := slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool {
 			return name != j.Run && name != j.Name && strings.TrimRight(name, "/") != strings.TrimRight(j.Folder, "/")
 		})
-		if len(matches) == 0 {
+		switch {
+		case len(matches) == 0 && len(services) == 0:
+			return nil, badinput.Errorf("the cluster has no job %q; see `bayesq jobs list`. "+
+				"If it was detached and is complete, only its coordinator service has it, and that does not answer", name)
+		case len(matches) == 0:
 			return nil, badinput.Errorf("the cluster has no job %q; see `bayesq jobs list`", name)
-		} else if len(matches) > 1 {
+		case len(matches) > 1:
 			return nil, badinput.Errorf("%d jobs are called %q; give an id, such as %s, the latest", len(matches), name, matches[len(matches)-1].Run)
 		}
 		named = append(named, matches[0])
@@ -126,18 +133,18 @@ func (j Job) Cancel(ctx context.Context) error {
 }
 
 // Remove deletes what the cluster has of the job, and what the given store has. It reports whether data stays in the job's store.
-func (j Job) Remove(ctx context.Context, storeLocation string) (dataStays bool, _ error) {
+// A detached job is removed by its service, unless that does not answer and is said to be gone for good.
+func (j Job) Remove(ctx context.Context, storeLocation string, serviceIsGone bool) (dataStays bool, _ error) {
 	if j.State == task.JobRunning && j.Attached() {
 		return false, badinput.Errorf("job %s is running, and its coordinator would restore it; `bayesq jobs cancel %[1]s` first", j.Run)
 	}
 	client, errAttached := j.Client()
 	if errAttached == nil {
-		// A service that is gone for good must not keep its jobs on the cluster.
 		err := client.Remove(ctx, j.Run)
 		if !errors.Is(err, queue.ErrNoAnswer) {
 			return false, err
-		} else if j.State == task.JobRunning {
-			return false, fmt.Errorf("%w, and would restore job %s; `bayesq jobs cancel %[2]s` first", err, j.Run)
+		} else if !serviceIsGone {
+			return false, fmt.Errorf("%w, and still has job %s; start it again, or add --force if it is gone for good", err, j.Run)
 		}
 	}
 	// The record came from the cluster, so the place that it names is never deleted on its word.

@@ -88,14 +88,14 @@ func TestAJobIsRemovedOnlyOnceNothingWouldRestoreIt(t *testing.T) {
 	q := cluster(t, task.Job{Run: "attached", AttachedUntil: soon, Store: shared}, task.Job{Run: "orphan", Service: "gone", Store: shared})
 	for id, store := range map[string]string{"attached": shared, "orphan": ""} {
 		ok(t, os.Mkdir(filepath.Join(shared, id), 0o777))
-		if _, err := find(t, q, id).Remove(ctx, store); err == nil || !strings.Contains(err.Error(), "jobs cancel") {
+		if _, err := find(t, q, id).Remove(ctx, store, false); err == nil {
 			t.Errorf("removing the running job %s gives %v", id, err)
 		}
 		ok(t, find(t, q, id).Cancel(ctx))
 		if queued, _ := q.Queued(ctx, "kind", id); len(queued) != 0 || find(t, q, id).State != task.JobCancelled {
 			t.Errorf("the cancelled job %s has the tasks %v", id, queued)
 		}
-		dataStays, err := find(t, q, id).Remove(ctx, store)
+		dataStays, err := find(t, q, id).Remove(ctx, store, id == "orphan")
 		ok(t, err)
 		// The store that a record names is never deleted on its word.
 		if _, err := os.Stat(filepath.Join(shared, id)); dataStays != (store == "") || dataStays != (err == nil) {

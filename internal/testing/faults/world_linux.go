@@ -196,7 +196,8 @@ func (w *world) conclude(j *runningJob) {
 	case w.diskWasFull && stoppedByFullDisk(result) || j.metAnOutage(result):
 		w.resume(j)
 		return
-	case result.Code != 0 && (j.args[0] != "jobs" || !strings.Contains(result.Stderr, "has no job")):
+	case j.args[0] == "jobs" && strings.Contains(result.Stderr, "has no job"): // an earlier try has removed it
+	case result.Code != 0:
 		w.fail(fmt.Sprintf("%s exited with %d", j.out, result.Code))
 	case slices.Contains(j.args, "--detach"):
 		j.id = strings.TrimSpace(result.Stdout)
@@ -297,18 +298,11 @@ func progress(t clitest.T, out string) (steps int) {
 	return steps
 }
 
-// checkNothingLeft asks the server and the store themselves what they still hold.
+// checkNothingLeft asks the server, the store and the service's folder what they still hold.
 func (w *world) checkNothingLeft() {
-	shared, err := store.At(w.storeLocation())
-	check(w.t, err)
 	var left []string
 	for deadline := time.Now().Add(20 * lease); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		blobs, err := shared.List(context.Background(), "")
-		check(w.t, err)
-		left = nil
-		for _, blob := range blobs {
-			left = append(left, blob.Name)
-		}
+		left = slices.Concat(w.list(w.storeLocation()), w.list(w.serviceDir()+"/jobs"), w.list(w.serviceDir()+"/runs"))
 		for _, stream := range w.nats.Nodes[0].Streams() {
 			if stream.State.Messages > 0 || stream.Name != taskStream {
 				left = append(left, fmt.Sprintf("%d messages in %s", stream.State.Messages, stream.Name))
@@ -322,4 +316,15 @@ func (w *world) checkNothingLeft() {
 		}
 	}
 	w.fail(fmt.Sprintf("the finished jobs left %q", left))
+}
+
+func (w *world) list(location string) (names []string) {
+	tree, err := store.At(location)
+	check(w.t, err)
+	files, err := tree.List(context.Background(), "")
+	check(w.t, err)
+	for _, file := range files {
+		names = append(names, file.Name)
+	}
+	return names
 }
