@@ -1,0 +1,15 @@
+kind: mcmc
+model: /study/groups.stan
+data: [/study/groups.csv]
+missing: error
+chains: 2
+draws: 200
+thin: 1
+seed: 1
+sampler: auto
+metric: auto
+max_depth: 10
+max_rhat: 1.1
+min_ess: 50
+max_draws: 200
+checkpoint_every: 30s
