@@ -24,14 +24,19 @@ var (
 	longWarmup   = []string{"--set", "warmup=20000", "--set", "save_warmup=true", "--set", "target_accept=0.9999", "--set", "draws=6000", "--set", "thin=20"}
 )
 
-// recordRuns makes the stored runs of a release. It works by relative paths in a folder
-// outside any checkout, so that the runs say nothing of this machine.
-func recordRuns(t *testing.T, release string) {
+// beginRecording returns the folder of a release, and moves to one of inputs outside any checkout.
+// Runs are made there by relative paths, so that they say nothing of this machine.
+func beginRecording(t *testing.T, release string) (target, dir string) {
 	target, err := filepath.Abs(filepath.Join(storedDir, release))
 	failOn(t, err)
-	dir := copyStoredInputs(t)
+	dir = copyStoredInputs(t)
 	t.Chdir(dir)
+	return target, dir
+}
 
+// recordRuns makes the stored runs of a release.
+func recordRuns(t *testing.T, release string) {
+	target, dir := beginRecording(t, release)
 	for _, kind := range []string{"mcmc", "ngram", "bo", "naive-bayes"} {
 		clitest.OK(t, "run", kind+".yaml")
 	}
@@ -53,9 +58,14 @@ func recordRuns(t *testing.T, release string) {
 	interruptWhen(t, "mcmc.yaml", "runs/mcmc-in-warmup", slices.Concat(longWarmup, often), func(out string) bool {
 		return len(keptBlobs(t, out)) >= 3
 	})
+	keepRecorded(t, target, dir)
+}
 
+// keepRecorded puts the runs that were made into the folder of a release, in place of any of their names.
+func keepRecorded(t *testing.T, target, dir string) {
 	runs, _ := filepath.Glob("runs/*")
-	for _, out := range runs {
+	refits, _ := filepath.Glob("runs/*/refits/*")
+	for _, out := range slices.Concat(runs, refits) {
 		// The report is most of a run's bytes, and is made from the rest.
 		folder, err := run.Open(t.Context(), out)
 		failOn(t, err)
@@ -67,7 +77,9 @@ func recordRuns(t *testing.T, release string) {
 			t.Fatalf("%s names this machine or one of its folders", name)
 		}
 	}
-	failOn(t, os.RemoveAll(target))
+	for _, out := range runs {
+		failOn(t, os.RemoveAll(filepath.Join(target, filepath.Base(out))))
+	}
 	failOn(t, os.CopyFS(target, os.DirFS("runs")))
 }
 

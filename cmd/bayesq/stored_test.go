@@ -29,19 +29,24 @@ func TestStoredRuns(t *testing.T) {
 	if *record != "" && !t.Run("record", func(t *testing.T) { recordRuns(t, *record) }) {
 		return
 	}
-	releases, _ := filepath.Glob(storedDir + "/v*")
-	if len(releases) == 0 {
-		t.Fatal("there are no stored runs")
-	}
-	for _, release := range releases {
-		for name, check := range map[string]func(storedRun){
-			"mcmc": checkFinishedMCMC, "mcmc-interrupted": checkInterruptedMCMC, "mcmc-in-warmup": checkMCMCInWarmup,
-			"bo": checkFinishedStudy, "bo-interrupted": checkInterruptedStudy, "bo-by-hand": checkStudyByHand,
-			"ngram": checkStoredNGram, "naive-bayes": checkStoredNaiveBayes,
-		} {
-			t.Run(filepath.Base(release)+"/"+name, func(t *testing.T) {
+	checkStoredRuns(t, map[string]func(storedRun){
+		"mcmc": checkFinishedMCMC, "mcmc-interrupted": checkInterruptedMCMC, "mcmc-in-warmup": checkMCMCInWarmup,
+		"bo": checkFinishedStudy, "bo-interrupted": checkInterruptedStudy, "bo-by-hand": checkStudyByHand,
+		"ngram": checkStoredNGram, "naive-bayes": checkStoredNaiveBayes,
+	})
+}
+
+// checkStoredRuns checks the run of each name, in every release that has one.
+func checkStoredRuns(t *testing.T, checks map[string]func(storedRun)) {
+	for name, check := range checks {
+		runs, _ := filepath.Glob(storedDir + "/v*/" + name)
+		if len(runs) == 0 {
+			t.Fatalf("no release has stored the run %s", name)
+		}
+		for _, stored := range runs {
+			t.Run(filepath.Base(filepath.Dir(stored))+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				s := openStoredRun(t, filepath.Join(release, name))
+				s := openStoredRun(t, stored)
 				s.ok("report", s.out, "-o", s.path("report.html"))
 				check(s)
 			})

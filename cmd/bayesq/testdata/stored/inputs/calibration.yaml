@@ -1,0 +1,9 @@
+kind: mcmc-calibrate
+model: mean.stan
+data: groups.csv
+fits: 20
+chains: 1
+draws: 400
+seed: 1
+max_rhat: 2
+min_ess: 0

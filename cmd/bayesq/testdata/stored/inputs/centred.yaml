@@ -1,0 +1,9 @@
+kind: mcmc
+model: shapes.stan
+data: one-mode.json
+chains: 1
+draws: 600
+thin: 10
+seed: 1
+max_rhat: 2
+min_ess: 0

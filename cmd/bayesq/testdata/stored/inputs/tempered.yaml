@@ -1,0 +1,10 @@
+kind: mcmc
+model: shapes.stan
+data: two-modes.json
+chains: 1
+ladders: 2
+draws: 600
+thin: 10
+seed: 1
+max_rhat: 2
+min_ess: 0

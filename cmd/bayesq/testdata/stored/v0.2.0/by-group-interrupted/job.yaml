@@ -1,0 +1,16 @@
+kind: mcmc
+model: ../../mean.stan
+data: [../../groups.csv]
+missing: error
+by: [group]
+chains: 1
+draws: 400000
+thin: 4000
+seed: 1
+sampler: auto
+metric: auto
+max_depth: 10
+max_rhat: 2
+min_ess: 0
+max_draws: 400000
+checkpoint_every: 10ms

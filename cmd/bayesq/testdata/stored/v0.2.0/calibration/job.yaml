@@ -1,0 +1,16 @@
+kind: mcmc-calibrate
+model: ../../mean.stan
+data: [../../groups.csv]
+missing: error
+chains: 1
+draws: 400
+thin: 1
+seed: 1
+sampler: auto
+metric: auto
+max_depth: 10
+max_rhat: 2
+min_ess: 0
+max_draws: 400
+checkpoint_every: 30s
+fits: 20

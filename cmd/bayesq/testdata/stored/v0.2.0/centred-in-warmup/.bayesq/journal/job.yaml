@@ -1,0 +1,17 @@
+kind: mcmc
+model: ../../shapes.stan
+data: [../../one-mode.json]
+missing: error
+chains: 1
+draws: 30000
+warmup: 8000
+thin: 150
+seed: 1
+sampler: auto
+metric: auto
+max_depth: 10
+max_rhat: 2
+min_ess: 0
+max_draws: 30000
+save_warmup: true
+checkpoint_every: 10ms

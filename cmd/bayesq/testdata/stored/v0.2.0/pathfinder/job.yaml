@@ -1,0 +1,15 @@
+kind: mcmc
+model: ../../mean.stan
+data: [../../groups.csv]
+missing: error
+chains: 1
+draws: 100
+thin: 1
+seed: 1
+sampler: pathfinder
+metric: auto
+max_depth: 10
+starts: 2
+max_rhat: 1.01
+max_draws: 100
+checkpoint_every: 30s

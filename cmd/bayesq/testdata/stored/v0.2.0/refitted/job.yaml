@@ -1,0 +1,15 @@
+kind: mcmc
+model: ../../mean.stan
+data: [../../groups.csv]
+missing: error
+chains: 1
+draws: 600
+thin: 10
+seed: 1
+sampler: auto
+metric: auto
+max_depth: 10
+max_rhat: 2
+min_ess: 0
+max_draws: 600
+checkpoint_every: 30s

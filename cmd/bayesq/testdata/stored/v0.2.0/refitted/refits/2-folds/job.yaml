@@ -1,0 +1,3 @@
+kind: mcmc-refit
+run: ../..
+folds: 2
