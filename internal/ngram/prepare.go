@@ -47,21 +47,21 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 			return nil, err
 		}
 	}
-	text, total, err := in.findText(ctx, "corpus", spec.Corpus)
+	_, text, err := in.findText(ctx, "corpus", spec.Corpus)
 	if err != nil {
 		return nil, err
 	}
-	total += corpus.TextBytes(counts)
+	total := corpus.TextBytes(text) + corpus.TextBytes(counts)
 	shardBytes := corpus.ShardBytes(total)
-	pieces, err := in.Cut(ctx, text, in.format, shardBytes)
+	pieces, err := in.Divide(ctx, text, in.format, shardBytes)
 	if err != nil {
 		return nil, err
 	}
-	devText, _, err := in.findText(ctx, "dev", spec.Dev)
+	_, devText, err := in.findText(ctx, "dev", spec.Dev)
 	if err != nil {
 		return nil, err
 	}
-	dev, err := in.Cut(ctx, devText, in.format, shardBytes)
+	dev, err := in.Divide(ctx, devText, in.format, shardBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -156,14 +156,14 @@ func (in *ngramInputs) readVocab(ctx context.Context, pattern string, tokenizer 
 	return words, nil
 }
 
-// findText fingerprints the files of one key. It also returns about how much text they hold.
-func (in *ngramInputs) findText(ctx context.Context, key string, patterns []string) (names []string, total int64, err error) {
+// findText fingerprints the files of one key, and returns their names. It also returns each that is not empty as one piece.
+func (in *ngramInputs) findText(ctx context.Context, key string, patterns []string) (names []string, whole []corpus.Piece, err error) {
 	if names, err = in.Find(ctx, key, patterns); err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
-	whole, err := in.Cut(ctx, names, in.format, shards.Whole)
+	whole, err = in.Cut(ctx, names, in.format, shards.Whole)
 	if err == nil && len(names) > 0 && len(whole) == 0 {
 		err = fmt.Errorf("%s is empty", names[0])
 	}
-	return names, corpus.TextBytes(whole), err
+	return names, whole, err
 }

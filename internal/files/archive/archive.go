@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -32,18 +31,18 @@ const zstdWindow = 1 << 31
 // A format is a kind of compressed file. It is known by its first bytes, because standard input has no name.
 type format struct {
 	name, ext string
-	magic     *regexp.Regexp // over the first bytes in hexadecimal
+	magic     []string // any of these, in hexadecimal, with a dot for any digit
 	open      func(io.Reader) (io.Reader, error)
 }
 
 var formats = []format{
-	{"gzip", ".gz", regexp.MustCompile(`^1f8b`), func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
-	{"zstd", ".zst", regexp.MustCompile(`^(28b52ffd|5.2a4d18)`), func(r io.Reader) (io.Reader, error) {
+	{"gzip", ".gz", []string{"1f8b"}, func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
+	{"zstd", ".zst", []string{"28b52ffd", "5.2a4d18"}, func(r io.Reader) (io.Reader, error) {
 		// With one thread it starts no goroutine, so needs no Close.
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdWindow))
 	}},
-	{"bzip2", ".bz2", regexp.MustCompile(`^425a683.(314159265359|177245385090)`), func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
-	{"xz", ".xz", regexp.MustCompile(`^fd377a585a00`), func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }},
+	{"bzip2", ".bz2", []string{"425a683.314159265359", "425a683.177245385090"}, func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
+	{"xz", ".xz", []string{"fd377a585a00"}, func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }},
 }
 
 // TrimExt returns the name of a file without the extension of an archive, if it has one.
@@ -61,13 +60,27 @@ func ContentExt(name string) string { return strings.ToLower(path.Ext(TrimExt(na
 func Is(head []byte) bool { return formatOf(head) != nil }
 
 func formatOf(head []byte) *format {
-	hex := fmt.Sprintf("%x", head[:min(len(head), HeadSize)])
 	for i := range formats {
-		if formats[i].magic.MatchString(hex) {
+		if formats[i].matches(head) {
 			return &formats[i]
 		}
 	}
 	return nil
+}
+
+func (f *format) matches(head []byte) bool {
+	return slices.ContainsFunc(f.magic, func(magic string) bool {
+		if len(magic) > 2*len(head) {
+			return false
+		}
+		for i := range len(magic) {
+			digit := head[i/2] >> (4 - i%2*4) & 15
+			if magic[i] != '.' && magic[i] != "0123456789abcdef"[digit] {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 // Decompress returns the content of r, which may be a gzip, zstd, bzip2 or xz archive.

@@ -6,6 +6,7 @@ package textio
 
 import (
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -44,7 +45,12 @@ func ReadFile(path string) ([]byte, error) {
 // the name of an open descriptor, which means another file to every process.
 func IsStream(path string) bool {
 	info, err := os.Stat(path)
-	if err != nil || info.IsDir() {
+	return err == nil && IsStreamWithInfo(path, info)
+}
+
+// IsStreamWithInfo is [IsStream] for a caller that has called [os.Stat] already.
+func IsStreamWithInfo(path string, info fs.FileInfo) bool {
+	if info.IsDir() {
 		return false
 	}
 	return !info.Mode().IsRegular() || path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")

@@ -54,9 +54,10 @@ func (f Format) field() string {
 // A Range is the part of a file that one reader takes: the lines that start in
 // bytes [Start, End), or those row groups of a Parquet file.
 type Range struct {
-	Start, End int64
-	Bytes      int64 // a guess at the size of the text
-	Before     int64 `json:",omitempty"` // the lines before Start, if they have been counted
+	Start  int64 `json:",omitempty"`
+	End    int64
+	Bytes  int64 // a guess at the size of the text
+	Before int64 `json:",omitempty"` // the lines before Start, if they have been counted
 }
 
 // compressionRatio is a typical ratio of text to its archive. It only sizes tasks.

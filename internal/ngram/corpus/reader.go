@@ -62,6 +62,9 @@ func (u *unpacker) readFile(out io.Writer, name string, file store.File, part Ra
 	case table.IsParquet(head):
 		return u.readParquet(out, name, file, part)
 	case part.Start == 0 && part.End == file.Size():
+		if int64(len(head)) == file.Size() {
+			return u.read(out, name, bytes.NewReader(head), 0)
+		}
 		return u.read(out, name, io.NewSectionReader(file, 0, file.Size()), 0)
 	}
 	lines, err := openRange(name, file, part, head, u.format)

@@ -8,16 +8,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
 )
 
@@ -40,13 +43,24 @@ func NewInputs(su *plan.Setup) *Inputs {
 // AtOnce calls do for each number below n, several at a time, because each may wait for S3.
 func AtOnce(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
 	const requests = 16
+	return atMost(ctx, requests, n, do)
+}
+
+// atMost is AtOnce with so many goroutines. One for each call would cost as much as reading a small file.
+func atMost(ctx context.Context, goroutines, n int, do func(ctx context.Context, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requests)
-	for i := 0; i < n && ctx.Err() == nil; i++ {
-		group.Go(func() error { return do(ctx, i) })
+	var next atomic.Int64
+	for range min(n, goroutines) {
+		group.Go(func() (err error) {
+			for i := int(next.Add(1)) - 1; i < n && err == nil; i = int(next.Add(1)) - 1 {
+				if err = ctx.Err(); err == nil {
+					err = do(ctx, i)
+				}
+			}
+			return err
+		})
 	}
-	interrupted := ctx.Err()
-	return cmp.Or(group.Wait(), interrupted)
+	return group.Wait()
 }
 
 // Find fingerprints the files that the patterns of a key name, and returns their names.
@@ -61,7 +75,7 @@ func (in *Inputs) Find(ctx context.Context, key string, patterns []string) ([]st
 	names := make([]string, len(found.Files))
 	for i, path := range found.Files {
 		names[i] = corpus.NameOf(path)
-		if _, known := in.paths[names[i]]; !known && isPipe(ctx, path) {
+		if _, known := in.paths[names[i]]; !known && path == corpus.Stdin {
 			if err := in.savePipe(ctx, names[i], path); err != nil {
 				return nil, err
 			}
@@ -86,15 +100,15 @@ func (in *Inputs) Note(ctx context.Context, names []string, label func(i int) st
 		return err
 	}
 	recorded := folder.Inputs[min(len(in.su.Inputs), len(folder.Inputs)):]
+	infos, err := in.stat(ctx, names)
+	if err != nil {
+		return err
+	}
 	inputs := make([]run.Input, len(names))
-	for i, name := range names {
+	for i, info := range infos {
 		inputs[i].Label = label(i)
-		if _, isCopy := in.paths[name]; isCopy || store.IsURL(name) {
+		if info == nil {
 			continue
-		}
-		info, err := os.Stat(store.LocalPath(ctx, name))
-		if err != nil {
-			return err
 		}
 		in.checksummed += info.Size()
 		// A run goes on with the sort of fingerprint that it began with.
@@ -103,7 +117,7 @@ func (in *Inputs) Note(ctx context.Context, names []string, label func(i int) st
 			inputs[i].Fingerprint = store.FingerprintByTime(info)
 		}
 	}
-	if err := in.pack(ctx, names, inputs); err != nil {
+	if err := in.pack(ctx, names, infos, inputs); err != nil {
 		return err
 	}
 	for _, name := range names {
@@ -123,8 +137,25 @@ func (in *Inputs) Note(ctx context.Context, names []string, label func(i int) st
 	return err
 }
 
-func isPipe(ctx context.Context, path string) bool {
-	return path == corpus.Stdin || store.IsPipe(store.LocalPath(ctx, path))
+// stat describes the names that are files on this machine, and gives nil for the others. It saves those that are pipes.
+func (in *Inputs) stat(ctx context.Context, names []string) ([]fs.FileInfo, error) {
+	infos, isPipe := make([]fs.FileInfo, len(names)), make([]bool, len(names))
+	err := AtOnce(ctx, len(names), func(_ context.Context, i int) (err error) {
+		if _, isCopy := in.paths[names[i]]; isCopy || store.IsURL(names[i]) {
+			return nil
+		}
+		path := store.LocalPath(ctx, names[i])
+		if infos[i], err = os.Stat(path); err == nil && textio.IsStreamWithInfo(path, infos[i]) {
+			infos[i], isPipe[i] = nil, true
+		}
+		return err
+	})
+	for i, name := range names {
+		if _, saved := in.paths[name]; err == nil && isPipe[i] && !saved {
+			err = in.savePipe(ctx, name, name)
+		}
+	}
+	return infos, err
 }
 
 // savePipe copies a pipe to a file, which tasks can read by ranges and more than once.
@@ -178,24 +209,44 @@ const Whole = math.MaxInt64
 // Cut divides inputs into pieces of about size bytes of text. An empty file has none.
 func (in *Inputs) Cut(ctx context.Context, names []string, format corpus.Format, size int64) ([]corpus.Piece, error) {
 	pieces := make([][]corpus.Piece, len(names))
-	cut := func(i int, f store.File) error {
+	open := in.Open
+	if len(in.packed) > 0 {
+		pack, err := in.Open(ctx, packName)
+		if err != nil {
+			return nil, err
+		}
+		defer pack.Close()
+		open = func(ctx context.Context, name string) (store.File, error) {
+			if s, isPacked := in.packed[name]; isPacked {
+				return store.Section(store.LeftOpen(pack), s.offset, s.size), nil
+			}
+			return in.Open(ctx, name)
+		}
+	}
+	err := AtOnce(ctx, len(names), func(ctx context.Context, i int) error {
+		f, err := open(ctx, names[i])
+		if err != nil {
+			return err
+		}
+		defer f.Close()
 		ranges, err := corpus.Cut(names[i], f, format, size)
 		for _, r := range ranges {
 			pieces[i] = append(pieces[i], corpus.Piece{File: names[i], Range: r})
 		}
 		return err
-	}
-	others, err := in.eachPacked(ctx, names, cut)
-	if err != nil {
-		return nil, err
-	}
-	err = AtOnce(ctx, len(others), func(ctx context.Context, n int) error {
-		f, err := in.Open(ctx, names[others[n]])
-		if err != nil {
-			return err
+	})
+	return slices.Concat(pieces...), err
+}
+
+// Divide cuts whole files, as Cut gave them, into pieces of about size bytes of text. It opens only those that are larger.
+func (in *Inputs) Divide(ctx context.Context, whole []corpus.Piece, format corpus.Format, size int64) ([]corpus.Piece, error) {
+	pieces := make([][]corpus.Piece, len(whole))
+	err := AtOnce(ctx, len(whole), func(ctx context.Context, i int) (err error) {
+		pieces[i] = whole[i : i+1]
+		if whole[i].Bytes >= size {
+			pieces[i], err = in.Cut(ctx, []string{whole[i].File}, format, size)
 		}
-		defer f.Close()
-		return cut(others[n], f)
+		return err
 	})
 	return slices.Concat(pieces...), err
 }

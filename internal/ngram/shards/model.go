@@ -9,6 +9,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 	"github.com/bayesq/bayesq/pkg/ngram"
@@ -42,7 +43,7 @@ func (in *Inputs) FindModel(ctx context.Context, label, location string) (Model,
 
 func (in *Inputs) findModelFile(ctx context.Context, label, location string) (Model, error) {
 	name := corpus.NameOf(location)
-	if isPipe(ctx, location) {
+	if location == corpus.Stdin || store.IsPipe(store.LocalPath(ctx, location)) {
 		if err := in.savePipe(ctx, name, location); err != nil {
 			return Model{}, err
 		}

@@ -9,8 +9,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/task"
@@ -37,13 +39,14 @@ type smallInput struct {
 }
 
 // pack adds the small files to the pack, up to checksumBytes, and fingerprints those that are local.
-func (in *Inputs) pack(ctx context.Context, names []string, inputs []run.Input) error {
+func (in *Inputs) pack(ctx context.Context, names []string, infos []fs.FileInfo, inputs []run.Input) error {
 	if len(names) < manyFiles {
 		return nil
 	}
 	var files []*smallInput
 	for i, name := range names {
-		if _, isCopy := in.paths[name]; !isCopy && inputs[i].Fingerprint == "" {
+		isSmall := infos[i] != nil && infos[i].Size() <= smallFile && inputs[i].Fingerprint == ""
+		if isSmall || store.IsURL(name) {
 			files = append(files, &smallInput{name: name, input: &inputs[i]})
 		}
 	}
@@ -61,7 +64,7 @@ func (in *Inputs) pack(ctx context.Context, names []string, inputs []run.Input) 
 		if err != nil || in.packBytes > checksumBytes {
 			break
 		}
-		err = cmp.Or(store.Each(batch, func(f *smallInput) error { return f.read(ctx) }), ctx.Err())
+		err = atMost(ctx, store.Overlap, len(batch), func(_ context.Context, i int) error { return batch[i].read(ctx) })
 		for _, f := range batch {
 			if f.content != nil {
 				in.packed[f.name] = span{in.packBytes, int64(len(f.content))}
@@ -75,7 +78,7 @@ func (in *Inputs) pack(ctx context.Context, names []string, inputs []run.Input) 
 }
 
 func (f *smallInput) read(ctx context.Context) error {
-	file, err := store.OpenFile(ctx, f.name)
+	file, err := openSmall(ctx, f.name)
 	if err != nil {
 		return err
 	}
@@ -90,24 +93,32 @@ func (f *smallInput) read(ctx context.Context) error {
 	return err
 }
 
-// eachPacked calls use with those of the named files that are in the pack, and returns the indices of the others.
-func (in *Inputs) eachPacked(ctx context.Context, names []string, use func(i int, f store.File) error) (others []int, err error) {
-	var pack store.File
-	if len(in.packed) > 0 {
-		if pack, err = in.Open(ctx, packName); err != nil {
-			return nil, err
-		}
-		defer pack.Close()
+// openSmall opens an object in S3, or a file that has been seen not to be a pipe.
+func openSmall(ctx context.Context, name string) (store.File, error) {
+	if store.IsURL(name) {
+		return store.OpenFile(ctx, name)
 	}
-	for i, name := range names {
-		s, isPacked := in.packed[name]
-		if !isPacked {
-			others = append(others, i)
-		} else if err := use(i, store.Section(pack, s.offset, s.size)); err != nil {
-			return nil, err
+	path, err := store.Use(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	// O_NONBLOCK does nothing to a file, but spares the four system calls with which Go would set and clear it.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	return store.FromOS(f)
+}
+
+// partOfPack returns the least span that holds those of the named files that are in the pack.
+func (in *Inputs) partOfPack(names []string) span {
+	from, to := in.packBytes, int64(0)
+	for _, name := range names {
+		if s, isPacked := in.packed[name]; isPacked {
+			from, to = min(from, s.offset), max(to, s.offset+s.size)
 		}
 	}
-	return others, nil
+	return span{from, max(to-from, 0)}
 }
 
 // within returns the parts of the pack's blocks that hold a span.

@@ -41,6 +41,10 @@ func TestManySmallFilesCountAsTheirTextDoes(t *testing.T) {
 	if counts(many, "local") != want || counts(many, "sent", "--nats", clitest.StartCluster(t, 1).URL) != want {
 		t.Error("the counts differ from those of one file")
 	}
+	// Files that are found again are packed again, so no task's part starts where the pack does.
+	if counts(many, "again", "--dev", many) != want {
+		t.Error("the counts from the middle of the pack differ from those of one file")
+	}
 	write("many/07.txt", strings.Repeat("FILE f7 has a line\n", 21)[1:])
 	if result := clitest.Run(t, "ngram", "train", many, "--order", "2", "-o", filepath.Join(dir, "local")); !strings.Contains(result.Stderr, "(07.txt) has changed") {
 		t.Errorf("a change to a packed file gives %q", result.Stderr)

@@ -11,12 +11,17 @@ import (
 	"github.com/bayesq/bayesq/internal/files/store"
 )
 
-// Sources is a task's way to each input that it names: the whole file, or its consecutive blocks.
+// Sources is a task's way to each input that it names: the whole file, or its consecutive blocks. A source with
+// neither path nor blob is a range of the input packName, so that a task of many small files says only once where that is.
 type Sources map[string][]task.Source
 
 // Open opens an input on a worker.
 func (s Sources) Open(a plan.Attempt, name string) store.File {
-	return &blockFile{attempt: a, blocks: s[name]}
+	blocks := s[name]
+	if len(blocks) == 1 && blocks[0].Path == "" && blocks[0].Blob.IsZero() {
+		blocks = span{blocks[0].Offset, blocks[0].Size}.within(s[packName])
+	}
+	return &blockFile{attempt: a, blocks: blocks}
 }
 
 // Size returns the size of an input.
