@@ -22,8 +22,8 @@ type studyPlan struct {
 	historyFile []byte
 	// files are what the command names, as they are now.
 	files []named.File
-	// shipped are the files that go to the workers.
-	shipped []string
+	// shipped is what goes to the workers.
+	shipped shipment
 	// before is the job as the run last had it, if this sitting resumes one.
 	before *study.Spec
 	// search is the latest call of run.
@@ -53,11 +53,14 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	if err := admitCommand(su, spec); err != nil {
 		return nil, err
 	}
-	if p.shipped, err = listShipped(ctx, su, spec); err != nil {
+	if p.shipped, err = listShipment(ctx, su, spec); err != nil {
 		return nil, err
 	}
-	if p.files, err = named.Find(ctx, su.Job.Dir, slices.Concat(spec.LiteralCommand(), p.shipped)); err != nil {
+	if p.files, err = named.Find(ctx, su.Job.Dir, spec.LiteralCommand(), p.shipped.files...); err != nil {
 		return nil, su.Job.Errorf("command", "%w", err)
+	}
+	if err := p.shipped.check(su, p.files); err != nil {
+		return nil, err
 	}
 	su.Preloaded.Store(filesKey(p.files), named.Stamp(ctx, su.Job.Dir, p.files))
 	return p, nil
@@ -121,7 +124,7 @@ func (p *studyPlan) Run(ctx context.Context, s *plan.Run) (plan.Outcome, error) 
 	if p.search, err = newSearch(ctx, s, p); err != nil {
 		return plan.Outcome{}, err
 	}
-	if p.search.archive, err = uploadShipped(ctx, s, p.shipped); err != nil {
+	if p.search.archive, err = p.shipped.upload(ctx, s); err != nil {
 		return plan.Outcome{}, err
 	}
 	if err := p.search.takeUp(ctx, p); err != nil {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/bo/named"
@@ -35,18 +36,23 @@ type subject struct {
 }
 
 // newSubject joins what is found now to what the journal has: a file may be one that only the workers have, or had.
-func newSubject(found []named.File, env map[string]string, recorded subject) (subject, error) {
+// That cannot be if the study brings its files, since the command then runs among those alone.
+func newSubject(found []named.File, spec *study.Spec, recorded subject) (subject, error) {
 	s := subject{Written: recorded.Written, Salt: recorded.Salt, Env: make(map[string]string)}
+	unseen := recorded.fingerprints()
 	for _, f := range found {
 		// A file that has appeared since the study began was written by its trials.
-		if _, known := recorded.file(f.Name); known || f.Code || recorded.Files == nil {
-			s.add(f)
+		if _, known := unseen[f.Name]; (known || f.Code || recorded.Files == nil) && !slices.Contains(s.Written, f.Name) {
+			s.Files = append(s.Files, f)
+			delete(unseen, f.Name)
 		}
 	}
 	for _, f := range recorded.Files {
-		s.add(f)
+		if _, isUnseen := unseen[f.Name]; isUnseen && (len(spec.Files) == 0 || !f.IsRelative()) {
+			s.Files = append(s.Files, f)
+		}
 	}
-	for name, value := range env {
+	for name, value := range spec.PrivateEnv() {
 		digest, err := pbkdf2.Key(sha256.New, value, []byte(s.Salt+name), digestRounds, 16)
 		if err != nil {
 			return s, err
@@ -54,6 +60,14 @@ func newSubject(found []named.File, env map[string]string, recorded subject) (su
 		s.Env[name] = hex.EncodeToString(digest)
 	}
 	return s, nil
+}
+
+func (s *subject) fingerprints() map[string]string {
+	byName := make(map[string]string, len(s.Files))
+	for _, f := range s.Files {
+		byName[f.Name] = f.Fingerprint
+	}
+	return byName
 }
 
 func (s *subject) file(name string) (named.File, bool) {
@@ -74,10 +88,11 @@ func (s *subject) add(f named.File) bool {
 	return true
 }
 
-// changes names the files and the variables that differ from those of an earlier sitting.
+// changes names the files and the variables that differ from those of an earlier sitting, or are gone.
 func (s *subject) changes(before subject) (names []string) {
-	for _, f := range s.Files {
-		if old, known := before.file(f.Name); known && old.Fingerprint != f.Fingerprint {
+	now := s.fingerprints()
+	for _, f := range before.Files {
+		if now[f.Name] != f.Fingerprint {
 			names = append(names, f.Name)
 		}
 	}
@@ -91,9 +106,12 @@ func (s *subject) changes(before subject) (names []string) {
 	return names
 }
 
-// isIgnored reports whether the user has said that changes to a file or a variable are harmless.
+// isIgnored reports whether the user has said that changes to a variable, a file or its folder are harmless.
 func isIgnored(spec *study.Spec, name string) bool {
-	return slices.ContainsFunc(spec.IgnoreChanges, func(given string) bool { return filepath.Clean(given) == filepath.Clean(name) })
+	return slices.ContainsFunc(spec.IgnoreChanges, func(given string) bool {
+		const separator = string(filepath.Separator)
+		return strings.HasPrefix(filepath.Clean(name)+separator, filepath.Clean(given)+separator)
+	})
 }
 
 func ignoreAdvice(name string) string {
@@ -105,12 +123,12 @@ func ignoreAdvice(name string) string {
 func (p *studyPlan) subjects(journal *run.Journal, runID string, recordedJob *study.Spec) (before, now subject, err error) {
 	before, found, err := run.Planned[subject](journal, subjectName)
 	if err == nil && !found {
-		before, err = newSubject(nil, recordedJob.PrivateEnv(), subject{Salt: runID})
+		before, err = newSubject(nil, recordedJob, subject{Salt: runID})
 	}
 	if err != nil {
 		return before, now, err
 	}
-	now, err = newSubject(p.files, p.spec.PrivateEnv(), before)
+	now, err = newSubject(p.files, p.spec, before)
 	return before, now, err
 }
 

@@ -38,8 +38,20 @@ var (
 
 // Find returns the files that argv names, as seen from dir. An argument may name one as a whole, as in --config=FILE,
 // as a module after -m, or within a line for a shell. The caller marks placeholders, so that they name no file.
-func Find(ctx context.Context, dir string, argv []string) ([]File, error) {
-	return measureAll(ctx, dir, list(ctx, dir, argv))
+// The files that the study brings follow.
+func Find(ctx context.Context, dir string, argv []string, brought ...string) ([]File, error) {
+	inCommand := list(ctx, dir, argv)
+	files := slices.Clone(inCommand)
+	for _, name := range brought {
+		if !slices.ContainsFunc(inCommand, func(f File) bool { return f.Name == name }) {
+			files = append(files, File{Name: name, Code: hasExtension(name, scriptExtensions) || hasExtension(name, settingsExtensions)})
+		}
+	}
+	return measureAll(ctx, dir, files)
+}
+
+func hasExtension(name string, extensions []string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
 }
 
 // FindCode is Find for the files that are code.
@@ -58,10 +70,9 @@ func list(ctx context.Context, dir string, argv []string) (files []File) {
 		if i == 0 || !file.exists(ctx, dir) || slices.ContainsFunc(files, func(f File) bool { return f.Name == word }) {
 			continue
 		}
-		extension := strings.ToLower(filepath.Ext(word))
-		isScript := slices.Contains(scriptExtensions, extension) || interpreter.MatchString(filepath.Base(all[i-1]))
+		isScript := hasExtension(word, scriptExtensions) || interpreter.MatchString(filepath.Base(all[i-1]))
 		hasScript = hasScript || isScript
-		file.Code = isScript || slices.Contains(settingsExtensions, extension)
+		file.Code = isScript || hasExtension(word, settingsExtensions)
 		files = append(files, file)
 	}
 	if program := (File{Name: argv[0], Code: true, Program: true}); program.isOwn(ctx, dir, hasScript) {
@@ -101,8 +112,13 @@ func (f File) isOwn(ctx context.Context, dir string, hasScript bool) bool {
 	return beside || !hasScript && !slices.Contains(systemDirs, filepath.Dir(f.path(dir)))
 }
 
+// IsRelative reports whether the file is found from the folder in which the command runs.
+func (f File) IsRelative() bool { return !f.isInPath() && !filepath.IsAbs(f.Name) }
+
+func (f File) isInPath() bool { return f.Program && filepath.Base(f.Name) == f.Name }
+
 func (f File) path(dir string) string {
-	if f.Program && filepath.Base(f.Name) == f.Name {
+	if f.isInPath() {
 		path, _ := exec.LookPath(f.Name) // one that is not found has the empty path, which names no file
 		return path
 	}

@@ -24,7 +24,7 @@ type Spec struct {
 	MemoryPerTrial  string               `key:"memory_per_trial,changes" help:"Memory that each trial has to itself, such as 4G."`
 	GPUsPerTrial    int                  `key:"gpus_per_trial,changes" min:"0" max:"1000" help:"GPUs that each trial has to itself."`
 	Env             map[string]string    `key:"env,changes" help:"Extra environment for the command, such as {OMP_NUM_THREADS: 1}. Values may hold placeholders, and are never stored or shown. Resuming with another value needs ignore_changes."`
-	IgnoreChanges   []string             `key:"ignore_changes,changes" help:"Files that the command names, and names in env, that may change or differ between workers without changing the values."`
+	IgnoreChanges   []string             `key:"ignore_changes,changes" help:"Files or folders of the study, and names in env, that may change or differ between workers without changing the values."`
 	ValuePattern    string               `key:"value_pattern" help:"A regular expression for the value, such as val_loss=(\\S+); the last match wins. Without it, the value is the last line printed."`
 	Direction       string               `key:"direction" default:"minimize" enum:"minimize,maximize" help:"Whether low or high values are good."`
 	Objectives      spec.Ordered[string] `key:"objectives" help:"Up to four members of the trials' JSON to optimize at once, each with minimize or maximize."`

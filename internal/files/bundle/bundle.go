@@ -15,15 +15,19 @@ import (
 	"github.com/bayesq/bayesq/internal/files/store"
 )
 
-// Add writes a user's file to an archive under another name.
+// Add writes a user's file, or a folder without what it holds, to an archive under another name.
 func Add(ctx context.Context, archive *tar.Writer, name, entry string) error {
+	info, errStat := os.Stat(store.LocalPath(ctx, name))
+	if errStat == nil && info.IsDir() {
+		return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: entry + "/", Mode: 0o700})
+	}
 	f, err := store.OpenFile(ctx, name)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	header := &tar.Header{Name: entry, Size: f.Size(), Mode: 0o600, ModTime: time.Now()}
-	if info, err := os.Stat(store.LocalPath(ctx, name)); err == nil && info.Mode().IsRegular() {
+	if errStat == nil && info.Mode().IsRegular() {
 		// The fingerprint of a huge file holds its time, and a study's own files keep their right to run.
 		header.ModTime, header.Mode = info.ModTime().Truncate(time.Second), int64(info.Mode().Perm())
 	}
@@ -49,8 +53,11 @@ func Unpack(r io.Reader, dir string) error {
 			return err
 		}
 		name := filepath.FromSlash(strings.TrimLeft(header.Name, "/"))
+		// The name of a folder ends in a separator, so this makes the folder itself.
 		if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 			return err
+		} else if header.Typeflag == tar.TypeDir {
+			continue
 		}
 		f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600|fs.FileMode(header.Mode&0o100))
 		if err != nil {
