@@ -20,6 +20,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
@@ -123,7 +124,7 @@ func (c *s3Client) try(ctx context.Context, bucket string, send request) (passin
 	if c.credentials != nil && !c.identified.Load() {
 		// The chain ends with the machine's role, so having none looks like a broken connection.
 		if _, err := c.credentials.Retrieve(ctx); err != nil {
-			return isBusy(err), fmt.Errorf("no AWS credentials (%s). Set AWS_PROFILE or AWS_ACCESS_KEY_ID; for a public bucket, AWS_NO_SIGN_REQUEST=yes", err.Error())
+			return isBusy(err), fmt.Errorf("no AWS credentials (%s). Set AWS_PROFILE or AWS_ACCESS_KEY_ID; for a public bucket, AWS_NO_SIGN_REQUEST=yes", withoutSecrets(err).Error())
 		}
 		c.identified.Store(true)
 	}
@@ -208,6 +209,14 @@ func brief(err error) error {
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return briefError{failure.Err.Error(), err}
+	}
+	return withoutSecrets(err)
+}
+
+// withoutSecrets drops the output of a credential_process, which the SDK quotes if it cannot parse it.
+func withoutSecrets(err error) error {
+	if failure, ok := errors.AsType[*processcreds.ProviderError](err); ok && strings.Contains(failure.Error(), "process output:") {
+		return briefError{"what the credential_process printed is not the JSON of credentials", err}
 	}
 	return err
 }

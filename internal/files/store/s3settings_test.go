@@ -55,6 +55,8 @@ role_arn = arn:aws:iam::123456789012:role/r
 source_profile = keys
 [profile process]
 credential_process = cat ` + file(`{"Version": 1, "AccessKeyId": "process", "SecretAccessKey": "s"}`) + `
+[profile process-with-banner]
+credential_process = cat ` + file(`Welcome! {"Version": 1, "AccessKeyId": "process", "SecretAccessKey": "made-up-secret"}`) + `
 [profile sso]
 sso_start_url = ` + plain.URL + `
 sso_region = us-east-1
@@ -77,6 +79,7 @@ s3 =
 		{"PROFILE=keys", "elsewhere", "/ap-south-1/"},
 		{"PROFILE=role", "b", "Credential=AssumeRole/"},
 		{"PROFILE=process", "b", "Credential=process/"},
+		{"PROFILE=process-with-banner", "b", "not the JSON of credentials"},
 		{"PROFILE=sso", "b", "SSO session has expired or is invalid"},
 		{"PROFILE=service ENDPOINT_URL=", "b", "Credential=service/"},
 		{"PROFILE=missing", "b", "missing"},
@@ -89,7 +92,7 @@ s3 =
 		{"PROFILE=keys ENDPOINT_URL=nonsense", "b", "https://HOST:PORT"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			if runtime.GOOS == "windows" && c.settings == "PROFILE=process" {
+			if runtime.GOOS == "windows" && strings.HasPrefix(c.settings, "PROFILE=process") {
 				t.Skip("needs cat")
 			}
 			t.Setenv("HOME", t.TempDir())
@@ -105,7 +108,7 @@ s3 =
 			if err == nil {
 				got, err = store.ReadAll(t.Context(), s, "key")
 			}
-			if !strings.Contains(fmt.Sprint(string(got), err), c.want) {
+			if text := fmt.Sprint(string(got), err); !strings.Contains(text, c.want) || strings.Contains(text, "made-up-secret") {
 				t.Errorf("with %s: got %q and %v", c.settings, got, err)
 			}
 		})
