@@ -42,7 +42,7 @@ func (a *attempt) Command(argv []string, env map[string]string) (*exec.Cmd, erro
 func isSecret(variable string) bool {
 	name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
 	return hasAnyPrefix(name, "NATS_", "BAYESQ_NATS", "AWS_ACCESS_KEY", "AWS_SECRET_", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN",
-		"AWS_WEB_IDENTITY_", "AWS_ROLE_", "AWS_CONTAINER_", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_PROFILE")
+		"AWS_WEB_IDENTITY_", "AWS_ROLE_", "AWS_CONTAINER_", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_PROFILE", "AWS_DEFAULT_PROFILE")
 }
 
 // loadsCode reports whether a loader, a shell or an interpreter takes code from a variable.

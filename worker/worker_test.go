@@ -166,7 +166,7 @@ func TestAPanicFailsOnlyItsTask(t *testing.T) {
 }
 
 func TestCommandsAreClosedByDefaultAndGetNoSecrets(t *testing.T) {
-	for _, name := range []string{"NATS_TOKEN", "NATS_CREDS", "BAYESQ_NATS", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"} {
+	for _, name := range []string{"NATS_TOKEN", "NATS_CREDS", "BAYESQ_NATS", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_DEFAULT_PROFILE"} {
 		t.Setenv(name, "hush")
 	}
 	w := &worker{Options: Options{AllowCommands: [][]string{{"python3", "train.py"}}}}
