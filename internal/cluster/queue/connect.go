@@ -30,7 +30,7 @@ type Options struct {
 	Patience time.Duration
 	// Trouble, if set, hears when NATS stops answering, and nil when it is back.
 	Trouble func(error)
-	// Warn, if set, hears that a secret has crossed a network in the clear.
+	// Warn, if set, hears that a secret has crossed a network in the clear, or that a permission is lacking.
 	Warn func(string)
 }
 
@@ -82,6 +82,8 @@ func Connect(ctx context.Context, options Options) (*Queue, error) {
 				options.Warn(fmt.Sprintf("NATS at %s has no TLS, so the job's data and the secret for joining cross the network in the clear", address))
 			}
 			return open(ctx, conn, options, jetstream.FileStorage)
+		case showsAnotherToken(err) && givenToken(options.URL) != "":
+			return nil, badinput.Errorf("cannot join NATS at %s: authorization failed, since its token is not the one given; check NATS_TOKEN", address)
 		case showsAnotherToken(err):
 			return nil, badinput.Errorf("cannot join NATS at %s: authorization failed; give its token as NATS_TOKEN", address)
 		case isRejection(err):
@@ -105,11 +107,10 @@ func dial(urls string) (*nats.Conn, error) {
 		// A request that waited in a buffer would take a task after its sender had given up.
 		nats.ReconnectBufSize(-1),
 	}
-	token := strings.TrimSpace(os.Getenv("NATS_TOKEN"))
-	if token != "" {
+	if token := givenToken(""); token != "" {
 		common = append(common, nats.Token(token))
 	}
-	token = cmp.Or(tokenIn(urls), token)
+	token := givenToken(urls)
 	if token != "" && os.Getenv("NATS_CA") == "" {
 		config, err := tokenTLS(token)
 		if err != nil {
@@ -129,6 +130,11 @@ func dial(urls string) (*nats.Conn, error) {
 
 // handshakeTime allows for a distant server on a busy machine.
 const handshakeTime = 10 * time.Second
+
+// givenToken returns the token of the URLs, or else that of the environment.
+func givenToken(urls string) string {
+	return cmp.Or(tokenIn(urls), strings.TrimSpace(os.Getenv("NATS_TOKEN")))
+}
 
 // tokenIn returns the token of a URL of the form nats://TOKEN@HOST, or of the first in a list.
 func tokenIn(urls string) string {

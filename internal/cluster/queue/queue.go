@@ -43,8 +43,9 @@ type Queue struct {
 	lease    atomic.Int64
 	troubled atomic.Bool
 	// served is set once JetStream has answered.
-	served atomic.Bool
-	denied atomic.Pointer[denial]
+	served         atomic.Bool
+	denied         atomic.Pointer[denial]
+	warnedOfDenial atomic.Bool
 	// refusedAt is when a call last ended in a Refusal.
 	refusedAt atomic.Pointer[time.Time]
 

@@ -59,6 +59,7 @@ var settingRemedies = map[jetstream.ErrorCode]string{
 }
 
 const (
+	permissions = "let the user publish and subscribe to bayesq.>, $JS.API.>, $JS.ACK.> and _INBOX.>"
 	noRoom      = "its store is full. Raise max_file_store or the account's max_file, free its disk, or remove old jobs with `bayesq jobs rm`"
 	noJetStream = "no JetStream answers. Turn it on or, behind a leaf node, name its domain in NATS_JS_DOMAIN. " +
 		"A server also turns it off when it cannot write to its disk"
@@ -90,7 +91,7 @@ func (q *Queue) refusalIn(err error, start time.Time) (_ *Refusal, patience time
 	case errors.Is(err, nats.ErrMaxPayload):
 		return &Refusal{err, fmt.Sprintf("its max_payload is %d bytes; raise it to 1MB, the default", q.conn.MaxPayload())}, 0
 	case denied != nil && denied.at.After(start) && apiCode(err) == 0:
-		return &Refusal{denied.err, "let the user publish and subscribe to bayesq.>, $JS.API.>, $JS.ACK.> and _INBOX.>"}, 0
+		return &Refusal{denied.err, permissions}, 0
 	case isOutOfRoom(err) && q.conn.ConnectedClusterName() == "":
 		return &Refusal{err, noRoom}, 0
 	case errors.Is(err, errWriteDropped):
@@ -132,7 +133,14 @@ type denial struct {
 func (q *Queue) noteDenial(_ *nats.Conn, _ *nats.Subscription, err error) {
 	// News and acknowledgements may be lost, and no request waits for them.
 	harmless := func(subject string) bool { return strings.Contains(err.Error(), `"`+subject) }
-	if errors.Is(err, nats.ErrPermissionViolation) && !slices.ContainsFunc([]string{string(Work), string(Stop), string(RunTopic("")), string(Workers), string(Services), "$JS.ACK."}, harmless) {
+	switch {
+	case !errors.Is(err, nats.ErrPermissionViolation):
+		return
+	case !slices.ContainsFunc([]string{string(Work), string(Stop), string(RunTopic("")), string(Workers), string(Services), "$JS.ACK."}, harmless):
 		q.denied.Store(&denial{err, time.Now()})
+	}
+	// Nothing else would tell why a worker or a service is never found.
+	if q.options.Warn != nil && !q.warnedOfDenial.Swap(true) {
+		q.options.Warn(fmt.Sprintf("%v; %s", err, permissions))
 	}
 }

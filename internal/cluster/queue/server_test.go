@@ -130,7 +130,7 @@ func TestAServerThatLacksTheTokenIsNotGivenIt(t *testing.T) {
 	private := NewToken()
 	plain := stock(t, "jetstream {store_dir: DIR}").Addr().String()
 	for name, c := range map[string]struct{ scheme, token, address, want string }{
-		"another token":           {"nats", "open-sesame", serve(t, "another"), "authorization failed"},
+		"another token":           {"nats", "open-sesame", serve(t, "another"), "its token is not the one given"},
 		"no TLS, a private token": {"nats", private, plain, "secure connection"},
 		"no TLS, tls://":          {"tls", "open-sesame", plain, "secure connection"},
 	} {
@@ -179,6 +179,21 @@ func TestAPermanentRefusalNamesItsSetting(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		})
+	}
+}
+
+func TestAWantOfPermissionForNewsIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	url := stock(t, `jetstream {store_dir: DIR}, no_auth_user: u
+		authorization {users: [{user: u, password: p, permissions: {subscribe: "_INBOX.>"}}]}`).ClientURL()
+	warnings := make(chan string, 1)
+	q, err := Connect(t.Context(), Options{URL: url, Warn: func(text string) { warnings <- text }})
+	ok(t, err)
+	defer q.Close()
+	_, err = Listen(q, Services, func(int) {})
+	ok(t, err)
+	if text := <-warnings; !strings.Contains(text, string(Services)) {
+		t.Errorf("got %q", text)
 	}
 }
 
