@@ -128,6 +128,12 @@ func TestADetachedJobIsFollowedCancelledResumedAndExtended(t *testing.T) {
 	follower.Signal(syscall.SIGINT)
 	expectExit(t, follower.Wait(), 130, "The cluster goes on with job "+id)
 
+	fetcher := clitest.Start(t, "jobs", "fetch", id, "--nats", url, "-o", t.TempDir())
+	fetcher.Await("Waiting for a worker")
+	fetcher.Signal(syscall.SIGINT)
+	expectExit(t, fetcher.Wait(), 130, "leaves job "+id+" as it is")
+	expectExit(t, clitest.Run(t, "bo", "trials", out), 0, "was detached", "jobs fetch "+id)
+
 	// A service that was down learns of the cancel when it is back.
 	service.Kill()
 	clitest.OK(t, "jobs", "cancel", id, "--nats", url)

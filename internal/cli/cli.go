@@ -18,6 +18,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/base/version"
+	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/mcmc/cmdstan"
 )
@@ -87,6 +88,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetErr(stderr)
 	ctx, releasePipes := store.WithPipes(ctx, stdin)
 	defer releasePipes()
+	ctx = run.WarnOfDetached(ctx, (&printer{stderr: stderr}).warn)
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

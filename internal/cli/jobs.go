@@ -105,6 +105,9 @@ func (a *app) fetchCommand() *cobra.Command {
 		out, display := cmp.Or(out, found[0].DefaultFolder()), progress.NewDisplay(a.stderr, quiet)
 		result, err := client.FetchTo(ctx, found[0].Run, out, force, display.Show)
 		display.Close()
+		if result == nil && ctx.Err() != nil {
+			fmt.Fprintf(a.stderr, "Interrupted; that leaves job %s as it is on the cluster. To fetch it:\n  %s\n", found[0].Run, a.resumeCommand())
+		}
 		if result == nil {
 			return cmp.Or(ctx.Err(), err)
 		} else if err != nil {

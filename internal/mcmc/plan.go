@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -179,7 +180,9 @@ func (r *mcmcRun) conclude(ctx context.Context, parameters []draws.Row) (plan.Ou
 	lost := r.lostChains()
 	diagnosis.Failures = append(lost, diagnosis.Failures...)
 	r.warnOf(diagnosis)
-	r.overall.Best = "R-hat " + draws.FormatRHat(diagnosis.MaxRHat)
+	if !math.IsNaN(diagnosis.MaxRHat) { // approximate draws have none
+		r.overall.Best = "R-hat " + draws.FormatRHat(diagnosis.MaxRHat)
+	}
 	r.host.Show(r.overall)
 	return plan.Outcome{Details: r.result(diagnosis), Shortfall: strings.Join(diagnosis.Failures, "\n"), Partial: len(lost) > 0}, nil
 }

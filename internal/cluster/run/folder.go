@@ -115,8 +115,11 @@ func Open(ctx context.Context, location string) (*Folder, error) {
 		return nil, badinput.Wrap(err)
 	}
 	f, err := At(ctx, location)
-	if err != nil || f.Begun() {
+	if err != nil {
 		return f, err
+	} else if f.Begun() {
+		f.warnIfDetached(ctx)
+		return f, nil
 	}
 	// Results that were copied without the hidden folder can still be read.
 	for _, name := range []string{ResultFile, JobFile} {

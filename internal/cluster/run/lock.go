@@ -20,7 +20,7 @@ func (f *Folder) Lock(ctx context.Context) (unlock func(), err error) { return f
 // a run that was detached, since fetching that would undo the change.
 func (f *Folder) LockWithin(ctx context.Context, wait time.Duration) (unlock func(), err error) {
 	if h, detached, _ := f.Handover(ctx); detached {
-		return nil, badinput.Errorf("the run in %s was detached; bring it back with `bayesq jobs fetch %s -o %[1]s` first", f.Location, h.Run)
+		return nil, badinput.Errorf("the run in %s was detached; bring it back with %s first", f.Location, f.fetchCommand(h))
 	}
 	return f.lock(ctx, wait)
 }

@@ -10,7 +10,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/bayesq/bayesq/internal/base/shell"
 	"github.com/bayesq/bayesq/internal/files/store"
 )
 
@@ -29,6 +31,30 @@ type Handover struct {
 func (f *Folder) Handover(ctx context.Context) (h Handover, found bool, err error) {
 	err = f.readJSON(ctx, handoverFile, &h)
 	return h, err == nil && f.Begun() && h.Run == f.ID, store.IgnoreAbsent(err)
+}
+
+type warningKey struct{}
+
+// WarnOfDetached returns a context under which [Open] gives a warning, once, for each folder whose run has gone on elsewhere.
+func WarnOfDetached(ctx context.Context, warn func(format string, args ...any)) context.Context {
+	var warned sync.Map
+	return context.WithValue(ctx, warningKey{}, func(text string) {
+		if _, again := warned.LoadOrStore(text, true); !again {
+			warn("%s", text)
+		}
+	})
+}
+
+func (f *Folder) warnIfDetached(ctx context.Context) {
+	if warn, ok := ctx.Value(warningKey{}).(func(string)); ok {
+		if h, detached, _ := f.Handover(ctx); detached {
+			warn(fmt.Sprintf("the run in %s was detached, and this folder has nothing of what the cluster has done since; %s brings that", f.Location, f.fetchCommand(h)))
+		}
+	}
+}
+
+func (f *Folder) fetchCommand(h Handover) string {
+	return fmt.Sprintf("`bayesq jobs fetch %s -o %s`", h.Run, shell.Quote(f.Location))
 }
 
 // HandOver notes that a service has the run. The caller holds the lock.
