@@ -82,12 +82,8 @@ func Connect(ctx context.Context, options Options) (*Queue, error) {
 				options.Warn(fmt.Sprintf("NATS at %s has no TLS, so the job's data and the secret for joining cross the network in the clear", address))
 			}
 			return open(ctx, conn, options, jetstream.FileStorage)
-		case showsAnotherToken(err) && givenToken(options.URL) != "":
-			return nil, badinput.Errorf("cannot join NATS at %s: authorization failed, since its token is not the one given; check NATS_TOKEN", address)
-		case showsAnotherToken(err):
-			return nil, badinput.Errorf("cannot join NATS at %s: authorization failed; give its token as NATS_TOKEN", address)
 		case isRejection(err):
-			return nil, badinput.Errorf("cannot join NATS at %s: %w; check NATS_TOKEN, NATS_CREDS, NATS_CA, NATS_CERT and NATS_KEY", address, err)
+			return nil, badinput.Errorf("cannot join NATS at %s: %w", address, explainRejection(err, givenToken(options.URL)))
 		case time.Now().After(deadline):
 			return nil, fmt.Errorf("cannot reach NATS at %s: %w; `bayesq server --dir DIR` starts one", address, err)
 		case first && options.Trouble != nil:
@@ -187,6 +183,21 @@ func isRejection(err error) bool {
 	return errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(*os.PathError)) ||
 		strings.Contains(text, "authoriz") || strings.Contains(text, "tls") || strings.Contains(text, "certificate") ||
 		errors.Is(err, nats.ErrSecureConnWanted) || errors.Is(err, nats.ErrTokenAlreadySet)
+}
+
+// explainRejection says what to change, as far as the error and the client's settings tell.
+func explainRejection(err error, token string) error {
+	switch {
+	case showsAnotherToken(err) && token == "":
+		return errors.New("authorization failed; give its token as NATS_TOKEN")
+	case showsAnotherToken(err) && os.Getenv("NATS_CA") != "":
+		return errors.New("its certificate comes from its token, and not from NATS_CA; unset that")
+	case showsAnotherToken(err):
+		return errors.New("authorization failed, since its token is not the one given; check NATS_TOKEN")
+	case errors.Is(err, nats.ErrSecureConnWanted) && strings.HasPrefix(token, privatePrefix):
+		return errors.New("it offers no secure connection, and a token that `bayesq server` made is sent over no other; check the address, or unset NATS_TOKEN")
+	}
+	return fmt.Errorf("%w; check NATS_TOKEN, NATS_USER, NATS_PASSWORD, NATS_CREDS, NATS_CA, NATS_CERT and NATS_KEY", err)
 }
 
 // Redact removes the token or password from a NATS URL, or from a list of them.

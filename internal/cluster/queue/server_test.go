@@ -3,6 +3,7 @@ package queue
 import (
 	"bytes"
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -131,7 +132,7 @@ func TestAServerThatLacksTheTokenIsNotGivenIt(t *testing.T) {
 	plain := stock(t, "jetstream {store_dir: DIR}").Addr().String()
 	for name, c := range map[string]struct{ scheme, token, address, want string }{
 		"another token":           {"nats", "open-sesame", serve(t, "another"), "its token is not the one given"},
-		"no TLS, a private token": {"nats", private, plain, "secure connection"},
+		"no TLS, a private token": {"nats", private, plain, "unset NATS_TOKEN"},
 		"no TLS, tls://":          {"tls", "open-sesame", plain, "secure connection"},
 	} {
 		wire := newTap(t, c.address)
@@ -139,6 +140,17 @@ func TestAServerThatLacksTheTokenIsNotGivenIt(t *testing.T) {
 		if !badinput.Is(err) || !strings.Contains(err.Error(), c.want) || wire.saw(c.token) || wire.saw("CONNECT") {
 			t.Errorf("%s: got %v, and the wire saw %q", name, err, wire.seen)
 		}
+	}
+}
+
+func TestAnAuthorityForAnotherClusterIsNamedAsTheObstacle(t *testing.T) {
+	config, err := tokenTLS("of another cluster")
+	ok(t, err)
+	authority := filepath.Join(t.TempDir(), "ca.pem")
+	ok(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: config.Certificates[0].Certificate[0]}), 0o600))
+	t.Setenv("NATS_CA", authority)
+	if _, err := Connect(t.Context(), Options{URL: "nats://right@" + serve(t, "right")}); err == nil || !strings.Contains(err.Error(), "not from NATS_CA") {
+		t.Errorf("got %v", err)
 	}
 }
 
