@@ -18,6 +18,7 @@ type Tracker struct {
 	// whole is the job's Overall or, if it shows none, its current stage.
 	whole      stageClock
 	hasOverall bool
+	firstShown time.Time
 	best       string
 	waiting    Waiting
 }
@@ -67,9 +68,15 @@ func (t *Tracker) showAt(event Event, now time.Time) {
 	t.states[key] = numbered{t.count, event}
 }
 
+// catchingUp is how long a job that is resumed takes to hear of the work that went on without it.
+const catchingUp = 2 * time.Second
+
 // advance restarts the clock for each new stage.
 func (t *Tracker) advance(stage Stage, now time.Time) {
-	if t.whole.started.IsZero() || stage.Title != t.whole.Title || stage.Unit != t.whole.Unit {
+	if t.firstShown.IsZero() {
+		t.firstShown = now
+	}
+	if now.Sub(t.firstShown) < catchingUp || stage.Title != t.whole.Title || stage.Unit != t.whole.Unit {
 		t.whole = stageClock{started: now, doneAtStart: stage.Done}
 	}
 	t.whole.Stage, t.whole.updated = stage, now

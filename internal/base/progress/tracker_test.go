@@ -34,3 +34,13 @@ func TestTheTimeLeftCountsNeitherEarlierWorkNorTheWaitForAWorker(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 }
+
+func TestTheTimeLeftDoesNotCountWorkThatWentOnUnwatched(t *testing.T) {
+	var tracker Tracker
+	for _, shown := range []struct{ second, done int64 }{{0, 0}, {1, 500}, {11, 600}} {
+		tracker.showAt(Overall{Done: shown.done, Total: 1000}, time.Unix(shown.second, 0))
+	}
+	if left := tracker.Summary().Left; left != 40*time.Second {
+		t.Errorf("got %v", left)
+	}
+}
