@@ -167,10 +167,12 @@ func showJobs(ctx context.Context, p *printer, q *queue.Queue, found []jobs.Job)
 		}{statuses, workers})
 	}
 	for _, s := range statuses {
-		p.say("%s", tableText(fmt.Sprintf("Job %s (%s, %s) is %s.", s.Run, s.Name, s.Kind, s.State)))
+		p.say("%s", tableText(fmt.Sprintf("Job %s (%s, %s): %s", s.Run, s.Name, s.Kind, s.State)))
 		for _, line := range [][2]string{{"Waiting for", s.WaitingFor}, {"Done", s.Progress}, {"So far", s.Best}, {"Time left", s.TimeLeft}, {"Last error", s.LastError}} {
-			if line[1] != "" {
-				p.say("  %s: %s", line[0], tableText(line[1]))
+			label := line[0] + ":"
+			for text := range strings.Lines(line[1]) {
+				p.say("  %s %s", label, tableText(strings.TrimSuffix(text, "\n")))
+				label = " "
 			}
 		}
 	}

@@ -139,6 +139,8 @@ func (a *app) runJob(ctx context.Context, p *printer, j *spec.Job, options coord
 		return a.printDetached(p, result.Detached)
 	case result.Detached != "" && stopped:
 		fmt.Fprintf(a.stderr, "The cluster goes on with job %s to its end. To fetch it:\n  %s\n", result.Detached, a.resumeCommand())
+	case options.Detach && stopped:
+		fmt.Fprintln(a.stderr, "Interrupted, so the cluster may not have the job. The same command, with --detach, makes sure that it does.")
 	case result.Folder == "":
 	case stopped && options.NATS != "":
 		defer fmt.Fprintf(a.stderr, "Interrupted; %s has partial results. The tasks already queued go on, and the rest of the job waits.\n"+
@@ -153,7 +155,8 @@ func (a *app) runJob(ctx context.Context, p *printer, j *spec.Job, options coord
 
 // printDetached puts the id alone on standard output, for scripts.
 func (a *app) printDetached(p *printer, id string) error {
-	fmt.Fprintf(a.stderr, "The cluster has the job; `bayesq jobs list` shows its progress. To wait for it and fetch its run:\n  %s\n", a.resumeCommand())
+	fmt.Fprintf(a.stderr, "The cluster has the job; `bayesq jobs list` shows its progress. To wait for it and fetch its run, use `bayesq jobs fetch %s`, or:\n  %s\n",
+		id, a.resumeCommand())
 	if p.isJSON() {
 		return p.json(struct {
 			ID string `json:"id"`
