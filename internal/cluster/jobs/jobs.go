@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
+	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/service"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
@@ -30,11 +32,14 @@ func all(ctx context.Context, q *queue.Queue, services []service.Client) ([]Job,
 		return nil, err
 	}
 	byID := map[string]Job{}
-	for _, run := range runs {
-		if j, found, err := queue.Get[task.Job](ctx, q, queue.JobKey(run)); err != nil {
+	for _, id := range runs {
+		if j, found, err := queue.Get[task.Job](ctx, q, queue.JobKey(id)); err != nil {
 			return nil, err
-		} else if found && j.Run == run && task.IsName(run) {
-			byID[run] = Job{j, q}
+		} else if found && j.Run == id && task.IsName(id) {
+			if j.Service != "" && len(services) == 0 {
+				j.AttachedUntil = time.Time{} // it has gone since it last renewed this
+			}
+			byID[id] = Job{j, q}
 		}
 	}
 	for _, s := range services {
@@ -63,9 +68,7 @@ func Find(ctx context.Context, q *queue.Queue, names []string) (named []Job, _ e
 		return jobs, err
 	}
 	for _, name := range names {
-		matches := slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool {
-			return name != j.Run && name != j.Name && strings.TrimRight(name, "/") != strings.TrimRight(j.Folder, "/")
-		})
+		matches := matching(ctx, jobs, name)
 		switch {
 		case len(matches) == 0 && len(services) == 0:
 			return nil, badinput.Errorf("the cluster has no job %q; see `bayesq jobs list`. "+
@@ -78,6 +81,20 @@ func Find(ctx context.Context, q *queue.Queue, names []string) (named []Job, _ e
 		named = append(named, matches[0])
 	}
 	return named, nil
+}
+
+// matching returns the jobs that a name may mean. Many projects have a runs/job, so a folder on this machine means its own run.
+func matching(ctx context.Context, jobs []Job, name string) []Job {
+	id := name
+	if !store.IsURL(name) && filepath.Base(name) != name {
+		if folder, err := run.At(ctx, name); err == nil {
+			id = folder.ID
+		}
+	}
+	if i := slices.IndexFunc(jobs, func(j Job) bool { return j.Run == id }); i >= 0 {
+		return jobs[i : i+1]
+	}
+	return slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool { return name != j.Name && path.Clean(name) != path.Clean(j.Folder) })
 }
 
 // Standing returns the job's state as users see it, and what it waits for if that is "waiting".

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bayesq/bayesq/internal/base/progress"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
+	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 )
 
@@ -44,7 +45,7 @@ var soon = time.Now().Add(time.Hour)
 
 func TestAJobIsFoundByItsIDNameOrFolder(t *testing.T) {
 	q := cluster(t, task.Job{Run: "a", Name: "twin", Folder: "runs/a"}, task.Job{Run: "b", Name: "twin"}, task.Job{Run: "c", Name: "../only"})
-	for name, want := range map[string]string{"b": "b", "runs/a/": "a", "../only": "c"} {
+	for name, want := range map[string]string{"b": "b", "./runs/a/": "a", "../only": "c"} {
 		if got := find(t, q, name).Run; got != want {
 			t.Errorf("%s is the job %s, want %s", name, got, want)
 		}
@@ -59,12 +60,22 @@ func TestAJobIsFoundByItsIDNameOrFolder(t *testing.T) {
 	}
 }
 
+func TestAFolderOnThisMachineMeansItsOwnRun(t *testing.T) {
+	mine, err := run.At(t.Context(), t.TempDir())
+	ok(t, err)
+	ok(t, mine.Begin(t.Context(), nil))
+	q := cluster(t, task.Job{Run: mine.ID, Folder: "runs/job"}, task.Job{Run: "of-another-machine", Folder: mine.Location})
+	if got := find(t, q, mine.Location).Run; got != mine.ID {
+		t.Errorf("got the job %s", got)
+	}
+}
+
 func TestTheStatusIsOfTheWholeJobAndSaysWhatItWaitsFor(t *testing.T) {
 	trials := progress.Summary{Done: 4, Total: 50, Unit: "trials", Left: time.Minute}
 	q := cluster(t,
 		task.Job{Run: "running", AttachedUntil: soon, Done: 4, Planned: 4, Progress: trials},
 		task.Job{Run: "starved", AttachedUntil: soon, Progress: progress.Summary{WaitingFor: "a worker"}},
-		task.Job{Run: "left", Progress: trials}, task.Job{Run: "orphan", Service: "gone"})
+		task.Job{Run: "left", Progress: trials}, task.Job{Run: "orphan", Service: "gone", AttachedUntil: soon})
 	if s := find(t, q, "running").Status(); s.State != "running" || s.Progress != "4 of 50 trials" || s.Planned != 50 || s.SecondsLeft != 60 {
 		t.Errorf("got %+v", s)
 	}
