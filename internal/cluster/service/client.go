@@ -174,12 +174,9 @@ func (c Client) FetchTo(ctx context.Context, id, location string, force bool, sh
 	_, awaits, err := folder.Handover(ctx)
 	switch {
 	case err != nil || awaits && folder.ID == id:
+	case folder.ID == id && !force:
+		return c.fetchedBefore(ctx, folder, show)
 	case folder.Begun() && !force:
-		// Even one with this id may have gone on since it was fetched.
-		if result, err := folder.Result(ctx, nil); err == nil && folder.ID == id && result.Status == run.Complete {
-			show(progress.Note(location + " holds this run already; --force fetches it again."))
-			return &result, nil
-		}
 		err = badinput.Errorf("%s holds a run. Choose another --out, or add --force to replace it", location)
 	default:
 		if err = folder.Shelve(ctx); err == nil {
@@ -190,6 +187,21 @@ func (c Client) FetchTo(ctx context.Context, id, location string, force bool, sh
 		return nil, err
 	}
 	return c.Fetch(ctx, folder, show)
+}
+
+// fetchedBefore returns the result of a run that was fetched, unless the job has gone on since.
+// The folder is not replaced unasked, since its run may have gone on too.
+func (c Client) fetchedBefore(ctx context.Context, folder *run.Folder, show func(progress.Event)) (*run.Result, error) {
+	jobs, err := c.Jobs(ctx, folder.ID)
+	if err != nil {
+		return nil, err
+	}
+	result, err := folder.Result(ctx, nil)
+	if err != nil || result.Status != run.Complete || len(jobs) > 0 && jobs[0].Submitted.After(result.Finished) {
+		return nil, badinput.Errorf("%s holds this run as it was earlier. Add --force to replace it, or choose another --out", folder.Location)
+	}
+	show(progress.Note(folder.Location + " holds this run already; --force fetches it again."))
+	return &result, nil
 }
 
 // AwaitReturn says that a job's service does not answer, and pauses before it is tried again.

@@ -154,7 +154,7 @@ func (j *job) receive(ctx context.Context, r request, body io.Reader) (storedJob
 	}
 	next.Job = task.Job{
 		Run: j.id, Kind: order.Origin.Kind, Name: order.Origin.Name, Folder: order.Folder, Store: order.Store,
-		State: task.JobRunning, Started: folder.Started, Service: j.service.id,
+		State: task.JobRunning, Started: folder.Started, Service: j.service.id, Submitted: time.Now().UTC(),
 	}
 	return next, store.Write(ctx, j.service.files, next.Inputs, store.Durable, func(w io.Writer) error {
 		_, err := io.Copy(w, body)

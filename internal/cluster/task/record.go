@@ -107,6 +107,8 @@ type Job struct {
 	Progress  progress.Summary `json:"progress"`
 	// Service is the id of the coordinator service that drives the job, if it was detached.
 	Service string `json:"service,omitempty"`
+	// Submitted is when that service was last given the job, by its own clock.
+	Submitted time.Time `json:"submitted,omitzero"`
 }
 
 // Attached reports whether a coordinator follows the job.
