@@ -144,7 +144,9 @@ func (s *session) leaveToService(ctx context.Context) (Result, error) {
 			err = errors.Join(s.folder.WriteJob(ctx, s.Job), s.folder.HandOver(ctx, d.ID, stamp))
 		}
 	}
-	if err != nil {
+	if badinput.Is(err) { // a job that is too large for its store has been told what to do
+		return Result{}, cmp.Or(ctx.Err(), err)
+	} else if err != nil {
 		return Result{}, cmp.Or(ctx.Err(), explainFull(err))
 	} else if s.options.Detach {
 		return detached, nil

@@ -173,6 +173,20 @@ func TestADetachedJobBringsItsPipesAndReportsItsFailure(t *testing.T) {
 	}
 }
 
+func TestADetachedStudyKeepsItsEmptyFolderAndApproximateDrawsListNoRHat(t *testing.T) {
+	t.Parallel()
+	c, dir := clitest.StartCluster(t, 1, "--lease", "1s", "--allow-files", "--allow-command", "sh trial.sh"), t.TempDir()
+	failOn(t, os.Mkdir(filepath.Join(dir, "out"), 0o777))
+	writeFile(t, dir, "trial.sh", "echo 7 > out/value && cat out/value")
+	job := writeFile(t, dir, "job.yaml", `{kind: bo, command: [sh, trial.sh, "{x}"], files: [.], params: {x: {type: float, low: 0, high: 1}}, trials: 1}`)
+	for want, args := range map[string][]string{"7": {"run", job}, "": {"run", "../../configs/coin.yaml", "--set", "sampler=laplace"}} {
+		id := detach(t, c.URL, withFlags(args, "-o", t.TempDir())...)
+		if got := awaitListed(t, c.URL, id, func(j listedJob) bool { return isComplete(j) || j.State == "failed" }); !isComplete(got) || got.Best != want {
+			t.Errorf("%v is listed as %+v", args, got)
+		}
+	}
+}
+
 func TestTrialsShareAWorkerByTheirNeeds(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

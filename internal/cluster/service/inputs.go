@@ -32,7 +32,7 @@ func (in *Inputs) Note(name string) {
 	in.names[name] = true
 }
 
-// files returns the local files to send, by their absolute names: of a run folder, only what is the run's. Those under local stay.
+// files returns the local files and folders to send, by their absolute names: of a run folder, only what is the run's. Those under local stay.
 func (in *Inputs) files(ctx context.Context, workdir, local string) (map[string]string, error) {
 	in.mu.Lock()
 	names := slices.Collect(maps.Keys(in.names))
@@ -40,8 +40,8 @@ func (in *Inputs) files(ctx context.Context, workdir, local string) (map[string]
 	files, stays := map[string]string{}, store.AllowList{store.Absolute(workdir, local)}
 	add := func(name string) {
 		// The job may only have looked for it.
-		info, err := os.Stat(name)
-		if absolute := store.Absolute(workdir, name); (name == store.Stdin || err == nil && !info.IsDir()) && !stays.Covers(absolute) {
+		_, err := os.Stat(name)
+		if absolute := store.Absolute(workdir, name); (name == store.Stdin || err == nil) && !stays.Covers(absolute) {
 			files[absolute] = name
 		}
 	}
@@ -81,6 +81,7 @@ func (in *Inputs) pack(ctx context.Context, w io.Writer, workdir, local string, 
 	if err != nil {
 		return err
 	}
+	inPlace = selfContained(inPlace, files)
 	archive := tar.NewWriter(w)
 	for _, absolute := range slices.Sorted(maps.Keys(files)) {
 		if inPlace.Covers(absolute) {
@@ -91,4 +92,27 @@ func (in *Inputs) pack(ctx context.Context, w io.Writer, workdir, local string, 
 		}
 	}
 	return archive.Close()
+}
+
+// selfContained returns the folders in which a service would find all that the job needs of them. It follows no link
+// out of one, and lists a folder either in place or as it was sent. So it must be sent all of any other.
+func selfContained(folders store.AllowList, files map[string]string) store.AllowList {
+	var here store.AllowList
+	for _, folder := range folders {
+		if canonical, err := store.Canonical(folder); err == nil {
+			here = append(here, canonical)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(folders), func(folder string) bool {
+		for absolute, name := range files {
+			if (store.AllowList{folder}).Covers(absolute) {
+				if target, err := store.Canonical(name); err == nil && !here.Covers(target) {
+					return true
+				}
+			} else if (store.AllowList{absolute}).Covers(folder) && !folders.Covers(absolute) {
+				return true
+			}
+		}
+		return false
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/bayesq/bayesq/internal/base/badinput"
 	"github.com/bayesq/bayesq/internal/base/progress"
@@ -94,7 +95,7 @@ func finish(ctx context.Context, s Sitting, text string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.WriteFile(ctx, "parts/out.txt", []byte(text)), folder.WriteResult(ctx, run.Result{Kind: "test", Status: run.Complete}, nil))
+	return errors.Join(folder.WriteFile(ctx, "parts/out.txt", []byte(text)), folder.WriteResult(ctx, run.Result{Kind: "test", Status: run.Complete, Finished: time.Now()}, nil))
 }
 
 func TestAJobOutlivesItsServiceAndItsOrderGoesWithItsEnd(t *testing.T) {
@@ -163,6 +164,53 @@ func TestAJobReadsNothingOfTheServiceButWhatIsAllowed(t *testing.T) {
 	if r.state() != task.JobComplete {
 		t.Errorf("the job is %q", r.state())
 	}
+}
+
+func TestAFetchedRunIsNotTakenForThatOfALaterSubmission(t *testing.T) {
+	text := "first"
+	r := newRig(t, func(ctx context.Context, s Sitting) error { return finish(ctx, s, text) })
+	r.start()
+	out := t.TempDir()
+	fetch := func(force bool) error {
+		_, err := r.client.FetchTo(t.Context(), r.folder.ID, out, force, func(progress.Event) {})
+		return err
+	}
+	ok(t, errors.Join(r.submit(Order{}, r.folder), fetch(false)))
+	text = "extended"
+	ok(t, r.submit(Order{}, nil))
+	if err := fetch(false); !badinput.Is(err) || !strings.Contains(err.Error(), "as it was earlier") {
+		t.Errorf("got %v", err)
+	}
+	ok(t, errors.Join(fetch(true), fetch(false)))
+	if got, _ := os.ReadFile(filepath.Join(out, "parts", "out.txt")); string(got) != text {
+		t.Errorf("fetched %q", got)
+	}
+}
+
+func TestFoldersArriveWholeWhateverIsReadInPlace(t *testing.T) {
+	r := newRig(t, func(ctx context.Context, s Sitting) error {
+		for folder, want := range map[string]int{"empty": 0, "linked": 2, "mixed": 2, "mixed/open": 1} {
+			entries, err := os.ReadDir(store.LocalPath(ctx, folder))
+			if err != nil || len(entries) != want {
+				t.Errorf("%s has %v, with %v", folder, entries, err)
+			}
+		}
+		if text, err := store.ReadInput(ctx, "input", "linked/link", 100); string(text) != "outside" {
+			t.Errorf("the link gives %q and %v", text, err)
+		}
+		return finish(ctx, s, "")
+	})
+	in := func(name string) string { return filepath.Join(r.workdir, name) }
+	for _, name := range []string{"linked/a", "mixed/a", "mixed/open/a"} {
+		r.inputs.Note(r.write(name, ""))
+	}
+	ok(t, errors.Join(os.Mkdir(in("empty"), 0o777), os.Symlink(r.write("elsewhere", "outside"), in("linked/link"))))
+	for _, name := range []string{"empty", "linked/link", "mixed"} {
+		r.inputs.Note(in(name))
+	}
+	r.options.AllowRead = store.AllowList{in("linked"), in("mixed/open")}
+	r.start()
+	ok(t, r.submit(Order{}, r.folder))
 }
 
 func TestARefusedJobLeavesNothing(t *testing.T) {
@@ -275,7 +323,7 @@ func TestOfARunThatIsAnInputOnlyItsOwnFilesAreSent(t *testing.T) {
 	r.write("mine.parquet", "private")
 	r.inputs.Note(r.workdir)
 	files, err := r.inputs.files(t.Context(), r.workdir, t.TempDir())
-	if sent := slices.Sorted(maps.Values(files)); err != nil || !slices.Equal(sent, []string{earlier.Path(".bayesq/run.json"), earlier.Path("part.parquet")}) {
+	if sent := slices.Sorted(maps.Values(files)); err != nil || !slices.Equal(sent, []string{r.workdir, earlier.Path(".bayesq/run.json"), earlier.Path("part.parquet")}) {
 		t.Errorf("sent %v, %v", sent, err)
 	}
 }
