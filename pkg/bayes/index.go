@@ -19,6 +19,9 @@ type index struct {
 	text  strings.Builder // every word, end to end
 	ends  []int           // of each word in text
 	slots []slot          // a power of two of them, at most half full
+	// recent has copies of the slots of short words that were met lately. The frequent words are scattered
+	// over all the pages of slots, and here they stay in the processor's cache.
+	recent []slot
 }
 
 // A slot is a word's key and id. The key of a short word is its bytes; that of
@@ -30,8 +33,9 @@ type slot struct {
 }
 
 const (
-	shortWord = 11 // bytes, at most
-	longTail  = 0xff << 24
+	shortWord  = 11 // bytes, at most
+	longTail   = 0xff << 24
+	mostRecent = 1 << 14
 )
 
 // The seeds keep any given text from colliding on every run. Ids do not depend on them.
@@ -96,34 +100,60 @@ func (x *index) find(word []byte) (id int32, known bool) {
 	return s.id, s.tail != 0
 }
 
-// appendIDs appends the id of each word, and numbers those that are new. It fetches the slots of
-// a batch in a loop with no branch, so that the processor waits for all their cache misses at once.
+// id returns the id of a word, which it numbers if that is new.
+func (x *index) id(word []byte) int32 {
+	if 2*(x.len()+1) > len(x.slots) {
+		x.grow(2 * (x.len() + 1))
+	}
+	return x.findOrAdd(word, keyOf(word)).id
+}
+
+// appendIDs appends the id of each word, and numbers those that are new.
 func (x *index) appendIDs(ids []int32, words [][]byte) []int32 {
-	const batchSize = 64
-	var keys, fetched [batchSize]slot
-	for batch := range slices.Chunk(words, batchSize) {
-		if 2*(x.len()+len(batch)) > len(x.slots) {
-			x.grow(2 * (x.len() + len(batch)))
-		}
-		for i, word := range batch {
-			if len(word) <= shortWord && cap(word) > shortWord { // as most words of a text are
-				keys[i] = shortKey((*[shortWord + 1]byte)(word[:shortWord+1]), len(word))
-			} else {
-				keys[i] = keyOf(word)
-			}
-		}
-		for i := range batch {
-			fetched[i] = x.slots[keys[i].hash()&(len(x.slots)-1)]
-		}
-		for i, word := range batch {
-			found := &fetched[i]
-			if k := &keys[i]; found.head != k.head || found.tail != k.tail || k.tail == longTail {
-				found = x.findOrAdd(word, *k)
-			}
-			ids = append(ids, found.id)
-		}
+	start := len(ids)
+	ids = lengthen(ids, start+len(words))
+	for i := 0; i < len(words); i += batchSize {
+		x.numberBatch(ids[start+i:], words[i:min(i+batchSize, len(words))])
 	}
 	return ids
+}
+
+const batchSize = 64
+
+// numberBatch looks among the recent words first. It fetches the slots of the others in a
+// loop with no branch, so that the processor waits for all their cache misses at once.
+func (x *index) numberBatch(ids []int32, words [][]byte) {
+	if 2*(x.len()+len(words)) > len(x.slots) {
+		x.grow(2 * (x.len() + len(words)))
+	}
+	var missed [batchSize + 1]slot // keys, with the place of the word for an id
+	n, recent := 0, x.recent
+	for i, word := range words {
+		var k slot
+		if len(word) <= shortWord && cap(word) > shortWord { // as most words of a text are
+			k = shortKey((*[shortWord + 1]byte)(word[:shortWord+1]), len(word))
+		} else {
+			k = keyOf(word)
+		}
+		s := &recent[k.hash()&(len(recent)-1)]
+		ids[i], missed[n] = s.id, slot{k.head, k.tail, int32(i)}
+		differs := s.head ^ k.head | uint64(s.tail^k.tail)
+		n += int((differs | -differs) >> 63)
+	}
+	var fetched [batchSize]slot
+	for i, k := range missed[:n] {
+		fetched[i] = x.slots[k.hash()&(len(x.slots)-1)]
+	}
+	for i, k := range missed[:n] {
+		found := &fetched[i]
+		if found.head != k.head || found.tail != k.tail || k.tail == longTail {
+			found = x.findOrAdd(words[k.id], k)
+		}
+		ids[k.id] = found.id
+		if k.tail != longTail {
+			recent[k.hash()&(len(recent)-1)] = *found
+		}
+	}
 }
 
 // findOrAdd returns the slot of a word, which it numbers if that is new.
@@ -142,6 +172,9 @@ func (x *index) findOrAdd(word []byte, k slot) *slot {
 func (x *index) grow(slots int) {
 	old := x.slots
 	x.slots = make([]slot, 1<<bits.Len(uint(slots)))
+	if len(x.recent) < mostRecent {
+		x.recent = make([]slot, min(len(x.slots), mostRecent))
+	}
 	x.ends = slices.Grow(x.ends, len(x.slots)/2-x.len())
 	for _, s := range old {
 		if s.tail == 0 {

@@ -22,7 +22,7 @@ func TestIndexNumbersNamesAsAMapWould(t *testing.T) {
 		if _, seen := want[string(name)]; !seen {
 			want[string(name)] = int32(len(want))
 		}
-		if id != want[string(name)] || ids[0] != id || ids[1] != id || x.word(id) != string(name) {
+		if id != want[string(name)] || x.id(name) != id || ids[0] != id || ids[1] != id || x.word(id) != string(name) {
 			t.Fatalf("%q has ids %d and %d, want %d", name, id, ids, want[string(name)])
 		}
 	}

@@ -58,7 +58,11 @@ func countsIn(data []byte) iter.Seq2[int32, int64] {
 
 // ids numbers some words. The result is valid until the next call.
 func (t *tally) ids(words [][]byte) []int32 {
-	t.scratch = t.words.appendIDs(t.scratch[:0], words)
+	if len(words) == 1 { // a category, for which a batch costs more than it saves
+		t.scratch = append(t.scratch[:0], t.words.id(words[0]))
+	} else {
+		t.scratch = t.words.appendIDs(t.scratch[:0], words)
+	}
 	return t.scratch
 }
 

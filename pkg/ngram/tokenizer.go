@@ -2,12 +2,11 @@ package ngram
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/clipperhouse/uax29/v2/words"
 
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 	"github.com/bayesq/bayesq/internal/ngram/subword"
@@ -88,37 +87,26 @@ func (t Tokenizer) respell(text []byte) []byte {
 		text = normalize(text)
 	}
 	if t.Lowercase {
-		text = bytes.ToLower(text)
+		text = lowercase(text)
 	}
 	return text
 }
 
-// appendWords spares plain ASCII words the full rules, none of which looks across a space that ASCII follows.
-func appendWords(dst [][]byte, text []byte) [][]byte {
+// lowercase is bytes.ToLower, with eight bytes of ASCII at a time.
+func lowercase(text []byte) []byte {
+	lower := make([]byte, 0, len(text))
 	for len(text) > 0 {
-		end, plain := 0, true
-		for ; end < len(text) && (text[end] != ' ' || end+1 < len(text) && text[end+1] >= utf8.RuneSelf); end++ {
-			c := text[end]
-			plain = plain && ((c|0x20)-'a' < 26 || c-'0' < 10)
+		if len(text) >= 8 {
+			if x := binary.LittleEndian.Uint64(text); x&(0x80*eachByte) == 0 {
+				capitals := (x + (0x80-'A')*eachByte) &^ (x + (0x7f-'Z')*eachByte) & (0x80 * eachByte)
+				lower, text = binary.LittleEndian.AppendUint64(lower, x|capitals>>2), text[8:]
+				continue
+			}
 		}
-		if !plain {
-			dst = segmentWords(dst, text[:end])
-		} else if end > 0 {
-			dst = append(dst, text[:end])
-		}
-		text = text[min(end+1, len(text)):]
+		r, size := utf8.DecodeRune(text)
+		lower, text = utf8.AppendRune(lower, unicode.ToLower(r)), text[size:]
 	}
-	return dst
-}
-
-func segmentWords(dst [][]byte, text []byte) [][]byte {
-	for segments := words.FromBytes(text); segments.Next(); {
-		// Unicode attaches a combining mark to the space before it, so a segment can be partly blank.
-		if word := bytes.TrimLeftFunc(segments.Value(), isBlank); len(word) > 0 {
-			dst = append(dst, word)
-		}
-	}
-	return dst
+	return lower
 }
 
 var spaceToken = []byte(SpaceToken)

@@ -27,15 +27,27 @@ func TestTokenizers(t *testing.T) {
 	}
 }
 
-func TestTheShortcutForPlainWordsChangesNoToken(t *testing.T) {
-	r, alphabet := rand.New(rand.NewPCG(1, 1)), []rune("aZz09    .,'_:@[`{\t\ré我カ\u0301\u200d\u00a0🇫👩")
-	for range 20_000 {
-		var text []byte
-		for range r.IntN(12) {
-			text = append(text, string(alphabet[r.IntN(len(alphabet))])...)
-		}
+func TestTheShortcutsForASCIIChangeNoToken(t *testing.T) {
+	check := func(text []byte) {
 		if got, want := appendWords(nil, text), segmentWords(nil, text); !slices.EqualFunc(got, want, bytes.Equal) {
 			t.Fatalf("%q is cut into %q, want %q", text, got, want)
+		}
+		if got, want := lowercase(text), bytes.ToLower(text); !bytes.Equal(got, want) {
+			t.Fatalf("%q in small letters is %q, want %q", text, got, want)
+		}
+	}
+	for c := range rune(128) {
+		check([]byte(strings.ReplaceAll("#a#b 1#2 a#1#a ## _#_ a.# 1,#", "#", string(c))))
+	}
+	r := rand.New(rand.NewPCG(1, 1))
+	for _, alphabet := range []string{"aAZz09  .,;'\"_:@[`{\t\r\n\x00", ".!", "aZz09    .,'_:@[`{\t\réİȺ我カא\u0301\u200d\u00a0🇫👩"} {
+		runes := []rune(alphabet)
+		for round := range 10_000 {
+			var text []byte
+			for range r.IntN(12 + 400*(round%20/19)) {
+				text = append(text, string(runes[r.IntN(len(runes))])...)
+			}
+			check(text)
 		}
 	}
 }

@@ -66,7 +66,7 @@ func plainSpelling(cell string) string {
 
 // IsBoolean reports whether a cell is true or false, in any letter case.
 func IsBoolean(cell string) bool {
-	return strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false")
+	return len(cell) == len("true") && strings.EqualFold(cell, "true") || len(cell) == len("false") && strings.EqualFold(cell, "false")
 }
 
 // amount matches a number with its digits grouped, or with a sign of currency or a percent sign.

@@ -62,7 +62,10 @@ func (n *notation) observe(cell string) {
 	if len(cell) > longestNumber {
 		return
 	}
-	mark := strings.LastIndexAny(cell, ".,")
+	mark := len(cell) - 1 // strings.LastIndexAny would take longer than all else that is done with a short cell
+	for mark >= 0 && cell[mark] != '.' && cell[mark] != ',' {
+		mark--
+	}
 	if mark < 0 || (cell[mark] == '.' && n.point) || (cell[mark] == ',' && n.comma) || hasAmbiguousMark(cell) {
 		return
 	}

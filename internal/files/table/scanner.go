@@ -46,7 +46,8 @@ type scanner struct {
 	lines     *bufio.Scanner
 	separator byte
 	line      int
-	record    record // reused by each call of next
+	record    record       // reused by each call of next
+	joined    bytes.Buffer // and by each of cutQuoted
 
 	// These serve splitTabs.
 	width     int      // the cells of the last record that was not blank
@@ -196,7 +197,8 @@ func (s *scanner) cut(text string) (cell, rest string, more bool, err error) {
 
 // cutQuoted reads to the closing quote, over as many lines as it takes.
 func (s *scanner) cutQuoted(text string) (cell, rest string, err error) {
-	var joined strings.Builder
+	s.joined.Reset()
+	joined := &s.joined
 	for opened := s.line; ; {
 		before, after, found := strings.Cut(text, `"`)
 		switch {

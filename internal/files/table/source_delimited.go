@@ -18,6 +18,7 @@ type delimitedSource struct {
 	named    []int    // the cells that have a name; the rest are row names or padding
 	notation notation
 	lastLine int    // of the latest row
+	lastRows int    // in the latest batch
 	gaps     []int  // in a table of one column, the empty lines before held
 	held     record // the row after the gaps
 	// Only a lone row of totals at the end is suspect; several are a category.
@@ -73,6 +74,10 @@ func (s *delimitedSource) readHeader(l layout) (names []string, err error) {
 }
 
 func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
+	// A batch is much like the one before, and its columns would otherwise be copied many times as they grow.
+	for i := range selected {
+		t.columns[i].texts = slices.Grow(t.columns[i].texts, s.lastRows+s.lastRows/16)
+	}
 	for t.size < maxBytes {
 		r, err := s.nextRow()
 		if errors.Is(err, io.EOF) {
@@ -99,7 +104,7 @@ func (s *delimitedSource) fill(t *Table, selected []int, maxBytes int) error {
 		}
 		t.rows, t.lines, t.size = t.rows+1, append(t.lines, r.line), t.size+r.size+len(selected)*cellBytes
 	}
-	t.notation, t.preamble = s.notation, s.preamble
+	t.notation, t.preamble, s.lastRows = s.notation, s.preamble, t.rows
 	return nil
 }
 
