@@ -5,7 +5,6 @@ package jsonl
 import (
 	"bytes"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"iter"
 	"strings"
@@ -88,7 +87,7 @@ func (v Value) Items() iter.Seq[Value] {
 // dotted names, such as meta.source. The values share memory with record.
 func Fields(record []byte, visit func(name string, value Value)) error {
 	record = bytes.TrimSpace(record)
-	if !bytes.HasPrefix(record, []byte("{")) || !json.Valid(record) && textio.UnmarshalJSON(record, new(struct{})) != nil {
+	if !bytes.HasPrefix(record, []byte("{")) || !isValid(record) && textio.UnmarshalJSON(record, new(struct{})) != nil {
 		return ErrNotObject
 	}
 	visitMembers("", record, visit)

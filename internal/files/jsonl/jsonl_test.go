@@ -2,6 +2,7 @@ package jsonl
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"unicode/utf8"
@@ -31,6 +32,20 @@ func TestWhatIsNoObjectIsRefused(t *testing.T) {
 	for _, record := range []string{"", "[1]", `{"a":1`, `{"a":nan}`, `{"a":NaN1}`, `{"a":1}{"a":2}`, `{"a":"\`} {
 		if Fields([]byte(record), func(string, Value) {}) == nil {
 			t.Errorf("%q was read", record)
+		}
+	}
+}
+
+func TestWhatIsValidIsSoToEncodingJSON(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		record := []byte(`{"plain enough text": ["a\"\\\/\b\u00e9\uD83d, é", 1e3, ""], "n": {"m": "\n"}}`)
+		for range r.IntN(3) {
+			record[r.IntN(len(record))] = []byte{'"', '\\', 'u', byte(r.IntN(256))}[r.IntN(4)]
+		}
+		record = record[:len(record)-r.IntN(len(record))*(r.IntN(4)/3)]
+		if isValid(record) != json.Valid(record) {
+			t.Fatalf("%q is valid: %t", record, isValid(record))
 		}
 	}
 }

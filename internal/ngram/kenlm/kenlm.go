@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/bayesq/bayesq/internal/base/limits"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
@@ -155,7 +156,7 @@ func (m *Model) readWords(text []byte) error {
 // ID returns the id of a word, or lmfile.Unknown.
 func (m *Model) ID(word []byte) uint32 {
 	key := murmur64A(word)
-	if slot := m.words.find(key, m.words.home(key)); slot != nil && int64(le.Uint32(slot)) < int64(len(m.fromFile)) {
+	if slot := m.words.values(key, m.words.search(key, m.words.home(key))); slot != nil && int64(le.Uint32(slot)) < int64(len(m.fromFile)) {
 		return m.fromFile[le.Uint32(slot)]
 	}
 	return lmfile.Unknown
@@ -180,8 +181,9 @@ type Batch struct {
 	Probs  []float32
 	Orders []int32
 
-	recent []recentWord
-	grams  []gram
+	recent  []recentWord
+	grams   []gram
+	waiting []int32 // among the grams
 }
 
 type recentWord struct {
@@ -191,7 +193,7 @@ type recentWord struct {
 
 // IDs appends the id of each word to dst. The batch remembers short ones, which spares most of them the file's slow hash.
 func (m *Model) IDs(b *Batch, dst []uint32, words [][]byte) []uint32 {
-	const recentBits = 14
+	const recentBits = 16
 	if b.recent == nil {
 		b.recent = make([]recentWord, 1<<recentBits)
 	}
@@ -212,38 +214,56 @@ func (m *Model) IDs(b *Batch, dst []uint32, words [][]byte) []uint32 {
 
 // A gram is an n-gram that is in the model, or is about to be looked for.
 type gram struct {
-	key, home uint64
-	last      int32 // the place of its last word
-	backoff   float32
+	key, at uint64 // the offset that its search has reached
+	last    int32  // the place of its last word
+	backoff float32
 }
 
 // Score finds the probability of each word after those before it, back to the last <s>.
 // It goes order by order, so that the cache misses of many words overlap.
 func (m *Model) Score(b *Batch, ids []uint32) {
-	const ahead = 16 // searches, by when a slot has come from memory
-	b.Probs, b.Orders, b.grams = b.Probs[:0], b.Orders[:0], b.grams[:0]
+	n := len(ids)
+	b.Probs, b.Orders, b.grams = slices.Grow(b.Probs[:0], n)[:n], slices.Grow(b.Orders[:0], n)[:n], slices.Grow(b.grams[:0], n)[:n]
 	for i, id := range ids {
 		prob, backoff := m.Unigram(id)
-		b.Probs, b.Orders, b.grams = append(b.Probs, prob), append(b.Orders, 1), append(b.grams, gram{uint64(m.toFile[id]), 0, int32(i), backoff})
+		b.Probs[i], b.Orders[i], b.grams[i] = prob, 1, gram{uint64(m.toFile[id]), 0, int32(i), backoff}
 	}
 	for t := range m.tables {
 		m.lengthen(b, ids, t+2)
-		table, n := &m.tables[t], 0
-		for _, g := range b.grams[:min(ahead, len(b.grams))] {
-			prefetch(&table.slots[g.home])
-		}
-		for i, g := range b.grams {
-			if i+ahead < len(b.grams) {
-				prefetch(&table.slots[b.grams[i+ahead].home])
-			}
-			if values := table.find(g.key, g.home); values != nil {
-				b.Probs[g.last], g.backoff = weights(values)
-				b.Orders[g.last], b.grams[n] = int32(t+2), g
-				n++
-			}
-		}
-		b.grams = b.grams[:n]
+		b.lookUp(&m.tables[t], int32(t+2))
 	}
+}
+
+// lookUp gives the n-grams their probabilities and backoffs, and drops those that are absent.
+// A search that runs on past the slots that were fetched for it waits for the others, while more are fetched.
+func (b *Batch) lookUp(t *table, order int32) {
+	const ahead = 16 // searches, by when a slot has come from memory
+	grams, waiting := b.grams, b.waiting[:0]
+	for i := range min(ahead, len(grams)) {
+		prefetch(&t.slots[grams[i].at])
+	}
+	for i := range grams {
+		if i+ahead < len(grams) {
+			prefetch(&t.slots[grams[i+ahead].at])
+		}
+		g, ended := &grams[i], false
+		if g.at, ended = t.searchFetched(g.key, g.at); !ended {
+			prefetch(&t.slots[g.at])
+			waiting = append(waiting, int32(i))
+		}
+	}
+	for _, i := range waiting {
+		grams[i].at = t.search(grams[i].key, grams[i].at)
+	}
+	n := 0
+	for _, g := range grams {
+		if values := t.values(g.key, g.at); values != nil {
+			b.Probs[g.last], g.backoff = weights(values)
+			b.Orders[g.last], grams[n] = order, g
+			n++
+		}
+	}
+	b.grams, b.waiting = grams[:n], waiting
 }
 
 // lengthen charges each n-gram's backoff to the next word, and lists the n-grams of an order whose context and suffix were both found.

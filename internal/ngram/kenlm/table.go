@@ -1,5 +1,7 @@
 package kenlm
 
+import "unsafe"
+
 // A table is slots that start with a key of 8 bytes.
 type table struct {
 	slots       []byte
@@ -12,20 +14,36 @@ func (t *table) home(key uint64) uint64 { return key % t.size * t.width }
 // longestSearch is far beyond that of any sound table, and keeps a damaged one that is full from being read whole for every word.
 const longestSearch = 1 << 20
 
-// find returns what follows a key in its slot, or nil.
-func (t *table) find(key, at uint64) []byte {
+// search returns the offset of the first slot from at on that has a key or is free.
+func (t *table) search(key, at uint64) uint64 {
 	for range min(t.size, longestSearch) {
-		slot := t.slots[at : at+t.width]
-		switch le.Uint64(slot) {
-		case key:
-			return slot[8:]
-		case 0:
-			return nil
+		if found := le.Uint64(t.slots[at:]); found == key || found == 0 {
+			break
 		}
 		at += t.width
 		if at == uint64(len(t.slots)) {
 			at = 0
 		}
+	}
+	return at
+}
+
+// searchFetched is search within the two cache lines that prefetch asks for. If it has not ended, search goes on from its offset.
+func (t *table) searchFetched(key, at uint64) (_ uint64, ended bool) {
+	const line = 64
+	fetched := 2*line - uint64(uintptr(unsafe.Pointer(&t.slots[at])))%line
+	for end := min(at+fetched-7, uint64(len(t.slots))-t.width); at < end; at += t.width {
+		if found := le.Uint64(t.slots[at:]); found == key || found == 0 {
+			return at, true
+		}
+	}
+	return at, false
+}
+
+// values returns what follows a key in the slot where its search ended, or nil if it is not there.
+func (t *table) values(key, at uint64) []byte {
+	if slot := t.slots[at : at+t.width]; le.Uint64(slot) == key {
+		return slot[8:]
 	}
 	return nil
 }
