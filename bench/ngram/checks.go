@@ -82,17 +82,18 @@ func (b *bench) queries() {
 }
 
 func (b *bench) memory() {
+	const mostMB = (256 << 20) / 1e6
 	costs := fastest(b.repeats, trial{"lmplz -S 256M", func() cost { return b.lmplz("256M") }},
 		trial{"--memory 256M", func() cost { return b.ours(b.train, "--memory", "256M") }})
 	peer, small := costs[0], costs[1]
-	b.AtMost("peak MB", small.peakMB, 350)
+	b.AtMost("peak MB", small.peakMB, mostMB)
 	b.TimedAtMost("share of lmplz's CPU time", small.cpu/peer.cpu, 2.0/3)
 
 	writeCopies(b.path("tenfold.txt"), b.train, 0, 10)
 	large := show("ten times the text", b.ours(b.path("tenfold.txt"), "--memory", "256M"))
 	fmt.Printf("      it has %.1f times the n-grams, and %.1f times the words\n",
 		sum(summary(large).Ngrams)/sum(summary(small).Ngrams), float64(summary(large).Ngrams[0])/float64(summary(small).Ngrams[0]))
-	b.AtMost("ten times the text, peak MB", large.peakMB, 350)
+	b.AtMost("ten times the text, peak MB", large.peakMB, mostMB)
 	b.TimedAtMost("ten times the text, multiple of the CPU time", large.cpu/small.cpu, 13)
 	b.TimedAtMost("ten times the text, multiple of the wall time", large.wall/small.wall, 13)
 }

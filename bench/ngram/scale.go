@@ -62,7 +62,7 @@ func (b *bench) startS3() string {
 }
 
 func (b *bench) scale() {
-	const mostMB = 1.1 * (1 << 30) / 1e6
+	const mostMB = (1 << 30) / 1e6
 	c := s3Cluster{b, clitest.StartCluster(b.t, 0).URL, b.startS3()}
 	size := int(b.gigabytes * 1e9)
 	whole := c.upload("whole", size)

@@ -47,7 +47,7 @@ func (r *resourceFlags) apply(mayHaveNoWorkers bool) (restore func(), err error)
 	if r.memory == 0 {
 		return func() {}, nil
 	}
-	before := debug.SetMemoryLimit(int64(r.memory - r.memory/16)) // the limit is soft, and does not count the program's code
+	before := debug.SetMemoryLimit(machine.RuntimeLimit(int64(r.memory)))
 	return func() { debug.SetMemoryLimit(before) }, nil
 }
 

@@ -2,7 +2,9 @@ package ngram
 
 import (
 	"context"
+	"math"
 
+	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/internal/ngram/estimate"
@@ -10,9 +12,18 @@ import (
 	"github.com/bayesq/bayesq/pkg/ngram"
 )
 
+// reserve returns the bytes that a task's data may take: its slot's share, or what it needs if the worker has that.
+// Then it waits for other tasks, so that many cores do not overrun a small budget.
+func reserve(ctx context.Context, a plan.Attempt, need int64) (bytes int64, release func(), _ error) {
+	slot := a.Slot()
+	share := machine.TaskShare(slot.WorkerMemory)
+	withOverhead := int64(math.Ceil(float64(min(need, slot.WorkerMemory)) / share))
+	reserved, release, err := a.Reserve(ctx, max(slot.Memory, withOverhead))
+	return int64(math.Ceil(float64(reserved) * share)), release, err
+}
+
 func estimateNGrams(ctx context.Context, a plan.Attempt, in estimateIn) (estimate.Outcome, error) {
-	// A task that needs more than a slot's share waits for others, so that many cores do not overrun a small budget.
-	memory, release, err := a.Reserve(ctx, max(a.Slot().Memory, in.Task.MinMemory()))
+	memory, release, err := reserve(ctx, a, in.Task.MinMemory())
 	if err != nil {
 		return estimate.Outcome{}, err
 	}

@@ -116,7 +116,7 @@ func mixModels(ctx context.Context, a plan.Attempt, in mixIn) (mixOut, error) {
 		dev = func(use func([]byte)) error { return in.readDev(ctx, a, use) }
 	}
 	err := withComponents(in.Models, func(name string) (store.File, error) { return in.Inputs.Open(a, name), nil }, func(models []mix.Component) error {
-		memory, release, err := a.Reserve(ctx, mix.Bytes(models))
+		memory, release, err := reserve(ctx, a, mix.Bytes(models))
 		if err != nil {
 			return err
 		}

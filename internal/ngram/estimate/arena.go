@@ -3,6 +3,8 @@ package estimate
 import (
 	"sync"
 	"unsafe"
+
+	"github.com/bayesq/bayesq/internal/base/machine"
 )
 
 // An arena holds the large arrays of one task, and is then handed to the next. Left to the
@@ -20,7 +22,8 @@ func takeArena(most int64) *arena {
 	const largest = 64 << 20 // a larger task outweighs its allocations
 	a, limit := arenas.Get().(*arena), int(min(most, largest)/8)
 	if len(a.slab) < min(a.wanted, limit) || len(a.slab) > limit {
-		a.slab = make([]uint64, min(a.wanted+a.wanted/2, limit))
+		a.slab = nil
+		a.slab = makeLarge[uint64](min(a.wanted+a.wanted/2, limit))
 	}
 	a.used, a.wanted = 0, 0
 	return a
@@ -40,12 +43,19 @@ func allocate[T plain](a *arena, n int) []T {
 	words := (n*int(unsafe.Sizeof(element)) + 7) / 8
 	a.wanted += words
 	if words > len(a.slab)-a.used {
-		return make([]T, n)
+		return makeLarge[T](n)
 	}
 	room := a.slab[a.used : a.used+words]
 	a.used += words
 	clear(room)
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(room))), n)
+}
+
+// makeLarge is make, for an array that might not fit beside the garbage of earlier tasks.
+func makeLarge[T plain](n int) []T {
+	var element T
+	machine.MakeRoom(n * int(unsafe.Sizeof(element)))
+	return make([]T, n)
 }
 
 // enlarged returns a copy of a full array, with room to append as much again.

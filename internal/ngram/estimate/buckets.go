@@ -140,7 +140,8 @@ func (r *ranker) wordsIn(entries *spool) wordSource {
 	}
 }
 
-// fill counts and sorts the words of a bucket, if they fit in half of the memory. The spools take a quarter.
+// fill counts and sorts the words of a bucket, if they fit in a third of the memory. They need twice that while
+// their arrays grow, and the spools take a quarter.
 func (r *ranker) fill(b *wordBucket, source wordSource) bool {
 	words := newTally()
 	b.locals, b.sorted, b.ids = r.scratch.newSpool(), r.scratch.newSpool(), r.scratch.newSpool()
@@ -152,7 +153,7 @@ func (r *ranker) fill(b *wordBucket, source wordSource) bool {
 		if from == corpusWords {
 			words.count(ids, counts)
 		}
-		return words.fits(max(r.Memory/2, r.MinWordMemory))
+		return words.fits(max(r.Memory/3, r.MinWordMemory))
 	})
 	if !fits {
 		return false

@@ -15,7 +15,7 @@ const sortBytesPerToken = 4 + 8 + 8 + 8
 
 func (t *countTask) run(w *work) *Sections {
 	need := t.Batch.Entries + (t.Batch.Starts+2)*int64(w.Order) // with padding
-	capacity := max(min(need, w.Memory/2/sortBytesPerToken, maxSortTokens), 4*int64(w.Order))
+	capacity := max(min(need, max(w.spare/2, w.Memory/8)/sortBytesPerToken, maxSortTokens), 4*int64(w.Order))
 	s := newSorter(w.arena, w.Order, w.Vocabulary, int(capacity), int(t.Batch.Entries), t.Weighted)
 	var spilled []func() *decoder
 	spill := func() {

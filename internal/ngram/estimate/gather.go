@@ -24,8 +24,9 @@ type gathered struct {
 
 // A splitNode is a context that spans ranges, with its followers in all of them.
 type splitNode struct {
-	Context []uint32
-	Node    Blob
+	Context   []uint32
+	Node      Blob
+	Followers int
 }
 
 // A joiner puts split nodes together from their pieces. It holds those on the path to one bound.
@@ -97,10 +98,13 @@ func (j *joiner) readPieces(blob Blob, next Bounds) {
 func (j *joiner) follower(depth int, word uint32) *follower {
 	node := &j.levels[depth-1]
 	if node.places == nil {
-		node.places = make([]uint32, j.Vocabulary)
+		node.places = allocate[uint32](j.arena, j.Vocabulary)
 	}
 	place := &node.places[word]
 	if int(*place) >= len(node.followers) || node.followers[*place].word != word {
+		if len(node.followers) == cap(node.followers) {
+			node.followers = enlarged(j.arena, node.followers)
+		}
 		*place, node.followers = uint32(len(node.followers)), append(node.followers, follower{word: word})
 	}
 	return &node.followers[*place]
@@ -118,6 +122,6 @@ func (j *joiner) close(depth int) {
 		}
 	}
 	j.out.putNode(context[depth-1], node.followers)
-	j.result.Split = append(j.result.Split, splitNode{slices.Clone(context), j.out.cut()})
+	j.result.Split = append(j.result.Split, splitNode{slices.Clone(context), j.out.cut(), len(node.followers)})
 	node.followers = node.followers[:0]
 }

@@ -7,6 +7,7 @@ type mergeTask struct {
 	Partitions Bounds // within the range
 	Adjust     bool   // use Kneser-Ney's adjusted counts
 	Kept       *Blob  `json:",omitempty"`
+	Widest     int64  // a bound on the followers of a context
 }
 
 type merged struct {
@@ -17,6 +18,7 @@ type merged struct {
 	Split, Lefts Blob
 	Stats        []stats // by depth from 1, without the split contexts
 	Records      []int64 // by partition
+	Widest       []int   // by depth from 1: the most followers of a node
 }
 
 // maxDiscounted is the highest count that any smoothing has a discount of its own for.
@@ -63,6 +65,7 @@ type openNode struct {
 	followers []follower
 	out       *spool
 	stats     stats
+	widest    int
 }
 
 func (t *mergeTask) run(w *work) *merged {
@@ -81,6 +84,7 @@ func (t *mergeTask) run(w *work) *merged {
 	out, result := w.create("tree"), &merged{Records: b.records}
 	for _, level := range b.levels {
 		result.Levels, result.Stats = append(result.Levels, out.take(level.out)), append(result.Stats, level.stats)
+		result.Widest = append(result.Widest, level.widest)
 	}
 	result.Split = out.take(b.split)
 	last := 0
@@ -174,7 +178,7 @@ func (b *treeBuilder) closeBelow(depth int) {
 		} else {
 			b.closeWhole(context, node)
 		}
-		node.followers = node.followers[:0]
+		node.followers, node.widest = node.followers[:0], max(node.widest, len(node.followers))
 	}
 }
 

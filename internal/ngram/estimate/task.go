@@ -18,15 +18,13 @@
 package estimate
 
 import (
-	"math"
-
 	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
 // Version is raised whenever a plan, a task or the data between stages changes. It is part of
 // the names of the tasks, so a run that an older release began is computed afresh.
-const Version = 3
+const Version = 4
 
 // A Task has exactly one of its pointers set.
 type Task struct {
@@ -99,21 +97,4 @@ func (t Task) Bytes() (total int64) {
 		total += b.Size
 	}
 	return total
-}
-
-// bytesPerWord is what the arrays over the vocabulary take in one task.
-const bytesPerWord = 20
-
-// MinMemory returns about how many bytes the task needs however much it spills:
-// buffers, and a few arrays over the vocabulary.
-func (t Task) MinMemory() int64 {
-	const buffers = 32 << 20
-	if t.Rank != nil || t.Choose != nil {
-		return math.MaxInt64
-	}
-	need := buffers + bytesPerWord*int64(t.Vocabulary)
-	if t.Backoff != nil { // an encoder for each range
-		need += int64(len(t.Backoff.Tree.Bounds)) * maxBlockSize
-	}
-	return need
 }

@@ -257,7 +257,8 @@ func (t *training) merge(ctx context.Context) error {
 func (t *training) mergeRuns(ctx context.Context, name string) error {
 	tasks := make([]Task, t.treeCount())
 	for i := range tasks {
-		tasks[i].Merge = &mergeTask{column(t.runs, i), t.ranges.bounds.ends(i), t.ranges.within(i), t.Smoothing == lmfile.KneserNey, t.keptFor(i)}
+		runs := column(t.runs, i)
+		tasks[i].Merge = &mergeTask{runs, t.ranges.bounds.ends(i), t.ranges.within(i), t.Smoothing == lmfile.KneserNey, t.keptFor(i), t.mostFollowers(t.ranges.bounds[i], runs)}
 	}
 	outcomes, err := t.run(ctx, name, "Merging counts", tasks...)
 	t.trees = each(outcomes, func(o Outcome) *merged { return o.Merged })

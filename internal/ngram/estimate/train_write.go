@@ -10,7 +10,11 @@ import (
 func (t *training) tree(i int) tree {
 	ends := t.ranges.bounds.ends(i)
 	split := slices.DeleteFunc(slices.Clone(t.totals.Split), func(n splitNode) bool { return ends.splitDepth(n.Context) < len(n.Context) })
-	return tree{i, t.ranges.bounds, t.trees[i].Levels, split, t.keptFor(i)}
+	widest := slices.Clone(t.trees[i].Widest)
+	for _, n := range split {
+		widest[len(n.Context)-1] = max(widest[len(n.Context)-1], n.Followers)
+	}
+	return tree{i, t.ranges.bounds, t.trees[i].Levels, split, t.keptFor(i), widest}
 }
 
 func (t *training) backoff(ctx context.Context) error {

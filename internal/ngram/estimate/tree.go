@@ -15,6 +15,7 @@ type tree struct {
 	Levels []Blob
 	Split  []splitNode // the whole nodes of the contexts that other ranges have records of too
 	Kept   *Blob       `json:",omitempty"`
+	Widest []int       // by depth from 1: the most followers of a node, split or not
 }
 
 // isLeaf reports whether a context of a model's order can be no longer.

@@ -33,8 +33,13 @@ type walker struct {
 // walker takes over unigrams. Without them it finds only backoffs, and those only if they do not depend on lower orders.
 func (t *tree) walker(w *work, s *smoother, unigrams []float64) *walker {
 	k := &walker{tree: t, work: w, smoother: s, rule: s.rule(), kept: w.readKept(t.Kept), current: unigrams, nodes: make([]node, len(t.Levels))}
-	for _, level := range t.Levels {
+	for d, level := range t.Levels {
 		k.levels = append(k.levels, w.open(level))
+		n, widest := &k.nodes[d], t.Widest[d]
+		n.followers = allocate[follower](w.arena, widest)
+		if unigrams != nil {
+			n.prob, n.lower = allocate[float64](w.arena, widest), allocate[float64](w.arena, widest)
+		}
 	}
 	return k
 }
@@ -102,9 +107,6 @@ func (k *walker) smooth(n *node, depth int, leaf bool) {
 	if k.current == nil {
 		n.backoff = k.rule(p, m, leaf).backoff
 		return
-	}
-	if m.words > cap(n.prob) {
-		n.prob, n.lower = resized(k.work.arena, n.prob, m.words), resized(k.work.arena, n.lower, m.words)
 	}
 	n.prob, n.lower = n.prob[:m.words], n.lower[:m.words]
 	for i := range n.followers {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
 
 	"github.com/bayesq/bayesq/internal/files/store"
 	"github.com/bayesq/bayesq/pkg/ngram"
@@ -28,6 +27,7 @@ type work struct {
 	Env
 	Order, Vocabulary int
 	ctx               context.Context
+	spare             int64 // the bytes of Memory beyond what the task cannot spill
 	arena             *arena
 	scratch           *scratch
 	opened            []*decoder
@@ -35,11 +35,12 @@ type work struct {
 
 // Run does a task.
 func (e Env) Run(ctx context.Context, t Task) (out Outcome, err error) {
-	if bytesPerWord*int64(t.Vocabulary) > e.Memory/4 {
-		runtime.GC() // or this task's arrays over the vocabulary would pass the budget while the last one's wait to be collected
+	spare := max(e.Memory-t.fixedBytes(), 0)
+	w := &work{Env: e, Order: t.Order, Vocabulary: t.Vocabulary, ctx: ctx, spare: spare, arena: takeArena(spare / 2)}
+	w.scratch = &scratch{arena: w.arena, allowance: spare / 2, dir: e.TempDir}
+	if t.Rank != nil || t.Count != nil || t.Choose != nil { // which have other uses for it
+		w.scratch.allowance = spare / 4
 	}
-	w := &work{Env: e, Order: t.Order, Vocabulary: t.Vocabulary, ctx: ctx, arena: takeArena(e.Memory / 2)}
-	w.scratch = &scratch{arena: w.arena, allowance: e.Memory / 4, dir: e.TempDir}
 	defer func() {
 		w.close()
 		cause := recover()

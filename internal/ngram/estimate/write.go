@@ -18,7 +18,7 @@ func (m *model) words(w *work) *lmfile.Words {
 	if !m.Spell {
 		return nil
 	}
-	words := &lmfile.Words{Text: make([]byte, 0, m.Words.Size), Ends: make([]uint32, 0, m.Smoother.Vocabulary+1)}
+	words := &lmfile.Words{Text: allocate[byte](w.arena, int(m.Words.Size))[:0], Ends: allocate[uint32](w.arena, m.Smoother.Vocabulary+1)[:0]}
 	var word []byte
 	for in := w.open(m.Words); in.more(); {
 		word = in.appendBytes(word[:0])
@@ -131,7 +131,7 @@ type unigramTask struct {
 func (t *unigramTask) run(w *work) (_ []part, vocab Blob) {
 	s := &t.Model.Smoother
 	probs := s.unigrams(w, t.Model.Unigrams, w.Order == 1)
-	backoffs := make([]float32, len(probs))
+	backoffs := allocate[float32](w.arena, len(probs))
 	if w.Order > 1 {
 		for id := range backoffs {
 			backoffs[id] = log10(s.unseenBackoff())
