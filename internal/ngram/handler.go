@@ -7,6 +7,7 @@ import (
 	"github.com/bayesq/bayesq/internal/base/machine"
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/ngram/corpus"
 	"github.com/bayesq/bayesq/internal/ngram/estimate"
 	"github.com/bayesq/bayesq/internal/ngram/shards"
 	"github.com/bayesq/bayesq/pkg/ngram"
@@ -41,6 +42,9 @@ func estimateNGrams(ctx context.Context, a plan.Attempt, in estimateIn) (estimat
 			w.Abort()
 		}
 	}()
+	// The pack stays open, or a block of it would be fetched again after each large file among the small ones.
+	pack := in.Inputs.Open(a, corpus.PackName)
+	defer pack.Close()
 	return estimate.Env{
 		Create: func(label string) (estimate.BlobWriter, error) {
 			w, err := a.Create(label)
@@ -49,11 +53,16 @@ func estimateNGrams(ctx context.Context, a plan.Attempt, in estimateIn) (estimat
 			}
 			return w, err
 		},
-		Open:      a.Open,
-		OpenInput: func(name string) (store.File, error) { return in.Inputs.Open(a, name), nil },
-		Advance:   a.Advance,
-		TempDir:   a.TempDir,
-		Subwords:  subwords,
-		Memory:    memory,
+		Open: a.Open,
+		OpenInput: func(name string) (store.File, error) {
+			if name == corpus.PackName {
+				return store.LeftOpen(pack), nil
+			}
+			return in.Inputs.Open(a, name), nil
+		},
+		Advance:  a.Advance,
+		TempDir:  a.TempDir,
+		Subwords: subwords,
+		Memory:   memory,
 	}.Run(ctx, in.Task)
 }

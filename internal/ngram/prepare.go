@@ -81,7 +81,29 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 		su.Show(progress.Note(fmt.Sprintf("This run may need about %.1f GB of disk space.", float64(space)/1e9)))
 	}
 	layout := estimate.NewPlan(append(estimate.TextPieces(pieces), counts...), estimate.TextPieces(dev), estimate.TextPieces(vocab), shardBytes)
+	in.joinPacked(layout.Corpus, shardBytes)
+	in.joinPacked(layout.Dev, shardBytes)
 	return &ngramPlan{layout: layout, options: options, inputs: in.Inputs, subwords: in.tokenizer.Subwords, arpa: spec.ARPA}, nil
+}
+
+// joinPacked makes one piece of each shard's neighbours in the pack, since a task would otherwise spend longer on
+// naming small files than on reading them. It changes no shard's text, so a run resumes whatever is packed.
+func (in *ngramInputs) joinPacked(all [][]estimate.Piece, shardBytes int64) {
+	for i, shard := range all {
+		all[i] = shard[:0]
+		for _, p := range shard {
+			start, end, isPacked := in.InPack(p.File)
+			isWhole := p.Counts == nil && p.Start == 0 && p.Bytes < shardBytes
+			if isPacked && isWhole {
+				p = estimate.Piece{File: corpus.PackName, Range: corpus.Range{Start: start, End: end, Bytes: p.Bytes}}
+			}
+			if n := len(all[i]); n > 0 && p.File == corpus.PackName && all[i][n-1].File == p.File && all[i][n-1].End == p.Start {
+				all[i][n-1].End, all[i][n-1].Bytes = p.End, all[i][n-1].Bytes+p.Bytes
+			} else {
+				all[i] = append(all[i], p)
+			}
+		}
+	}
 }
 
 // readTokenizer does so once, since the file may be a pipe.

@@ -27,8 +27,7 @@ func ShardBytes(total int64) int64 {
 }
 
 // Shards groups consecutive pieces, cut to about shardBytes where they could be, into the work of one task each.
-func Shards[P sized](pieces []P, shardBytes int64) (shards [][]P) {
-	const mostPieces = 1000
+func Shards[P sized](pieces []P, shardBytes int64, mostPieces int) (shards [][]P) {
 	var size int64
 	for _, p := range pieces {
 		last := len(shards) - 1

@@ -51,6 +51,11 @@ type Input struct {
 // Read calls use with a range that Cut returned or, if the file is a tar, with each of
 // its members. It returns the members that it passed over, as [Find] does in a folder.
 func Read(name string, file store.File, part Range, format Format, use func(Input) error) (PassedOver, error) {
+	if name == PackName {
+		u := unpacker{format: format, use: use}
+		err := u.readPack(file, part)
+		return u.passedOver, err
+	}
 	return Copy(nil, name, file, part, format, use)
 }
 

@@ -19,8 +19,10 @@ type Plan struct {
 // NewPlan groups pieces, cut to about shardBytes where they could be, into shards.
 func NewPlan(text, dev, vocab []Piece, shardBytes int64) Plan {
 	const chunkWords, bytesPerSampleStep, sparsestSample, minWordMemory = 1 << 18, 1 << 20, 61, 32 << 20
+	const mostPieces = 10_000
+	group := func(pieces []Piece) [][]Piece { return corpus.Shards(pieces, shardBytes, mostPieces) }
 	return Plan{
-		Corpus: corpus.Shards(text, shardBytes), Dev: corpus.Shards(dev, shardBytes), Vocab: corpus.Shards(vocab, shardBytes),
+		Corpus: group(text), Dev: group(dev), Vocab: group(vocab),
 		BatchBytes: 2 * shardBytes, ChunkWords: chunkWords, SampleEvery: int(min(corpus.TextBytes(text)/bytesPerSampleStep+1, sparsestSample)),
 		MinWordMemory: minWordMemory, FewestRanges: 16,
 	}

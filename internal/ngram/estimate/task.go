@@ -24,7 +24,7 @@ import (
 
 // Version is raised whenever a plan, a task or the data between stages changes. It is part of
 // the names of the tasks, so a run that an older release began is computed afresh.
-const Version = 4
+const Version = 5
 
 // A Task has exactly one of its pointers set.
 type Task struct {

@@ -29,7 +29,8 @@ func prepare(ctx context.Context, su *plan.Setup) (plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.shards = corpus.Shards(pieces, corpus.ShardBytes(corpus.TextBytes(pieces)))
+	const mostPieces = 1000 // each has a blob of its own
+	p.shards = corpus.Shards(pieces, corpus.ShardBytes(corpus.TextBytes(pieces)), mostPieces)
 	if err := p.checkRecords(ctx, su, pieces); err != nil {
 		return nil, err
 	}

@@ -31,13 +31,13 @@ type Inputs struct {
 	// checksummed counts the bytes that were read for fingerprints.
 	checksummed int64
 	// packed has the files that are in the pack, by name, and packBytes is its size.
-	packed    map[string]span
+	packed    map[string]member
 	packBytes int64
 }
 
 // NewInputs returns a job's inputs, of which there are none yet.
 func NewInputs(su *plan.Setup) *Inputs {
-	return &Inputs{su: su, paths: map[string]string{}, packed: map[string]span{}}
+	return &Inputs{su: su, paths: map[string]string{}, packed: map[string]member{}}
 }
 
 // AtOnce calls do for each number below n, several at a time, because each may wait for S3.

@@ -17,6 +17,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/run"
 	"github.com/bayesq/bayesq/internal/cluster/task"
 	"github.com/bayesq/bayesq/internal/files/store"
+	"github.com/bayesq/bayesq/internal/ngram/corpus"
 )
 
 const (
@@ -24,12 +25,23 @@ const (
 	manyFiles, smallFile = 32, 128 << 10
 	// packBatch is how many files are in memory at once.
 	packBatch = 512
-	// packName is the pack's name among the inputs, which no file can have.
-	packName = "\x00pack"
+	packName  = corpus.PackName
 )
 
 // A span is where a file is in the pack.
 type span struct{ offset, size int64 }
+
+// A member is a file in the pack, whose header is at start.
+type member struct {
+	span
+	start int64
+}
+
+// InPack returns the range of the input corpus.PackName that reads as a file does, if it is there.
+func (in *Inputs) InPack(name string) (start, end int64, found bool) {
+	m, found := in.packed[name]
+	return m.start, m.offset + m.size, found
+}
 
 // A smallInput is a file on its way to the pack.
 type smallInput struct {
@@ -67,9 +79,11 @@ func (in *Inputs) pack(ctx context.Context, names []string, infos []fs.FileInfo,
 		err = atMost(ctx, store.Overlap, len(batch), func(_ context.Context, i int) error { return batch[i].read(ctx) })
 		for _, f := range batch {
 			if f.content != nil {
-				in.packed[f.name] = span{in.packBytes, int64(len(f.content))}
-				in.packBytes += int64(len(f.content))
-				_, _ = buffered.Write(f.content) // Flush repeats the error
+				header := corpus.PackHeader(f.name, len(f.content))
+				content := span{in.packBytes + int64(len(header)), int64(len(f.content))}
+				in.packed[f.name], in.packBytes = member{content, in.packBytes}, content.offset+content.size
+				_, _ = buffered.Write(header) // Flush repeats the error
+				_, _ = buffered.Write(f.content)
 				f.content = nil
 			}
 		}
@@ -108,17 +122,6 @@ func openSmall(ctx context.Context, name string) (store.File, error) {
 		return nil, err
 	}
 	return store.FromOS(f)
-}
-
-// partOfPack returns the least span that holds those of the named files that are in the pack.
-func (in *Inputs) partOfPack(names []string) span {
-	from, to := in.packBytes, int64(0)
-	for _, name := range names {
-		if s, isPacked := in.packed[name]; isPacked {
-			from, to = min(from, s.offset), max(to, s.offset+s.size)
-		}
-	}
-	return span{from, max(to-from, 0)}
 }
 
 // within returns the parts of the pack's blocks that hold a span.

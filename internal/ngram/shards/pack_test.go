@@ -41,12 +41,17 @@ func TestManySmallFilesCountAsTheirTextDoes(t *testing.T) {
 	if counts(many, "local") != want || counts(many, "sent", "--nats", clitest.StartCluster(t, 1).URL) != want {
 		t.Error("the counts differ from those of one file")
 	}
-	// Files that are found again are packed again, so no task's part starts where the pack does.
-	if counts(many, "again", "--dev", many) != want {
-		t.Error("the counts from the middle of the pack differ from those of one file")
+	// A filter reads each file by itself, from its place in the pack.
+	clitest.OK(t, "ngram", "filter", filepath.Join(dir, "one"), many, "--keep", "100%", "-o", filepath.Join(dir, "filtered"))
+	if kept, _ := os.ReadFile(filepath.Join(dir, "filtered", "kept", "41.txt")); string(kept)+"\n" != strings.Repeat("file f41 has a line\n", 123) {
+		t.Errorf("a filter that keeps all of a packed file gives %q", kept)
 	}
 	write("many/07.txt", strings.Repeat("FILE f7 has a line\n", 21)[1:])
 	if result := clitest.Run(t, "ngram", "train", many, "--order", "2", "-o", filepath.Join(dir, "local")); !strings.Contains(result.Stderr, "(07.txt) has changed") {
 		t.Errorf("a change to a packed file gives %q", result.Stderr)
+	}
+	write("many/08.jsonl", "{\"text\": \"a\"}\nnot JSON\n")
+	if result := clitest.Run(t, "ngram", "train", many, "-o", filepath.Join(dir, "bad")); !strings.Contains(result.Stderr, "08.jsonl:2: not a JSON object") {
+		t.Errorf("a bad record in a packed file gives %q", result.Stderr)
 	}
 }

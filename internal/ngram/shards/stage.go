@@ -30,16 +30,12 @@ func (in *Inputs) Share(ctx context.Context, r *plan.Run, names [][]string) ([]S
 	sources := make([]Sources, len(names))
 	for i := range sources {
 		sources[i] = make(Sources, len(names[i]))
-		part := in.partOfPack(names[i])
-		if part.size > 0 {
-			sources[i][packName] = part.within(blocks[places[packName]])
-		}
 		for _, name := range names[i] {
 			if s, isPacked := in.packed[name]; isPacked {
-				sources[i][name] = []task.Source{{Offset: s.offset - part.offset, Size: s.size}}
-			} else {
-				sources[i][name] = blocks[places[name]]
+				sources[i][name] = []task.Source{{Offset: s.offset, Size: s.size}}
+				name = packName
 			}
+			sources[i][name] = blocks[places[name]]
 		}
 	}
 	return sources, err
