@@ -206,3 +206,20 @@ func TestTrialsShareAWorkerByTheirNeeds(t *testing.T) {
 	}
 	expectExit(t, clitest.Run(t, "run", job, "--set", "cores_per_trial=5", "--workers", "4", "-o", dir+"/large"), 2, "needs 5 cores, and it has 4")
 }
+
+func TestADetachedCorpusMayBePartlyWhereTheServiceReadsInPlace(t *testing.T) {
+	t.Parallel()
+	corpus, dir := t.TempDir(), t.TempDir()
+	shared := filepath.Join(corpus, "shared")
+	failOn(t, os.Mkdir(shared, 0o777))
+	writeFile(t, corpus, "own.txt", "a b\n")
+	writeFile(t, shared, "theirs.txt", "c d\n")
+	_, url := clitest.StartServer(t, "--dir", t.TempDir(), "--listen", "127.0.0.1:0", "--allow-read", shared)
+	clitest.Start(t, "worker", "--nats", url)
+	for i, pattern := range []string{corpus, filepath.Join(corpus, "**", "*.txt")} {
+		out := filepath.Join(dir, strconv.Itoa(i))
+		id := detach(t, url, "ngram", "train", pattern, "--smoothing", "mle", "-o", out)
+		clitest.OK(t, "jobs", "fetch", id, "--nats", url, "-o", out)
+		wantPrinted(t, clitest.OK(t, "ngram", "export", out, "--as", "counts").Stdout, "\na b\t1\n", "\nc d\t1\n")
+	}
+}

@@ -145,7 +145,10 @@ func localListing(folder, here string) listing {
 
 func findMatches(ctx context.Context, pattern string) (Found, error) {
 	folder, glob := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(pattern)))
-	here := store.LocalPath(ctx, folder)
+	here, err := store.Use(ctx, folder)
+	if err != nil {
+		return Found{}, err
+	}
 	files, err := doublestar.Glob(os.DirFS(here), glob, doublestar.WithFailOnIOErrors(), doublestar.WithFilesOnly(), doublestar.WithNoHidden())
 	l := localListing(folder, here)
 	l.files, l.isGlob = files, true
@@ -153,10 +156,13 @@ func findMatches(ctx context.Context, pattern string) (Found, error) {
 }
 
 func findInFolder(ctx context.Context, folder string) (Found, error) {
-	here := store.LocalPath(ctx, folder)
+	here, err := store.Use(ctx, folder)
+	if err != nil {
+		return Found{}, err
+	}
 	l := localListing(folder, here)
 	var others []string
-	err := fs.WalkDir(os.DirFS(here), ".", func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(os.DirFS(here), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || name == ".":
 			return err
