@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 )
 
 // An encoder holds the buffers of one goroutine.
@@ -84,7 +87,7 @@ func (e *encoder) nextWords(text []byte) []wordSpan {
 	e.words = e.words[:0]
 	for len(text) > 0 && len(e.words) < most {
 		end := e.wordEnd(text)
-		e.words = append(e.words, wordSpan{end, &e.cache[xxhash.Sum64(text[:end])%uint64(len(e.cache))]})
+		e.words = append(e.words, wordSpan{end, &e.cache[hashWord(text[:end])%uint64(len(e.cache))]})
 		text = text[end:]
 	}
 	var touched uint8
@@ -93,6 +96,16 @@ func (e *encoder) nextWords(text []byte) []wordSpan {
 	}
 	e.touched = touched
 	return e.words
+}
+
+// hashWord spares short words a loop over their length.
+func hashWord(word []byte) uint64 {
+	if len(word) > lmfile.MaxPacked {
+		return xxhash.Sum64(word)
+	}
+	low, high := lmfile.Pack(word)
+	top, bottom := bits.Mul64(low^0xd6e8feb86659fd93, high^0x9e3779b97f4a7c15)
+	return top ^ bottom
 }
 
 // MayLeaveBlanks is false if no piece of a sentence can hold a space, a tab, a line break or NUL.
