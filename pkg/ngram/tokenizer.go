@@ -2,12 +2,12 @@ package ngram
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/internal/ngram/lmfile"
 	"github.com/bayesq/bayesq/internal/ngram/subword"
 )
@@ -92,19 +92,17 @@ func (t Tokenizer) respell(text []byte) []byte {
 	return text
 }
 
-// lowercase is bytes.ToLower, with eight bytes of ASCII at a time.
+// lowercase is bytes.ToLower, and quicker for text that is mostly ASCII.
 func lowercase(text []byte) []byte {
 	lower := make([]byte, 0, len(text))
 	for len(text) > 0 {
-		if len(text) >= 8 {
-			if x := binary.LittleEndian.Uint64(text); x&(0x80*eachByte) == 0 {
-				capitals := (x + (0x80-'A')*eachByte) &^ (x + (0x7f-'Z')*eachByte) & (0x80 * eachByte)
-				lower, text = binary.LittleEndian.AppendUint64(lower, x|capitals>>2), text[8:]
-				continue
-			}
+		if n := textio.ASCIIPrefix(text); n > 0 {
+			lower, text = append(lower, text[:n]...), text[n:]
+			textio.LowerASCII(lower[len(lower)-n:])
+		} else {
+			r, size := utf8.DecodeRune(text)
+			lower, text = utf8.AppendRune(lower, unicode.ToLower(r)), text[size:]
 		}
-		r, size := utf8.DecodeRune(text)
-		lower, text = utf8.AppendRune(lower, unicode.ToLower(r)), text[size:]
 	}
 	return lower
 }

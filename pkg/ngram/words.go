@@ -7,13 +7,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/clipperhouse/uax29/v2/words"
+
+	"github.com/bayesq/bayesq/internal/files/textio"
 )
 
 // appendWords cuts text by Unicode's word rules. Only the stretches that are not ASCII need the
 // full rules, none of which looks across a space that ASCII follows.
 func appendWords(dst [][]byte, text []byte) [][]byte {
 	for {
-		other := asciiPrefix(text)
+		other := textio.ASCIIPrefix(text)
 		if other == len(text) {
 			return appendASCIIWords(dst, text)
 		}
@@ -35,113 +37,52 @@ func segmentWords(dst [][]byte, text []byte) [][]byte {
 	return dst
 }
 
-// eachByte times a byte is eight copies of it.
-const eachByte = 0x0101010101010101
-
-// asciiPrefix returns the number of bytes before the first that is not ASCII.
-func asciiPrefix(text []byte) (n int) {
-	for ; n+8 <= len(text); n += 8 {
-		if high := binary.LittleEndian.Uint64(text[n:]) & (0x80 * eachByte); high != 0 {
-			return n + bits.TrailingZeros64(high)/8
+// appendASCIIWords takes a block at a time, with a bit for each byte, since a branch on each would be mispredicted
+// at every word. A token is a run of letters, digits, underscores and the marks that join them, or any other mark alone.
+func appendASCIIWords(dst [][]byte, text []byte) [][]byte {
+	const block = 63 // bits, beside one for the byte before
+	var inWord, alone uint64
+	start := 0 // of a token that goes on from the block before
+	for offset := 0; offset <= len(text); offset += block {
+		wordBefore, aloneBefore := inWord>>(block-1)&1, alone>>(block-1)&1
+		inWord, alone = classify(text[offset:min(offset+64, len(text))])
+		for marks := alone & (inWord<<1 | wordBefore) & (inWord >> 1); marks != 0; marks &= marks - 1 {
+			if i := offset + bits.TrailingZeros64(marks); joins(text[i-1], text[i], text[i+1]) {
+				inWord, alone = inWord|marks&-marks, alone&^(marks&-marks)
+			}
+		}
+		afterWord := inWord<<1 | wordBefore
+		starts := inWord&^afterWord | alone
+		ends := (afterWord&^inWord | alone<<1 | aloneBefore) & (1<<block - 1)
+		if wordBefore|aloneBefore == 0 {
+			start, starts = offset+bits.TrailingZeros64(starts), starts&(starts-1)
+		}
+		for ; ends != 0; ends &= ends - 1 {
+			dst = append(dst, text[start:offset+bits.TrailingZeros64(ends)])
+			start, starts = offset+bits.TrailingZeros64(starts), starts&(starts-1)
 		}
 	}
-	for n < len(text) && text[n] < utf8.RuneSelf {
-		n++
-	}
-	return n
-}
-
-// The classes of ASCII in UAX #29, which take classBits each.
-const (
-	blank = iota
-	letter
-	digit
-	underscore
-	betweenLetters
-	betweenDigits
-	betweenEither
-	alone
-
-	classBits = 3
-)
-
-var asciiClasses = func() (classes [256]uint8) {
-	for c := range rune(utf8.RuneSelf) {
-		switch {
-		case isBlank(c):
-		case 'a' <= c|0x20 && c|0x20 <= 'z':
-			classes[c] = letter
-		case '0' <= c && c <= '9':
-			classes[c] = digit
-		default:
-			classes[c] = alone
-		}
-	}
-	classes['_'], classes[':'] = underscore, betweenLetters
-	classes[','], classes[';'] = betweenDigits, betweenDigits
-	classes['.'], classes['\''] = betweenEither, betweenEither
-	return classes
-}()
-
-// asciiEdges counts the words that end or start in the middle of four bytes, given their classes with the first highest.
-var asciiEdges = func() (edges [1 << (4 * classBits)]uint8) {
-	inWord := func(c int) bool { return c == letter || c == digit || c == underscore }
-	bridges := func(before, mark, after int) bool {
-		return before == after && (before == letter && (mark == betweenLetters || mark == betweenEither) ||
-			before == digit && (mark == betweenDigits || mark == betweenEither))
-	}
-	for window := range edges {
-		class := func(i int) int { return window >> ((3 - i) * classBits) & (1<<classBits - 1) }
-		a, b, c, d := class(0), class(1), class(2), class(3)
-		if inWord(b) && inWord(c) || bridges(a, b, c) || bridges(b, c, d) {
-			continue
-		}
-		if b != blank {
-			edges[window]++
-		}
-		if c != blank {
-			edges[window]++
-		}
-	}
-	return edges
-}()
-
-// edgeBlock is how many bytes an edgeFinder takes at a time.
-const edgeBlock = 120
-
-// An edgeFinder lists the places where words start and end, which alternate.
-type edgeFinder struct {
-	places [256]int // room for two for each byte of a block, and indexed by a byte so that there are no bounds to check
-	n      uint8
-	window uint // the classes of the latest bytes
-}
-
-// scan has no branch, which text would mispredict at each word: every place is written, and stays only if n moves on.
-func (f *edgeFinder) scan(block []byte, offset int) {
-	n, window := f.n, f.window
-	for i, c := range block {
-		window = window<<classBits | uint(asciiClasses[c])
-		f.places[n], f.places[n+1] = offset+i-1, offset+i-1
-		n += asciiEdges[window%uint(len(asciiEdges))]
-	}
-	f.n, f.window = n, window
-}
-
-// take appends the words that have ended.
-func (f *edgeFinder) take(dst [][]byte, text []byte) [][]byte {
-	for i := uint8(0); i+1 < f.n; i += 2 {
-		dst = append(dst, text[f.places[i]:f.places[i+1]])
-	}
-	f.places[0], f.n = f.places[f.n&^1], f.n&1
 	return dst
 }
 
-func appendASCIIWords(dst [][]byte, text []byte) [][]byte {
-	var f edgeFinder
-	for offset := 0; offset < len(text); offset += edgeBlock {
-		f.scan(text[offset:min(offset+edgeBlock, len(text))], offset)
-		dst = f.take(dst, text)
+// classify returns a bit for each of up to 64 bytes that is a letter, a digit or an underscore, and for each other that is not blank.
+func classify(text []byte) (inWord, other uint64) {
+	const gather = 0x0102040810204080
+	var padded [64]byte // with NUL, which is blank
+	copy(padded[:], text)
+	var blank uint64
+	for i := 0; i < len(padded); i += 8 {
+		x := binary.LittleEndian.Uint64(padded[i:])
+		inWord |= (textio.InRange(x|0x20*textio.EachByte, 'a', 'z') | textio.InRange(x, '0', '9') | textio.InRange(x, '_', '_')) >> 7 * gather >> 56 << i
+		blank |= (textio.InRange(x&^(' '*textio.EachByte), 0, 0) | textio.InRange(x, '\t', '\r')) >> 7 * gather >> 56 << i
 	}
-	f.scan([]byte("  "), len(text))
-	return f.take(dst, text)
+	return inWord, ^(inWord | blank)
+}
+
+// joins reports whether a mark keeps its neighbours in one word, as in don't and 3.50.
+func joins(before, mark, after byte) bool {
+	isLetter, isDigit := func(c byte) bool { return (c|0x20)-'a' < 26 }, func(c byte) bool { return c-'0' < 10 }
+	either := mark == '.' || mark == '\''
+	return isLetter(before) && isLetter(after) && (either || mark == ':') ||
+		isDigit(before) && isDigit(after) && (either || mark == ',' || mark == ';')
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bayesq/bayesq/internal/files/table"
+	"github.com/bayesq/bayesq/internal/files/textio"
 	"github.com/bayesq/bayesq/pkg/bayes"
 	"github.com/bayesq/bayesq/pkg/ngram"
 )
@@ -126,10 +127,15 @@ func (e *Examples) Values(row int) []bayes.Value {
 	return e.values
 }
 
-// appendWords appends the words of a text, or a category unless it is missing.
+// appendWords appends the words of a text, or a category unless it is missing. It may change the cell.
 func (s Schema) appendWords(words [][]byte, kind bayes.Kind, cell []byte) [][]byte {
 	if isText(kind) {
-		return ngram.Tokenizer{Kind: s.Tokenizer, Lowercase: s.Lowercase, Normalize: s.Normalize}.Append(words, cell)
+		t := ngram.Tokenizer{Kind: s.Tokenizer, Lowercase: s.Lowercase, Normalize: s.Normalize}
+		if t.Lowercase && textio.ASCIIPrefix(cell) == len(cell) { // spares the tokenizer a copy
+			textio.LowerASCII(cell)
+			t.Lowercase, t.Normalize = false, false
+		}
+		return t.Append(words, cell)
 	} else if len(cell) > 0 {
 		return append(words, cell)
 	}
