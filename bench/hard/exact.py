@@ -320,12 +320,123 @@ def product(_: Generator) -> Case:
     return Case(dict(trials=100, successes=50), w + stats.binom.logpmf(50, 100, p1 * p2), dict(high=p1 > 0.9))
 
 
+def written_sum(r: Generator) -> Case:
+    case = narrow_and_wide(r)
+    return Case(case.data, case.log_mass + np.log([0.6, 1.4]), case.events)
+
+
+def funnel_or_not(r: Generator) -> Case:
+    y, se = estimates(r, 10, 1, 0.4)
+    tau, w = rule(0, 0.1, 1, 6)
+    pooled = gaussian(y, (5, np.ones((10, 10))), (tau, np.eye(10)), (1, np.diag(se**2)))
+    mass = w + normal(tau, 0, 1) + LOG_2 + np.logaddexp(np.log(0.1) + pooled, np.log(0.9) + normal(y, 0, np.hypot(2, se)).sum())
+    return Case(dict(J=10, y=y, se=se), mass, dict(small=tau < 0.1))
+
+
+def two_scales(y: Floats, se: Floats, weight: float, other: Callable[[Floats], Floats]) -> Case:
+    """Solves a model in which each effect has the scale tau with some probability, and else another."""
+    mu, tau, w = grid(rule(-6, -1, 3, 8, panels=8), rule(0, 0.1, 1, 6))
+    first, second = (normal(y, mu[:, None], np.hypot(scale[:, None], se)) for scale in (tau, other(tau)))
+    mass = w + normal(mu, 0, 5) + normal(tau, 0, 1) + LOG_2 + np.logaddexp(np.log(weight) + first, np.log1p(-weight) + second).sum(1)
+    return Case(dict(J=len(y), y=y, se=se), mass, dict(small=tau < 0.1))
+
+
+def outlying_groups(r: Generator) -> Case:
+    y, se = estimates(r, 10, 1, 0.2)
+    y[0] = 7
+    return two_scales(y, se, 0.9, lambda tau: 5 + 0 * tau)
+
+
+def contaminated_groups(r: Generator) -> Case:
+    return two_scales(*estimates(r, 10, 1, 0.3), 0.8, lambda tau: 3 * tau)
+
+
+def clustered_groups(r: Generator) -> Case:
+    y, se = estimates(r, 12, 0, 0.2)
+    y = (y + np.repeat([-4, 4], 6)).round(2)
+    low, high, tau, w = grid(rule(-9, 0, panels=8), rule(0, 9, panels=8), rule(0, 0.1, 1, 5, panels=3))
+    first, second = (normal(y, mu[:, None], np.hypot(tau[:, None], se)) for mu in (low, high))
+    mass = w + normal(low, 0, 5) + normal(high, 0, 5) + normal(tau, 0, 1) + 2 * LOG_2 + (np.logaddexp(first, second) - LOG_2).sum(1)
+    return Case(dict(J=12, y=y, se=se), mass, dict(small=tau < 0.1))
+
+
+def three_sources(r: Generator) -> Case:
+    # The wide source has no mass to speak of within the events' balls, and the others have all theirs.
+    weight = np.array([0.25, 0.35, 0.4])
+    data = dict(D=9, centre=r.normal(0, 2, (3, 9)).round(2), width=[0.03, 0.2, 2], weight=weight)
+    return Case(data, np.log(weight), dict(first=[1, 0, 0], second=[0, 1, 0]))
+
+
+def spike_and_slab(r: Generator) -> Case:
+    x = r.normal(size=(50, 8)).round(2)
+    y = r.normal(x @ [1, 0.4, -0.3, 0, 0, 0, 0.2, 0], 1).round(2)
+    mass, near = [], []
+    for free in np.array(list(tuples([False, True], repeat=8))):
+        variance = np.where(free, 1, 0.005**2)
+        mass.append(np.log(np.where(free, 0.3, 0.7)).sum() + stats.multivariate_normal.logpdf(y, cov=x * variance @ x.T + np.eye(50)))
+        covariance = np.linalg.inv(x.T @ x + np.diag(1 / variance))
+        mean, sd = covariance @ x.T @ y, np.sqrt(np.diag(covariance))
+        near.append(ndtr((0.02 - mean) / sd) - ndtr((-0.02 - mean) / sd))
+    second, third, last = np.array(near).T[[1, 2, 7]]
+    return Case(dict(N=50, P=8, X=x, y=y), np.array(mass), dict(second=second, third=third, last=last))
+
+
+def axial(r: Generator) -> Case:
+    bearing = (r.vonmises(0.8, 12, 40) / 2).round(2)
+    angle, kappa, w = grid(rule(-np.pi, -np.pi / 2, np.pi / 2, np.pi, panels=60), rule(1, 50, panels=10))
+    mass = w + stats.gamma.logpdf(kappa, 2, scale=10) + stats.vonmises.logpdf(angle, 0.5, 1) + stats.vonmises.logpdf(2 * bearing, kappa[:, None], 2 * angle[:, None]).sum(1)
+    return Case(dict(N=40, bearing=bearing), mass, dict(east=np.cos(angle) > 0))
+
+
+def written_funnel(r: Generator) -> Case:
+    y, se = estimates(r, 10, 2, 0.3)
+    log_tau, w = rule(-10, -2.5, 4, panels=8)
+    mass = w + normal(log_tau, -1, 1.5) + gaussian(y, (5, np.ones((10, 10))), (np.exp(log_tau), np.eye(10)), (1, np.diag(se**2)))
+    return Case(dict(J=10, y=y, se=se), mass, dict(small=log_tau < -2.5))
+
+
+def counts_about(y: Floats, mu: Floats, scale: Floats, standard: Callable[[Floats], Floats]) -> Floats:
+    """Returns the log probability of each count, if its log rate is mu + scale z."""
+    z, w = rule(-60, -8, -2, 2, 8, 60, panels=6)
+    eta = np.minimum(mu[:, None] + np.outer(scale, z), 50)
+    return np.stack([logsumexp(w + standard(z) + v * eta - np.exp(eta), axis=1) - gammaln(v + 1) for v in y], 1)
+
+
+def clustered_counts(r: Generator) -> Case:
+    y = r.poisson(np.repeat([4, 14], 7))
+    (mu, w), (tau, tau_w) = rule(-1.5, 0.5, 3.5, 5.5, panels=6), rule(0, 0.05, 0.5, 2.5, panels=2)
+    each = counts_about(y, np.repeat(mu, len(tau)), np.tile(tau, len(mu)), stats.norm.logpdf).reshape(len(mu), len(tau), -1)
+    prior = w + normal(mu, 2, 1)
+    pairs = np.add.outer(prior, prior)[:, :, None] + (np.logaddexp(each[:, None], each[None]) - LOG_2).sum(3)
+    return Case(dict(J=14, y=y), logsumexp(pairs, axis=(0, 1)) + tau_w + normal(tau, 0, 0.5) + LOG_2, dict(small=tau < 0.05))
+
+
+def outlying_counts(r: Generator) -> Case:
+    y = np.r_[r.poisson(8, 11), 30]
+    mu, tau, w = grid(rule(0, 4, panels=10), rule(0, 0.05, 0.5, 2.5, panels=2))
+    eta, eta_w = rule(-6, 6, panels=40)
+    wide = np.stack([logsumexp(eta_w + normal(eta, mu[:, None], 2) + stats.poisson.logpmf(v, np.exp(eta)), axis=1) for v in y], 1)
+    each = np.logaddexp(np.log(0.9) + counts_about(y, mu, tau, stats.t(4).logpdf), np.log(0.1) + wide)
+    return Case(dict(J=12, y=y), w + normal(mu, 2, 1) + normal(tau, 0, 0.5) + LOG_2 + each.sum(1), dict(small=tau < 0.05))
+
+
+def jumping_walk(r: Generator) -> Case:
+    y = r.normal(np.repeat([0, 6], 5), 1).round(2)
+    tau, w = rule(0, 0.1, 3, panels=2)
+    after = np.tri(10)[:, 1:]
+    mass = [np.where(jumps, np.log(0.1), np.log(0.9)).sum() + gaussian(y, (5, 1 + after * jumps @ after.T), (tau, after * ~jumps @ after.T), (1, np.eye(10)))
+            for jumps in np.array(list(tuples([False, True], repeat=9)))]
+    return Case(dict(T=10, y=y), w + normal(tau, 0, 0.5) + LOG_2 + logsumexp(mass, axis=0), dict(small=tau < 0.1))
+
+
 SOLVERS: dict[str, Callable[[Generator], Case]] = {
     solve.__name__: solve
     for solve in (two_roots, three_roots, flat_roots, beacons, mirror, narrow_and_wide, frequency, aliases, mixture_two,
                   mixture_three, mixture_ordered, whole_cycles, change_point, centred_schools, flat_groups, nested_groups,
                   regression_mean, random_walk, student_groups, lognormal_rates, collected_priors, correlated_effects,
-                  strong_groups, noisy_walk, mirrored_funnel, egg_box, product)
+                  strong_groups, noisy_walk, mirrored_funnel, egg_box, product, written_sum, three_sources, written_funnel,
+                  funnel_or_not, outlying_groups, contaminated_groups, clustered_groups, clustered_counts, outlying_counts,
+                  jumping_walk, spike_and_slab, axial)
 } | {f"shells_{d}": lambda _, d=d: shells(d) for d in (2, 5, 10)}
 
 

@@ -20,6 +20,34 @@ type Hierarchical interface {
 	Coordinates(Centring) Coordinates
 }
 
+// Warped is a Hierarchical density with groups that no location and scale would suit, such as effects whose prior is a
+// mixture. Its Coordinates hold those by maps of its own, which a [Degree] informs. Their Places are a Slope,
+// with a Location and an Offset of 0 and a Scale and a Multiplier of 1.
+type Warped interface {
+	Hierarchical
+	Warps(group int) bool
+	// FoldWarped stores what is held of each such group that a Centring changes, at q.
+	FoldWarped(held, q []float64, c Centring) error
+	// WarpedSlopes is given the gradient at q in slopes. Where it can, it replaces that by each such effect with the one
+	// that holds if the effects below follow it, which it works out from the gradient by what is held.
+	WarpedSlopes(slopes, heldGrad, q []float64, c Centring) error
+}
+
+func warps(d Hierarchical, group int) bool {
+	warped, ok := d.(Warped)
+	return ok && warped.Warps(group)
+}
+
+// warpsAny reports whether c changes a group that d warps.
+func (c Centring) warpsAny(d Hierarchical) bool {
+	for g, degree := range c {
+		if !degree.AsWritten() && warps(d, g) {
+			return true
+		}
+	}
+	return false
+}
+
 // Places have an element for each effect of a [Hierarchical] density, at some point.
 type Places struct {
 	// Location and Scale are those of the effect's prior, and Slope is the derivative of its logarithm by the effect alone.
@@ -71,11 +99,16 @@ func (c Centring) asWritten() bool {
 	return !slices.ContainsFunc(c, func(d Degree) bool { return !d.AsWritten() })
 }
 
-// fits reports whether c has the shape of the groups.
+// fits reports whether c has the shape of the first groups. It may have been stored before the density named the rest.
 func (c Centring) fits(groups [][]int) bool {
-	return slices.EqualFunc(c, groups, func(d Degree, group []int) bool {
+	return len(c) <= len(groups) && slices.EqualFunc(c, groups[:len(c)], func(d Degree, group []int) bool {
 		return d.AsWritten() || len(d.Precision) == len(group) && len(d.Estimate) == len(group)
 	})
+}
+
+// completed returns c, with the degrees of another for the groups that it lacks.
+func (c Centring) completed(other Centring) Centring {
+	return append(slices.Clip(c), other[len(c):]...)
 }
 
 // Centred is a density in partly centred coordinates. It has no integer parameters of its own: those of
@@ -88,8 +121,9 @@ type Centred struct {
 	places      Places
 }
 
-// NewCentred returns d in the coordinates of a Centring of it.
+// NewCentred returns d in the coordinates of a Centring of it. Groups past the end of that stay as written.
 func NewCentred(d Hierarchical, centring Centring) *Centred {
+	centring = centring.completed(make(Centring, len(d.Effects())))
 	return &Centred{d, centring, d.Coordinates(centring), newPoint(d.Dim(), true), newPlaces(d.Effects())}
 }
 
@@ -111,8 +145,7 @@ func (c *Centred) Fold(held, q []float64) error {
 	if err := c.density.Place(c.places, q); err != nil {
 		return err
 	}
-	c.centring.fold(held, q, c.density.Effects(), c.places)
-	return nil
+	return c.centring.fold(c.density, held, q, c.places)
 }
 
 // logProbThrough returns the log density of held coordinates, and leaves in own the density's view of the point.
@@ -146,10 +179,10 @@ func width(precision, scale, multiplier float64) float64 {
 }
 
 // fold stores the held coordinates of q, given its places.
-func (c Centring) fold(held, q []float64, groups [][]int, p Places) {
+func (c Centring) fold(d Hierarchical, held, q []float64, p Places) error {
 	copy(held, q)
 	first := 0
-	for g, group := range groups {
+	for g, group := range d.Effects() {
 		for j, precision := range c[g].Precision {
 			k := first + j
 			w, pull := width(precision, p.Scale[k], p.Multiplier[k]), precision*p.Multiplier[k]*(c[g].Estimate[j]-p.gauge(k, p.Location[k]))
@@ -157,4 +190,8 @@ func (c Centring) fold(held, q []float64, groups [][]int, p Places) {
 		}
 		first += len(group)
 	}
+	if c.warpsAny(d) {
+		return d.(Warped).FoldWarped(held, q, c)
+	}
+	return nil
 }

@@ -73,7 +73,8 @@ func (j jury) choose(fitted Centring, wary bool) Centring {
 		if !best[g].AsWritten() {
 			try([]int{g}, asWritten, allowance)
 		}
-		if !best[g].AsWritten() {
+		// A map that knew nothing of the data would put them against the gaps of a mixture, which the points do not show.
+		if !best[g].AsWritten() && !warps(j.density, g) {
 			try([]int{g}, nonCentred, -chance)
 		}
 	}
@@ -136,6 +137,7 @@ func (j jury) funnels(fitted Centring, factor float64) []bool {
 	}
 	funnels, k := make([]bool, len(fitted)), 0
 	for g, degree := range fitted {
+		funnels[g] = warps(j.density, g)
 		for _, precision := range degree.Precision {
 			widest := width(precision, reach(logScale, k, 1), reach(logMultiplier, k, -1))
 			narrowest := width(precision, reach(logScale, k, -1), reach(logMultiplier, k, 1))
@@ -148,7 +150,7 @@ func (j jury) funnels(fitted Centring, factor float64) []bool {
 
 // A view shows points of a density in the coordinates of a centring.
 type view struct {
-	groups      [][]int
+	density     Hierarchical
 	centring    Centring
 	coordinates Coordinates // nil if the centring changes nothing
 	held        *point
@@ -159,7 +161,7 @@ func newView(d Hierarchical, centring Centring) view {
 	if centring.asWritten() {
 		return view{}
 	}
-	return view{d.Effects(), centring, d.Coordinates(centring), newPoint(d.Dim(), true), make([]float64, d.Dim())}
+	return view{d, centring, d.Coordinates(centring), newPoint(d.Dim(), true), make([]float64, d.Dim())}
 }
 
 // of returns a point as it is held, given its places. The result is valid until the next call.
@@ -167,7 +169,9 @@ func (v view) of(p point, at Places) (_ *point, ok bool) {
 	if v.coordinates == nil {
 		return &p, true
 	}
-	v.centring.fold(v.held.q, p.q, v.groups, at)
+	if v.centring.fold(v.density, v.held.q, p.q, at) != nil {
+		return nil, false
+	}
 	logJacobian, err := v.coordinates.Unfold(v.spare, v.held.q)
 	if err != nil {
 		return nil, false

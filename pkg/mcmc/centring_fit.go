@@ -74,12 +74,20 @@ func (p pulls) measure(c *Centred, grad, held []float64) bool {
 	if logProb, err := c.LogProb(grad, held); err != nil || notFinite(logProb) || c.density.Place(c.places, c.own.q) != nil {
 		return false
 	}
+	if c.centring.warpsAny(c.density) && c.density.(Warped).WarpedSlopes(c.own.grad, grad, c.own.q, c.centring) != nil {
+		return false
+	}
 	k := 0
 	for g, group := range c.density.Effects() {
+		warped := warps(c.density, g)
 		for j, i := range group {
 			multiplier := c.places.Multiplier[k]
 			p.position[k] = c.places.gauge(k, c.own.q[i])
-			p.pull[k] = (grad[i]/width(c.centring[g].Precision[j], c.places.Scale[k], multiplier) - c.places.Slope[k]) / multiplier
+			slope := grad[i] / width(c.centring[g].Precision[j], c.places.Scale[k], multiplier)
+			if warped {
+				slope = c.own.grad[i]
+			}
+			p.pull[k] = (slope - c.places.Slope[k]) / multiplier
 			k++
 		}
 	}

@@ -18,6 +18,18 @@ func (c *Chain) fitsCentring() bool { return c.warmup != nil && c.warmup.Fitted 
 // The centring then gets a longer warm-up, and is preferred to the form as written.
 func (c *Chain) takesCare() bool { return c.opts.TargetAccept >= carefulAccept }
 
+// acceptError returns by how much an iteration's acceptance passed its target. Between the terms of a mixture a warped
+// density has ledges, which cost some acceptance however short the step. A short step that is stable is not cut for those.
+func (c *Chain) acceptError(stats Stats) float64 {
+	const short, stable = 1.0 / 16, 20
+	off := stats.Accept - c.warmup.Target
+	h, _ := c.density.(Hierarchical)
+	if c.centring.warpsAny(h) && c.stepSize < short*c.naturalStepSize() && stats.EnergyError < stable {
+		return max(off, 0)
+	}
+	return off
+}
+
 // Centring returns the centring of a [Hierarchical] density that warm-up has fitted so far, or nil if the
 // chain holds the density as written.
 func (c *Chain) Centring() Centring { return c.centring }
@@ -50,7 +62,9 @@ func (c *Chain) recentre(h Hierarchical) {
 		return
 	}
 	old, chosen := c.centring, jury.choose(w.Fitted, c.takesCare())
-	chosen.fold(c.trial.q, c.Position(), h.Effects(), here)
+	if chosen.fold(h, c.trial.q, c.Position(), here) != nil {
+		return
+	}
 	c.setCentring(h, chosen)
 	c.evaluate(c.trial)
 	if notFinite(c.trial.logProb) || slices.ContainsFunc(c.trial.grad, notFinite) {

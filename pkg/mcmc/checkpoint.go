@@ -62,7 +62,10 @@ func Resume(d Density, opts Options, state []byte) (*Chain, error) {
 		return nil, errors.New("mcmc: the checkpoint is of a density with other effects")
 	}
 	if saved.Centring != nil {
-		c.setCentring(h, saved.Centring)
+		c.setCentring(h, saved.Centring.completed(make(Centring, len(h.Effects()))))
+	}
+	if saved.Warmup != nil && saved.Warmup.Fitted != nil {
+		saved.Warmup.Fitted = saved.Warmup.Fitted.completed(NonCentred(h))
 	}
 	if err := c.checkPosition(); err != nil {
 		return nil, fmt.Errorf("mcmc: cannot resume at the checkpoint's position: %w", err)

@@ -184,6 +184,16 @@ func (d pilotDensity) Place(dst Places, q []float64) error { return d.hierarchy(
 
 func (d pilotDensity) Coordinates(c Centring) Coordinates { return d.hierarchy().Coordinates(c) }
 
+func (d pilotDensity) Warps(group int) bool { return warps(d.hierarchy(), group) }
+
+func (d pilotDensity) FoldWarped(held, q []float64, c Centring) error {
+	return d.hierarchy().(Warped).FoldWarped(held, q, c)
+}
+
+func (d pilotDensity) WarpedSlopes(slopes, heldGrad, q []float64, c Centring) error {
+	return d.hierarchy().(Warped).WarpedSlopes(slopes, heldGrad, q, c)
+}
+
 func (d pilotDensity) Explain(q []float64) error {
 	if explainer, ok := d.own.(Explainer); ok {
 		return explainer.Explain(q)

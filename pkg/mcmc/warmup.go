@@ -148,7 +148,7 @@ func (c *Chain) adapt(stats Stats) error {
 	w := c.warmup
 	w.Iter++
 	if c.tunesStepSize() {
-		c.stepSize = w.Tuner.update(c.stepSize, stats.Accept-w.Target)
+		c.stepSize = w.Tuner.update(c.stepSize, c.acceptError(stats))
 	}
 	if w.WindowEnd > 0 {
 		c.observe(stats)

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distmv"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/bayesq/bayesq/pkg/mcmc"
 	"github.com/bayesq/bayesq/pkg/stan"
@@ -106,4 +107,63 @@ func step(t *testing.T, c *mcmc.Chain) mcmc.Stats {
 		t.Fatal(err)
 	}
 	return stats
+}
+
+func TestFunnelsInMixturesAreSampledIntoTheirNecks(t *testing.T) {
+	y := []float64{-1, 0, 0.5, 2, 3}
+	normal := func(x, scale float64) float64 { return distuv.Normal{Sigma: math.Hypot(scale, 1)}.Prob(x) }
+	// Each has the likelihood of tau, with the effects integrated out.
+	for prior, likelihood := range map[string]func(tau float64) float64{
+		"for (v in x) target += log(0.8 * exp(normal_lpdf(v | 0, tau)) + 0.2 * exp(normal_lpdf(v | 2, 3)));": func(tau float64) float64 {
+			product := 1.0
+			for _, v := range y {
+				product *= 0.8*normal(v, tau) + 0.2*normal(v-2, 3)
+			}
+			return product
+		},
+		"target += log_mix(0.9, normal_lpdf(x | 0, tau), normal_lpdf(x | 0, 3));": func(tau float64) float64 {
+			pooled, apart := 0.9, 0.1
+			for _, v := range y {
+				pooled, apart = pooled*normal(v, tau), apart*normal(v, 3)
+			}
+			return pooled + apart
+		},
+	} {
+		var logs, weights []float64
+		for s := -15.0; s < 10; s += 0.01 {
+			logs, weights = append(logs, s), append(weights, math.Exp(-(s+2)*(s+2)/8)*likelihood(math.Exp(s)))
+		}
+		mean, sd := stat.PopMeanStdDev(logs, weights)
+		draws, err := mcmc.Sample(loadInstance(t, `parameters { real<lower=0> tau; vector[5] x; }
+			model { tau ~ lognormal(-2, 2); [-1, 0, 0.5, 2, 3] ~ normal(x, 1); `+prior+"}"), mcmc.Options{Seed: 1}, 2000)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var logTaus []float64
+		for _, q := range draws {
+			logTaus = append(logTaus, q[0])
+		}
+		if got := new(mcmc.Summarizer).Summarize([][]float64{logTaus}); !(math.Abs(got.Mean-mean) < 4*got.MCSE && math.Abs(got.SD/sd-1) < 0.1 && got.ESSBulk > 400) {
+			t.Errorf("%s gives %+v, want mean %v and sd %v", prior, got, mean, sd)
+		}
+	}
+}
+
+func TestAWellKnownDirectionSeldomDiverges(t *testing.T) {
+	c := startChain(t, loadInstance(t, "parameters { unit_vector[2] u; } model { target += 400 * u[1]; }"), mcmc.Options{Seed: 1})
+	var angles []float64
+	divergences := 0
+	for c.Draws() < 3000 {
+		stats := step(t, c)
+		if c.Draws() > 0 {
+			angles = append(angles, math.Atan2(c.Position()[1], c.Position()[0]))
+		}
+		if c.Draws() > 0 && stats.Divergent {
+			divergences++
+		}
+	}
+	// A von Mises density so narrow is normal.
+	if sd := stat.StdDev(angles, nil); math.Abs(sd*20-1) > 0.1 || divergences > 4 {
+		t.Errorf("the angle has the standard deviation %v, want 1/20; %d draws diverged, where the verdict allows 4", sd, divergences)
+	}
 }

@@ -12,7 +12,7 @@ import (
 // hierarchy is a model's effects, and the programs of them that its instances have asked for.
 type hierarchy struct {
 	*eval.Hierarchy
-	priors func() (*graph.Program, error)
+	priors, folding func() (*graph.Program, error)
 
 	mutex      sync.Mutex                // guards unfoldings
 	unfoldings map[string]*graph.Program // by the groups that they change
@@ -22,7 +22,7 @@ func newHierarchy(h *eval.Hierarchy) *hierarchy {
 	if h == nil {
 		return nil
 	}
-	return &hierarchy{Hierarchy: h, priors: sync.OnceValues(h.TracePriors), unfoldings: map[string]*graph.Program{}}
+	return &hierarchy{Hierarchy: h, priors: sync.OnceValues(h.TracePriors), folding: sync.OnceValues(h.TraceFolding), unfoldings: map[string]*graph.Program{}}
 }
 
 func (h *hierarchy) unfolding(changed []bool) (*graph.Program, error) {
@@ -42,7 +42,7 @@ func (h *hierarchy) unfolding(changed []bool) (*graph.Program, error) {
 }
 
 // Effects lists, in groups, the coordinates that the program gives a prior whose location or scale depends on
-// other real parameters, or that it scales by such parameters on their way to the data. With Place and
+// other real parameters, or that it scales by such parameters on their way to the data; and short unit vectors. With Place and
 // Coordinates it makes an Instance an [mcmc.Hierarchical].
 func (in *Instance) Effects() [][]int {
 	if in.model.hierarchy == nil {
@@ -51,7 +51,7 @@ func (in *Instance) Effects() [][]int {
 	return in.model.hierarchy.Effects
 }
 
-// priorsMachine runs the program of the effects' priors.
+// priorsMachine runs a program of the effects' priors.
 type priorsMachine struct {
 	graph.Machine
 	x, grad []float64
@@ -85,6 +85,61 @@ func (in *Instance) Place(dst mcmc.Places, q []float64) error {
 	}
 	m.Reverse(m.grad, nil)
 	copy(dst.Slope, m.grad[len(q):])
+	return nil
+}
+
+// Warps reports whether a group of the Effects has a mixture for its prior, or is of unit vectors. With
+// FoldWarped and WarpedSlopes it makes an Instance an [mcmc.Warped].
+func (in *Instance) Warps(group int) bool { return in.model.hierarchy.Warps(group) }
+
+// FoldWarped stores what a centring holds of the groups that it warps.
+func (in *Instance) FoldWarped(held, q []float64, centring mcmc.Centring) error {
+	return in.eachWarped(q, centring, func(i int, value, _, _ float64) { held[i] = value })
+}
+
+// WarpedSlopes turns a gradient by what is held of the warped groups into one by the effects, where it can.
+func (in *Instance) WarpedSlopes(slopes, heldGrad, q []float64, centring mcmc.Centring) error {
+	return in.eachWarped(q, centring, func(i int, _, stretch, shift float64) {
+		if stretch > 0 {
+			slopes[i] = heldGrad[i]/stretch + shift
+		}
+	})
+}
+
+// eachWarped visits each coordinate that a centring warps, with what [eval.Hierarchy.TraceFolding] gives for it.
+func (in *Instance) eachWarped(q []float64, centring mcmc.Centring, visit func(i int, held, stretch, shift float64)) error {
+	if in.folding == nil {
+		program, err := in.model.hierarchy.folding()
+		if err != nil {
+			return err
+		}
+		in.folding = &priorsMachine{Machine: program.NewMachineUntil(in.cancel)}
+	}
+	m := in.folding
+	m.x = append(m.x[:0], q...)
+	for i, group := range in.Effects() {
+		switch {
+		case !in.Warps(i):
+		case centring[i].AsWritten():
+			m.x = append(m.x, make([]float64, 2*len(group))...)
+		default:
+			m.x = append(append(m.x, centring[i].Precision...), centring[i].Estimate...)
+		}
+	}
+	if _, err := m.Forward(m.x); err != nil {
+		return in.noteFatal(err)
+	}
+	outputs := m.Outputs()
+	for i, group := range in.Effects() {
+		if !in.Warps(i) {
+			continue
+		}
+		n := len(group)
+		for j := range centring[i].Precision {
+			visit(group[j], outputs[j], outputs[n+j], outputs[2*n+j])
+		}
+		outputs = outputs[3*n:]
+	}
 	return nil
 }
 

@@ -68,7 +68,27 @@ var hierarchies = []struct {
 	{"an integer", "", "real a; real b; int<lower=0, upper=1> k;", "a ~ normal(k, tau); b ~ normal(mu, tau);", "[[3]]", false},
 	{"a fixed prior", "", "vector[2] x;", "x ~ normal(1, 2); for (y in 1:2) y ~ normal(x, tau);", "[]", false},
 	{"an interaction", "", "vector[2] x; vector[2] w;", "x ~ std_normal(); w ~ std_normal(); 1 ~ poisson_log(to_vector(x * w'));", "[]", false},
-	{"a mixture", "", "real x;", "target += log_mix(0.5, normal_lpdf(x | mu, tau), normal_lpdf(x | 0, tau));", "[]", false},
+	{"a mixture", "", "real x;", "target += log_mix(0.5, normal_lpdf(x | mu, tau), normal_lpdf(x | 0, tau));", "[[2]]", true},
+	{"a mixture of vectors", "", "vector[3] x;", "target += log_mix(inv_logit(mu), normal_lpdf(x | mu, tau), normal_lpdf(x | 1, 2));", "[[2 3 4]]", true},
+	{
+		"a mixture written out", "", "vector[2] x;",
+		"for (v in x) target += log(0.2 * exp(normal_lpdf(v | mu, tau)) + 0.5 * exp(std_normal_lpdf(v)) + 0.3 * exp(normal_lpdf(v | 1, 2 * tau)));", "[[2 3]]", true,
+	},
+	{
+		"a mixture with its largest term taken out", "", "real x;",
+		"vector[2] lp = [normal_lpdf(x | mu, tau), normal_lpdf(x | 0, 1)]'; target += max(lp) + log(sum(exp(lp - max(lp))));", "[[2]]", true,
+	},
+	{"a spike on a slab", "", "real x;", "target += log_mix(0.5, normal_lpdf(x | 0, 0.1), normal_lpdf(x | 0, 1));", "[[2]]", true},
+	{"a walk with jumps", "", "vector[3] x;", "for (t in 2:3) target += log_mix(0.9, normal_lpdf(x[t] | x[t - 1], tau), normal_lpdf(x[t] | x[t - 1], 3));", "[[3 4]]", true},
+	{"a mixture of families", "", "real<lower=0> x;", "target += log_mix(0.5, lognormal_lpdf(x | mu, tau), exponential_lpdf(x | 2));", "[[2]]", false},
+	{"a mixture with heavy tails", "", "vector[2] x;", "for (v in x) target += log_mix(0.5, student_t_lpdf(v | 2 + tau, mu, tau), cauchy_lpdf(v | 0, 1));", "[[2 3]]", false},
+	{"a mixture that gives two modes", "", "real x;", "target += log_mix(0.5, normal_lpdf(x | mu, 1), normal_lpdf(x | 9, 1));", "[]", false},
+	{"a mixture of residuals", "", "real x;", "for (y in 1:2) target += log_mix(0.5, normal_lpdf(y - x | 0, tau), normal_lpdf(y - x | 0, 9));", "[]", false},
+	{"a mixture about its own mean", "", "vector[2] x;", "target += log_mix(0.5, normal_lpdf(x | mean(x), tau), normal_lpdf(x | 0, 9));", "[]", false},
+	{"a formula", "", "vector[2] x;", "target += -2 * log(tau) - 0.5 * dot_self(x - mu) / tau^2;", "[[2 3]]", true},
+	{"a formula in a loop", "", "vector[2] x;", "for (v in x) target += -0.5 * ((v - mu) / tau)^2 - log(tau);", "[[2 3]]", true},
+	{"a formula with a precision", "", "vector[2] x;", "target += log(tau) - tau / 2 * sum((x - mu) .* (x - mu));", "[[2 3]]", true},
+	{"directions", "", "array[2] unit_vector[2] u; real x;", "x ~ normal(u[1, 1], tau);", "[[6] [2 3 4 5]]", false},
 	{"a branch", "", "real x;", "if (mu > 0) x ~ normal(0, mu);", "[]", false},
 }
 

@@ -17,14 +17,14 @@ var ErrFatal = graph.ErrFatal
 // An Instance is a Model's density and outputs, with memory of its own. It is
 // an mcmc.Discrete, and has all that package mcmc can use of a density. It belongs to one goroutine.
 type Instance struct {
-	model   *Model
-	machine graph.Machine
-	output  *eval.Output
-	priors  *priorsMachine
-	labels  *labelling
-	x, draw []float64 // inputs: of the density, and of the latest draw
-	fatal   error
-	cancel  <-chan struct{}
+	model           *Model
+	machine         graph.Machine
+	output          *eval.Output
+	priors, folding *priorsMachine
+	labels          *labelling
+	x, draw         []float64 // inputs: of the density, and of the latest draw
+	fatal           error
+	cancel          <-chan struct{}
 	// costly is set if a gradient takes so long that a look at cancel costs nothing beside it.
 	costly bool
 

@@ -61,9 +61,20 @@ func TestSwappingLabelsSwapsTheParameters(t *testing.T) {
 
 func TestComponentsAreTheTermsOfAFewMixtures(t *testing.T) {
 	for body, want := range map[string][]float64{
-		"target += log_mix(0.2, -x, -2 * x);":                    {-1, -2},
+		"target += log_mix(0.2, -x, -2 * x);":                                                              {math.Log(0.2) - 1, math.Log(0.8) - 2},
+		"target += log(0.2 * exp(-1e4 * x) + 0.8 * exp(-2 * x));":                                          {math.Log(0.2) - 1e4, math.Log(0.8) - 2},
+		"target += log(dot_product([2, 3], exp([x, 4 * x])) / 5);":                                         {math.Log(0.4) + 1, math.Log(0.6) + 4},
+		"target += log(2 / (1 + x^2) + 1 / (3 + x^2));":                                                    {0, -math.Log(4)},
+		"vector[3] v = [x, 2 * x, 3 * x]'; target += max(v) + log(sum(exp(v - max(v))));":                  {1, 2, 3},
+		"target += 2 * x + log1p_exp(3 * x - 2 * x);":                                                      {2, 3},
+		"target += log_sum_exp(x, log_sum_exp(2 * x, 3 * x));":                                             {1, 2, 3},
+		"target += fmax(2 * x, 3 * x);":                                                                    {2, 3},
+		"if (x > 0) target += log_sum_exp(2 * x, 3 * x);":                                                  {2, 3},
+		"for (n in 1:100) target += 0.01 * log_sum_exp(-1e4 * n * x, x); target += log_sum_exp(x, 2 * x);": {2, 3},
+		"target += -log1p_exp(x) + log(2 + x);":                                                            nil,
+		"real a = x; real b = -x; for (t in 1:9) { real c = log_sum_exp(a, b - x); b = log_sum_exp(a + x, b); a = c; } target += log_sum_exp(a, b);": nil,
 		"target += x + log_sum_exp([x, 2 * x, 3 * x]);":          {2, 3, 4},
-		"target += log_mix([0.5, 0.5]', [x, 5 * x]');":           {1, 5},
+		"target += log_mix([0.5, 0.5]', [x, 5 * x]');":           {1 - math.Ln2, 5 - math.Ln2},
 		"target += log_sum_exp(1.0, 2.0) * x;":                   nil,
 		"for (n in 1:100) target += log_mix(0.2, -n * x, -x^2);": nil,
 	} {
@@ -72,7 +83,7 @@ func TestComponentsAreTheTermsOfAFewMixtures(t *testing.T) {
 			logProb, _ := component.LogProb(nil, []float64{1})
 			got = append(got, logProb)
 		}
-		if !slices.Equal(got, want) {
+		if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-9 }) {
 			t.Errorf("%s has components %v at 1, want %v", body, got, want)
 		}
 	}
@@ -109,5 +120,14 @@ func TestEachModeOfAFunnelIsHeldInItsOwnCoordinates(t *testing.T) {
 	}
 	if math.Abs(count[0]/3000-0.5) > 0.05 || small[0] < 100 || math.Abs(small[0]/count[0]-small[1]/count[1]) > 0.06 {
 		t.Errorf("the modes have %v draws, of which %v have a small tau", count, small)
+	}
+}
+
+func TestANarrowModeIsFoundInASumThatIsWrittenOut(t *testing.T) {
+	in := instanceOf(t, `parameters { vector[12] x; } model {
+		target += log(0.3 * exp(normal_lpdf(x | 1.5, 0.05)) + 0.7 * exp(normal_lpdf(x | -1, 1))); }`)
+	land, err := mcmc.FindModes(t.Context(), in, mcmc.Options{Seed: 1}, false)
+	if err != nil || len(land.Modes) != 2 || math.Abs(land.Modes[1].Mass-0.3) > 0.05 {
+		t.Errorf("got %+v, %v", land, err)
 	}
 }

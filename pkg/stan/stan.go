@@ -118,9 +118,10 @@ type Model struct {
 	outputs lazy[eval.OutputPlan]
 	prior   lazy[eval.PriorPlan]
 	// These serve the search for modes.
-	components lazy[[]*Model]
-	impatient  lazy[Model]
-	labels     lazy[labelling]
+	componentCount int
+	components     lazy[[]*Model]
+	impatient      lazy[Model]
+	labels         lazy[labelling]
 }
 
 // Load reads data in CmdStan's JSON, runs the transformed data, and traces the log density.
@@ -155,14 +156,15 @@ func (p *Program) Load(dataJSON []byte, options LoadOptions) (*Model, error) {
 
 // withDensity returns a copy of m whose density is that of a variant of its program.
 func (m Model) withDensity(model *eval.Model, cancel <-chan struct{}) (*Model, error) {
-	density, effects, stoppedAt, err := model.TraceDensity(graph.Options{Limits: graph.Limits{Cancel: cancel}})
+	density, structure, stoppedAt, err := model.TraceDensity(graph.Options{Limits: graph.Limits{Cancel: cancel}})
 	if errors.Is(err, graph.ErrTooLarge) {
 		err = graph.Fatal(syntax.Errorf(stoppedAt, "%v", err))
 	}
 	if err != nil {
 		return nil, err
 	}
-	m.model, m.density, m.hierarchy, m.warnings = model, density, newHierarchy(effects), nil
+	m.model, m.density, m.hierarchy, m.warnings = model, density, newHierarchy(structure.Hierarchy), nil
+	m.componentCount = structure.Components
 	m.components, m.impatient, m.labels = newLazy[[]*Model](), newLazy[Model](), newLazy[labelling]()
 	if density.Slow() {
 		m.warnings = append(m.warnings, fmt.Sprintf(

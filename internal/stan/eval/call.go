@@ -168,7 +168,7 @@ func (s *callSite) invokeInto(f *frame, call *library.Call, result *library.Valu
 	default:
 		*result = s.impl(call)
 	}
-	if f.effects != nil && call.Autodiff&1 != 0 {
+	if f.effects != nil {
 		f.effects.noteCall(s, call, *result, mark)
 	}
 	if f.factors != nil {

@@ -33,7 +33,7 @@ func (m *Model) trace(inputs int, s settings, options graph.Options, body func(f
 			s.origins.machine, s.origins.gathered = f.machine, nil
 		}
 		if g.Recording() && s.findEffects {
-			f.effects = newEffectSearch()
+			f.effects = newEffectSearch(x)
 		}
 		if inputs > m.Inputs() {
 			f.variates = &variates{seed: x.Elems()[m.Inputs()]}
@@ -66,21 +66,34 @@ func (m *Model) logDensity(f *frame) graph.Vec {
 	return f.g.Zeros(0)
 }
 
-// TraceDensity returns the program whose target is the log density, and the model's hierarchy if it has
-// one. stoppedAt is the declaration that could not be traced, or the statement at which the trace grew too large.
-func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, h *Hierarchy, stoppedAt syntax.Pos, err error) {
+// Structure is what the trace of a density shows of its shape.
+type Structure struct {
+	// Hierarchy is nil if there are no effects.
+	Hierarchy *Hierarchy
+	// Components counts those that [Model.WithComponent] can give.
+	Components int
+}
+
+// TraceDensity returns the program whose target is the log density.
+// stoppedAt is the declaration that could not be traced, or the statement at which the trace grew too large.
+func (m *Model) TraceDensity(options graph.Options) (p *graph.Program, found Structure, stoppedAt syntax.Pos, err error) {
 	options.Ints = len(m.Ints)
 	s := m.settings
 	s.gather = options.Ints == 0 // an integer is cheap to change only while its terms stay apart from the others
 	s.findEffects = true
 	p, stoppedAt, err = m.trace(m.Inputs(), s, options, func(f *frame) graph.Vec {
 		outputs := m.logDensity(f)
-		if f.effects != nil {
-			h = f.effects.finish(f.g, m)
+		if f.effects == nil {
+			return outputs
+		}
+		if target := f.g.Read(f.effects.builtIn); m.component > 0 {
+			target.KeepComponent(m.component - 1)
+		} else {
+			found = Structure{Components: target.Components(), Hierarchy: f.effects.finish(f.g, target, m)}
 		}
 		return outputs
 	})
-	return p, h, stoppedAt, err
+	return p, found, stoppedAt, err
 }
 
 // plainDensity returns a machine that runs the log density statement by statement, and prints nothing.

@@ -22,46 +22,48 @@ const (
 // only be about right: they choose coordinates, and the density stays what it is.
 type priorFamily struct {
 	link link
+	// location is which of the arguments that follow the outcome is one, or -1.
+	location int
 	// place is given the arguments that follow the outcome.
 	place func(a []graph.Vec) (location, scale graph.Vec)
 }
 
-func locatedAt(i int) func(a []graph.Vec) (location, scale graph.Vec) {
-	return func(a []graph.Vec) (location, scale graph.Vec) { return a[i], a[i+1] }
+func locatedAt(link link, i int) *priorFamily {
+	return &priorFamily{link, i, func(a []graph.Vec) (location, scale graph.Vec) { return a[i], a[i+1] }}
 }
 
 // gammaSpread is about the variance of the logarithm of a gamma variate, which is the trigamma of its shape.
 func gammaSpread(shape graph.Vec) graph.Vec { return shape.Shift(1).Div(shape.Square()) }
 
-var shapeThenScale = &priorFamily{logLink, func(a []graph.Vec) (location, scale graph.Vec) { return a[1].Log(), a[0].Inv() }}
+var shapeThenScale = &priorFamily{logLink, -1, func(a []graph.Vec) (location, scale graph.Vec) { return a[1].Log(), a[0].Inv() }}
 
 var priorFamilies = map[string]*priorFamily{
-	"normal_lpdf":                  {identityLink, locatedAt(0)},
-	"student_t_lpdf":               {identityLink, locatedAt(1)},
-	"cauchy_lpdf":                  {identityLink, locatedAt(0)},
-	"double_exponential_lpdf":      {identityLink, locatedAt(0)},
-	"skew_double_exponential_lpdf": {identityLink, locatedAt(0)},
-	"logistic_lpdf":                {identityLink, locatedAt(0)},
-	"gumbel_lpdf":                  {identityLink, locatedAt(0)},
-	"skew_normal_lpdf":             {identityLink, locatedAt(0)},
-	"exp_mod_normal_lpdf": {identityLink, func(a []graph.Vec) (location, scale graph.Vec) {
+	"normal_lpdf":                  locatedAt(identityLink, 0),
+	"student_t_lpdf":               locatedAt(identityLink, 1),
+	"cauchy_lpdf":                  locatedAt(identityLink, 0),
+	"double_exponential_lpdf":      locatedAt(identityLink, 0),
+	"skew_double_exponential_lpdf": locatedAt(identityLink, 0),
+	"logistic_lpdf":                locatedAt(identityLink, 0),
+	"gumbel_lpdf":                  locatedAt(identityLink, 0),
+	"skew_normal_lpdf":             locatedAt(identityLink, 0),
+	"exp_mod_normal_lpdf": {identityLink, 0, func(a []graph.Vec) (location, scale graph.Vec) {
 		delay := a[2].Inv()
 		return a[0].Add(delay), a[1].Square().Add(delay.Square()).Sqrt()
 	}},
-	"lognormal_lpdf":   {logLink, locatedAt(0)},
+	"lognormal_lpdf":   locatedAt(logLink, 0),
 	"weibull_lpdf":     shapeThenScale,
 	"frechet_lpdf":     shapeThenScale,
-	"loglogistic_lpdf": {logLink, func(a []graph.Vec) (location, scale graph.Vec) { return a[0].Log(), a[1].Inv() }},
-	"rayleigh_lpdf":    {logLink, func(a []graph.Vec) (location, scale graph.Vec) { return a[0].Log(), a[0].Graph().Const(0.5) }},
-	"exponential_lpdf": {logLink, func(a []graph.Vec) (location, scale graph.Vec) { return a[0].Log().Neg(), a[0].Graph().Const(1) }},
-	"gamma_lpdf": {logLink, func(a []graph.Vec) (location, scale graph.Vec) {
+	"loglogistic_lpdf": {logLink, -1, func(a []graph.Vec) (location, scale graph.Vec) { return a[0].Log(), a[1].Inv() }},
+	"rayleigh_lpdf":    {logLink, -1, func(a []graph.Vec) (location, scale graph.Vec) { return a[0].Log(), a[0].Graph().Const(0.5) }},
+	"exponential_lpdf": {logLink, -1, func(a []graph.Vec) (location, scale graph.Vec) { return a[0].Log().Neg(), a[0].Graph().Const(1) }},
+	"gamma_lpdf": {logLink, -1, func(a []graph.Vec) (location, scale graph.Vec) {
 		return a[0].Div(a[1]).Log(), gammaSpread(a[0]).Sqrt()
 	}},
-	"inv_gamma_lpdf": {logLink, func(a []graph.Vec) (location, scale graph.Vec) {
+	"inv_gamma_lpdf": {logLink, -1, func(a []graph.Vec) (location, scale graph.Vec) {
 		return a[1].Div(a[0]).Log(), gammaSpread(a[0]).Sqrt()
 	}},
-	"beta_lpdf": {logitLink, func(a []graph.Vec) (location, scale graph.Vec) { return placeBeta(a[0], a[1]) }},
-	"beta_proportion_lpdf": {logitLink, func(a []graph.Vec) (location, scale graph.Vec) {
+	"beta_lpdf": {logitLink, -1, func(a []graph.Vec) (location, scale graph.Vec) { return placeBeta(a[0], a[1]) }},
+	"beta_proportion_lpdf": {logitLink, -1, func(a []graph.Vec) (location, scale graph.Vec) {
 		return placeBeta(a[0].Mul(a[1]), a[0].From(1).Mul(a[1]))
 	}},
 }

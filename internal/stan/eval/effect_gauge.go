@@ -105,6 +105,10 @@ func (s *effectSearch) dropTangled(gauged [][]graph.Real) (tangled bool) {
 			gauged[i], tangled = nil, true
 		}
 	}
+	// A cycle that was cut at a mixture has cost no gauge, and would remain.
+	for coordinate, values := range s.sources {
+		tangled = tangled || values != nil && sources[coordinate] == nil
+	}
 	return tangled
 }
 

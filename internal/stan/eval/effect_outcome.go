@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
+	"github.com/bayesq/bayesq/internal/stan/syntax"
 )
 
 // An outcome of a density is factor × an element + shift.
@@ -40,7 +41,7 @@ func (s *effectSearch) outcome(r graph.Real, depth int) (best outcome, found boo
 	if e, ok := s.shaped[r]; ok {
 		return outcome{element: e, path: []graph.Real{r}}, true
 	}
-	if i, ok := s.g.Input(r); ok {
+	if i, ok := s.g.Input(r); ok && s.parameters[s.owner(i)].Kind != syntax.UnitVector {
 		e := element{coordinate: i, lower: graph.Number(math.Inf(-1)), upper: graph.Number(math.Inf(1))}
 		return outcome{element: e, path: []graph.Real{r}}, true
 	}

@@ -3,6 +3,7 @@ package eval
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/bayesq/bayesq/internal/stan/graph"
 	"github.com/bayesq/bayesq/internal/stan/library"
@@ -17,11 +18,15 @@ type effectSearch struct {
 	parameters []declared
 	calls      []priorCall
 	rows       map[graph.Real]factorRow // by the coordinate on their diagonal
+	// builtIn marks, by [graph.Graph.Mark], the nodes of constraints and of the library's densities.
+	builtIn []bool
 
 	g       *graph.Graph
+	inputs  []graph.Real
 	shaped  map[graph.Real]element // the elements that are not inputs themselves
 	sources [][]graph.Real         // by coordinate: all that its prior depends on, once it has one
 	claims  []claim
+	mixed   []mixedClaims
 }
 
 // declared is a parameter in a trace.
@@ -57,6 +62,8 @@ type claim struct {
 	values []graph.Real
 	// fixed marks a prior that depends on no parameter, which makes an effect only together with a gauge.
 	fixed bool
+	// formula marks one that is written out, and not as a call.
+	formula bool
 	// input is the coordinate itself, if the element is that and nothing else.
 	input graph.Real
 }
@@ -70,13 +77,32 @@ type groupKey struct {
 	gauged             bool
 }
 
-func newEffectSearch() *effectSearch { return &effectSearch{rows: map[graph.Real]factorRow{}} }
+func newEffectSearch(inputs graph.Vec) *effectSearch {
+	return &effectSearch{inputs: inputs.Elems(), rows: map[graph.Real]factorRow{}}
+}
 
 func (s *effectSearch) noteParameter(l leaf, c constraint.Constraint, first int) {
 	s.parameters = append(s.parameters, declared{l, c, first})
+	s.markBuiltIn(len(s.builtIn), l.Graph().Mark())
+}
+
+func (s *effectSearch) markBuiltIn(begin, end int) {
+	for len(s.builtIn) < end {
+		s.builtIn = append(s.builtIn, len(s.builtIn) >= begin)
+	}
+}
+
+func isDensity(name string) bool {
+	return slices.ContainsFunc([]string{"_lpdf", "_lpmf", "_lcdf", "_lccdf"}, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
 func (s *effectSearch) noteCall(site *callSite, call *library.Call, result library.Value, begin int) {
+	if end := call.G.Mark(); end > begin && isDensity(site.name) {
+		s.markBuiltIn(begin, end)
+	}
+	if call.Autodiff&1 == 0 {
+		return
+	}
 	varies := func(arg library.Value) bool { return !arg.Known() }
 	if site.name == "multiply" && varies(call.Args[0]) {
 		s.noteProduct(call.Args[0], call.Args[1], result)
@@ -97,16 +123,10 @@ func (s *effectSearch) noteCall(site *callSite, call *library.Call, result libra
 }
 
 // finish returns the effects of the whole trace in g, or nil if it has none, or no room to work them out.
-func (s *effectSearch) finish(g *graph.Graph, m *Model) (h *Hierarchy) {
-	if len(s.calls) == 0 {
-		return nil
-	}
-	// A component of a mixture is no prior, and neither is a statement that runs only sometimes.
-	added := g.Summands()
-	s.calls = slices.DeleteFunc(s.calls, func(call priorCall) bool { return !added(call.result) })
+func (s *effectSearch) finish(g *graph.Graph, target *graph.Reader, m *Model) (h *Hierarchy) {
 	s.g, s.sources = g, make([][]graph.Real, m.Dim)
 	s.mapElements()
-	if g.Aside(func() { h = s.hierarchy(m) }) != nil {
+	if g.Aside(func() { h = s.hierarchy(target, m) }) != nil {
 		return nil
 	}
 	return h
@@ -128,26 +148,57 @@ func (s *effectSearch) mapElements() {
 	}
 }
 
-func (s *effectSearch) hierarchy(m *Model) *Hierarchy {
-	end := s.g.Mark()
+// takeNested removes and returns the calls that are not simply added to the target: those in a mixture, and those that run only sometimes.
+func (s *effectSearch) takeNested() (nested []priorCall) {
+	if len(s.calls) == 0 {
+		return nil
+	}
+	added := s.g.Summands()
+	s.calls = slices.DeleteFunc(s.calls, func(call priorCall) bool {
+		if !added(call.result) {
+			nested = append(nested, call)
+		}
+		return !added(call.result)
+	})
+	return nested
+}
+
+// deepestOutcome is how many operations may lie between an element and the outcome of its prior.
+const deepestOutcome = 4
+
+func (s *effectSearch) hierarchy(target *graph.Reader, m *Model) *Hierarchy {
+	end, nested := s.g.Mark(), s.takeNested()
 	// A parameter's prior is the first statement about the parameter itself; or else the first about something
-	// like x[t] - x[t-1] or (x - mu) / tau, or what an offset and a multiplier make of it; or else a fixed one.
-	const deepest = 4
-	s.claimAll(0, false)
-	s.claimAll(deepest, false)
-	s.g.Untangle(s.sources)
+	// like x[t] - x[t-1] or (x - mu) / tau, or what an offset and a multiplier make of it; or else a mixture;
+	// or else a formula; or else a fixed one.
+	s.claimAll(s.calls, 0, false)
+	s.claimAll(s.calls, deepestOutcome, false)
+	if nested != nil {
+		s.claimMixtures(target.Mixtures(), nested)
+	}
+	stated := len(s.claims)
+	s.claimAll(formulaCalls(s.g, target.Squares(m.Dim)), deepestOutcome, false)
+	for i := stated; i < len(s.claims); i++ {
+		s.claims[i].formula = true
+	}
+	if s.claims != nil || s.mixed != nil {
+		s.g.Untangle(s.sources)
+	}
+	s.dropTangledMixtures()
 	s.claims = slices.DeleteFunc(s.claims, func(c claim) bool { return s.sources[c.coordinate] == nil })
-	s.claimAll(deepest, true)
-	s.addGauges(end)
+	s.claimAll(s.calls, deepestOutcome, true)
+	if len(s.claims) > 0 {
+		s.addGauges(end)
+	}
 	return s.gather(m)
 }
 
 // claimAll goes through the calls for outcomes that lie at most depth operations from an element, and
 // whose priors are fixed, or are not.
-func (s *effectSearch) claimAll(depth int, fixed bool) {
+func (s *effectSearch) claimAll(calls []priorCall, depth int, fixed bool) {
 	sites := map[*callSite]*graph.Site{}
 	var matrix, factor library.Value
-	for i, call := range s.calls {
+	for i, call := range calls {
 		if fixed && !call.fixed || depth == 0 && call.fixed {
 			continue
 		}
@@ -175,7 +226,7 @@ func (s *effectSearch) claimAll(depth int, fixed bool) {
 				factor = library.Value{}
 			}
 		}
-		s.claim(&s.calls[i], density, args, outcomes, fixed)
+		s.claim(&calls[i], density, args, outcomes, fixed)
 	}
 }
 
@@ -185,37 +236,40 @@ func asNormal(location, scale graph.Vec) (density string, args []library.Value) 
 
 // claim gives the outcomes of a call their prior.
 func (s *effectSearch) claim(call *priorCall, density string, args []library.Value, outcomes []outcome, fixed bool) {
-	g := s.g
-	g.Loop(len(outcomes), func(i int) {
+	s.g.Loop(len(outcomes), func(i int) {
 		o := outcomes[i]
 		if s.sources[o.coordinate] != nil {
 			return
 		}
-		factor, shift := g.Along(o.path)
-		values := []graph.Real{
-			lowerList: o.lower, upperList: o.upper, factorList: only(factor), shiftList: only(shift),
-			offsetList: graph.Number(0), multiplierList: graph.Number(1),
+		c := s.newClaim(call.site.pos, density, args, o)
+		if c.fixed == fixed {
+			s.sources[o.coordinate], s.claims = c.values, append(s.claims, c)
+			call.claimed = true
 		}
-		for _, arg := range args {
-			values = append(values, arg.Elems()[o.place%arg.Len()])
-		}
-		if o.contrast {
-			values[argumentLists] = graph.Number(0)
-		}
-		if g.Vec(values[factorList:]).Known() != fixed {
-			return
-		}
-		key := groupKey{
-			pos: call.site.pos, density: density, parameter: s.owner(o.coordinate),
-			hasLower: o.lower != graph.Number(math.Inf(-1)), hasUpper: o.upper != graph.Number(math.Inf(1)),
-		}
-		c := claim{coordinate: o.coordinate, groupKey: key, values: values, fixed: fixed}
-		if _, isInput := g.Input(o.path[0]); isInput {
-			c.input = o.path[0]
-		}
-		s.sources[o.coordinate], s.claims = values, append(s.claims, c)
-		call.claimed = true
 	})
+}
+
+func (s *effectSearch) newClaim(pos syntax.Pos, density string, args []library.Value, o outcome) claim {
+	factor, shift := s.g.Along(o.path)
+	values := []graph.Real{
+		lowerList: o.lower, upperList: o.upper, factorList: only(factor), shiftList: only(shift),
+		offsetList: graph.Number(0), multiplierList: graph.Number(1),
+	}
+	for _, arg := range args {
+		values = append(values, arg.Elems()[o.place%arg.Len()])
+	}
+	if o.contrast {
+		values[argumentLists] = graph.Number(0)
+	}
+	key := groupKey{
+		pos: pos, density: density, parameter: s.owner(o.coordinate),
+		hasLower: o.lower != graph.Number(math.Inf(-1)), hasUpper: o.upper != graph.Number(math.Inf(1)),
+	}
+	c := claim{coordinate: o.coordinate, groupKey: key, values: values, fixed: s.g.Vec(values[factorList:]).Known()}
+	if _, isInput := s.g.Input(o.path[0]); isInput {
+		c.input = o.path[0]
+	}
+	return c
 }
 
 // owner returns which parameter a coordinate belongs to.
@@ -229,7 +283,9 @@ func (s *effectSearch) gather(m *Model) *Hierarchy {
 	h := &Hierarchy{dim: m.Dim}
 	var lists [][]graph.Real
 	places := map[groupKey]int{}
-	for _, c := range s.claims {
+	// Stored runs have a degree for each group, in order, so each new sort of effect must come after the older sorts.
+	stated := slices.DeleteFunc(slices.Clone(s.claims), func(c claim) bool { return c.formula })
+	for _, c := range append(stated, slices.DeleteFunc(s.claims, func(c claim) bool { return !c.formula })...) {
 		if c.fixed && !c.gauged {
 			continue
 		}
@@ -246,6 +302,10 @@ func (s *effectSearch) gather(m *Model) *Hierarchy {
 			own[i] = append(own[i], value)
 		}
 	}
+	for _, group := range s.mixed {
+		lists = m.gatherMixed(h, group, lists)
+	}
+	s.claimDirections(h)
 	if len(h.groups) == 0 {
 		return nil
 	}

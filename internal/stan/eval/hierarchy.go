@@ -25,6 +25,8 @@ type effectGroup struct {
 	groupKey
 	impl       library.Impl
 	first, end int // of its lists in the fragment
+	// warp is set, and nothing else is, if the group is not held by a location and a scale.
+	warp warp
 }
 
 // The lists of a group, each with a value for each effect. The outcome of its density is
@@ -41,7 +43,7 @@ const (
 
 func (m *Model) newEffectGroup(key groupKey, first, lists int) effectGroup {
 	reals := slices.Repeat([]types.Type{{Base: types.Vector}}, 1+lists-argumentLists)
-	return effectGroup{key, m.compiler.table.Resolve(key.density, reals), first, first + lists}
+	return effectGroup{groupKey: key, impl: m.compiler.table.Resolve(key.density, reals), first: first, end: first + lists}
 }
 
 // place returns the location and the scale of the coordinates, given the group's lists.
@@ -78,17 +80,19 @@ func (e effectGroup) place(lists []graph.Vec) (location, scale graph.Vec) {
 	return location, scale
 }
 
-// addPrior adds to the target the prior of the coordinates x, as the model has it.
-func (e effectGroup) addPrior(lists []graph.Vec, x graph.Vec) {
+// logPrior returns that of the coordinates x, as the model has it.
+func (e effectGroup) logPrior(lists []graph.Vec, x graph.Vec, propto bool) graph.Vec {
 	g := x.Graph()
 	elems, logJacobian := constraint.Constraint{Lower: lists[lowerList], Upper: lists[upperList]}.Constrain(library.Vector(x), x)
-	call := &library.Call{G: g, Autodiff: 1, Propto: true, Args: []library.Value{library.Vector(elems.Mul(lists[factorList]).Add(lists[shiftList]))}}
+	call := &library.Call{G: g, Autodiff: 1, Propto: propto, Args: []library.Value{library.Vector(elems.Mul(lists[factorList]).Add(lists[shiftList]))}}
 	for _, arg := range lists[argumentLists:] {
 		call.Args = append(call.Args, library.Vector(arg))
 	}
-	g.AddTarget(logJacobian)
-	g.AddTarget(e.impl(call).Vec)
+	return g.Concat(logJacobian, e.impl(call).Vec).Sum()
 }
+
+// Warps reports whether a group is held by something other than a location and a scale. [Hierarchy.TraceFolding] then inverts that.
+func (h *Hierarchy) Warps(group int) bool { return h.groups[group].warp != nil }
 
 // TracePriors returns a program whose inputs are the model's coordinates, and then the effects again. Its
 // outputs are the location of each effect, then the scale, the offset and the multiplier of each. Its target is the log prior of the second
@@ -99,10 +103,16 @@ func (h *Hierarchy) TracePriors() (*graph.Program, error) {
 		var locations, scales, offsets, multipliers []graph.Vec
 		for i, group := range h.groups {
 			lists, n := all[group.first:group.end], len(h.Effects[i])
-			location, scale := group.place(lists)
+			location, scale, offset, multiplier := g.Const(0), g.Const(1), g.Const(0), g.Const(1)
+			if group.warp != nil {
+				group.warp.addPrior(all, x.Slice(next, next+n))
+			} else {
+				location, scale = group.place(lists)
+				offset, multiplier = lists[offsetList], lists[multiplierList]
+				g.AddTarget(group.logPrior(lists, x.Slice(next, next+n), true))
+			}
 			locations, scales = append(locations, location.Broadcast(n)), append(scales, scale.Broadcast(n))
-			offsets, multipliers = append(offsets, lists[offsetList]), append(multipliers, lists[multiplierList])
-			group.addPrior(lists, x.Slice(next, next+n))
+			offsets, multipliers = append(offsets, offset.Broadcast(n)), append(multipliers, multiplier.Broadcast(n))
 			next += n
 		}
 		return g.Concat(slices.Concat(locations, scales, offsets, multipliers)...)
@@ -139,6 +149,11 @@ func (h *Hierarchy) TraceUnfolding(changed []bool) (*graph.Program, error) {
 			}
 			n, group := len(effects), h.groups[i]
 			held, precision, estimate := x.Gather(n, func(j int) int { return effects[j] }), x.Slice(next, next+n), x.Slice(next+n, next+2*n)
+			next += 2 * n
+			if group.warp != nil {
+				define[i](group.warp.unfold(all, held, evidence{precision, estimate}), g.Zeros(n))
+				continue
+			}
 			lists := all[group.first:group.end]
 			location, scale := group.place(lists)
 			var pull graph.Vec // of the data, on an effect at its location
@@ -152,8 +167,31 @@ func (h *Hierarchy) TraceUnfolding(changed []bool) (*graph.Program, error) {
 			width := scale.Div(precision.Mul(scale.Square()).Shift(1).Sqrt())
 			define[i](location, width.Mul(width.Mul(pull).Add(held)))
 			g.AddTarget(width.Log())
-			next += 2 * n
 		}
 		return q
+	}, graph.Options{})
+}
+
+// TraceFolding returns a program whose inputs are the model's coordinates, and then for each group that [Hierarchy.Warps]
+// its precisions and its estimates. Its outputs are, for each such group, what is held, the stretches and the shifts; see [warp].
+func (h *Hierarchy) TraceFolding() (*graph.Program, error) {
+	inputs := h.dim
+	for i, effects := range h.Effects {
+		if h.Warps(i) {
+			inputs += 2 * len(effects)
+		}
+	}
+	return graph.Trace(inputs, func(g *graph.Graph, x graph.Vec) graph.Vec {
+		all, next := h.fragment.Paste(g, x), h.dim
+		var outputs []graph.Vec
+		for i, effects := range h.Effects {
+			if n := len(effects); h.Warps(i) {
+				said := evidence{x.Slice(next, next+n), x.Slice(next+n, next+2*n)}
+				held, stretch, shift := h.groups[i].warp.fold(all, x.Gather(n, func(j int) int { return effects[j] }), said)
+				outputs = append(outputs, held, stretch, shift)
+				next += 2 * n
+			}
+		}
+		return g.Concat(outputs...)
 	}, graph.Options{})
 }

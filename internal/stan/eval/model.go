@@ -34,6 +34,8 @@ type Model struct {
 	budget       *graph.Budget
 	// owners names the parameter that each unconstrained one belongs to.
 	owners []owner
+	// component is 1 more than that of [Model.WithComponent], or 0.
+	component int
 }
 
 // An IntRange is the values of an integer parameter, both ends included.

@@ -19,6 +19,13 @@ func (m *Model) WithLibrary(program *syntax.Program, table *library.Table) *Mode
 	return &variant
 }
 
+// WithComponent returns a model whose density has each of a few mixtures cut down to its term k, and prints nothing.
+func (m *Model) WithComponent(k int) *Model {
+	variant := *m
+	variant.settings.print, variant.component = nil, k+1
+	return &variant
+}
+
 // A Layout says where a real parameter lies among the unconstrained coordinates.
 type Layout struct {
 	// Its coordinates are those from First up to End.

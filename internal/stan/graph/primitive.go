@@ -29,6 +29,7 @@ type Primitive struct {
 	value      func(x float64) float64 // unary without the derivative
 	wide       func(y, dy, x []float64)
 	flat       bool // every derivative is 0
+	larger     bool // it returns the larger of its two arguments
 }
 
 // Nary makes a Primitive from eval, which returns the value at x and stores
@@ -61,6 +62,12 @@ func Binary(f func(a, b float64) (y, da, db float64)) *Primitive {
 func Step(arity int, f func(x []float64) float64) *Primitive {
 	p := Nary(arity, func(x, _ []float64, _ Need) float64 { return f(x) })
 	p.flat = true
+	return p
+}
+
+// AsMaximum says that p returns the larger of its two arguments.
+func (p *Primitive) AsMaximum() *Primitive {
+	p.larger = true
 	return p
 }
 
@@ -175,7 +182,7 @@ var (
 	maximum = Binary(func(a, b float64) (y, da, db float64) {
 		first := indicator(a >= b)
 		return max(a, b), first, 1 - first
-	})
+	}).AsMaximum()
 
 	logAddExp = Binary(vec.LogSumExp).WithBinaryKernel(vec.LogSumExpTo)
 )

@@ -53,14 +53,20 @@ func (a *analysis) classifyHandWritten(terms []*term) {
 	hasData := func(f flow) bool { return f.observed || !f.latent && (f.data != "" || f.tail != "") }
 	// A formula that is all there is could as well be a likelihood, and leaves its parameters without a prior.
 	hasLikelihood := slices.ContainsFunc(a.terms, func(t *term) bool { return t.follows == nil && hasData(t.flow) })
-	var adjustable set
+	// A density of x[1] alone leaves the rest of x without a prior.
+	var adjustable, whole set
+	for _, t := range a.terms {
+		if stated := a.statedBy(t); stated != "" && (t.loop != nil || !isIndexed(t.density.Args[0])) {
+			whole = whole.union(stated)
+		}
+	}
 	for _, t := range a.terms {
 		f := flows[t.stmt]
 		switch parameters := a.parametersOf(f); {
 		case t.prior && t.density != nil && t.left.computed:
 			adjustable = adjustable.union(a.parametersOf(t.left))
 		case hasData(f):
-		case !f.given.within(a.stated) || hasLikelihood && !parameters.within(a.stated.union(a.bounded)):
+		case !f.given.within(whole) || hasLikelihood && !parameters.within(a.stated.union(a.bounded)):
 			adjustable = adjustable.union(parameters)
 		}
 	}
@@ -69,6 +75,11 @@ func (a *analysis) classifyHandWritten(terms []*term) {
 		parameters := a.parametersOf(f)
 		t.prior = !hasData(f) && parameters != "" && parameters.within(adjustable)
 	}
+}
+
+func isIndexed(e syntax.Expr) bool {
+	_, indexed := e.(*syntax.Index)
+	return indexed
 }
 
 // classifyBare gives the prior the formulas in parameters alone, if the data are all given whole densities as they

@@ -53,6 +53,10 @@ func TestTermsFallOnTheirSide(t *testing.T) {
 		{"a formula for integers", `
 			for (n in 1:N) target += log(z[n] ? p : 1 - p);
 			for (n in 1:N) y[n] ~ normal(z[n], 1); // likelihood`, "y", "N"},
+		{"a mixture for the rest of a vector", `
+			z[1] ~ bernoulli(0.5);
+			for (n in 2:N) target += log_mix(0.5, bernoulli_lpmf(z[n] | 0.1), bernoulli_lpmf(z[n] | 0.9));
+			y ~ normal(z, 1); // likelihood`, "y", ""},
 		{"a mixture over a box", `
 			target += log_mix(0.5, normal_lpdf(p | 0, 0.1), normal_lpdf(p | 1, 0.1)); // likelihood`, "", ""},
 		{"a density of an expression, and no data", `

@@ -18,8 +18,8 @@ func defineSteps(t *library.Table) {
 	t.Define("is_nan", unary(test(math.IsNaN)), "(real) int")
 
 	t.Define("abs", unary(graph.Vec.Abs), "(T) I")
-	t.Define("fmin", binary(extreme(func(a, b float64) bool { return a < b })), "(T, T) T")
-	t.Define("fmax", binary(extreme(func(a, b float64) bool { return a > b })), "(T, T) T")
+	t.Define("fmin", binary(mapBinary(extreme(func(a, b float64) bool { return a < b }))), "(T, T) T")
+	t.Define("fmax", binary(mapBinary(extreme(func(a, b float64) bool { return a > b }).AsMaximum())), "(T, T) T")
 	t.Define("fdim", binary(primitive2(positiveDifference)), "(T, T) T")
 	t.Define("fmod", binary(primitive2(func(a, b float64) (y, da, db float64) { return math.Mod(a, b), 1, -math.Trunc(a / b) })), "(T, T) T")
 	defineLogic(t)
@@ -58,15 +58,15 @@ func test(holds func(float64) bool) unaryFunc {
 
 // extreme picks the argument that beats the other, or that is not NaN. As in Stan, a tie goes to
 // the last argument that has a derivative.
-func extreme(beats func(a, b float64) bool) binaryFunc {
-	return mapBinary(graph.Nary(2, func(x, d []float64, need graph.Need) float64 {
+func extreme(beats func(a, b float64) bool) *graph.Primitive {
+	return graph.Nary(2, func(x, d []float64, need graph.Need) float64 {
 		if beats(x[0], x[1]) || math.IsNaN(x[1]) || x[0] == x[1] && !need.Has(1) {
 			d[0], d[1] = 1, 0
 			return x[0]
 		}
 		d[0], d[1] = 0, 1
 		return x[1]
-	}))
+	})
 }
 
 func positiveDifference(a, b float64) (y, da, db float64) {
