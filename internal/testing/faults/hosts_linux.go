@@ -3,12 +3,12 @@ package faults
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -116,32 +116,21 @@ func AcrossHosts(t clitest.T) (report Report, capturedBytes int) {
 		ids[w.kind] = succeed(laptop, args...)
 	}
 	laptop.plug(false)
-	var workers []*clitest.Process
-	for _, h := range machines {
-		workers = append(workers, start(h, "worker", "--name", h.name, "--workers", "2", "--store", shared, "--allow-command", "sh objective.sh", "--allow-files", "--workdir", t.TempDir()))
-	}
-	awaitTaskOn := func(h host) {
-		clitest.Eventually(t, "a task on "+h.name, func() bool {
-			var status struct {
-				Workers []struct {
-					Name string
-					Busy int
-				}
-			}
-			check(t, json.Unmarshal([]byte(succeed(head, "jobs", "status", "--format", "json")), &status))
-			for _, w := range status.Workers {
-				if w.Name == h.name && w.Busy > 0 {
-					return true
-				}
-			}
-			return false
+	// Tasks are too short to be hit by chance, so each worker is unplugged while it is held in a trial.
+	for i, h := range machines {
+		held := filepath.Join(dir, h.name+".held")
+		worker := clitest.StartUnder(t, h.enter, append(slices.Clone(env), "HELD="+held), "worker", "--name", h.name, "--workers", "3",
+			"--store", shared, "--allow-command", "sh objective.sh", "--allow-files", "--workdir", t.TempDir())
+		clitest.Eventually(t, "a trial on "+h.name, func() bool {
+			_, err := os.Stat(held)
+			return err == nil
 		})
+		h.plug(false)
+		check(t, os.WriteFile(held, []byte("go on"), 0o666))
+		if i > 0 {
+			worker.Kill()
+		}
 	}
-	awaitTaskOn(machines[0])
-	machines[0].plug(false)
-	awaitTaskOn(machines[1])
-	machines[1].plug(false)
-	workers[1].Kill()
 	time.Sleep(2 * hostLease)
 	server.Kill()
 	start(head, serverArgs...).Await("server ready")

@@ -23,8 +23,10 @@ data { int N; }
 parameters { real mu; real<lower=0> tau; vector[N] z; }
 model { mu ~ normal(0, 1); tau ~ lognormal(0, 1); z ~ student_t(4, 0, 1); }
 generated quantities { real noise = normal_rng(mu, tau); }`
-	objective = `sleep 0.1; awk "BEGIN { printf \"%.17g\n\", ($1 - 0.3) ^ 2 }"`
-	trials    = 12
+	// If its worker names a file as HELD, a trial makes that, and waits until it is written to.
+	objective = `while [ -n "$HELD" ] && [ ! -s "$HELD" ]; do touch "$HELD"; sleep 0.05; done
+sleep 0.1; awk "BEGIN { printf \"%.17g\n\", ($1 - 0.3) ^ 2 }"`
+	trials = 12
 )
 
 // A workload is a job file, and how to tell that a run of it is right.
