@@ -137,19 +137,32 @@ func (b *bench) checkSpeed() error {
 		b.race("lowercased words", table, "words", "--tokenizer", "words", "--lowercase"))
 }
 
+type seconds struct{ Wall, CPU float64 }
+
+func (s seconds) least(other seconds) seconds {
+	return seconds{min(s.Wall, other.Wall), min(s.CPU, other.CPU)}
+}
+
+// race runs the two by turns, so that a slow spell of the machine falls on both, and judges the best times of each.
 func (b *bench) race(name, table, peerTokens string, flags ...string) error {
-	var theirs struct{ Wall, CPU float64 }
-	if err := b.peer(&theirs, "time", peerTokens, table); err != nil {
-		return err
+	const rounds = 3
+	ours := seconds{math.Inf(1), math.Inf(1)}
+	theirs := ours
+	for range rounds {
+		var took seconds
+		if err := b.peer(&took, "time", peerTokens, table); err != nil {
+			return err
+		}
+		start := time.Now()
+		if err := b.train(table, append(flags, "--text", "text")...); err != nil {
+			return err
+		}
+		ours, theirs = ours.least(seconds{time.Since(start).Seconds(), b.lastCPU.Seconds()}), theirs.least(took)
 	}
-	start := time.Now()
-	if err := b.train(table, append(flags, "--text", "text")...); err != nil {
-		return err
+	compare := func(measure string, ours, theirs float64) {
+		b.TimedAtLeast(fmt.Sprintf("100 MB, %s, %s, %.2f s against %.2f s", name, measure, ours, theirs), theirs/ours, targetRatio)
 	}
-	compare := func(measure string, ours time.Duration, theirs float64) {
-		b.TimedAtLeast(fmt.Sprintf("100 MB, %s, %s, %.2f s against %.2f s", name, measure, ours.Seconds(), theirs), theirs/ours.Seconds(), targetRatio)
-	}
-	compare("wall time", time.Since(start), theirs.Wall)
-	compare("CPU time", b.lastCPU, theirs.CPU)
+	compare("wall time", ours.Wall, theirs.Wall)
+	compare("CPU time", ours.CPU, theirs.CPU)
 	return nil
 }
