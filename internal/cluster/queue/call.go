@@ -107,7 +107,9 @@ func (q *Queue) offer(ctx context.Context, fill func(context.Context, io.Writer)
 			if ended {
 				continue // the reader has asked ahead, and will say when it is done
 			}
-			piece := out.next()
+			// Behind a leaf node, the reader's server may allow less than ours.
+			most, _ := strconv.Atoi(string(pull.Data))
+			piece := out.next(max(most, 1))
 			piece.Header.Set(numberHeader, strconv.Itoa(number))
 			ended = piece.Header.Get(endHeader) != ""
 			if pull.RespondMsg(piece) != nil {
@@ -167,8 +169,8 @@ func (o *outbox) close(err error) {
 	signal(o.filled)
 }
 
-// next waits a while for data, and empties the outbox into a message.
-func (o *outbox) next() *nats.Msg {
+// next waits a while for data, and moves at most so many bytes into a message.
+func (o *outbox) next(most int) *nats.Msg {
 	select {
 	case <-o.filled:
 	case <-time.After(keepAlive):
@@ -179,6 +181,11 @@ func (o *outbox) next() *nats.Msg {
 	defer o.mu.Unlock()
 	piece := &nats.Msg{Data: o.data, Header: nats.Header{endHeader: {o.end}}}
 	o.data = nil
+	if len(piece.Data) > most {
+		piece.Data, o.data = piece.Data[:most], piece.Data[most:]
+		piece.Header.Del(endHeader)
+		signal(o.filled)
+	}
 	signal(o.emptied)
 	return piece
 }
@@ -190,6 +197,8 @@ type puller struct {
 	subject string
 	pieces  *nats.Subscription
 	closed  func()
+	// most is the size of the largest piece that this end can take, in decimal.
+	most []byte
 
 	asked, got int
 	rest       []byte
@@ -202,7 +211,7 @@ func (q *Queue) pull(ctx context.Context, token string, closed func()) (io.ReadC
 		closed()
 		return nil, err
 	}
-	p := &puller{ctx: ctx, conn: q.conn, subject: streamSubjects + token, pieces: pieces, closed: closed}
+	p := &puller{ctx: ctx, conn: q.conn, subject: streamSubjects + token, pieces: pieces, closed: closed, most: []byte(strconv.Itoa(q.pieceBytes()))}
 	return struct {
 		io.Reader
 		io.Closer
@@ -226,7 +235,7 @@ func (p *puller) Read(buffer []byte) (int, error) {
 
 func (p *puller) receive() {
 	for ; p.asked < p.got+piecesInFlight; p.asked++ {
-		_ = p.conn.PublishRequest(p.subject, p.pieces.Subject, nil) // one that is lost shows as silence
+		_ = p.conn.PublishRequest(p.subject, p.pieces.Subject, p.most) // one that is lost shows as silence
 	}
 	waiting, stop := context.WithTimeout(p.ctx, silence)
 	defer stop()

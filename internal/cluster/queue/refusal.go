@@ -80,6 +80,11 @@ func isOutOfRoom(err error) bool {
 	return false
 }
 
+// isUnserved reports whether a request found no JetStream to go to.
+func isUnserved(err error) bool {
+	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled)
+}
+
 // refusalIn returns the refusal that an error of a call begun at start stands for, or nil if it is an outage.
 // The refusal is final once the call has met nothing else for as long as patience.
 func (q *Queue) refusalIn(err error, start time.Time) (_ *Refusal, patience time.Duration) {
@@ -98,7 +103,7 @@ func (q *Queue) refusalIn(err error, start time.Time) (_ *Refusal, patience time
 		return &Refusal{err, "its disk is full or has failed. Free some space, and restart it"}, 5 * time.Second
 	case isOutOfRoom(err):
 		return &Refusal{err, noRoom}, settlingTime
-	case errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled):
+	case isUnserved(err):
 		// A leaf node that has served this process is only cut off from its hub.
 		if hasJetStream || !q.served.Load() {
 			return &Refusal{err, noJetStream}, settlingTime

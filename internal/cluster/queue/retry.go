@@ -16,9 +16,15 @@ type final struct{ error }
 func (q *Queue) retry(ctx context.Context, op func(context.Context) error) error {
 	start := time.Now()
 	refusedSince := start
+	watched, cuts := false, 0
 	for failures := 0; ; failures++ {
 		limited, cancel := context.WithTimeout(ctx, min(2*time.Second<<min(failures, 4), 30*time.Second))
-		err := op(limited)
+		var err error
+		if watched {
+			err = q.watchingLink(limited, op)
+		} else {
+			err = op(limited)
+		}
 		cancel()
 		if f, ok := errors.AsType[final](err); ok {
 			return f.error
@@ -32,6 +38,12 @@ func (q *Queue) retry(ctx context.Context, op func(context.Context) error) error
 			return context.Cause(ctx)
 		case q.conn.IsClosed():
 			return fmt.Errorf("the connection to NATS is closed: %w", cmp.Or(q.conn.LastError(), err))
+		case errors.Is(err, errCutsLink):
+			if cuts++; cuts == cutsToRefuse {
+				return &Refusal{err, "give the leaf node and its hub the same max_payload"}
+			}
+		case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errWriteDropped):
+			watched, cuts = q.mayBeOnLeaf(), 0
 		}
 		q.dropHandles()
 		if refusal, patience := q.refusalIn(err, start); refusal == nil {

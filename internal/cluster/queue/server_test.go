@@ -209,13 +209,78 @@ func TestAWantOfPermissionForNewsIsWarnedOf(t *testing.T) {
 	}
 }
 
-func TestJetStreamBehindALeafNodeIsReachedByItsDomain(t *testing.T) {
-	hub := stock(t, "jetstream {store_dir: DIR, domain: hub}\nleafnodes {listen: \"127.0.0.1:-1\"}")
+// hubAndLeaf starts a hub with JetStream and a leaf node without, each with more settings.
+func hubAndLeaf(t *testing.T, ofHub, ofLeaf string) (hub, leaf *server.Server) {
+	hub = stock(t, "jetstream {store_dir: DIR, domain: hub}\nleafnodes {listen: \"127.0.0.1:-1\"}\n"+ofHub)
 	status, err := hub.Varz(nil)
 	ok(t, err)
-	leaf := stock(t, fmt.Sprintf("leafnodes {remotes: [{url: \"nats://127.0.0.1:%d\"}]}", status.LeafNode.Port))
 	t.Setenv("NATS_JS_DOMAIN", "hub")
+	return hub, stock(t, fmt.Sprintf("leafnodes {remotes: [{url: \"nats://127.0.0.1:%d\"}]}\n%s", status.LeafNode.Port, ofLeaf))
+}
+
+func TestJetStreamBehindALeafNodeIsReachedByItsDomain(t *testing.T) {
+	_, leaf := hubAndLeaf(t, "", "")
 	ok(t, useAll(t.Context(), leaf.ClientURL()))
+}
+
+func TestAMessageTooLargeForALeafNodesLinkIsRefused(t *testing.T) {
+	smallHub, largeLeaf := hubAndLeaf(t, "max_payload: 200000", "")
+	largeHub, smallLeaf := hubAndLeaf(t, "", "max_payload: 200000")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	storeAt := func(s *server.Server) Store { return connect(t, s.ClientURL()).Store("run") }
+	data := store.Bytes(randomBytes(1 << 20))
+	ok(t, storeAt(smallHub).Reserve(ctx, 0))
+	ok(t, storeAt(largeHub).Reserve(ctx, 0))
+	ok(t, store.Write(ctx, storeAt(largeHub), "blob", store.Volatile, data))
+
+	writer, written := storeAt(largeLeaf), make(chan error, 1)
+	go func() { written <- store.Write(ctx, writer, "blob", store.Volatile, data) }()
+	blob, err := storeAt(smallLeaf).Open(ctx, "blob", 0, store.ToEnd)
+	ok(t, err)
+	_, err = io.ReadAll(blob)
+	for what, err := range map[string]error{"reading": err, "writing": <-written} {
+		if refusal, is := errors.AsType[*Refusal](err); !is || !strings.Contains(refusal.Remedy, "max_payload") {
+			t.Errorf("%s: got %v", what, err)
+		}
+	}
+}
+
+func TestACallFitsTheSmallerEndOfALeafNodesLink(t *testing.T) {
+	for _, limits := range [][2]string{{"max_payload: 200000", ""}, {"", "max_payload: 200000"}} {
+		hub, leaf := hubAndLeaf(t, limits[0], limits[1])
+		service, data := connect(t, hub.ClientURL()), randomBytes(3<<20+1)
+		ok(t, service.Attend(t.Context(), "echo", func(_ context.Context, request io.Reader, reply io.Writer) error {
+			_, err := io.Copy(reply, request)
+			return err
+		}))
+		ok(t, service.Flush(t.Context()))
+		reply, err := connect(t, leaf.ClientURL()).Call(t.Context(), "echo", store.Bytes(data))
+		ok(t, err)
+		if got, err := io.ReadAll(reply); err != nil || !bytes.Equal(got, data) {
+			t.Errorf("%q: %d bytes came back as %d, with %v", limits, len(data), len(got), err)
+		}
+		ok(t, reply.Close())
+	}
+}
+
+func TestALeafNodesLinkMayFallAFewTimes(t *testing.T) {
+	hub, leaf := hubAndLeaf(t, "", "")
+	q, tries := connect(t, leaf.ClientURL()), 0
+	// Each try is lost on its way, until the link has fallen one time fewer than is refused.
+	ok(t, q.retry(t.Context(), func(ctx context.Context) error {
+		switch tries++; {
+		case tries == 1:
+			return context.DeadlineExceeded
+		case tries > cutsToRefuse:
+			return nil
+		}
+		links, err := hub.Leafz(nil)
+		ok(t, err)
+		ok(t, hub.DisconnectClientByID(links.Leafs[0].ID))
+		<-ctx.Done()
+		return ctx.Err()
+	}))
 }
 
 func randomBytes(n int) []byte {
