@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"slices"
 	"sync"
+	"syscall"
 )
 
 // Program runs the main function of a benchmark with a T of its own, and cleans up however it ends.
@@ -14,7 +15,7 @@ func Program(main func(t T)) {
 	ActAsBayesq()
 	p := &program{}
 	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, os.Interrupt)
+	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)
 	go func() { p.Fatalf("%v", <-interrupts) }()
 	main(p)
 	p.exit(0)

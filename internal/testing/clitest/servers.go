@@ -176,14 +176,15 @@ func (c *NATS) URL() string {
 // AwaitHealth waits until every node passes the manifests' startup probe.
 func (c *NATS) AwaitHealth() {
 	for _, n := range c.Nodes {
-		Eventually(n.t, n.Name, func() bool {
-			if n.Exited() {
-				n.t.Fatalf("%s stopped:\n%s", n.Name, n.Stderr())
+		for deadline := time.Now().Add(Patience); ; time.Sleep(50 * time.Millisecond) {
+			status, body := Get("http://" + n.monitor + "/healthz")
+			if n.Exited() || status != http.StatusOK && time.Now().After(deadline) {
+				n.t.Fatalf("%s did not become healthy. Its probe gave %d %s\n%s", n.Name, status, body, n.Stderr())
 			}
-			time.Sleep(50 * time.Millisecond)
-			status, _ := Get("http://" + n.monitor + "/healthz")
-			return status == http.StatusOK
-		})
+			if status == http.StatusOK {
+				break
+			}
+		}
 	}
 }
 
