@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	taskStream = "BAYESQ_TASKS"
+	streamPrefix = "BAYESQ_"
+	taskStream   = streamPrefix + "TASKS"
 	// DefaultLease is how long a silent worker keeps its task.
 	DefaultLease = 30 * time.Second
 	// MinLease leaves time for a heartbeat to cross a network.

@@ -14,7 +14,7 @@ import (
 // record. Each run has its own, to be deleted whole: a server that is killed
 // brings back the earlier values of subjects that were merely purged.
 const (
-	recordStreams  = "BAYESQ_RECORDS_"
+	recordStreams  = streamPrefix + "RECORDS_"
 	recordSubjects = "bayesq.record."
 	jobRecord      = "job"
 )

@@ -106,6 +106,9 @@ func Serve(ctx context.Context, o ServerOptions, beside func(context.Context, Se
 		return badinput.Errorf("another server is using %s", o.Dir)
 	}
 	defer lock.Close()
+	if err := mendStreams(ctx, o.Dir); err != nil {
+		return err
+	}
 	s, err := server.NewServer(options)
 	if err != nil {
 		return badinput.Wrap(err)

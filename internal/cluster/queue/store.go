@@ -38,7 +38,7 @@ type Store struct {
 // Store returns the store of a run. It exists once Reserve has been called.
 func (q *Queue) Store(run string) Store { return Store{q, run} }
 
-func (s Store) name() string   { return "BAYESQ_BLOBS_" + s.run }
+func (s Store) name() string   { return streamPrefix + "BLOBS_" + s.run }
 func (s Store) prefix() string { return "bayesq.blob." + s.run + "." }
 
 func (s Store) subject(name, token string) string {
