@@ -54,6 +54,7 @@ func loseAnswer(_ http.ResponseWriter, r *http.Request, server http.Handler) {
 }
 
 func checkOutage(t *testing.T, location string, proxy *clitest.S3Proxy) {
+	store.ShortenLease(t, 500*time.Millisecond) // so that renewals meet the faults too
 	var calls atomic.Int64
 	proxy.Inject(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if n := calls.Add(1); n <= 20 || n%3 == 0 {
@@ -153,8 +154,10 @@ func checkCancelledListing(t *testing.T, location string, proxy *clitest.S3Proxy
 	}
 }
 
+// checkTurns has leases of full length, and few holders: SeaweedFS delays each conditional write
+// that meets another by seconds, and a holder whose renewal waits for a whole lease is rightly replaced.
 func checkTurns(t *testing.T, location string, _ *clitest.S3Proxy) {
-	const holders = 8
+	const holders = 4
 	ctx, s := t.Context(), must(store.At(location))
 	var all sync.WaitGroup
 	for range holders {
@@ -181,12 +184,14 @@ func checkTurns(t *testing.T, location string, _ *clitest.S3Proxy) {
 }
 
 func checkLeaseOutlastsOutage(t *testing.T, location string, proxy *clitest.S3Proxy) {
+	const lease = 2 * time.Second
+	store.ShortenLease(t, lease)
 	ctx, s := t.Context(), must(store.At(location))
 	held, release, err := store.Hold(ctx, s, "lock")
 	ok(t, err)
 	defer release()
 	proxy.Inject(clitest.SlowDown)
-	time.AfterFunc(time.Second, func() { proxy.Inject(nil) }) // two leases
+	time.AfterFunc(2*lease, func() { proxy.Inject(nil) })
 	if _, _, err := store.Hold(ctx, s, "lock"); !errors.Is(err, store.ErrHeld) {
 		t.Errorf("a second holder gets %v", err)
 	}
@@ -195,6 +200,7 @@ func checkLeaseOutlastsOutage(t *testing.T, location string, proxy *clitest.S3Pr
 
 // checkFencing holds up the first holder's requests on their way, after every check that it can make itself.
 func checkFencing(t *testing.T, location string, proxy *clitest.S3Proxy) {
+	store.ShortenLease(t, 500*time.Millisecond)
 	ctx := t.Context()
 	first, release, err := store.Hold(ctx, must(store.At(location)), "lock")
 	ok(t, err)
