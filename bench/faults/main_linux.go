@@ -2,12 +2,14 @@
 //
 //	go run ./bench/faults
 //	go run ./bench/faults -faults 30 -nodes 3 -s3
+//	go run ./bench/faults -writes
 package main
 
 import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -29,7 +31,14 @@ func main() {
 			options.Only = append(options.Only, name)
 			return nil
 		})
+		writes := flag.Bool("writes", false, "instead, stop each job at each of its writes to SeaweedFS in turn")
 		flag.Parse()
+		if *writes {
+			stopped := faults.RefuseWrites(t, math.MaxInt)
+			fmt.Printf("PASS: %d MCMC runs, %d n-gram models and %d studies were stopped, and resumed to the right results.\n",
+				stopped["mcmc"], stopped["ngram"], stopped["bo"])
+			return
+		}
 		if options.Kinds() == 0 {
 			t.Fatalf("no fault is called %q", options.Only)
 		}

@@ -67,8 +67,8 @@ func (b *search) trialName(number int) string {
 	return fmt.Sprintf("trial-%d-again-%d", number, b.giveUps)
 }
 
-func newSearch(ctx context.Context, s *plan.Run, p *studyPlan) (b *search, err error) {
-	b = &search{
+func newSearch(ctx context.Context, s *plan.Run, p *studyPlan) (*search, error) {
+	b := &search{
 		host: s, spec: p.spec, began: time.Now(),
 		filesKey: filesKey(p.files), mask: study.MaskOf(p.spec.Secrets), roster: make(roster), lastFailure: make(map[string]string), wake: make(chan struct{}, 1),
 	}
@@ -82,10 +82,13 @@ func newSearch(ctx context.Context, s *plan.Run, p *studyPlan) (b *search, err e
 		b.giveUps++
 	}
 	o, err := plan.Decide(ctx, s, originName, func() (origin, error) { return p.originUnder(s.Journal, cmp.Or(p.before, p.spec)) })
-	if err == nil {
-		b.study, err = replay(s.Journal, p.spec, o)
+	if err != nil {
+		return nil, err
 	}
-	return b, err
+	if b.study, err = replay(s.Journal, p.spec, o); err != nil {
+		return nil, err
+	}
+	return b, nil
 }
 
 // takeUp brings the study up to date with the journal, and records what it measures from now on.

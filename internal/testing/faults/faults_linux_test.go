@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"flag"
+	"maps"
 	"os/exec"
 	"testing"
 
@@ -26,10 +27,23 @@ func TestEveryFault(t *testing.T) {
 	}
 }
 
-func TestThreeNodesAndS3(t *testing.T) {
+func needS3(t *testing.T) {
 	if _, err := exec.LookPath("weed"); err != nil {
 		t.Skip("needs SeaweedFS's weed on PATH, as an S3 server")
 	}
+}
+
+func TestThreeNodesAndS3(t *testing.T) {
+	needS3(t)
 	t.Parallel()
 	t.Logf("%+v", faults.Run(t, faults.Options{Seed: *faultSeed, Manifests: manifests, Nodes: 3, S3: true, Faults: 1, Only: []string{faults.KillLeader}}))
+}
+
+func TestAJobWhoseFirstWritesFailResumes(t *testing.T) {
+	needS3(t)
+	const most = 8
+	stopped := faults.RefuseWrites(t, most)
+	if want := map[string]int{"mcmc": most, "ngram": most, "bo": most}; !maps.Equal(stopped, want) {
+		t.Errorf("the runs that stopped are %v, want %v", stopped, want)
+	}
 }
