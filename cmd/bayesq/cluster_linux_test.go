@@ -165,7 +165,8 @@ func TestDetachCancelAndRemove(t *testing.T) {
 	expectExit(t, job.Wait(), 1, "cancelled", "To resume")
 	c.Workers[0].Await("task cancelled")
 	metrics := c.Workers[0].Await(`serving metrics" url=(\S+)/metrics`)
-	for path, want := range map[string]string{"/metrics": `bayesq_worker_tasks_total{end="cancelled",type="probe.sleep"} 1`, "/healthz": "ok", "/readyz": "ok"} {
+	// A series appears at its first count. This one may pass 1, since a task can be delivered again after the cancel.
+	for path, want := range map[string]string{"/metrics": `bayesq_worker_tasks_total{end="cancelled",type="probe.sleep"} `, "/healthz": "ok", "/readyz": "ok"} {
 		if status, body := clitest.Get(metrics + path); status != 200 || !strings.Contains(body, want) {
 			t.Errorf("%s gives %d:\n%s", path, status, body)
 		}
