@@ -19,7 +19,8 @@ import (
 func (s *session) attach(ctx context.Context) error {
 	s.link.needs = s.EachTask
 	if err := s.link.checkStore(ctx, s.StoreBytes); err != nil {
-		if !s.resumed {
+		// An interruption is no refusal, and only the run's id leads to what has been reserved.
+		if !s.resumed && ctx.Err() == nil {
 			s.undoStart(ctx)
 		}
 		return err

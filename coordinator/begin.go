@@ -262,6 +262,7 @@ func (s *session) startAfresh(ctx context.Context) (err error) {
 
 // undoStart removes a run that was refused, and puts back the one that it was to replace.
 func (s *session) undoStart(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx) // half undone, the run would lose its id and keep its store
 	shelved := s.folder.Shelved(ctx)
 	s.link.forget(ctx)
 	if err := s.folder.Restore(ctx); err != nil && shelved != "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/bayesq/bayesq/internal/cluster/plan"
 	"github.com/bayesq/bayesq/internal/cluster/queue"
 	"github.com/bayesq/bayesq/internal/cluster/task"
+	"github.com/bayesq/bayesq/job"
 	"github.com/bayesq/bayesq/worker"
 )
 
@@ -160,4 +161,36 @@ func TestAStoreThatNoWorkerSeesIsRefusedBeforeAnyTask(t *testing.T) {
 	s.planTasks(1)
 	requireError(t, s.execute(t.Context()), "no worker sees the job's store")
 	s.wantRuns(map[string]int{})
+}
+
+// A watchedContext calls look whenever it is asked whether it has ended.
+type watchedContext struct {
+	context.Context
+	look func()
+}
+
+func (c watchedContext) Done() <-chan struct{} {
+	c.look()
+	return c.Context.Done()
+}
+
+// Only the run's id leads to what NATS may have reserved by then.
+func TestARunInterruptedAsItReservesItsStoreIsKept(t *testing.T) {
+	s := onCluster(t, serveNATS(t, ""))
+	s.options.Workers = 1
+	s.planTasks(1)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	j, err := job.New("script", job.Setting{Key: "script", Value: s.id})
+	require(t, err)
+	_, err = Run(watchedContext{ctx, func() {
+		if _, err := os.Stat(filepath.Join(s.options.Out, "job.yaml")); err == nil {
+			interrupt()
+		}
+	}}, j, s.options)
+	requireError(t, err, "canceled")
+	require(t, s.execute(t.Context()))
+	if !s.hasShown("Resuming") {
+		t.Error("the same command began another run")
+	}
 }
